@@ -1,0 +1,1 @@
+//! Reads and rewrites baseline, skips and flakes files in deqp-runner's formats.

@@ -1,0 +1,1 @@
+//! The built-in suite and the device probe: the only code that loads OpenCL.

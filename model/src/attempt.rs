@@ -1,0 +1,141 @@
+//! Attempts, and the processes that they ran in.
+
+use crate::{AttemptId, DeviceId, Outcome, Timestamp};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// What a test's output says of it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reading {
+    pub outcome: Outcome,
+    /// One line. Present for every outcome but `pass`, as far as the test says why.
+    pub reason: Option<String>,
+    pub subtests: Vec<Subtest>,
+    pub measurements: Vec<Measurement>,
+}
+
+impl Reading {
+    pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
+        Self { outcome, reason: Some(reason.into()), ..Self::default() }
+    }
+
+    pub fn pass() -> Self {
+        Self { outcome: Outcome::Pass, ..Self::default() }
+    }
+}
+
+/// A result that is found only while its test runs.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subtest {
+    /// Without the test's name; the result is named `test@name`. Unique within a reading.
+    pub name: String,
+    pub outcome: Outcome,
+    pub reason: Option<String>,
+}
+
+/// A figure that a test measured.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Measurement {
+    pub name: String,
+    /// Always finite, since JSON has no other numbers.
+    pub value: f64,
+    /// What gave this value, such as the input with the worst error.
+    pub detail: Option<String>,
+}
+
+impl Measurement {
+    pub const COMPILE_SECONDS: &str = "compile_seconds";
+    pub const DEVICE_SECONDS: &str = "device_seconds";
+    pub const WORST_ULP: &str = "worst_ulp";
+}
+
+words! {
+    /// Why an attempt was made.
+    #[derive(Default)]
+    Purpose {
+        /// The test's turn in the run, or one of its repeats.
+        #[default]
+        Scheduled = "scheduled",
+        /// A failure in a shared process, tried in a process of its own.
+        Confirm = "confirm",
+        /// A retry on the same device with the hardware to itself.
+        Alone = "alone",
+        /// A retry on another device of the column.
+        Twin = "twin",
+        /// A retry beside the tests that it first failed beside.
+        Beside = "beside",
+        /// Only there to be what another test runs beside.
+        Company = "company",
+    }
+}
+
+impl Purpose {
+    /// Whether such an attempt bears on the verdict, rather than only on its cause.
+    pub fn decides(self) -> bool {
+        matches!(self, Self::Scheduled | Self::Confirm | Self::Alone)
+    }
+}
+
+words! {
+    /// Whether an attempt is evidence.
+    #[derive(Default)]
+    Standing {
+        #[default]
+        Valid = "valid",
+        /// It arrived after another had taken its place, or ran out of a time limit that was only
+        /// a guess.
+        Superseded = "superseded",
+        /// The device was sick, or the lab otherwise at fault.
+        Void = "void",
+    }
+}
+
+/// One try of one test on one device.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Attempt {
+    pub id: AttemptId,
+    pub device: DeviceId,
+    pub purpose: Purpose,
+    pub standing: Standing,
+    pub reading: Reading,
+    pub started_at: Timestamp,
+    pub duration: Duration,
+    /// The slot of the device's hardware that it ran in.
+    pub slot: u32,
+    /// Which of its lease's processes it ran in, from 0.
+    pub process: u32,
+    /// The arguments that run this test alone; present if it shared its process.
+    pub solo_arguments: Option<Vec<String>>,
+    /// Other tests ran on the hardware at the same time.
+    pub crowded: bool,
+}
+
+impl Attempt {
+    /// Whether the verdict rests on this attempt.
+    pub fn counts(&self) -> bool {
+        self.standing == Standing::Valid && self.purpose.decides()
+    }
+}
+
+/// A command as it was started.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CommandLine {
+    pub program: String,
+    pub arguments: Vec<String>,
+    pub directory: String,
+    /// The variables that `farm` set and those that drivers are known to read; never the rest.
+    pub environment: BTreeMap<String, String>,
+}
+
+/// One process of a lease.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Process {
+    pub number: u32,
+    pub command: CommandLine,
+    pub wall_time: Duration,
+    pub cpu_time: Duration,
+    pub peak_memory_bytes: u64,
+}

@@ -1,0 +1,58 @@
+//! The lab: agents, and the devices and suites that they offer.
+
+use crate::{DeviceId, DeviceInfo, Host, Timestamp};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// All that an agent offers.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Inventory {
+    pub agent: String,
+    pub farm_version: String,
+    pub host: Host,
+    pub labels: BTreeMap<String, String>,
+    /// The build of each suite, by the suite's name.
+    pub suites: BTreeMap<String, String>,
+    pub devices: Vec<Device>,
+    /// Why a driver gives no device, by the driver's name.
+    pub driver_faults: BTreeMap<String, String>,
+}
+
+/// One OpenCL device under one driver on one agent.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Device {
+    pub id: DeviceId,
+    pub driver: String,
+    pub driver_fingerprint: String,
+    pub target: String,
+    /// Devices of one agent with the same value share their slots.
+    pub hardware: String,
+    /// How many processes the hardware runs at once.
+    pub slots: u32,
+    pub info: DeviceInfo,
+    /// Why the device takes no work, if so.
+    pub out_of_service: Option<String>,
+}
+
+/// An agent as the coordinator last knew it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct AgentStatus {
+    pub inventory: Inventory,
+    pub online: bool,
+    pub last_seen: Timestamp,
+}
+
+/// Checks a name that becomes part of device ids and folder names.
+pub fn check_name(what: &str, name: &str) -> Result<(), String> {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    let starts_well = name.starts_with(|c: char| c.is_ascii_alphanumeric());
+    if starts_well && name.len() <= 100 && name.chars().all(plain) {
+        return Ok(());
+    }
+    Err(format!(
+        "{name:?} cannot be the name of {what}: use up to 100 letters, digits, '.', '_' and '-', \
+         starting with a letter or digit"
+    ))
+}

@@ -1,0 +1,117 @@
+//! Work as the coordinator hands it to an agent, and what the agent says of it.
+
+use crate::{AttemptId, DeviceId, LeaseId, Process, Reading, Timestamp};
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+/// A batch of tests of one command, lent to one device.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Lease {
+    pub id: LeaseId,
+    pub device: DeviceId,
+    pub driver_fingerprint: String,
+    pub suite: String,
+    pub suite_build: String,
+    pub command: String,
+    pub tests: Vec<LeasedTest>,
+    /// Nothing else may run on the hardware meanwhile.
+    pub exclusive: bool,
+    /// Use an empty compiler cache, in case the usual one is damaged.
+    pub fresh_cache: bool,
+    /// Keep all of the log, not only its head and tail.
+    pub whole_log: bool,
+    pub seed: u32,
+    pub priority: i32,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct LeasedTest {
+    pub case: String,
+    pub time_limit: Duration,
+}
+
+/// One entry of an agent's spool.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Record {
+    /// A slot has taken up the lease.
+    Started(LeaseId),
+    Results(Results),
+    /// The agent holds the lease no more. Tests without a result were not tried.
+    Released(LeaseId, Release),
+    /// These attempts ran on a sick device.
+    Voided(Vec<AttemptId>),
+}
+
+/// What one process has yielded since the last record.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Results {
+    pub lease: LeaseId,
+    pub attempts: Vec<AttemptReport>,
+    /// Present once the process has ended.
+    pub process: Option<Process>,
+    /// A crash or hang after the process's last result, which is the last of `attempts`.
+    pub late_fault: Option<Reading>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct AttemptReport {
+    pub position: u32,
+    pub reading: Reading,
+    pub started_at: Timestamp,
+    pub duration: Duration,
+    pub slot: u32,
+    pub process: u32,
+    pub solo_arguments: Option<Vec<String>>,
+    /// The other leases that ran on the hardware meanwhile.
+    pub beside: Vec<LeaseId>,
+    pub log: Log,
+}
+
+/// Where an attempt's log is. Logs are compressed with zstd.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Log {
+    Inline(Vec<u8>),
+    /// Too large for a record: sent ahead of it in a call of its own.
+    Uploaded,
+}
+
+impl Default for Log {
+    fn default() -> Self {
+        Self::Inline(Vec::new())
+    }
+}
+
+words! {
+    /// Why an agent let go of a lease.
+    #[derive(Default)]
+    Release {
+        /// It ran to its end.
+        #[default]
+        Finished = "finished",
+        /// It was recalled, revoked or refused, or the device left service.
+        Returned = "returned",
+        /// The agent died while it ran.
+        AgentDied = "agent_died",
+        /// The machine went down while it ran.
+        MachineDied = "machine_died",
+    }
+}
+
+/// What a suite is asked to list.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ListRequest {
+    pub list: Option<crate::TestList>,
+    /// Each row of the list is one test, run whole and verbatim.
+    pub conformance: bool,
+}
+
+/// Why a suite could not do what was asked.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum SuiteError {
+    /// The submitter's list is at fault; no other agent would do better.
+    #[error("{0}")]
+    BadInput(String),
+    /// This agent's installation is at fault.
+    #[error("{0}")]
+    Lab(String),
+}

@@ -1,0 +1,37 @@
+//! The vocabulary of `farm` as plain types, and the rules that judge results. No I/O.
+//!
+//! The serde forms of these types are stored in databases: add fields with defaults, and never
+//! rename one.
+
+#[macro_use]
+mod word;
+
+mod attempt;
+mod device;
+mod diagnosis;
+mod expectations;
+mod id;
+mod lab;
+mod lease;
+mod matrix;
+mod outcome;
+mod run;
+mod selector;
+mod target;
+mod test;
+pub mod text;
+
+pub use attempt::*;
+pub use device::*;
+pub use diagnosis::*;
+pub use expectations::*;
+pub use id::*;
+pub use lab::*;
+pub use lease::*;
+pub use matrix::*;
+pub use outcome::*;
+pub use run::*;
+pub use selector::*;
+pub use target::*;
+pub use test::*;
+pub use word::UnknownWord;

@@ -1,0 +1,175 @@
+//! What a user asks to have run, and how far it has come.
+
+use crate::{Conclusion, DeviceId, DeviceInfo, ExpectationSet, Host, ListRequest, RunId};
+use crate::{Tally, Timestamp, Verdict};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+/// Enough to tell a test that fails every second time from one that always does.
+pub const DEFAULT_RETRIES: u32 = 8;
+pub const DEFAULT_DEVICE_WAIT: Duration = Duration::from_secs(600);
+
+/// A run as it is submitted.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunSpec {
+    pub suites: Vec<String>,
+    pub listing: ListRequest,
+    /// Regular expressions; a test runs if any matches. None runs all.
+    pub tests: Vec<String>,
+    /// If not empty, only these tests run, by the target that they run on.
+    pub only: BTreeMap<String, BTreeSet<String>>,
+    /// Selectors; a device takes part if any matches. None picks all.
+    pub devices: Vec<String>,
+    pub each_device: bool,
+    pub timeout: Option<Duration>,
+    pub retries: u32,
+    pub repeat: u32,
+    /// One test in this many runs.
+    pub fraction: u32,
+    pub max_fails: Option<u32>,
+    pub priority: i32,
+    pub seed: u32,
+    /// How long a column's tests wait once its last device is gone.
+    pub device_wait: Duration,
+    pub expectations: Vec<ExpectationSet>,
+}
+
+impl Default for RunSpec {
+    fn default() -> Self {
+        Self {
+            suites: vec!["builtin".into()],
+            listing: ListRequest::default(),
+            tests: Vec::new(),
+            only: BTreeMap::new(),
+            devices: Vec::new(),
+            each_device: false,
+            timeout: None,
+            retries: DEFAULT_RETRIES,
+            repeat: 1,
+            fraction: 1,
+            max_fails: None,
+            priority: 0,
+            seed: 0,
+            device_wait: DEFAULT_DEVICE_WAIT,
+            expectations: Vec::new(),
+        }
+    }
+}
+
+words! {
+    #[derive(Default)]
+    RunState {
+        #[default]
+        Running = "running",
+        Finished = "finished",
+        Cancelled = "cancelled",
+    }
+}
+
+/// A target with one driver fingerprint and one build of each suite, in one run.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Column {
+    /// The target's name; for its second column, `name#2`.
+    pub name: String,
+    pub target: String,
+    pub driver_fingerprint: String,
+    /// By suite name.
+    pub builds: BTreeMap<String, String>,
+    /// Those that matched at submission, and those that joined and took work.
+    pub devices: BTreeSet<DeviceId>,
+    /// Of the first device.
+    pub info: DeviceInfo,
+    /// Of the first device.
+    pub host: Host,
+    /// How many tests are planned. Subtests come on top.
+    pub tests: u64,
+    /// Verdicts so far, subtests included.
+    pub tally: Tally,
+}
+
+/// A run without its results.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Run {
+    pub id: RunId,
+    pub state: RunState,
+    pub submitted_at: Timestamp,
+    pub finished_at: Option<Timestamp>,
+    pub suites: Vec<String>,
+    pub conformance: bool,
+    pub columns: Vec<Column>,
+    /// Warnings for the submitter, such as baseline entries that match no test.
+    pub notes: Vec<String>,
+}
+
+impl Run {
+    pub fn tally(&self) -> Tally {
+        let mut sum = Tally::default();
+        self.columns.iter().for_each(|column| sum.merge(&column.tally));
+        sum
+    }
+
+    pub fn conclusion(&self) -> Conclusion {
+        let tally = self.tally();
+        let whole = tally.total() > 0 && tally.count(Verdict::NotRun) == 0;
+        if self.state != RunState::Finished || !whole {
+            Conclusion::Incomplete
+        } else if tally.failures() > 0 {
+            Conclusion::Failures
+        } else if tally.count(Verdict::UnexpectedImprovement) > 0 {
+            Conclusion::OnlyImprovements
+        } else {
+            Conclusion::AsExpected
+        }
+    }
+}
+
+/// How far one column has come.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Progress {
+    pub column: String,
+    pub tests: u64,
+    /// Tests that have a verdict, or wait only for retries.
+    pub done: u64,
+    pub failed: u64,
+    pub time_left: Duration,
+    /// The column has no device in service, and ends after this long without one.
+    pub waiting: Option<Duration>,
+}
+
+/// An unexpected outcome, told as it happens. Retries may yet make it a flake.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Alert {
+    pub column: String,
+    pub test: String,
+    pub verdict: Verdict,
+    pub reason: Option<String>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Verdict::*;
+
+    #[test]
+    fn incompleteness_outranks_failures_and_those_improvements() {
+        let check = |state, verdicts: &[Verdict], expected| {
+            let column = Column { tally: verdicts.iter().copied().collect(), ..Column::default() };
+            let run = Run { state, columns: vec![column], ..Run::default() };
+            assert_eq!(run.conclusion(), expected, "{verdicts:?}");
+        };
+        let finished = RunState::Finished;
+        check(
+            finished,
+            &[Pass, Warn, Skip, Flake, KnownFlake, ExpectedFail],
+            Conclusion::AsExpected,
+        );
+        check(finished, &[Pass, UnexpectedImprovement], Conclusion::OnlyImprovements);
+        check(finished, &[Timeout, UnexpectedImprovement], Conclusion::Failures);
+        check(finished, &[Fail, NotRun], Conclusion::Incomplete);
+        check(finished, &[], Conclusion::Incomplete);
+        check(RunState::Cancelled, &[Pass], Conclusion::Incomplete);
+    }
+}

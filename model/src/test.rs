@@ -1,0 +1,51 @@
+//! Tests as a suite's adapter lists them.
+
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+words! {
+    /// What a test must have to itself. Each level includes those before it.
+    #[derive(Default)]
+    Isolation {
+        /// May share a process with tests of the same group and command.
+        #[default]
+        None = "none",
+        Process = "process",
+        /// Nothing else runs on the same hardware.
+        Hardware = "hardware",
+    }
+}
+
+/// One schedulable test.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TestSpec {
+    /// Unique in its suite: `API@binary_get`.
+    pub name: String,
+    /// The CTS row, or the like: `API`.
+    pub group: String,
+    /// The program and its options, in a form that only the adapter reads. The same on every
+    /// machine that has this build of the suite.
+    pub command: String,
+    /// What picks this test within `command`.
+    pub case: String,
+    pub isolation: Isolation,
+    /// How long the test may take when neither the user nor history says.
+    pub time_limit: Duration,
+    /// A rough guess that orders tests until history knows better.
+    pub typical_duration: Duration,
+    /// Runs in a reduced ("wimpy") form.
+    pub weakened: bool,
+    /// The extensions and features for which this test is evidence.
+    pub claims: Vec<String>,
+    /// Why the test cannot run, where listing already shows it. It ends as `not_run`.
+    pub obstacle: Option<String>,
+}
+
+/// The content of a list file, such as one of the CTS's CSV files.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TestList {
+    /// For messages.
+    pub file_name: String,
+    pub text: String,
+}

@@ -1,0 +1,72 @@
+//! Text on its way in from people's files, and on its way out to their terminals.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+/// A file's bytes as text: UTF-8, or what its byte-order mark says.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// Spells out every character that could drive a terminal or reorder a line.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    escape(text, |_| false)
+}
+
+/// As [`printable`], for text of several lines.
+pub fn printable_lines(text: &str) -> Cow<'_, str> {
+    escape(text, |c| c == '\n' || c == '\t')
+}
+
+fn escape(text: &str, keep: impl Fn(char) -> bool) -> Cow<'_, str> {
+    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_unsafe = |c: char| (c.is_control() || reorders(c)) && !keep(c);
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unsafe(c) { escaped.extend(c.escape_default()) } else { escaped.push(c) }
+    }
+    escaped.into()
+}
+
+/// At most `limit` characters, with an ellipsis where some were cut.
+pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.chars().nth(limit).is_none() {
+        return text.into();
+    }
+    text.chars().take(limit.saturating_sub(1)).chain(['…']).collect::<String>().into()
+}
+
+/// `0.31s`, `42s`, `3m05s`, `2h10m`.
+pub fn duration(duration: Duration) -> String {
+    match duration.as_secs() {
+        0..10 => format!("{:.2}s", duration.as_secs_f64()),
+        seconds @ 10..60 => format!("{seconds}s"),
+        seconds @ 60..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h{:02}m", seconds / 3600, seconds % 3600 / 60),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn byte_order_marks_are_honoured_and_dropped() {
+        assert_eq!(decode(b"\xef\xbb\xbfa,b"), "a,b");
+        assert_eq!(decode(b"\xff\xfea\0,\0b\0"), "a,b");
+    }
+
+    #[test]
+    fn escapes_cannot_reach_a_terminal() {
+        assert_eq!(printable("a\x1b[2J\u{9b}\r\né"), "a\\u{1b}[2J\\u{9b}\\r\\né");
+        assert_eq!(printable_lines("a\n\tb\x07"), "a\n\tb\\u{7}");
+    }
+
+    #[test]
+    fn shortening_counts_characters() {
+        assert_eq!((shorten("ééé", 3), shorten("éééé", 3)), ("ééé".into(), "éé…".into()));
+    }
+}

@@ -1,0 +1,5 @@
+//! One adapter for each kind of suite: it lists tests, builds their commands and reads their output.
+
+mod adapter;
+
+pub use adapter::*;
