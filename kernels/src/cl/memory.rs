@@ -1,0 +1,70 @@
+//! Buffers, and blocking transfers to and from them. Offsets and lengths count elements.
+
+use super::*;
+use bytemuck::Pod;
+
+impl Context {
+    /// A buffer of `size` bytes, with undefined content.
+    pub fn allocate(&self, flags: cl_mem_flags, size: usize) -> Result<Memory> {
+        create!(clCreateBuffer(self.raw(), flags, size, null_mut())).map(Memory::own)
+    }
+
+    pub fn buffer<T: Pod>(&self, flags: cl_mem_flags, content: &[T]) -> Result<Memory> {
+        let (flags, host) = (flags | CL_MEM_COPY_HOST_PTR, content.as_ptr().cast_mut().cast());
+        create!(clCreateBuffer(self.raw(), flags, size_of_val(content), host)).map(Memory::own)
+    }
+}
+
+impl Queue {
+    pub fn read<T: Pod>(&self, buffer: &Memory, offset: usize, length: usize) -> Result<Vec<T>> {
+        // Not zeros, which a read that did nothing could pass for.
+        let mut content = vec![T::zeroed(); length];
+        bytemuck::cast_slice_mut::<T, u8>(&mut content).fill(0xc7);
+        enqueue!(clEnqueueReadBuffer(
+            self.raw(),
+            buffer.raw(),
+            CL_BLOCKING,
+            offset * size_of::<T>(),
+            length * size_of::<T>(),
+            content.as_mut_ptr().cast(),
+        ))?;
+        Ok(content)
+    }
+
+    pub fn write<T: Pod>(&self, buffer: &Memory, offset: usize, content: &[T]) -> Result<Event> {
+        enqueue!(clEnqueueWriteBuffer(
+            self.raw(),
+            buffer.raw(),
+            CL_BLOCKING,
+            offset * size_of::<T>(),
+            size_of_val(content),
+            content.as_ptr().cast(),
+        ))
+    }
+
+    /// Maps a region, lends it to `visit`, and waits until it is unmapped again.
+    pub fn map<T: Pod, R>(
+        &self,
+        buffer: &Memory,
+        flags: cl_map_flags,
+        region: std::ops::Range<usize>,
+        visit: impl FnOnce(&mut [T]) -> R,
+    ) -> Result<R> {
+        let mapped = create!(clEnqueueMapBuffer(
+            self.raw(),
+            buffer.raw(),
+            CL_BLOCKING,
+            flags,
+            region.start * size_of::<T>(),
+            region.len() * size_of::<T>(),
+            0,
+            null(),
+            null_mut(),
+        ))?;
+        ensure!(mapped.cast::<T>().is_aligned(), "the mapped pointer {mapped:p} is misaligned");
+        // SAFETY: the blocking map lends the host this many elements until the unmap below.
+        let result = visit(unsafe { std::slice::from_raw_parts_mut(mapped.cast(), region.len()) });
+        enqueue!(clEnqueueUnmapMemObject(self.raw(), buffer.raw(), mapped))?.wait()?;
+        Ok(result)
+    }
+}

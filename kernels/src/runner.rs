@@ -1,0 +1,101 @@
+//! Runs tests on one device, in this process.
+
+use crate::bench::Bench;
+use crate::catalogue::{self, Test};
+use crate::check::{self, Stop};
+use crate::cl::{self, Device};
+use crate::message::Message;
+use farm_model::{DeviceInfo, Outcome, Reading};
+use serde::{Deserialize, Serialize};
+use std::cell::{LazyCell, RefCell};
+use std::io::{self, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// The device to test, as the probe described it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Selection {
+    pub platform_index: u32,
+    /// Position among all devices of the platform.
+    pub index: u32,
+    /// Guards against testing whichever device has taken that position.
+    pub device_name: String,
+    /// A test's inputs depend on this alone, not on what ran before it.
+    pub seed: u32,
+}
+
+/// Runs `tests`, given by full name, in order, and writes a [`Message`] before and after each.
+pub fn run(selection: &Selection, tests: &[String], out: &mut dyn Write) -> io::Result<()> {
+    let known = catalogue::all();
+    // Lazy, so that a driver that crashes as it starts does so inside the first test.
+    let found = LazyCell::new(|| find(selection));
+    for name in tests {
+        Message::Started(name.clone()).write(out)?;
+        let test = known.iter().find(|test| test.info.full_name() == *name);
+        let reading = read(|record| {
+            let test =
+                test.ok_or(Stop::NotRun(format!("the built-in suite has no test {name}")))?;
+            let (device, info) = found.as_ref().map_err(|cause| Stop::NotRun(cause.clone()))?;
+            test.applies(info, device.version()?)?;
+            execute(test, Bench::new(*device, info, selection.seed, record)?)
+        });
+        Message::Ended(name.clone(), reading).write(out)?;
+    }
+    Ok(())
+}
+
+/// Proves that the device still computes, with the smallest kernel that can.
+pub fn canary(selection: &Selection) -> Result<(), String> {
+    let (device, info) = find(selection)?;
+    let test = Test::new("canary", crate::groups::canary);
+    let reading = read(|record| execute(&test, Bench::new(device, &info, selection.seed, record)?));
+    match reading.outcome {
+        Outcome::Pass => Ok(()),
+        _ => Err(reading.reason.unwrap_or_default()),
+    }
+}
+
+fn execute(test: &Test, bench: Bench) -> check::Result {
+    (test.body)(&bench)?;
+    bench.release()
+}
+
+fn find(selection: &Selection) -> Result<(Device, DeviceInfo), String> {
+    let Selection { platform_index, index, device_name, .. } = selection;
+    let platforms = cl::platforms().map_err(|stop| stop.to_string())?;
+    let platform = platforms
+        .get(*platform_index as usize)
+        .ok_or(format!("{device_name} is missing: the driver has no platform {platform_index}"))?;
+    let (device, info) = crate::probe::describe_all(platform.id(), *platform_index)
+        .map_err(|stop| format!("{device_name} cannot be found: {stop}"))?
+        .into_iter()
+        .nth(*index as usize)
+        .ok_or(format!("{device_name} is missing: the platform has no device {index}"))?;
+    if info.name != device_name.trim() {
+        return Err(format!("device {index} is {}, not {device_name}", info.name));
+    }
+    Ok((device, info))
+}
+
+/// Turns the way a test ended into its reading. A panic is the suite's fault, never the driver's.
+fn read(test: impl FnOnce(&RefCell<Reading>) -> check::Result) -> Reading {
+    let record = RefCell::default();
+    let result = catch_unwind(AssertUnwindSafe(|| test(&record))).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+        Err(Stop::NotRun(format!("a bug in the built-in suite: {text}")))
+    });
+    let (outcome, reason) = check::conclusion(&result);
+    Reading { outcome, reason, ..record.into_inner() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_is_not_the_drivers_failure() {
+        let reading = read(|_| panic!("index {} is out of range", 7));
+        let reason = "a bug in the built-in suite: index 7 is out of range";
+        assert_eq!(reading, Reading::new(Outcome::NotRun, reason));
+    }
+}
