@@ -40,6 +40,13 @@ pub struct Place<'a> {
     pub capture: &'a dyn Fn(&CommandLine, Duration) -> Result<Captured, SuiteError>,
 }
 
+impl Place<'_> {
+    /// Whether another device of the driver has the same name, so that a name cannot pick this one.
+    pub(crate) fn has_namesake(&self) -> bool {
+        self.siblings.iter().filter(|sibling| sibling.name == self.device.name).count() > 1
+    }
+}
+
 /// The end of a helper command, with its standard output and error together.
 #[derive(Debug, Clone)]
 pub struct Captured {

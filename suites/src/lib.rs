@@ -1,5 +1,71 @@
 //! One adapter for each kind of suite: it lists tests, builds their commands and reads their output.
 
 mod adapter;
+mod cache;
+mod cts;
+mod digest;
+mod program;
+mod reason;
+mod subtests;
 
 pub use adapter::*;
+use farm_model::{SuiteError, TestList};
+
+type Open = fn(SuiteConfig) -> Result<Box<dyn Adapter>, SuiteError>;
+
+macro_rules! kinds {
+    ($($name:literal => $open:path,)*) => {
+        /// The kinds of suite that [`open`] knows.
+        pub const KINDS: &[&str] = &[$($name),*];
+        const OPENERS: &[Open] = &[$($open),*];
+    };
+}
+
+kinds! {
+    "cts" => cts::open,
+}
+
+/// The adapter for a suite, once its path has been seen to hold one of that kind.
+pub fn open(kind: &str, config: SuiteConfig) -> Result<Box<dyn Adapter>, SuiteError> {
+    match KINDS.iter().position(|known| *known == kind) {
+        Some(position) => OPENERS[position](config),
+        None => Err(SuiteError::BadInput(format!(
+            "{kind:?} is no kind of suite; use one of {}",
+            KINDS.join(", ")
+        ))),
+    }
+}
+
+/// Whether an inherited variable changes what a suite runs, where, or how it reports.
+pub fn steers_a_suite(variable_name: &str) -> bool {
+    const PREFIXES: &[&str] = &["CL_DEVICE_", "GTEST_", "PIGLIT_"];
+    const NAMES: &[&str] = &[
+        // The Khronos CTS
+        "BAZEL_TEST",
+        "CL_ALIGN_RIGHT",
+        "CL_CONFORMANCE_RESULTS_FILENAME",
+        "CL_MAX_SSE",
+        "CL_PLATFORM_INDEX",
+        "CL_TEST_SINGLE_THREADED",
+        "CL_WIMPY_MODE",
+        "OPENCL_1_0_DEVICE",
+        "OPENCL_1_1_DEVICE",
+        "TEST_UNDECLARED_OUTPUTS_DIR",
+        // GoogleTest's side of Bazel's protocol
+        "TESTBRIDGE_TEST_ONLY",
+        "TESTBRIDGE_TEST_RUNNER_FAIL_FAST",
+        "TEST_PREMATURE_EXIT_FILE",
+        "TEST_SHARD_INDEX",
+        "TEST_SHARD_STATUS_FILE",
+        "TEST_TMPDIR",
+        "TEST_TOTAL_SHARDS",
+        "TEST_WARNINGS_OUTPUT_FILE",
+        "XML_OUTPUT_FILE",
+    ];
+    NAMES.contains(&variable_name) || PREFIXES.iter().any(|start| variable_name.starts_with(start))
+}
+
+/// Finds what is wrong with a list on any agent, and names its file, line and cause.
+pub fn check_list(list: &TestList) -> Result<(), SuiteError> {
+    cts::rows(list).map(drop)
+}

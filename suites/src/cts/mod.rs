@@ -1,0 +1,207 @@
+//! The adapter for the Khronos OpenCL CTS.
+
+mod batch_reader;
+mod folder;
+mod invocation;
+mod list;
+mod listing;
+mod needs;
+mod offline;
+mod options;
+mod row_reader;
+mod running;
+mod split;
+mod transcript;
+
+use crate::cache::Cache;
+use crate::digest::Digests;
+use crate::reason::quote;
+use crate::{Adapter, Batch, Launch, Place, Reader, SuiteConfig, program};
+use batch_reader::BatchReader;
+use farm_model::{Isolation, ListRequest, SuiteError, TestSpec};
+use folder::Folder;
+use invocation::Invocation;
+use list::Row;
+pub use list::rows;
+use row_reader::RowReader;
+use std::collections::HashSet;
+use std::path::Path;
+
+/// The case of a row that cannot be split. No test can have this name.
+const WHOLE: &str = "(whole)";
+/// The case of a row that runs for a submission, with no argument added.
+const VERBATIM: &str = "(verbatim)";
+
+struct Cts {
+    folder: Folder,
+    digests: Digests,
+    listings: Cache,
+    allow_path_options: bool,
+}
+
+pub fn open(config: SuiteConfig) -> Result<Box<dyn Adapter>, SuiteError> {
+    Ok(Box::new(Cts {
+        folder: Folder::open(&config.path)?,
+        digests: Digests::new(&config.cache),
+        listings: Cache::new(&config.cache),
+        allow_path_options: config.allow_path_options,
+    }))
+}
+
+impl Adapter for Cts {
+    fn build(&self) -> Result<String, SuiteError> {
+        self.digests.build(&self.folder.root, || Ok(self.folder.inventory()))
+    }
+
+    fn list(&self, request: &ListRequest, place: &Place) -> Result<Vec<TestSpec>, SuiteError> {
+        let rows = match &request.list {
+            Some(list) => rows(list)?,
+            None => self.row_for_each_binary(),
+        };
+        let applies = |row: &&Row| row.only_for.is_none_or(|only| only == place.device.device_type);
+        let tests = |row| self.tests_of(row, request.conformance, place);
+        Ok(rows.iter().filter(applies).flat_map(tests).collect())
+    }
+
+    fn launch(&self, batch: &Batch, place: &Place) -> Result<Launch, SuiteError> {
+        let mut row: Invocation = batch.command.parse().map_err(SuiteError::BadInput)?;
+        self.check_consent(&row)?;
+        let is_whole = matches!(batch.cases, [WHOLE | VERBATIM]);
+        if !is_whole {
+            check_cases(&row, batch.cases)?;
+        }
+        let path = self.folder.program(&row)?;
+        check_pinning(&row, is_whole || batch.cases.contains(&"computeinfo"), place)?;
+        offline::prepare(&mut row, path.parent().unwrap_or(&path), place)?;
+        let has_seed = row.arguments.iter().any(|word| word.starts_with("-s"));
+        if row.binary() == "contractions" && !has_seed && batch.cases != [VERBATIM] {
+            row.arguments.insert(0, format!("-s{}", batch.seed));
+        }
+
+        let device = place.device;
+        let mut index = device.index_in_type;
+        let reader: Box<dyn Reader> = if is_whole {
+            if index != device.index && row.ends_in_all() && listing::knows_type_all(&path, place)?
+            {
+                index = device.index;
+            }
+            let names = self.listings.get(&self.listing_key(&path)?).unwrap_or_default();
+            Box::new(RowReader::new(&row, names, device))
+        } else {
+            row.arguments.splice(..0, batch.cases.iter().map(|case| case.to_string()));
+            if batch.cases.last().is_some_and(|last| split::is_swallowed_last(last)) {
+                // The platform is the last thing that the harness strips off the end.
+                row.arguments.push(format!("pid{}", device.platform_index));
+            }
+            Box::new(BatchReader::new(row.binary(), batch.cases, device))
+        };
+
+        let mut command = program::command(&path, row.arguments);
+        let device_type = format!("CL_DEVICE_TYPE_{}", device.device_type).to_ascii_uppercase();
+        command.environment.extend([
+            ("CL_PLATFORM_INDEX".into(), device.platform_index.to_string()),
+            ("CL_DEVICE_TYPE".into(), device_type),
+            ("CL_DEVICE_INDEX".into(), index.to_string()),
+        ]);
+        Ok(Launch { command, reader })
+    }
+}
+
+impl Cts {
+    fn row_for_each_binary(&self) -> Vec<Row> {
+        let mut taken = HashSet::new();
+        let row = |invocation: Invocation| {
+            let is_first = taken.insert(invocation.binary().to_owned());
+            let name = if is_first { invocation.binary() } else { &invocation.path };
+            Row { name: name.to_owned(), only_for: None, invocation }
+        };
+        self.folder.binaries().into_iter().map(row).collect()
+    }
+
+    fn tests_of(&self, row: &Row, conformance: bool, place: &Place) -> Vec<TestSpec> {
+        let whole = TestSpec {
+            name: row.name.clone(),
+            group: row.name.clone(),
+            case: if conformance { VERBATIM } else { WHOLE }.into(),
+            ..needs::spec(&row.invocation, None)
+        };
+        let names = match self.names(&row.invocation, place) {
+            Ok(names) => names,
+            Err(error) => return vec![TestSpec { obstacle: Some(error.to_string()), ..whole }],
+        };
+        if conformance {
+            return vec![TestSpec { isolation: Isolation::Hardware, ..whole }];
+        }
+        let Some(split) = split::split(&row.invocation, &names) else { return vec![whole] };
+        let test = |case: &str| TestSpec {
+            name: format!("{}@{case}", row.name),
+            group: row.name.clone(),
+            case: case.to_owned(),
+            ..needs::spec(&split.invocation, Some(case))
+        };
+        split.cases.iter().copied().map(test).collect()
+    }
+
+    fn names(&self, row: &Invocation, place: &Place) -> Result<Vec<String>, SuiteError> {
+        self.check_consent(row)?;
+        let path = self.folder.program(row)?;
+        let key = self.listing_key(&path)?;
+        if let Some(names) = self.listings.get(&key) {
+            return Ok(names);
+        }
+        let listing = listing::ask(&path, row.binary(), place)?;
+        if listing.is_certain {
+            self.listings.put(&key, &listing.names);
+        }
+        Ok(listing.names)
+    }
+
+    /// The path is part of it because one program may answer to several names.
+    fn listing_key(&self, path: &Path) -> Result<String, SuiteError> {
+        let script = self.digests.file(&path.with_added_extension(folder::SCRIPT));
+        let (program, script) = (self.digests.file(path)?, script.unwrap_or_default());
+        Ok(format!("listing {} {program} {script}", path.display()))
+    }
+
+    fn check_consent(&self, row: &Invocation) -> Result<(), SuiteError> {
+        match row.path_option() {
+            Some(option) if !self.allow_path_options => Err(SuiteError::Lab(format!(
+                "the argument {} names a program or a path; remove it, or set allow_path_options \
+                 for this suite in the agent's configuration",
+                quote(option)
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn check_cases(row: &Invocation, cases: &[&str]) -> Result<(), SuiteError> {
+    let is_test = |case: &&str| listing::is_name(case) && *case != "all" && !case.contains("..");
+    // `conversions` prints one result, however many cases it is given.
+    let most = if row.binary() == "conversions" { 1 } else { usize::MAX };
+    if (1..=most).contains(&cases.len()) && cases.iter().all(is_test) {
+        return Ok(());
+    }
+    Err(SuiteError::BadInput(format!(
+        "{:?} is no batch of tests of {}; submit the run again",
+        quote(&cases.join(" ")),
+        row.path
+    )))
+}
+
+/// Refuses the binaries that would use another device without the header showing it.
+fn check_pinning(row: &Invocation, is_affected: bool, place: &Place) -> Result<(), SuiteError> {
+    let cause = match row.binary() {
+        "gl" | "gles" if place.has_namesake() => {
+            "takes the display's device, and two have this name"
+        }
+        "computeinfo" if is_affected && place.device.platform_index > 0 => {
+            "reads only the driver's first platform"
+        }
+        _ => return Ok(()),
+    };
+    Err(SuiteError::Lab(format!(
+        "{} {cause}; declare a driver whose environment shows this device alone",
+        row.file_name()
+    )))
+}

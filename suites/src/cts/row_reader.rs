@@ -1,0 +1,114 @@
+//! Reads a row that runs whole: one reading, with a subtest for each test that it prints.
+
+use super::invocation::Invocation;
+use super::listing::is_name;
+use super::running::result_line;
+use super::transcript::{Ending, Names, Step, Transcript};
+use crate::reason::{quote, with_clue};
+use crate::subtests::Subtests;
+use crate::{Event, Exit, Reader};
+use farm_model::{DeviceInfo, Outcome, Reading};
+use std::collections::HashSet;
+
+pub struct RowReader {
+    transcript: Transcript,
+    subtests: Subtests,
+    /// Set where tests do not run in turn, so that only their result lines can be followed.
+    out_of_turn: Option<HashSet<String>>,
+    has_started: bool,
+    /// The first line with `FAILED` in it, which fails a row under the CTS's own runner.
+    alarm: Option<String>,
+    /// A summary of `spir`, which prints no result lines of the harness's form.
+    has_passed_suites: bool,
+}
+
+impl RowReader {
+    /// `listed` is empty if the binary's names are not known.
+    pub fn new(row: &Invocation, listed: Vec<String>, device: &DeviceInfo) -> Self {
+        let listed: HashSet<String> = match row.binary() {
+            "conversions" => ["conversions".to_owned()].into(),
+            _ => listed.into_iter().collect(),
+        };
+        let has_threads = row.value_of("--num-worker-threads").is_some_and(|count| count != "0");
+        let (names, out_of_turn) = if has_threads || row.binary() == "spir" {
+            (Names::Known(HashSet::new()), Some(listed))
+        } else if listed.is_empty() {
+            (Names::Any, None)
+        } else {
+            (Names::Known(listed), None)
+        };
+        Self {
+            transcript: Transcript::new(row.binary(), names, device),
+            subtests: Subtests::default(),
+            out_of_turn,
+            has_started: false,
+            alarm: None,
+            has_passed_suites: false,
+        }
+    }
+
+    fn note_result(&mut self, line: &str) -> Option<()> {
+        let listed = self.out_of_turn.as_ref()?;
+        let name = line.split(' ').next()?;
+        let (outcome, _) = result_line(line, name)?;
+        if listed.contains(name) || (listed.is_empty() && is_name(name)) {
+            self.subtests.add(name, outcome, (outcome != Outcome::Pass).then(|| quote(line)));
+        }
+        Some(())
+    }
+
+    /// The reading of a row that ran to its summary.
+    fn sum_up(&self, exit: Exit) -> Reading {
+        if let Some(reason) = self.subtests.failures() {
+            return Reading::new(Outcome::Fail, reason);
+        }
+        if let Some(line) = &self.alarm {
+            return Reading::new(Outcome::Fail, line);
+        }
+        match self.subtests.worst() {
+            Some(worst) if worst.outcome == Outcome::Pass => Reading::pass(),
+            Some(worst) => {
+                Reading::new(worst.outcome, with_clue(&worst.name, worst.reason.clone()))
+            }
+            None if self.has_passed_suites => Reading::pass(),
+            None => self.transcript.nothing_ran(exit),
+        }
+    }
+}
+
+impl Reader for RowReader {
+    fn line(&mut self, line: &str) -> Vec<Event> {
+        if self.alarm.is_none() && line.contains("FAILED") {
+            self.alarm = Some(quote(line));
+        }
+        self.has_passed_suites |= line.starts_with("PASSED ") && line.ends_with(" test suites.");
+        self.note_result(line.trim_end());
+        for step in self.transcript.line(line) {
+            if let Step::Ended(name, reading) = step {
+                self.subtests.add(&name, reading.outcome, reading.reason);
+            }
+        }
+        let is_first = !std::mem::replace(&mut self.has_started, true);
+        is_first.then_some(Event::Started(0)).into_iter().collect()
+    }
+
+    fn finish(&mut self, exit: Exit) -> Vec<Event> {
+        let reading = match self.transcript.finish(exit) {
+            Ending::Void(reading) => return vec![Event::Ended(0, reading)],
+            Ending::Within(name, reading) => {
+                self.subtests.add(&name, reading.outcome, reading.reason.clone());
+                match reading.outcome {
+                    Outcome::NotRun => self.sum_up(exit),
+                    outcome => Reading::new(outcome, with_clue(&name, reading.reason)),
+                }
+            }
+            Ending::Wholesale(reading, fault) => fault.unwrap_or(reading),
+            Ending::NothingRan(_) if self.subtests.worst().is_some() => {
+                exit.fault("before the summary", self.subtests.failures())
+            }
+            Ending::NothingRan(reading) => reading,
+            Ending::Complete(fault) => fault.unwrap_or_else(|| self.sum_up(exit)),
+        };
+        vec![Event::Ended(0, Reading { subtests: self.subtests.take(), ..reading })]
+    }
+}

@@ -1,0 +1,173 @@
+//! Digests of a suite's files, which are read again only when their metadata has changed.
+
+use crate::cache::Cache;
+use farm_model::SuiteError;
+use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use walkdir::WalkDir;
+
+/// The files that make up a build.
+#[derive(Default)]
+pub struct Inventory {
+    pub files: Vec<PathBuf>,
+    /// Whatever changes when a file joins or leaves.
+    pub folders: Vec<PathBuf>,
+}
+
+impl Inventory {
+    /// The files under `root` that are `wanted`, hidden ones and CMake's aside, in a fixed order.
+    pub fn under(root: &Path, wanted: impl Fn(&Path) -> bool) -> Self {
+        let mut inventory = Self::default();
+        let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+        let entries = walk.filter_entry(|entry| {
+            entry.depth() == 0 || !is_private(&entry.file_name().to_string_lossy())
+        });
+        // A dangling link or a loop holds nothing that could run.
+        for entry in entries.flatten() {
+            if entry.file_type().is_dir() {
+                inventory.folders.push(entry.into_path());
+            } else if entry.file_type().is_file() && wanted(entry.path()) {
+                inventory.files.push(entry.into_path());
+            }
+        }
+        inventory
+    }
+}
+
+/// Whether a file or folder of this name is no part of any suite.
+pub fn is_private(name: &str) -> bool {
+    name.starts_with('.') || name == "CMakeFiles"
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+struct Stamp {
+    inode: u64,
+    size: u64,
+    modified: (i64, i64),
+    changed: (i64, i64),
+}
+
+impl Stamp {
+    fn of(path: &Path) -> Option<Self> {
+        let metadata = fs::metadata(path).ok()?;
+        Some(Self {
+            inode: metadata.ino(),
+            size: metadata.size(),
+            modified: (metadata.mtime(), metadata.mtime_nsec()),
+            changed: (metadata.ctime(), metadata.ctime_nsec()),
+        })
+    }
+
+    /// A second write within one tick of the file system's clock would leave the stamp as it is.
+    fn is_settled_at(&self, time: SystemTime) -> bool {
+        let (seconds, nanos) = self.changed;
+        let tick = Duration::from_millis(if nanos == 0 { 2000 } else { 20 });
+        let changed = Duration::new(seconds.max(0) as u64, nanos as u32);
+        changed + tick < time.duration_since(UNIX_EPOCH).unwrap_or_default()
+    }
+}
+
+type Stamps = Vec<(PathBuf, Option<Stamp>)>;
+
+#[derive(Default)]
+struct Memory {
+    files: HashMap<PathBuf, (Stamp, String)>,
+    unsaved: bool,
+    /// The last build's digest, and all that it rests on.
+    build: Option<(String, Stamps)>,
+}
+
+pub struct Digests {
+    cache: Cache,
+    memory: Mutex<Memory>,
+}
+
+const KEY: &str = "digests";
+
+impl Digests {
+    pub fn new(cache_folder: &Path) -> Self {
+        let cache = Cache::new(cache_folder);
+        let memory = Memory { files: cache.get(KEY).unwrap_or_default(), ..Memory::default() };
+        Self { cache, memory: Mutex::new(memory) }
+    }
+
+    pub fn file(&self, path: &Path) -> Result<String, SuiteError> {
+        let mut memory = self.memory();
+        let digest = memory.digest(path);
+        self.save(&mut memory);
+        digest
+    }
+
+    /// One digest for the content of an inventory's files and their paths below `root`.
+    pub fn build(
+        &self,
+        root: &Path,
+        take_inventory: impl FnOnce() -> Result<Inventory, SuiteError>,
+    ) -> Result<String, SuiteError> {
+        let mut memory = self.memory();
+        if let Some((digest, stamps)) = &memory.build
+            && stamps.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
+        {
+            return Ok(digest.clone());
+        }
+        let started = SystemTime::now();
+        let Inventory { files, folders } = take_inventory()?;
+        let stamps: Vec<_> =
+            files.iter().chain(&folders).map(|path| (path.clone(), Stamp::of(path))).collect();
+        // What changed while the inventory was taken may be missing from it.
+        let settled = stamps.iter().flat_map(|(_, stamp)| stamp).all(|s| s.is_settled_at(started));
+
+        let mut hasher = blake3::Hasher::new();
+        for path in &files {
+            let content = memory.digest(path).unwrap_or_else(|_| "unreadable".into());
+            let name = path.strip_prefix(root).unwrap_or(path).display();
+            let runs = crate::program::is_executable(path);
+            hasher.update(format!("{name}\0{runs}\0{content}\0").as_bytes());
+        }
+        let digest = hasher.finalize().to_hex()[..32].to_owned();
+        memory.build = settled.then(|| (digest.clone(), stamps));
+        self.save(&mut memory);
+        Ok(digest)
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn save(&self, memory: &mut Memory) {
+        if std::mem::take(&mut memory.unsaved) {
+            self.cache.put(KEY, &memory.files);
+        }
+    }
+}
+
+impl Memory {
+    fn digest(&mut self, path: &Path) -> Result<String, SuiteError> {
+        let stamp = Stamp::of(path).filter(|stamp| stamp.is_settled_at(SystemTime::now()));
+        if let Some((known, digest)) = self.files.get(path)
+            && Some(*known) == stamp
+        {
+            return Ok(digest.clone());
+        }
+        let mut hasher = blake3::Hasher::new();
+        File::open(path).and_then(|file| hasher.update_reader(file).map(drop)).map_err(
+            |error| {
+                SuiteError::Lab(format!(
+                    "cannot read {}: {error}; repair the suite",
+                    path.display()
+                ))
+            },
+        )?;
+        let digest = hasher.finalize().to_hex().to_string();
+        if let Some(stamp) = stamp {
+            self.files.insert(path.to_owned(), (stamp, digest.clone()));
+            self.unsaved = true;
+        }
+        Ok(digest)
+    }
+}

@@ -1,0 +1,104 @@
+//! One-line reasons for outcomes, from a process's output and from how it ended.
+
+use crate::Exit;
+use farm_model::{Outcome, Reading, text};
+use regex::Regex;
+use std::sync::LazyLock;
+
+/// A line of output, cut to the size of a reason.
+pub fn quote(line: &str) -> String {
+    text::shorten(line.trim(), 300).into_owned()
+}
+
+/// Keeps the few lines of a test's output that may explain its outcome.
+#[derive(Default)]
+pub struct Clues {
+    error: Option<String>,
+    /// Drivers and negative tests speak of errors that are none, so these lines rank second.
+    hint: Option<String>,
+    last: String,
+}
+
+impl Clues {
+    pub fn note(&mut self, line: &str) {
+        static HINT: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new("(?i-u)error|fail|mismatch|assert|unable to|out of range").expect("valid")
+        });
+        let line = line.trim();
+        if line.is_empty() {
+            return;
+        }
+        if self.error.is_none() {
+            if line.contains("ERROR") || line.contains("FAIL") {
+                self.error = Some(quote(line));
+            } else if self.hint.is_none() && HINT.is_match(line) {
+                self.hint = Some(quote(line));
+            }
+        }
+        line.clone_into(&mut self.last);
+    }
+
+    /// The first line that reads like an error.
+    pub fn error(&self) -> Option<String> {
+        self.error.clone().or_else(|| self.hint.clone())
+    }
+
+    pub fn last(&self) -> Option<String> {
+        (!self.last.is_empty()).then(|| quote(&self.last))
+    }
+
+    pub fn best(&self) -> Option<String> {
+        self.error().or_else(|| self.last())
+    }
+}
+
+impl Exit {
+    pub(crate) fn is_orderly(self) -> bool {
+        matches!(self, Self::Code(_))
+    }
+
+    /// The reading of a process that should not have ended as it did. `when` continues the reason.
+    pub(crate) fn fault(self, when: &str, clue: Option<String>) -> Reading {
+        let outcome = match self {
+            Self::TimedOut(_) => Outcome::Timeout,
+            _ => Outcome::Crash,
+        };
+        Reading::new(outcome, with_clue(format!("{} {when}", self.describe()).trim_end(), clue))
+    }
+
+    pub(crate) fn describe(self) -> String {
+        match self {
+            Self::Code(code) => format!("exited with status {code}"),
+            Self::Signal(signal) => format!("killed by {}", signal_name(signal)),
+            Self::TimedOut(limit) => format!("timed out at {}", text::duration(limit)),
+        }
+    }
+}
+
+pub fn with_clue(reason: &str, clue: Option<String>) -> String {
+    clue.map_or_else(|| reason.to_owned(), |clue| format!("{reason}: {clue}"))
+}
+
+fn signal_name(signal: i32) -> String {
+    let name = match signal {
+        libc::SIGABRT => "SIGABRT",
+        libc::SIGBUS => "SIGBUS",
+        libc::SIGFPE => "SIGFPE",
+        libc::SIGILL => "SIGILL",
+        libc::SIGKILL => "SIGKILL",
+        libc::SIGSEGV => "SIGSEGV",
+        libc::SIGTERM => "SIGTERM",
+        libc::SIGTRAP => "SIGTRAP",
+        _ => return format!("signal {signal}"),
+    };
+    name.to_owned()
+}
+
+/// The reading of a test whose output shows that it ran elsewhere.
+pub fn wrong_device(found: &str, wanted: &str) -> Reading {
+    let reason = format!(
+        "the suite ran on \"{}\", not on \"{wanted}\"; check the driver's library and environment",
+        quote(found)
+    );
+    Reading::new(Outcome::NotRun, reason)
+}

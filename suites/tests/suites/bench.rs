@@ -1,0 +1,212 @@
+//! A suite folder, a device and as much of an agent as the adapters need.
+
+use farm_model::{
+    CommandLine, DeviceInfo, ListRequest, Outcome, Reading, SuiteError, TestList, TestSpec,
+};
+use farm_suites::{Adapter, Batch, Captured, Event, Exit, Launch, Place, Reader, SuiteConfig};
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Read;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+pub const SEED: u32 = 77;
+
+pub struct Bench {
+    folder: tempfile::TempDir,
+    pub kind: &'static str,
+    pub suite: PathBuf,
+    /// The first is the one under test.
+    pub devices: Vec<DeviceInfo>,
+    pub environment: BTreeMap<String, String>,
+    pub search_path: String,
+    pub allow_path_options: bool,
+    pub captures: Cell<usize>,
+}
+
+/// What one process came to.
+#[derive(Debug, Default)]
+pub struct Report {
+    pub readings: BTreeMap<usize, Reading>,
+    pub started: Vec<usize>,
+    pub late_fault: Option<Reading>,
+}
+
+impl Report {
+    /// Feeds a reader, and holds it to the promises of its trait.
+    pub fn read(mut reader: Box<dyn Reader>, count: usize, output: &str, exit: Exit) -> Self {
+        let mut events: Vec<_> = output.lines().flat_map(|line| reader.line(line)).collect();
+        events.extend(reader.finish(exit));
+        let mut report = Self::default();
+        for event in events {
+            match event {
+                Event::Started(position) => {
+                    assert!(position < count && !report.started.contains(&position));
+                    assert!(!report.readings.contains_key(&position), "started after its end");
+                    report.started.push(position);
+                }
+                Event::Ended(position, reading) => {
+                    assert!(position < count);
+                    assert!(reading.outcome == Outcome::Pass || reading.reason.is_some());
+                    assert!(report.readings.insert(position, reading).is_none(), "ended twice");
+                }
+                Event::LateFault(reading) => assert!(report.late_fault.replace(reading).is_none()),
+            }
+        }
+        assert!(count > 1 || report.readings.len() == 1, "a test alone must get a reading");
+        report
+    }
+
+    /// Each position's outcome, or `-`, then a late fault's: `pass crash - +crash`.
+    pub fn summary(&self, count: usize) -> String {
+        let word = |position| self.readings.get(&position).map(|r| r.outcome.to_string());
+        let words = (0..count).map(|position| word(position).unwrap_or("-".into()));
+        let late = self.late_fault.iter().map(|fault| format!("+{}", fault.outcome));
+        words.chain(late).collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn reason(&self, position: usize) -> &str {
+        self.readings[&position].reason.as_deref().unwrap_or_default()
+    }
+
+    pub fn subtests(&self) -> Vec<String> {
+        let subtests = self.readings[&0].subtests.iter();
+        subtests.map(|subtest| format!("{}={}", subtest.name, subtest.outcome)).collect()
+    }
+}
+
+impl Bench {
+    pub fn new(kind: &'static str) -> Self {
+        // Beside the built programs, so that they can be hard-linked.
+        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let suite = folder.path().join("suite");
+        fs::create_dir(&suite).unwrap();
+        Self {
+            folder,
+            kind,
+            suite,
+            devices: vec![DeviceInfo {
+                name: "Card".into(),
+                platform_name: "Platform".into(),
+                ..DeviceInfo::default()
+            }],
+            environment: BTreeMap::new(),
+            search_path: "/usr/bin:/bin".into(),
+            allow_path_options: false,
+            captures: Cell::new(0),
+        }
+    }
+
+    /// A CTS of stand-ins, each given by its path and script.
+    pub fn cts(binaries: &[(&str, &str)]) -> Self {
+        let bench = Self::new("cts");
+        let tests = std::env::current_exe().unwrap();
+        let stand_in = tests.ancestors().nth(2).unwrap().join("examples/cts-stand-in");
+        for (path, script) in binaries {
+            bench.write(&format!("{path}.script"), format!("@start: device Card\n{script}"));
+            fs::hard_link(&stand_in, bench.suite.join(path))
+                .expect("no stand-in; run cargo build -p farm-suites --examples");
+        }
+        bench
+    }
+
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.suite.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    /// Another process makes the file: one that this process has held open for writing stays
+    /// "busy" in whatever its other threads have forked meanwhile.
+    pub fn write_program(&self, path: &str, shell: &str) {
+        let draft = self.write(&format!("{path}.draft"), format!("#!/bin/sh\n{shell}\n"));
+        let install = Command::new("install").arg(&draft).arg(self.suite.join(path)).status();
+        assert!(install.unwrap().success());
+        fs::remove_file(draft).unwrap();
+    }
+
+    pub fn scratch(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn open(&self) -> Result<Box<dyn Adapter>, SuiteError> {
+        let config = SuiteConfig {
+            path: self.suite.clone(),
+            cache: self.scratch().join("cache"),
+            allow_path_options: self.allow_path_options,
+        };
+        farm_suites::open(self.kind, config)
+    }
+
+    fn at_place<T>(&self, act: impl FnOnce(&dyn Adapter, &Place) -> T) -> T {
+        let capture = |command: &CommandLine, _: Duration| {
+            self.captures.set(self.captures.get() + 1);
+            self.execute(command)
+        };
+        let place = Place {
+            device: &self.devices[0],
+            siblings: &self.devices,
+            cache: &self.scratch().join("target-cache"),
+            search_path: &self.search_path,
+            capture: &capture,
+        };
+        act(&*self.open().unwrap(), &place)
+    }
+
+    pub fn ask(&self, list: Option<&str>, conformance: bool) -> Result<Vec<TestSpec>, SuiteError> {
+        let list = list.map(|text| TestList { file_name: "list.csv".into(), text: text.into() });
+        self.at_place(|adapter, place| adapter.list(&ListRequest { list, conformance }, place))
+    }
+
+    pub fn list(&self, list: Option<&str>) -> Vec<TestSpec> {
+        self.ask(list, false).unwrap()
+    }
+
+    pub fn names(&self, list: Option<&str>) -> Vec<String> {
+        self.list(list).into_iter().map(|test| test.name).collect()
+    }
+
+    pub fn launch(&self, command: &str, cases: &[&str]) -> Result<Launch, SuiteError> {
+        self.at_place(|adapter, place| adapter.launch(&Batch { command, cases, seed: SEED }, place))
+    }
+
+    pub fn run(&self, command: &str, cases: &[&str]) -> Report {
+        let launch = self.launch(command, cases).unwrap();
+        let Captured { exit, output } = self.execute(&launch.command).unwrap();
+        Report::read(launch.reader, cases.len(), &output, exit)
+    }
+
+    pub fn run_test(&self, test: &TestSpec) -> Report {
+        self.run(&test.command, &[&test.case])
+    }
+
+    /// Reads `output` as if the batch's process had printed it.
+    pub fn replay(&self, command: &str, cases: &[&str], output: &str, exit: Exit) -> Report {
+        Report::read(self.launch(command, cases).unwrap().reader, cases.len(), output, exit)
+    }
+
+    pub fn execute(&self, command: &CommandLine) -> Result<Captured, SuiteError> {
+        let (mut pipe, writer) = std::io::pipe().unwrap();
+        let mut child = Command::new(&command.program)
+            .args(&command.arguments)
+            .current_dir(&command.directory)
+            .env_clear()
+            .env("PATH", &self.search_path)
+            .env("TMPDIR", self.scratch())
+            .envs(self.environment.iter().chain(&command.environment))
+            .stdin(Stdio::null())
+            .stdout(writer.try_clone().unwrap())
+            .stderr(writer)
+            .spawn()
+            .map_err(|error| SuiteError::Lab(format!("cannot start: {error}")))?;
+        let mut bytes = Vec::new();
+        pipe.read_to_end(&mut bytes).unwrap();
+        let status = child.wait().unwrap();
+        let exit = status.code().map_or_else(|| Exit::Signal(status.signal().unwrap()), Exit::Code);
+        Ok(Captured { exit, output: String::from_utf8_lossy(&bytes).into_owned() })
+    }
+}

@@ -1,0 +1,62 @@
+//! CTS lists as people save them, and what is refused in one.
+
+use crate::bench::Bench;
+use farm_model::{DeviceType, SuiteError, TestList};
+
+const CLEAN: &str =
+    "# Two rows\nFirst one,a/test_a x\n\nCL_DEVICE_TYPE_CPU, Second (b),a/test_a -w y\n";
+
+#[test]
+fn saved_forms_read_like_the_clean_one() {
+    let bench = Bench::cts(&[("a/test_a", "x\ny")]);
+    assert_eq!(bench.names(Some(CLEAN)), ["First one@x", "CL_DEVICE_TYPE_CPU, Second (b)@y"]);
+    let forms = [
+        format!("\u{feff}{}", CLEAN.replace('\n', " \t\r\n")),
+        CLEAN.replace('\n', "\r"),
+        CLEAN.replace(',', "\t"),
+        format!("sep=;\n{}", CLEAN.replace(',', ";").replace('\n', ";;\n")),
+        CLEAN.lines().map(|line| format!("\"{}\"\n", line.replace(',', "\",\""))).collect(),
+        CLEAN.lines().map(|line| format!("\"{line}\"\n")).collect(),
+        CLEAN.lines().map(|line| format!(",{line},,\n")).collect(),
+        CLEAN.replace(",a/", " , ./a/").replace(" -w", "   -w").replace("CL_DEVICE", "cl_device"),
+    ];
+    for form in forms {
+        assert_eq!(bench.list(Some(&form)), bench.list(Some(CLEAN)), "{form:?}");
+    }
+}
+
+#[test]
+fn a_row_for_one_type_is_listed_for_that_type_alone() {
+    let mut bench = Bench::cts(&[("a/test_a", "x\ny")]);
+    bench.devices[0].device_type = DeviceType::Gpu;
+    assert_eq!(bench.names(Some(CLEAN)), ["First one@x"]);
+}
+
+#[test]
+fn what_is_ambiguous_gets_file_line_and_cause() {
+    let cases = [
+        ("A,test_b", "line 2 has the name \"A\" too"),
+        ("Only a title", "is no row"),
+        ("B,with comma,test_b", "is no row"),
+        ("CL_DEVICE_TYPE_CPU,test_b", "is no row"),
+        ("CL_DEVICE_TYPE_FPGA,B,test_b", "is no device type"),
+        ("\"B,test_b", "not closed"),
+        ("B@x,test_b", "holds @"),
+        ("B,../test_b", "inside the suite"),
+        ("B,a/../../test_b", "inside the suite"),
+        ("B,/bin/true", "inside the suite"),
+        ("B,run_conformance.py", "inside the suite"),
+        ("B,test_b; true", "a shell could act on"),
+        ("B,test_b id1", "picks a device"),
+        ("B,test_b gpu", "picks a device"),
+        ("B,test_b --compilation-cache-path", "has no value"),
+    ];
+    let check = |text| farm_suites::check_list(&TestList { file_name: "my.csv".into(), text });
+    for (line, cause) in cases {
+        let Err(SuiteError::BadInput(message)) = check(format!("#\r\nA,test_a\r\n{line}")) else {
+            panic!("{line} is accepted");
+        };
+        assert!(message.starts_with("my.csv:3: ") && message.contains(cause), "{message}");
+    }
+    assert!(check("# nothing\n".into()).unwrap_err().to_string().contains("no rows"));
+}
