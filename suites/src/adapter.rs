@@ -89,6 +89,13 @@ pub enum Event {
     LateFault(Reading),
 }
 
+impl Event {
+    /// For a test that has its process to itself, and so starts with the first line.
+    pub(crate) fn once_started(has_started: &mut bool) -> Vec<Self> {
+        if std::mem::replace(has_started, true) { Vec::new() } else { vec![Self::Started(0)] }
+    }
+}
+
 /// How a process ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {

@@ -4,12 +4,14 @@ mod adapter;
 mod cache;
 mod cts;
 mod digest;
+mod gtest;
+mod piglit;
 mod program;
 mod reason;
 mod subtests;
 
 pub use adapter::*;
-use farm_model::{SuiteError, TestList};
+use farm_model::{ListRequest, SuiteError, TestList};
 
 type Open = fn(SuiteConfig) -> Result<Box<dyn Adapter>, SuiteError>;
 
@@ -23,6 +25,8 @@ macro_rules! kinds {
 
 kinds! {
     "cts" => cts::open,
+    "piglit" => piglit::open,
+    "gtest" => gtest::open,
 }
 
 /// The adapter for a suite, once its path has been seen to hold one of that kind.
@@ -38,7 +42,7 @@ pub fn open(kind: &str, config: SuiteConfig) -> Result<Box<dyn Adapter>, SuiteEr
 
 /// Whether an inherited variable changes what a suite runs, where, or how it reports.
 pub fn steers_a_suite(variable_name: &str) -> bool {
-    const PREFIXES: &[&str] = &["CL_DEVICE_", "GTEST_", "PIGLIT_"];
+    const PREFIXES: &[&str] = &["CL_DEVICE_", "GTEST_", "PIGLIT_", "UR_CTS_"];
     const NAMES: &[&str] = &[
         // The Khronos CTS
         "BAZEL_TEST",
@@ -51,6 +55,8 @@ pub fn steers_a_suite(variable_name: &str) -> bool {
         "OPENCL_1_0_DEVICE",
         "OPENCL_1_1_DEVICE",
         "TEST_UNDECLARED_OUTPUTS_DIR",
+        // LLVM Offload's unit tests
+        "OFFLOAD_UNITTEST_PLATFORM",
         // GoogleTest's side of Bazel's protocol
         "TESTBRIDGE_TEST_ONLY",
         "TESTBRIDGE_TEST_RUNNER_FAIL_FAST",
@@ -68,4 +74,14 @@ pub fn steers_a_suite(variable_name: &str) -> bool {
 /// Finds what is wrong with a list on any agent, and names its file, line and cause.
 pub fn check_list(list: &TestList) -> Result<(), SuiteError> {
     cts::rows(list).map(drop)
+}
+
+/// For the kinds of suite that have no lists.
+fn refuse_list(kind: &str, request: &ListRequest) -> Result<(), SuiteError> {
+    if request.list.is_none() && !request.conformance {
+        return Ok(());
+    }
+    Err(SuiteError::BadInput(format!(
+        "--list and --conformance are for the Khronos CTS, not for {kind}; pick tests with --test"
+    )))
 }

@@ -29,7 +29,7 @@ impl Subtests {
     /// A name that comes again keeps its worst outcome.
     pub fn add(&mut self, name: &str, outcome: Outcome, reason: Option<String>) {
         // Beyond the limit, one entry stands for the rest, so that no failure is lost.
-        let overflows = self.list.len() >= LIMIT && !self.positions.contains_key(name);
+        let overflows = self.list.len() >= LIMIT && !self.contains(name);
         let name = if overflows { "(further subtests)".into() } else { shortened(name) };
         let subtest = Subtest { name: name.clone(), outcome, reason };
         let position = *self.positions.entry(name).or_insert(self.list.len());
@@ -38,6 +38,10 @@ impl Subtests {
             Some(_) => {}
             None => self.list.push(subtest),
         }
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.positions.contains_key(name)
     }
 
     pub fn worst(&self) -> Option<&Subtest> {

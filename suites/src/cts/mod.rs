@@ -15,7 +15,7 @@ mod transcript;
 
 use crate::cache::Cache;
 use crate::digest::Digests;
-use crate::reason::quote;
+use crate::reason::{SHOW_IT_ALONE, quote};
 use crate::{Adapter, Batch, Launch, Place, Reader, SuiteConfig, program};
 use batch_reader::BatchReader;
 use farm_model::{Isolation, ListRequest, SuiteError, TestSpec};
@@ -200,8 +200,5 @@ fn check_pinning(row: &Invocation, is_affected: bool, place: &Place) -> Result<(
         }
         _ => return Ok(()),
     };
-    Err(SuiteError::Lab(format!(
-        "{} {cause}; declare a driver whose environment shows this device alone",
-        row.file_name()
-    )))
+    Err(SuiteError::Lab(format!("{} {cause}; {SHOW_IT_ALONE}", row.file_name())))
 }

@@ -88,8 +88,7 @@ impl Reader for RowReader {
                 self.subtests.add(&name, reading.outcome, reading.reason);
             }
         }
-        let is_first = !std::mem::replace(&mut self.has_started, true);
-        is_first.then_some(Event::Started(0)).into_iter().collect()
+        Event::once_started(&mut self.has_started)
     }
 
     fn finish(&mut self, exit: Exit) -> Vec<Event> {

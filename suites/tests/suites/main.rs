@@ -6,3 +6,6 @@ mod cts_folder;
 mod cts_lists;
 mod cts_output;
 mod cts_rows;
+mod gtest;
+mod piglit;
+mod properties;

@@ -1,0 +1,148 @@
+//! The adapter for piglit's `cl` profile.
+
+mod profile;
+mod reader;
+
+use crate::digest::{Digests, Inventory};
+use crate::program::{self, file_name, is_executable};
+use crate::reason::{SHOW_IT_ALONE, quote};
+use crate::{Adapter, Batch, Launch, Place, SuiteConfig};
+use farm_model::{DeviceInfo, Isolation, ListRequest, SuiteError, TestSpec};
+use profile::{Profile, Test};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+struct Piglit {
+    root: PathBuf,
+    profile_path: PathBuf,
+    digests: Digests,
+    /// The profile as last read, with its file's digest.
+    profile: Mutex<Option<(String, Arc<Profile>)>>,
+}
+
+pub fn open(config: SuiteConfig) -> Result<Box<dyn Adapter>, SuiteError> {
+    let root = config.path;
+    let profiles = ["tests/cl.xml.gz", "tests/cl.xml"].map(|path| root.join(path));
+    let Some(profile_path) = profiles.into_iter().find(|path| path.is_file()) else {
+        return Err(SuiteError::Lab(format!(
+            "{} is no piglit with OpenCL tests: it has no tests/cl.xml.gz; give the folder that \
+             holds piglit's bin and tests, built with PIGLIT_BUILD_CL_TESTS",
+            root.display()
+        )));
+    };
+    let digests = Digests::new(&config.cache);
+    let piglit = Piglit { root, profile_path, digests, profile: Mutex::default() };
+    piglit.profile()?;
+    Ok(Box::new(piglit))
+}
+
+impl Adapter for Piglit {
+    fn build(&self) -> Result<String, SuiteError> {
+        self.digests.build(&self.root, || {
+            let mut all = Inventory { files: vec![self.profile_path.clone()], folders: Vec::new() };
+            // The rest of `bin` and `lib` is for OpenGL and Vulkan, and much larger.
+            let parts = [
+                ("bin", "cl-"),
+                ("lib", "libpiglitutil.so"),
+                ("lib", "libpiglitutil_cl.so"),
+                ("tests/cl", ""),
+                ("generated_tests/cl", ""),
+            ];
+            for (folder, start) in parts {
+                let part = Inventory::under(&self.root.join(folder), |path| {
+                    let name = file_name(path);
+                    name.starts_with(start) && name != "Makefile" && !name.ends_with(".cmake")
+                });
+                all.files.extend(part.files);
+                all.folders.extend(part.folders);
+                all.folders.push(self.root.join(folder));
+            }
+            Ok(all)
+        })
+    }
+
+    fn list(&self, request: &ListRequest, _: &Place) -> Result<Vec<TestSpec>, SuiteError> {
+        crate::refuse_list("piglit", request)?;
+        let spec = |(name, test): (&String, &Test)| TestSpec {
+            name: name.clone(),
+            group: name.rsplit_once('@').map_or(name.as_str(), |(group, _)| group).to_owned(),
+            command: test.program.clone(),
+            case: name.clone(),
+            isolation: Isolation::Process,
+            time_limit: Duration::from_secs(if name.starts_with("api@") { 300 } else { 1200 }),
+            typical_duration: Duration::from_millis(500),
+            obstacle: self.program(test).err().map(|error| error.to_string()),
+            ..TestSpec::default()
+        };
+        Ok(self.profile()?.iter().map(spec).collect())
+    }
+
+    fn launch(&self, batch: &Batch, place: &Place) -> Result<Launch, SuiteError> {
+        let profile = self.profile()?;
+        let test = match batch.cases {
+            [case] => profile.get(*case).filter(|test| test.program == batch.command),
+            _ => None,
+        };
+        let test = test.ok_or_else(|| {
+            let cases = quote(&batch.cases.join(" "));
+            SuiteError::BadInput(format!("{cases:?} is not one piglit test; submit the run again"))
+        })?;
+        check_pinning(place)?;
+
+        let root = self.root.display().to_string();
+        let mut command = program::command(&self.program(test)?, test.arguments.clone());
+        command.environment.extend([
+            ("PIGLIT_SOURCE_DIR".into(), root.clone()),
+            ("PIGLIT_CL_PLATFORM".into(), place.device.platform_name.clone()),
+            ("PIGLIT_CL_DEVICE".into(), place.device.name.clone()),
+        ]);
+        command.directory = root;
+        Ok(Launch { command, reader: Box::new(reader::PiglitReader::new(place.device)) })
+    }
+}
+
+impl Piglit {
+    fn profile(&self) -> Result<Arc<Profile>, SuiteError> {
+        let digest = self.digests.file(&self.profile_path)?;
+        let mut kept = self.profile.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, profile)) = kept.as_ref().filter(|(known, _)| *known == digest) {
+            return Ok(profile.clone());
+        }
+        let profile = profile::read(&self.profile_path).map(Arc::new).map_err(|cause| {
+            let path = self.profile_path.display();
+            SuiteError::Lab(format!("cannot read {path}: {cause}; install piglit again"))
+        })?;
+        *kept = Some((digest, profile.clone()));
+        Ok(profile)
+    }
+
+    fn program(&self, test: &Test) -> Result<PathBuf, SuiteError> {
+        let path = self.root.join("bin").join(&test.program);
+        if is_executable(&path) {
+            return Ok(path);
+        }
+        Err(SuiteError::Lab(format!("{} is missing or not executable; build it", path.display())))
+    }
+}
+
+/// Piglit takes the first platform, and on it the first device, whose name starts as asked.
+fn check_pinning(place: &Place) -> Result<(), SuiteError> {
+    let device = place.device;
+    let is_taken_first = |other: &&DeviceInfo| {
+        if other.platform_index == device.platform_index {
+            other.index < device.index && other.name.starts_with(&device.name)
+        } else {
+            other.platform_index < device.platform_index
+                && other.platform_name.starts_with(&device.platform_name)
+        }
+    };
+    match place.siblings.iter().find(is_taken_first) {
+        None => Ok(()),
+        Some(other) => Err(SuiteError::Lab(format!(
+            "piglit picks a device by name, and would take an earlier \"{}\" for this one; \
+             {SHOW_IT_ALONE}",
+            other.name
+        ))),
+    }
+}
