@@ -6,6 +6,9 @@ use opencl3::device::{self, Device};
 use std::collections::BTreeSet;
 use std::io::Write;
 
+/// Holds even where the script names the device.
+const MOST_PLATFORMS: usize = 100;
+
 /// Gives the exit status.
 pub fn run(process: &mut Process, program: &str, arguments: Vec<String>) -> Fallible<i32> {
     let status = play(process, program, arguments)?;
@@ -32,7 +35,13 @@ fn play(process: &mut Process, program: &str, arguments: Vec<String>) -> Fallibl
         return usage(process, program);
     }
 
-    let choice = Choice::take(&mut words);
+    let choice = Choice::take(&mut words, process.plan.old);
+    if choice.device_type == device::CL_DEVICE_TYPE_ALL {
+        writeln!(process.out, "Requesting any device with the index {}", choice.device)?;
+    }
+    if choice.platform >= MOST_PLATFORMS {
+        return refuse(process, "platform index out of range");
+    }
     let device = match process.plan.device.clone().map_or_else(|| choice.ask_opencl(), Ok) {
         Ok(name) => name,
         Err(error) => return refuse(process, &error.to_string()),
@@ -138,8 +147,7 @@ fn list(process: &mut Process) -> Fallible<i32> {
 }
 
 fn usage(process: &mut Process, program: &str) -> Fallible<i32> {
-    let types = if process.plan.old { "cpu|gpu" } else { "all|cpu|gpu" };
-    writeln!(process.out, "Usage: {program} [TEST...] [pidN] [idN] [TYPE]\n\tTYPE is {types}")?;
+    writeln!(process.out, "Usage: {program} [TEST...] [pidN] [idN] [TYPE]")?;
     if process.plan.unlisted {
         return Ok(0);
     }
@@ -155,11 +163,13 @@ struct Choice {
 
 impl Choice {
     /// From the environment, and then from whatever looks like a selector at the end of the words.
-    fn take(words: &mut Vec<&str>) -> Self {
+    fn take(words: &mut Vec<&str>, old: bool) -> Self {
         let variable = |name| std::env::var(name).unwrap_or_default();
         words.pop_if(|word| *word == "randomize");
         words.pop_if(|word| word.parse::<i64>().is_ok());
-        let named_type = words.pop_if(|word| device_type(word).is_some()).and_then(device_type);
+        let named_type = words
+            .pop_if(|word| device_type(word).is_some() && !(old && *word == "all"))
+            .and_then(device_type);
         let mut index = |start: &str, name| {
             let word = words.pop_if(|word| word.len() >= 3 && word.starts_with(start));
             let text = word.map_or_else(|| variable(name), |word| word[start.len()..].to_owned());

@@ -37,7 +37,7 @@
 //! | `allocate MB` | fills that much memory, and keeps it |
 //! | `usage` | prints the usage and exits 0; in `@init`, listing still works |
 //! | `device NAME` | in `@start`: the header's device, in place of asking OpenCL |
-//! | `old`, `unlisted` | in `@start`: no `--list`; or no names in the usage either |
+//! | `old`, `unlisted` | in `@start`: no `--list` and no device type `all`; `unlisted` has no names in the usage either |
 //!
 //! An action may end in `if CONDITION`, with `and` between several and `not` before any.
 //!

@@ -41,14 +41,14 @@ pub fn ask(path: &Path, binary: &str, place: &Place) -> Result<Listing, SuiteErr
     Ok(Listing { names: Vec::new(), is_certain })
 }
 
-/// Whether this build reads a last `all` as a device type.
+/// Whether this build reads a last `all` as a device type. Not every usage text says so.
 pub fn knows_type_all(path: &Path, place: &Place) -> Result<bool, SuiteError> {
-    Ok(run(path, "-h", place)?.output.contains("all|cpu|gpu"))
+    Ok(run(path, "all", place)?.output.contains("Requesting any device"))
 }
 
 fn run(path: &Path, argument: &str, place: &Place) -> Result<Captured, SuiteError> {
     let mut command = program::command(path, vec![argument.into()]);
-    // Some older binaries ignore an unknown option and start on their tests. This stops them.
+    // Stops a binary that would start on its tests, as older ones do after an unknown option.
     command.environment.insert("CL_PLATFORM_INDEX".into(), "9999".into());
     let captured = (place.capture)(&command, LISTING_LIMIT)?;
     match program::failure_to_start(&captured) {
