@@ -46,6 +46,12 @@ pub fn knows_type_all(path: &Path, place: &Place) -> Result<bool, SuiteError> {
     Ok(run(path, "all", place)?.output.contains("Requesting any device"))
 }
 
+/// Whether this build takes its first argument for its own name, and so never selects that test.
+pub fn loses_first_argument(path: &Path, place: &Place) -> Result<bool, SuiteError> {
+    let output = run(path, "id7", place)?.output;
+    Ok(output.contains("and device index") && !output.contains("and device index 7"))
+}
+
 fn run(path: &Path, argument: &str, place: &Place) -> Result<Captured, SuiteError> {
     let mut command = program::command(path, vec![argument.into()]);
     // Stops a binary that would start on its tests, as older ones do after an unknown option.

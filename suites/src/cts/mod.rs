@@ -96,6 +96,10 @@ impl Adapter for Cts {
             Box::new(BatchReader::new(row.binary(), batch.cases, device))
         };
 
+        if batch.cases != [VERBATIM] && self.loses_first_argument(&row, &path, place)? {
+            row.arguments.insert(0, row.file_name().to_owned());
+        }
+
         let mut command = program::command(&path, row.arguments);
         let device_type = format!("CL_DEVICE_TYPE_{}", device.device_type).to_ascii_uppercase();
         command.environment.extend([
@@ -154,6 +158,25 @@ impl Cts {
             self.listings.put(&key, &listing.names);
         }
         Ok(listing.names)
+    }
+
+    /// Some builds of one binary do. Given one name they run every test, and given none, no test.
+    fn loses_first_argument(
+        &self,
+        row: &Invocation,
+        path: &Path,
+        place: &Place,
+    ) -> Result<bool, SuiteError> {
+        if row.binary() != "non_uniform_work_group" {
+            return Ok(false);
+        }
+        let key = format!("first argument of {}", self.listing_key(path)?);
+        if let Some(loses) = self.listings.get(&key) {
+            return Ok(loses);
+        }
+        let loses = listing::loses_first_argument(path, place)?;
+        self.listings.put(&key, &loses);
+        Ok(loses)
     }
 
     /// The path is part of it because one program may answer to several names.

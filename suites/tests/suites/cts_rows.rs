@@ -100,6 +100,18 @@ fn a_submission_runs_rows_whole_with_nothing_added() {
 }
 
 #[test]
+fn a_binary_that_loses_its_first_argument_gets_one_to_spare() {
+    let (bench, binary) = (Bench::new("cts"), "test_non_uniform_work_group");
+    bench.write_program(binary, "echo platform 0 and device index ${1#id}");
+    assert_eq!(arguments(&bench, binary, &["a"]), "a");
+    bench.write_program(binary, "shift; echo platform 0 and device index ${1#id}");
+    assert_eq!(arguments(&bench, binary, &["a"]), format!("{binary} a"));
+    assert_eq!(arguments(&bench, binary, &["(verbatim)"]), "");
+    assert_eq!(arguments(&bench, binary, &["b"]), format!("{binary} b"));
+    assert_eq!(bench.captures.get(), 2);
+}
+
+#[test]
 fn the_device_index_counts_as_the_harness_will() {
     let mut bench =
         Bench::cts(&[("new/test_allocations", "a"), ("old/test_allocations", "@start: old\na")]);
