@@ -6,6 +6,8 @@
 //! builtin canary LIBRARY
 //! builtin run LIBRARY [NAME-OR-GROUP...]
 //! ```
+//!
+//! `BUILTIN_DEVICE_INDEX` and `BUILTIN_DEVICE_NAME` pick another device, `BUILTIN_SEED` other inputs.
 
 use farm_kernels::{Selection, canary, catalogue, probe, run};
 use std::error::Error;
@@ -19,19 +21,24 @@ fn main() -> Result<(), Box<dyn Error>> {
             }
         }
         ["probe", library] => println!("{}", serde_json::to_string_pretty(&probe(library)?)?),
-        ["canary", library] => canary(&first_device(library)?)?,
+        ["canary", library] => canary(&selection(library)?)?,
         ["run", library, wanted @ ..] => {
-            run(&first_device(library)?, &expand(wanted), &mut std::io::stdout())?
+            run(&selection(library)?, &expand(wanted), &mut std::io::stdout())?
         }
         _ => Err("usage: builtin list | probe LIBRARY | canary LIBRARY | run LIBRARY [TEST...]")?,
     }
     Ok(())
 }
 
-fn first_device(library: &str) -> Result<Selection, String> {
-    let device = probe(library)?.devices.into_iter().next().ok_or("the driver has no device")?;
-    let (platform_index, index) = (device.platform_index, device.index);
-    Ok(Selection { platform_index, index, device_name: device.name, seed: 0 })
+fn selection(library: &str) -> Result<Selection, Box<dyn Error>> {
+    let first = probe(library)?.devices.into_iter().next().ok_or("the driver has no device")?;
+    let number = |name| std::env::var(name).map_or(Ok(0), |text| text.parse());
+    Ok(Selection {
+        platform_index: first.platform_index,
+        index: number("BUILTIN_DEVICE_INDEX")?,
+        device_name: std::env::var("BUILTIN_DEVICE_NAME").unwrap_or(first.name),
+        seed: number("BUILTIN_SEED")?,
+    })
 }
 
 /// Replaces each group by its tests; nothing at all stands for the whole suite.

@@ -1,11 +1,11 @@
-//! What a test works with: the device, a fresh context and queue, seeded data, and a record of
+//! What a test works with: the device, a context, a fresh queue, seeded data, and a record of
 //! what it measures.
 
 use crate::check::{Result, Stop, elements};
 use crate::cl::*;
 use crate::source::Source;
 use bytemuck::Pod;
-use farm_model::{DeviceInfo, Measurement, Reading};
+use farm_model::{DeviceInfo, Measurement, Reading, Subtest};
 use std::cell::RefCell;
 use std::time::Instant;
 
@@ -27,20 +27,38 @@ impl<'a> Bench<'a> {
     /// Measurements and subtests go to `record`, which outlives a test that ends early.
     pub fn new(
         device: Device,
+        context: Context,
         info: &'a DeviceInfo,
         seed: u32,
         record: &'a RefCell<Reading>,
     ) -> Result<Self> {
-        let context = device.context()?;
         let queue = Queue::new(&context, device, CL_QUEUE_PROFILING_ENABLE)?;
         let random = RefCell::new(fastrand::Rng::with_seed(seed.into()));
         Ok(Self { device, info, version: device.version()?, queue, context, random, record })
     }
 
-    pub fn release(self) -> Result {
+    /// A second bench with a context of its own, which adds to the same record.
+    pub fn on(&self, device: Device) -> Result<Self> {
+        Self::new(device, device.context()?, self.info, self.random(1)[0], self.record)
+    }
+
+    pub fn is_embedded(&self) -> bool {
+        self.info.profile == "EMBEDDED_PROFILE"
+    }
+
+    pub fn has_long(&self) -> bool {
+        !self.is_embedded() || self.has("cles_khr_int64") || self.has("__opencl_c_int64")
+    }
+
+    pub fn address_bits(&self) -> Result<u32> {
+        self.device.info(CL_DEVICE_ADDRESS_BITS).value()
+    }
+
+    /// Finishes and releases the queue, and hands the context back.
+    pub fn close(self) -> Result<Context> {
         self.queue.finish()?;
         self.queue.release()?;
-        self.context.release()
+        Ok(self.context)
     }
 
     /// Whether the device advertises an extension or a feature.
@@ -77,13 +95,17 @@ impl<'a> Bench<'a> {
         elements(expected, &self.queue.read(buffer, 0, expected.len())?)
     }
 
-    pub fn program(&self, source: &Source) -> Result<Program> {
+    pub fn unbuilt(&self, source: &Source) -> Result<Program> {
         require!(self.has(crate::feature::COMPILER), "the device has no compiler");
+        Program::from_source(&self.context, &source.text)
+    }
+
+    pub fn program(&self, source: &Source) -> Result<Program> {
         let options = match source.modern {
             true => format!("{} {}", self.modern_language()?, source.options),
             false => source.options.clone(),
         };
-        let program = Program::from_source(&self.context, &source.text)?;
+        let program = self.unbuilt(source)?;
         self.build(&program, options.trim())?;
         Ok(program)
     }
@@ -92,11 +114,17 @@ impl<'a> Bench<'a> {
         self.program(source)?.kernel("test")
     }
 
+    /// Counts the time that `work` takes as compile time.
+    pub fn compiling<R>(&self, work: impl FnOnce() -> R) -> R {
+        let start = Instant::now();
+        let result = work();
+        self.add_seconds(Measurement::COMPILE_SECONDS, start.elapsed().as_secs_f64());
+        result
+    }
+
     /// Builds, adds to the compile time, and on failure prints the log and quotes its first error.
     pub fn build(&self, program: &Program, options: &str) -> Result {
-        let start = Instant::now();
-        let built = program.build(self.device, options);
-        self.add_seconds(Measurement::COMPILE_SECONDS, start.elapsed().as_secs_f64());
+        let built = self.compiling(|| program.build(self.device, options));
         let Err(refusal @ Stop::Refused { .. }) = built else { return built };
         let log = program.build_info(self.device, CL_PROGRAM_BUILD_LOG).text().unwrap_or_default();
         let source = program.info(CL_PROGRAM_SOURCE).text().unwrap_or_default();
@@ -106,7 +134,8 @@ impl<'a> Bench<'a> {
         Err(Stop::Fail(format!("{refusal}: {}", quote.trim())))
     }
 
-    fn modern_language(&self) -> Result<&'static str> {
+    /// The option that selects OpenCL C 2.0 or later.
+    pub fn modern_language(&self) -> Result<&'static str> {
         if self.version >= (3, 0) {
             return Ok("-cl-std=CL3.0");
         }
@@ -170,6 +199,13 @@ impl<'a> Bench<'a> {
             value,
             detail,
         });
+    }
+
+    /// Records one part of a test under its own name, and passes its result on.
+    pub fn subtest(&self, name: &str, result: Result) -> Result {
+        let (outcome, reason) = crate::check::conclusion(&result);
+        self.record.borrow_mut().subtests.push(Subtest { name: name.into(), outcome, reason });
+        result
     }
 
     fn add_seconds(&self, name: &str, seconds: f64) {

@@ -21,7 +21,7 @@ pub const SPIRV: &str = "spirv";
 pub const HOST_TIMER: &str = "host_timer";
 
 /// What OpenCL C 2.0 always has, and 3.0 made optional under these names.
-const IMPLIED_BY_2_0: [&str; 9] = [
+pub const IMPLIED_BY_2_0: [&str; 9] = [
     "__opencl_c_atomic_order_acq_rel",
     "__opencl_c_atomic_order_seq_cst",
     "__opencl_c_atomic_scope_device",

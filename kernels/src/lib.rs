@@ -15,9 +15,11 @@ mod bench;
 mod feature;
 mod groups;
 mod message;
+mod numeric;
 mod probe;
 mod runner;
 mod source;
+mod spirv;
 
 pub use catalogue::{TestInfo, catalogue};
 pub use message::Message;

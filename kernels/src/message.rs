@@ -11,7 +11,7 @@ const MARKER: &str = "@@farm-builtin ";
 #[serde(rename_all = "snake_case")]
 pub enum Message {
     Started(String),
-    /// The test is over and its context is released.
+    /// The test is over and its queue is released; so is its context, unless the next test takes it.
     Ended(String, Reading),
 }
 

@@ -1,13 +1,14 @@
 //! Runs tests on one device, in this process.
 
 use crate::bench::Bench;
-use crate::catalogue::{self, Test};
+use crate::catalogue;
 use crate::check::{self, Stop};
-use crate::cl::{self, Device};
+use crate::cl::{self, Context, Device};
 use crate::message::Message;
 use farm_model::{DeviceInfo, Outcome, Reading};
 use serde::{Deserialize, Serialize};
 use std::cell::{LazyCell, RefCell};
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -24,20 +25,32 @@ pub struct Selection {
 }
 
 /// Runs `tests`, given by full name, in order, and writes a [`Message`] before and after each.
+///
+/// A GPU takes longer to make a context than to run most tests, so a test that passes hands its
+/// context to the next. After any other end, and after the last test, it is released.
 pub fn run(selection: &Selection, tests: &[String], out: &mut dyn Write) -> io::Result<()> {
-    let known = catalogue::all();
+    let known: HashMap<_, _> =
+        catalogue::all().into_iter().map(|test| (test.info.full_name(), test)).collect();
     // Lazy, so that a driver that crashes as it starts does so inside the first test.
     let found = LazyCell::new(|| find(selection));
-    for name in tests {
+    let mut spare: Option<Context> = None;
+    for (position, name) in tests.iter().enumerate() {
         Message::Started(name.clone()).write(out)?;
-        let test = known.iter().find(|test| test.info.full_name() == *name);
+        let last = position + 1 == tests.len();
         let reading = read(|record| {
-            let test =
-                test.ok_or(Stop::NotRun(format!("the built-in suite has no test {name}")))?;
+            let test = known
+                .get(name)
+                .ok_or(Stop::NotRun(format!("the built-in suite has no test {name}")))?;
             let (device, info) = found.as_ref().map_err(|cause| Stop::NotRun(cause.clone()))?;
             test.applies(info, device.version()?)?;
-            execute(test, Bench::new(*device, info, selection.seed, record)?)
+            let context = spare.take().map_or_else(|| device.context(), Ok)?;
+            let bench = Bench::new(*device, context, info, selection.seed, record)?;
+            (test.body)(&bench)?;
+            spare = Some(bench.close()?);
+            spare.take_if(|_| last).map_or(Ok(()), Context::release)
         });
+        // The last test may have skipped before it took the context.
+        drop(spare.take_if(|_| last));
         Message::Ended(name.clone(), reading).write(out)?;
     }
     Ok(())
@@ -46,17 +59,19 @@ pub fn run(selection: &Selection, tests: &[String], out: &mut dyn Write) -> io::
 /// Proves that the device still computes, with the smallest kernel that can.
 pub fn canary(selection: &Selection) -> Result<(), String> {
     let (device, info) = find(selection)?;
-    let test = Test::new("canary", crate::groups::canary);
-    let reading = read(|record| execute(&test, Bench::new(device, &info, selection.seed, record)?));
+    let reading = read(|record| {
+        crate::groups::canary(&Bench::new(
+            device,
+            device.context()?,
+            &info,
+            selection.seed,
+            record,
+        )?)
+    });
     match reading.outcome {
         Outcome::Pass => Ok(()),
         _ => Err(reading.reason.unwrap_or_default()),
     }
-}
-
-fn execute(test: &Test, bench: Bench) -> check::Result {
-    (test.body)(&bench)?;
-    bench.release()
 }
 
 fn find(selection: &Selection) -> Result<(Device, DeviceInfo), String> {

@@ -51,6 +51,29 @@ impl Device {
         parse().ok_or_else(|| Stop::Fail(format!("{text:?} is not \"{prefix}MAJOR.MINOR …\"")))
     }
 
+    pub fn extension_function(self, name: &std::ffi::CStr) -> Result<*mut c_void> {
+        let address =
+            invoke!(clGetExtensionFunctionAddressForPlatform(self.platform, name.as_ptr()))?;
+        ensure!(!address.is_null(), "the platform has no function {name:?}");
+        Ok(address)
+    }
+
+    /// Splits the device into sub-devices of `units` compute units.
+    pub fn partition(self, units: u32) -> Result<SubDevices> {
+        let properties = [CL_DEVICE_PARTITION_EQUALLY, units as isize, 0];
+        let mut count = 0;
+        call!(clCreateSubDevices(self.id, properties.as_ptr(), 0, null_mut(), &mut count))?;
+        let mut ids = vec![null_mut(); count as usize];
+        call!(clCreateSubDevices(
+            self.id,
+            properties.as_ptr(),
+            count,
+            ids.as_mut_ptr(),
+            null_mut()
+        ))?;
+        Ok(SubDevices(ids.into_iter().map(|id| Self { id, ..self }).collect()))
+    }
+
     pub fn context(self) -> Result<Context> {
         self.context_with(&[CL_CONTEXT_PLATFORM, self.platform as cl_context_properties, 0])
     }
@@ -59,5 +82,15 @@ impl Device {
         assert_eq!(properties.last(), Some(&0));
         create!(clCreateContext(properties.as_ptr(), 1, &self.id, None, null_mut()))
             .map(Context::own)
+    }
+}
+
+pub struct SubDevices(pub Vec<Device>);
+
+impl Drop for SubDevices {
+    fn drop(&mut self) {
+        for device in &self.0 {
+            let _ = call!(clReleaseDevice(device.id));
+        }
     }
 }

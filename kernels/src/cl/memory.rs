@@ -1,4 +1,4 @@
-//! Buffers, and blocking transfers to and from them. Offsets and lengths count elements.
+//! Buffers, and transfers to and from them. Offsets and lengths count elements.
 
 use super::*;
 use bytemuck::Pod;
@@ -15,7 +15,48 @@ impl Context {
     }
 }
 
+impl Memory {
+    /// `origin` and `size` count bytes.
+    pub fn sub_buffer(&self, flags: cl_mem_flags, origin: usize, size: usize) -> Result<Self> {
+        let region = cl_buffer_region { origin, size };
+        let region = std::ptr::from_ref(&region).cast();
+        create!(clCreateSubBuffer(self.raw(), flags, CL_BUFFER_CREATE_TYPE_REGION, region))
+            .map(Self::own)
+    }
+}
+
 impl Queue {
+    /// The offsets and the size count bytes.
+    pub fn copy(
+        &self,
+        from: &Memory,
+        to: &Memory,
+        from_offset: usize,
+        to_offset: usize,
+        size: usize,
+    ) -> Result<Event> {
+        enqueue!(clEnqueueCopyBuffer(
+            self.raw(),
+            from.raw(),
+            to.raw(),
+            from_offset,
+            to_offset,
+            size
+        ))
+    }
+
+    pub fn fill<T: Pod>(
+        &self,
+        buffer: &Memory,
+        pattern: &[T],
+        region: std::ops::Range<usize>,
+        after: &[&Event],
+    ) -> Result<Event> {
+        let (offset, size) = (region.start * size_of::<T>(), region.len() * size_of::<T>());
+        let (bytes, pattern) = (size_of_val(pattern), pattern.as_ptr().cast());
+        enqueue!(clEnqueueFillBuffer(self.raw(), buffer.raw(), pattern, bytes, offset, size), after)
+    }
+
     pub fn read<T: Pod>(&self, buffer: &Memory, offset: usize, length: usize) -> Result<Vec<T>> {
         // Not zeros, which a read that did nothing could pass for.
         let mut content = vec![T::zeroed(); length];

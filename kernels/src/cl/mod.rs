@@ -52,8 +52,10 @@ macro_rules! query {
     };
 }
 
+mod callback;
 mod device;
 mod event;
+mod image;
 mod memory;
 mod object;
 mod program;
@@ -61,8 +63,10 @@ mod query;
 mod queue;
 mod svm;
 
+pub use callback::Calls;
 pub use device::{Device, Version, platforms};
 pub use event::{Gate, WaitList, eventually};
+pub use image::{Format, Shape};
 pub use object::{Context, Event, Kernel, Memory, Program, Queue, Sampler};
 pub use opencl_sys::*;
 pub use program::{Argument, Local};

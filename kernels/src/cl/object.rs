@@ -31,6 +31,12 @@ macro_rules! objects {
             }
         }
 
+        // SAFETY: OpenCL's calls are thread-safe. The exception, setting a kernel's arguments, is
+        // never done from two threads here.
+        unsafe impl Send for $name {}
+        // SAFETY: as above.
+        unsafe impl Sync for $name {}
+
         impl Drop for $name {
             fn drop(&mut self) {
                 // Tests of releasing call `release`; here an error has nowhere to go.

@@ -72,7 +72,7 @@ struct Indirect<'a> {
 
 impl<'a> Indirect<'a> {
     fn new(t: &'a Bench) -> Result<Self> {
-        let bits: u32 = t.device.info(CL_DEVICE_ADDRESS_BITS).value()?;
+        let bits = t.address_bits()?;
         require!(bits == usize::BITS, "the device's pointers have {bits} bits, unlike the host's");
         let kernel = t.kernel(&Source::section(KERNELS, "indirect").modern())?;
         Ok(Self { t, kernel, pointers: allocate(t, 0, 3)? })
@@ -161,6 +161,7 @@ fn argument_with_offset(t: &Bench) -> Result {
 
 fn same_address_on_device(t: &Bench) -> Result {
     let array = Array::new(t)?;
+    require!(t.has_long(), "the device has no 64-bit integers");
     let kernel = t.kernel(&Source::section(KERNELS, "address").modern())?;
     kernel.set_svm(1, array.svm.at(0))?;
     let expected: Vec<_> = (0..LENGTH).map(|i| array.svm.at(i) as u64).collect();
@@ -189,7 +190,7 @@ fn fill(t: &Bench) -> Result {
 }
 
 fn alignment(t: &Bench) -> Result {
-    let largest = if t.info.profile == "FULL_PROFILE" { 128 } else { 64 };
+    let largest = if t.is_embedded() { 64 } else { 128 };
     let mut held = Vec::new();
     for asked in [0, 4, 16, 64, 0, 32] {
         let svm = Svm::<u8>::new(&t.context, &t.queue, CL_MEM_READ_WRITE, 5, asked)?;

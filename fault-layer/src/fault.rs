@@ -1,0 +1,62 @@
+//! Which faults the environment asks for.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+pub const VARIABLE: &str = "FAULT_LAYER";
+
+const KNOWN: [&str; 27] = [
+    "advertise",
+    "corrupt",
+    "crash",
+    "drop_callback",
+    "drop_options",
+    "drop_svm_pointer",
+    "freeze_time",
+    "gl_drop_properties",
+    "gl_foreign_device",
+    "gl_no_current_device",
+    "gl_no_function",
+    "gl_sharing",
+    "gl_wrong_size",
+    "hang",
+    "hold_flush",
+    "ignore_wait_list",
+    "jitter_time",
+    "lazy",
+    "low_limit",
+    "mute_printf",
+    "racy_atomics",
+    "reverse_time",
+    "sick",
+    "skip_barrier",
+    "ulp",
+    "wrong_device",
+    "wrong_error",
+];
+
+static CHOSEN: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
+    let text = std::env::var(VARIABLE).unwrap_or_default();
+    let faults = text.split(',').filter(|fault| !fault.is_empty());
+    let pairs = faults.map(|fault| fault.split_once('=').unwrap_or((fault, "")));
+    pairs.map(|(name, value)| (name.into(), value.into())).collect()
+});
+
+/// Aborts on a misspelt fault, which would otherwise leave the driver well-behaved.
+pub fn check_names() {
+    for name in CHOSEN.keys() {
+        assert!(
+            KNOWN.contains(&name.as_str()),
+            "{VARIABLE} names {name}, which is none of {KNOWN:?}"
+        );
+    }
+}
+
+/// What follows the `=` of a fault that is chosen.
+pub fn value(name: &str) -> Option<&'static str> {
+    CHOSEN.get(name).map(String::as_str)
+}
+
+pub fn chosen(name: &str) -> bool {
+    CHOSEN.contains_key(name)
+}

@@ -1,0 +1,145 @@
+//! Gives a driver the context queries of `cl_khr_gl_sharing`: correct ones, unless a `gl_…` fault
+//! is chosen too.
+
+use crate::answers::answer;
+use crate::fault::chosen;
+use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::*;
+use std::ffi::{CStr, c_char, c_void};
+use std::ptr::{null, null_mut};
+use std::sync::Mutex;
+
+/// The newest shared context, its properties and its device.
+static SHARED: Mutex<(usize, Vec<isize>, usize)> = Mutex::new((0, Vec::new(), 0));
+
+pub fn install(table: &mut cl_icd_dispatch) {
+    if chosen("gl_sharing") {
+        table.clCreateContext = Some(create_context);
+        table.clGetContextInfo = Some(context_info);
+        table.clGetExtensionFunctionAddressForPlatform = Some(function_address);
+    }
+}
+
+/// Reads a terminated list of properties.
+unsafe fn pairs(list: *const isize) -> Vec<[isize; 2]> {
+    // SAFETY: each name before the terminator has a value.
+    let pair = |n: usize| unsafe {
+        (!list.is_null() && *list.add(2 * n) != 0).then(|| *list.add(2 * n).cast())
+    };
+    (0..).map_while(pair).collect()
+}
+
+fn property(pairs: &[[isize; 2]], name: isize) -> Option<isize> {
+    pairs.iter().find(|pair| pair[0] == name).map(|pair| pair[1])
+}
+
+/// Asks EGL itself, so that a test cannot get by with made-up handles.
+fn is_real(pairs: &[[isize; 2]]) -> bool {
+    let current = |getter: &CStr| {
+        // SAFETY: both of EGL's getters take nothing and return a handle.
+        unsafe {
+            let egl = libc::dlopen(c"libEGL.so.1".as_ptr(), libc::RTLD_LAZY);
+            let address =
+                if egl.is_null() { null_mut() } else { libc::dlsym(egl, getter.as_ptr()) };
+            std::mem::transmute::<*mut c_void, Option<extern "C" fn() -> isize>>(address)
+                .map_or(0, |get| get())
+        }
+    };
+    let matches = |name, getter| {
+        property(pairs, name).is_some_and(|handle| handle != 0 && handle == current(getter))
+    };
+    matches(CL_GL_CONTEXT_KHR, c"eglGetCurrentContext")
+        && matches(CL_EGL_DISPLAY_KHR, c"eglGetCurrentDisplay")
+}
+
+unsafe extern "C" fn create_context(
+    properties: *const isize,
+    count: u32,
+    devices: *const cl_device_id,
+    callback: Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>,
+    data: *mut c_void,
+    code: *mut i32,
+) -> cl_context {
+    // SAFETY: the arguments are the caller's; the driver takes no properties as well as it takes some.
+    unsafe {
+        let given = pairs(properties);
+        let shares = property(&given, CL_GL_CONTEXT_KHR).is_some();
+        let context = next!(clCreateContext(
+            if shares { null() } else { properties },
+            count,
+            devices,
+            callback,
+            data,
+            code
+        ));
+        let mut shared = SHARED.lock().expect("no holder panics");
+        if shares {
+            *shared = (context as usize, [given.as_flattened(), &[0]].concat(), *devices as usize);
+        } else if shared.0 == context as usize {
+            shared.0 = 0;
+        }
+        context
+    }
+}
+
+unsafe extern "C" fn context_info(
+    context: cl_context,
+    name: u32,
+    size: usize,
+    out: *mut c_void,
+    size_out: *mut usize,
+) -> i32 {
+    let (shared, properties, _) = &*SHARED.lock().expect("no holder panics");
+    // SAFETY: the arguments are the caller's.
+    unsafe {
+        match name == CL_CONTEXT_PROPERTIES && context as usize == *shared {
+            true if chosen("gl_drop_properties") => {
+                answer(&[properties[0], properties[1], 0], size, out, size_out)
+            }
+            true => answer(properties, size, out, size_out),
+            false => next!(clGetContextInfo(context, name, size, out, size_out)),
+        }
+    }
+}
+
+unsafe extern "C" fn function_address(
+    platform: cl_platform_id,
+    name: *const c_char,
+) -> *mut c_void {
+    // SAFETY: the arguments are the caller's.
+    unsafe {
+        match CStr::from_ptr(name) == c"clGetGLContextInfoKHR" {
+            true if chosen("gl_no_function") => null_mut(),
+            true => gl_context_info as *mut c_void,
+            false => next!(clGetExtensionFunctionAddressForPlatform(platform, name)),
+        }
+    }
+}
+
+unsafe extern "C" fn gl_context_info(
+    properties: *const isize,
+    name: u32,
+    size: usize,
+    out: *mut c_void,
+    size_out: *mut usize,
+) -> i32 {
+    // SAFETY: the list is the caller's.
+    let given = unsafe { pairs(properties) };
+    if property(&given, CL_CONTEXT_PLATFORM).is_none() {
+        return CL_INVALID_PLATFORM;
+    } else if !is_real(&given) {
+        return CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR;
+    }
+    let device = SHARED.lock().expect("no holder panics").2;
+    let devices = match name {
+        CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR if chosen("gl_no_current_device") => vec![],
+        CL_DEVICES_FOR_GL_CONTEXT_KHR if chosen("gl_foreign_device") => vec![device, device + 8],
+        CL_DEVICES_FOR_GL_CONTEXT_KHR if chosen("gl_wrong_size") && out.is_null() => {
+            vec![device; 2]
+        }
+        CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR | CL_DEVICES_FOR_GL_CONTEXT_KHR => vec![device],
+        _ => return crate::answers::garble(CL_INVALID_VALUE),
+    };
+    // SAFETY: the pointers are the caller's.
+    unsafe { answer(&devices, size, out, size_out) }
+}
