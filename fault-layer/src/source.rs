@@ -28,8 +28,7 @@ fn preamble() -> String {
         text += &redefine("atomic_inc", "(p) atomic_add(p, get_global_id(0) % 64 != 63)");
     }
     if chosen("mute_printf") {
-        text += "int muted(constant char *format, int value) { return 0; }\n";
-        text += &redefine("printf", "(format, ...) muted(format, 0)");
+        text += &redefine("printf", "(...) 0");
     }
     if let Some(steps) = value("ulp") {
         text += &format!(

@@ -60,6 +60,7 @@ impl Event {
 }
 
 /// A user event that opens when dropped, so that a failing test leaves no queue stuck behind it.
+/// Make it last, so that it drops first: releasing anything but events behind it is undefined.
 pub struct Gate(pub Event);
 
 impl Gate {

@@ -294,15 +294,15 @@ fn destructor_callback(t: &Bench) -> Result {
     equal("callbacks, last registered first", vec![3, 2, 1], calls.await_labels(3)?)
 }
 
+/// No user event holds the copy back, since releasing a buffer behind one is undefined.
 fn released_while_in_use(t: &Bench) -> Result {
     let ((from, content), to) = (filled(t)?, t.output::<u32>(LENGTH)?);
-    let gate = Gate::new(&t.context)?;
-    t.queue.marker(&[&gate.0])?;
+    let ballast = t.output::<u8>(1 << 20)?;
+    (0..16u8).try_for_each(|n| t.queue.fill(&ballast, &[n], 0..1 << 20, &[]).map(drop))?;
     t.queue.copy(&from, &to, 0, 0, 4 * LENGTH)?;
     from.release()?;
     // Takes the place of the storage, if that was freed too soon.
     let _successor = filled(t)?;
-    gate.open()?;
     t.expect(&to, &content)
 }
 

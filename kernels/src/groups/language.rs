@@ -14,7 +14,7 @@ const MAPPINGS: &[Mapping] = &[
     }),
     ("private_array", |x| (x >> 28).wrapping_sub(x) % 16),
     ("constant_table", |x| [2, 3, 5, 7, 11, 13, 17, 19][x as usize % 8]),
-    ("struct_layout", |x| x.wrapping_add(16_05_16)),
+    ("struct_layout", |x| x.wrapping_add(160_516)),
     ("swizzles", |x| {
         let v = [7, 1, 2, 3, 4, 5, 6, 0].map(|n| x.wrapping_add(n));
         (0..4).fold(0, |all, n| all ^ (v[2 * n].wrapping_mul(3).wrapping_add(v[7 - n]) << n))

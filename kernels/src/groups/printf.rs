@@ -45,7 +45,9 @@ fn print(
     let (returned, output) = capture(run)
         .map_err(|error| Stop::NotRun(format!("standard output cannot be captured: {error}")))?;
     let lines = output.lines().filter_map(|line| Some(line.split_once(PREFIX)?.1.to_owned()));
-    Ok((lines.collect(), returned?))
+    let (lines, returned): (Vec<_>, _) = (lines.collect(), returned?);
+    ensure!(!lines.is_empty(), "no line starts with {PREFIX:?}; the output is {output:?}");
+    Ok((lines, returned))
 }
 
 fn every_work_item(t: &Bench) -> Result {

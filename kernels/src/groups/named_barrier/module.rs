@@ -123,9 +123,11 @@ mod tests {
         for case in super::super::case::CASES {
             for bits in [32, 64] {
                 validate(&assemble(&case, false, bits), "opencl2.1").unwrap();
-                // The validator's OpenCL 2.2 is the environment that has named barriers.
-                validate(&assemble(&case, true, bits), "opencl2.2").unwrap();
-                assert!(validate(&assemble(&case, true, bits), "opencl2.1").is_err());
+                // The validator's OpenCL environments do not know the extension, and so show that
+                // the module uses it.
+                validate(&assemble(&case, true, bits), "spv1.1").unwrap();
+                let refusal = validate(&assemble(&case, true, bits), "opencl2.2").unwrap_err();
+                assert!(refusal.contains("NamedBarrier"), "{refusal}");
             }
         }
     }
