@@ -97,3 +97,12 @@ fn compile_time_and_device_time_are_measured() {
     let positive: Vec<_> = measurements.iter().filter(|m| m.value > 0.0).map(|m| &m.name).collect();
     assert_eq!(positive, [Measurement::COMPILE_SECONDS, Measurement::DEVICE_SECONDS]);
 }
+
+#[test]
+fn a_missing_loader_is_named_with_its_package() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("libOpenCL.so.1"), "hides the real one").unwrap();
+    let output =
+        Driver::pocl().command("probe").env("LD_LIBRARY_PATH", folder.path()).output().unwrap();
+    assert!(errors(&output).contains("ocl-icd-libopencl1"), "{output:?}");
+}
