@@ -1,0 +1,75 @@
+//! Gathers the files that a run's options name into one set for all targets and one for each.
+
+use crate::document::Document;
+use crate::layout::{Files, Layout};
+use crate::patterns::Patterns;
+use crate::{Error, baseline, file};
+use farm_model::{ExpectationSet, Expected};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+/// What `--baseline`, `--skips`, `--flakes` and `--expectations` name.
+#[derive(Debug, Clone, Default)]
+pub struct Sources {
+    pub baselines: Vec<PathBuf>,
+    pub skips: Vec<PathBuf>,
+    pub flakes: Vec<PathBuf>,
+    pub directory: Option<PathBuf>,
+}
+
+/// Reads the files. Sets with nothing in them are left out; the one for all targets comes first.
+pub fn load(sources: &Sources) -> Result<Vec<ExpectationSet>, Error> {
+    let mut layout =
+        sources.directory.as_deref().map(Layout::scan).transpose()?.unwrap_or_default();
+    let shared = layout.targets.entry(None).or_default();
+    shared.baselines.extend_from_slice(&sources.baselines);
+    shared.skips.extend_from_slice(&sources.skips);
+    shared.flakes.extend_from_slice(&sources.flakes);
+
+    let mut read = BTreeSet::new();
+    let mut sets = Vec::new();
+    for (target, Files { baselines, skips, flakes }) in &layout.targets {
+        sets.push(ExpectationSet {
+            target: target.clone(),
+            baseline: merge_baselines(baselines, &mut read)?,
+            skips: merge_patterns(skips, &mut read)?,
+            flakes: merge_patterns(flakes, &mut read)?,
+        });
+    }
+    layout.check_strays(&read)?;
+    sets.retain(|set| !(set.baseline.is_empty() && set.skips.is_empty() && set.flakes.is_empty()));
+    Ok(sets)
+}
+
+fn merge_baselines(
+    paths: &[PathBuf],
+    read: &mut BTreeSet<PathBuf>,
+) -> Result<BTreeMap<String, Expected>, Error> {
+    let mut merged = BTreeMap::new();
+    for path in paths {
+        let document = Document::read(path)?;
+        read.insert(file::identity(&document.path));
+        for (name, (index, entry)) in baseline::entries(&document)? {
+            let here = (entry.expected, path, index);
+            let (first, first_path, first_index) = *merged.entry(name).or_insert(here);
+            if first != entry.expected {
+                let cause = format!(
+                    "{:?} is {} here but {first} at {}:{}; keep one",
+                    entry.name,
+                    entry.expected,
+                    first_path.display(),
+                    first_index + 1
+                );
+                return Err(Error::line(&document.path, index, cause));
+            }
+        }
+    }
+    Ok(merged.into_iter().map(|(name, (expected, ..))| (name, expected)).collect())
+}
+
+fn merge_patterns(paths: &[PathBuf], read: &mut BTreeSet<PathBuf>) -> Result<Vec<String>, Error> {
+    let mut merged = Patterns::default();
+    paths.iter().try_for_each(|path| merged.read(path))?;
+    read.extend(merged.files);
+    Ok(merged.patterns)
+}
