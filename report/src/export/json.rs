@@ -1,0 +1,133 @@
+//! `results.json`, written one result at a time.
+
+use super::logs::SavedLogs;
+use crate::runs::run_json;
+use crate::wording::instant;
+use farm_model::{
+    Attempt, Cause, Column, Diagnosis, Matrix, Measurement, Outcome, Past, Purpose, Standing,
+    TestResult, Verdict,
+};
+use serde::Serialize;
+use serde_json::{Value, json};
+use std::io::{self, Write};
+
+#[derive(Serialize)]
+struct ResultRecord<'a> {
+    suite: &'a str,
+    test: &'a str,
+    target: &'a str,
+    outcome: Outcome,
+    verdict: Verdict,
+    reason: Option<&'a str>,
+    seconds: f64,
+    group: &'a str,
+    found_in: Option<&'a str>,
+    weakened: bool,
+    claims: &'a [String],
+    measurements: &'a [Measurement],
+    cause: Option<Cause>,
+    counts: Option<Diagnosis>,
+    past: Option<Value>,
+    attempts: Vec<AttemptRecord<'a>>,
+}
+
+#[derive(Serialize)]
+struct AttemptRecord<'a> {
+    device: &'a str,
+    outcome: Outcome,
+    seconds: f64,
+    id: String,
+    purpose: Purpose,
+    standing: Standing,
+    counts: bool,
+    reason: Option<&'a str>,
+    started_at: String,
+    log: Option<&'a str>,
+}
+
+pub fn write(
+    matrix: &Matrix,
+    folders: &[String],
+    logs: &SavedLogs,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    write!(out, "{{\"format\":1,\n\"run\":{},\n\"targets\":", run_json(&matrix.run))?;
+    array(out, matrix.run.columns.iter().zip(folders).map(target))?;
+    out.write_all(b",\n\"results\":")?;
+    let columns = &matrix.run.columns;
+    array(out, matrix.results.iter().map(|r| result(r, &columns[r.column].name, logs)))?;
+    out.write_all(b"}\n")
+}
+
+/// An element to a line, which suits `grep` and `diff`.
+pub fn array(
+    out: &mut dyn Write,
+    elements: impl Iterator<Item = impl Serialize>,
+) -> io::Result<()> {
+    out.write_all(b"[")?;
+    for (index, element) in elements.enumerate() {
+        out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
+        out.write_all(&serde_json::to_vec(&element)?)?;
+    }
+    out.write_all(b"\n]")
+}
+
+fn target((column, folder): (&Column, &String)) -> Value {
+    json!({
+        "name": column.name,
+        "driver_version": column.info.driver_version,
+        "devices": column.devices,
+        "target": column.target,
+        "driver_fingerprint": column.driver_fingerprint,
+        "builds": column.builds,
+        "device": column.info,
+        "host": column.host,
+        "verdicts": column.tally,
+        "folder": folder,
+    })
+}
+
+fn result<'a>(result: &'a TestResult, target: &'a str, logs: &'a SavedLogs) -> ResultRecord<'a> {
+    ResultRecord {
+        suite: &result.suite,
+        test: &result.name,
+        target,
+        outcome: result.outcome,
+        verdict: result.verdict,
+        reason: result.reason.as_deref(),
+        seconds: result.duration.as_secs_f64(),
+        group: &result.group,
+        found_in: result.found_in.as_deref(),
+        weakened: result.weakened,
+        claims: &result.claims,
+        measurements: &result.measurements,
+        cause: result.diagnosis.as_ref().map(Diagnosis::cause),
+        counts: result.diagnosis,
+        past: result.past.as_ref().map(past),
+        attempts: result.attempts.iter().map(|one| attempt(one, logs)).collect(),
+    }
+}
+
+fn attempt<'a>(attempt: &'a Attempt, logs: &'a SavedLogs) -> AttemptRecord<'a> {
+    AttemptRecord {
+        device: &attempt.device.0,
+        outcome: attempt.reading.outcome,
+        seconds: attempt.duration.as_secs_f64(),
+        id: attempt.id.to_string(),
+        purpose: attempt.purpose,
+        standing: attempt.standing,
+        counts: attempt.counts(),
+        reason: attempt.reading.reason.as_deref(),
+        started_at: instant(attempt.started_at).to_string(),
+        log: logs.of(attempt),
+    }
+}
+
+fn past(past: &Past) -> Value {
+    json!({
+        "new": past.is_new(),
+        "previous_run": past.previous.map(|(run, _)| run),
+        "last_pass": past.last_pass,
+        "changes": past.changes,
+    })
+}

@@ -1,0 +1,61 @@
+//! `--out DIR`: a run as files for other tools.
+
+mod conformance;
+mod deqp;
+mod folder;
+mod json;
+mod junit;
+mod logs;
+mod markdown;
+mod names;
+mod spreadsheet;
+mod trace;
+
+use crate::rows::by_column;
+use farm_model::{Attempt, AttemptId, Matrix, Process};
+use folder::Folder;
+use logs::SavedLogs;
+use std::io::{self, Write};
+use std::path::Path;
+
+/// Where an export gets what a matrix does not hold.
+pub trait Logs {
+    /// Fails with [`io::ErrorKind::NotFound`] if the log is not kept.
+    fn copy_log(&mut self, attempt: AttemptId, out: &mut dyn Write) -> io::Result<()>;
+
+    /// The process that the attempt ran in, if its end was reported.
+    fn process(&mut self, attempt: &Attempt) -> io::Result<Option<Process>>;
+}
+
+/// Writes every report into `dir`, in place of an earlier export.
+///
+/// If logs cannot be fetched, all that does not need them is still written before this fails.
+pub fn write_all(matrix: &Matrix, logs: &mut dyn Logs, dir: &Path) -> io::Result<()> {
+    let mut folder = Folder::open(dir)?;
+    let folders = names::column_folders(&matrix.run.columns);
+    let columns = by_column(matrix);
+
+    let mut saved = SavedLogs::default();
+    let fetched = saved.fetch(matrix, &folders, logs, &mut folder);
+    folder.write("results.json", |out| json::write(matrix, &folders, &saved, out))?;
+    folder.write("junit.xml", |out| junit::write(&matrix.run, &columns, &saved, dir, out))?;
+    folder.write("matrix.csv", |out| spreadsheet::write(matrix, out))?;
+    folder.write("summary.md", |out| markdown::write(matrix, out))?;
+    folder.write("trace.json", |out| trace::write(matrix, out))?;
+    for (place, results) in folders.iter().zip(&columns) {
+        let lines = deqp::lines(results);
+        folder.write(&format!("{place}/results.csv"), |out| deqp::results(&lines, out))?;
+        folder.write(&format!("{place}/failures.csv"), |out| deqp::failures(&lines, out))?;
+    }
+    fetched?;
+
+    if matrix.run.conformance {
+        for ((place, results), column) in folders.iter().zip(&columns).zip(&matrix.run.columns) {
+            let details = format!("{place}/submission_details.txt");
+            folder.write(&details, |out| conformance::details(column, out))?;
+            let log = format!("{place}/conformance.log");
+            folder.write(&log, |out| conformance::log(&matrix.run, column, results, logs, out))?;
+        }
+    }
+    Ok(())
+}

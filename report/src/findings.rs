@@ -1,0 +1,87 @@
+//! The results that need a person's attention, with those that say the same folded into one.
+
+use crate::rows::label;
+use crate::wording::{count, some_of, weakened_mark};
+use farm_model::{Past, Run, TestResult, Verdict};
+use std::collections::{BTreeSet, HashMap};
+
+pub struct Section {
+    pub title: &'static str,
+    pub results: usize,
+    pub findings: Vec<Finding>,
+}
+
+pub struct Finding {
+    pub verdict: Verdict,
+    /// A test, or how many did not run.
+    pub subject: String,
+    pub columns: String,
+    pub details: Vec<String>,
+}
+
+/// The sections that have something in them.
+pub fn sections(run: &Run, results: &[&TestResult]) -> Vec<Section> {
+    let section = |title, belongs: fn(Verdict) -> bool| {
+        let mut members: Vec<_> = results.iter().copied().filter(|r| belongs(r.verdict)).collect();
+        // A bounded list should be spent on what is new.
+        members.sort_by_key(|result| !result.past.as_ref().is_none_or(Past::is_new));
+        Section { title, results: members.len(), findings: fold(run, &members) }
+    };
+    let sections = [
+        section("Unexpected failures", Verdict::is_failure),
+        section("Unexpected improvements", |verdict| verdict == Verdict::UnexpectedImprovement),
+        section("Flakes", |verdict| verdict == Verdict::Flake),
+        section("Not run", |verdict| verdict == Verdict::NotRun),
+    ];
+    sections.into_iter().filter(|section| section.results > 0).collect()
+}
+
+/// What is known of a result besides its verdict, a line for each kind of knowledge.
+pub fn details(result: &TestResult) -> Vec<String> {
+    let improved = result.verdict == Verdict::UnexpectedImprovement;
+    let lines = [
+        improved.then(|| format!("now {}, which is better than the baseline says", result.outcome)),
+        reason(result).map(Into::into),
+        result.diagnosis.map(|diagnosis| diagnosis.to_string()),
+        result.past.as_ref().map(Past::to_string),
+    ];
+    lines.into_iter().flatten().collect()
+}
+
+/// A flake that ended in a pass has its reason in the attempt that failed.
+pub fn reason(result: &TestResult) -> Option<&str> {
+    result.reason.as_deref().or_else(|| result.telling_attempt()?.reading.reason.as_deref())
+}
+
+fn fold(run: &Run, results: &[&TestResult]) -> Vec<Finding> {
+    let mut places = HashMap::new();
+    let mut alike: Vec<Vec<&TestResult>> = Vec::new();
+    for &result in results {
+        let test = (result.verdict != Verdict::NotRun).then_some((&result.suite, &result.name));
+        let place = places.entry((test, result.verdict, details(result))).or_insert_with(|| {
+            alike.push(Vec::new());
+            alike.len() - 1
+        });
+        alike[*place].push(result);
+    }
+    alike.iter().map(|results| finding(run, results)).collect()
+}
+
+fn finding(run: &Run, results: &[&TestResult]) -> Finding {
+    let first = results[0];
+    let columns: BTreeSet<_> = results.iter().map(|result| result.column).collect();
+    let columns: Vec<_> = columns.into_iter().map(|index| &run.columns[index].name).collect();
+    let mut tests: Vec<_> = results.iter().map(|result| (&result.suite, &result.name)).collect();
+    tests.dedup();
+    let name = label(run, &first.suite, &first.name) + weakened_mark(first.weakened);
+    let subject = match tests.len() - 1 {
+        0 => name,
+        others => format!("{name} and {}", count(others, "other test")),
+    };
+    Finding {
+        verdict: first.verdict,
+        subject,
+        columns: some_of(&columns, 3),
+        details: details(first),
+    }
+}

@@ -1,0 +1,84 @@
+//! `farm history` and `farm flaky`: tests across runs.
+
+use crate::terminal::{Cell, Page, Style, Table, Tone, sentence};
+use crate::wording::{instant, ulp, weakened_mark, word};
+use farm_model::{Flakiness, HistoryEntry, Measurement, Tally, Verdict, text};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// A table for each column, its latest run first.
+pub fn history(test: &str, entries: &[HistoryEntry], style: Style) -> String {
+    if entries.is_empty() {
+        return sentence(
+            style,
+            &format!("No run has a result for {test}; `farm matrix latest --all` lists names."),
+        );
+    }
+    let mut columns: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for entry in entries {
+        columns.entry((&entry.suite, &entry.column)).or_default().push(entry);
+    }
+    let mut page = Page::new(style);
+    for ((suite, column), mut entries) in columns {
+        entries.sort_by_key(|entry| Reverse(entry.run));
+        let tally: Tally = entries.iter().map(|entry| entry.verdict).collect();
+        let title = format!("{test} ({suite}) on {column}: {}", crate::wording::tally(&tally));
+        page.heading(Tone::Strong, &title);
+        page.table(&table(&entries));
+    }
+    page.finish()
+}
+
+fn table(entries: &[&HistoryEntry]) -> Table {
+    let worst_ulp = |entry: &HistoryEntry| {
+        entry.measurements.iter().find(|m| m.name == Measurement::WORST_ULP).map(|m| ulp(m.value))
+    };
+    let measured = entries.iter().any(|entry| worst_ulp(entry).is_some());
+    let header = ["run", "date (UTC)", "result", "time", "driver", "ULP"];
+    let mut table = Table::new(&header[..header.len() - usize::from(!measured)]);
+    for (index, entry) in entries.iter().enumerate() {
+        let mut result = word(entry.verdict).to_owned();
+        if entry.verdict != Verdict::from(entry.outcome) {
+            result += &format!(" ({})", entry.outcome);
+        }
+        // A rebuilt driver keeps its version.
+        let rebuilt = entries.get(index + 1).is_some_and(|earlier| {
+            earlier.driver_version == entry.driver_version
+                && earlier.driver_fingerprint != entry.driver_fingerprint
+        });
+        let mut row = vec![
+            entry.run.to_string().into(),
+            instant(entry.submitted_at).strftime("%F %R").to_string().into(),
+            Cell::new(entry.verdict.into(), result + weakened_mark(entry.weakened)),
+            text::duration(entry.duration).into(),
+            (entry.driver_version.clone() + if rebuilt { " (changed)" } else { "" }).into(),
+        ];
+        row.extend(worst_ulp(entry).map(Cell::from));
+        table.row(row);
+    }
+    table
+}
+
+/// A ranking, in the order given.
+pub fn flaky(ranking: &[Flakiness], style: Style) -> String {
+    if ranking.is_empty() {
+        return sentence(style, "No test has been a flake.");
+    }
+    let mut table = Table::new(&["flakes", "rate", "last run", "test", "target"]);
+    for entry in ranking {
+        let rate = match 100 * entry.flakes / entry.results.max(1) {
+            0 => "<1%".into(),
+            percent => format!("{percent}%"),
+        };
+        table.row([
+            format!("{}/{}", entry.flakes, entry.results).into(),
+            Cell::new(Tone::Notable, rate),
+            entry.last_flake.to_string().into(),
+            (&entry.test).into(),
+            (&entry.target).into(),
+        ]);
+    }
+    let mut page = Page::new(style);
+    page.table(&table);
+    page.finish()
+}

@@ -1,0 +1,93 @@
+//! `farm devices`: the lab's agents and what they offer.
+
+use crate::terminal::{Cell, Page, Style, Table, Tone, sentence};
+use crate::wording::{count, instant};
+use farm_model::{AgentStatus, Device};
+use serde_json::{Value, json};
+use std::collections::BTreeSet;
+
+pub fn devices(agents: &[AgentStatus], style: Style) -> String {
+    if agents.is_empty() {
+        return sentence(style, "No agent has joined; start one with `farm agent`.");
+    }
+    let mut table = Table::new(&["device", "target", "version", "slots", "state"]);
+    for (agent, device) in all(agents) {
+        let state = state(agent, device);
+        table.row([
+            (&device.id.0).into(),
+            (&device.target).into(),
+            (&device.info.driver_version).into(),
+            device.slots.to_string().into(),
+            Cell::new(if state == READY { Tone::Good } else { Tone::Bad }, state.replace('_', " ")),
+        ]);
+    }
+    let mut page = Page::new(style);
+    if all(agents).next().is_some() {
+        page.table(&table);
+    }
+    agents.iter().for_each(|agent| describe(&mut page, agent));
+    let ready: Vec<_> =
+        all(agents).filter(|(agent, device)| state(agent, device) == READY).collect();
+    let targets: BTreeSet<_> = ready.iter().map(|(_, device)| &device.target).collect();
+    let (devices, targets) = (count(all(agents).count(), "device"), count(targets.len(), "target"));
+    page.heading(Tone::Strong, &format!("{} of {devices} ready, for {targets}.", ready.len()));
+    page.finish()
+}
+
+fn describe(page: &mut Page, agent: &AgentStatus) {
+    let inventory = &agent.inventory;
+    let mut facts = Vec::new();
+    if !agent.online {
+        facts.push(format!("offline since {}", instant(agent.last_seen).strftime("%F %R UTC")));
+    }
+    let suites = inventory.suites.keys().cloned().collect::<Vec<_>>();
+    let labels = inventory.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    for (title, list) in [("suites", suites), ("labels", labels)] {
+        facts.extend((!list.is_empty()).then(|| format!("{title} {}", list.join(", "))));
+    }
+    facts.extend(inventory.devices.is_empty().then(|| "no device".into()));
+    page.heading(Tone::Plain, &format!("{}: {}", inventory.agent, facts.join("; ")));
+    for device in &inventory.devices {
+        if let Some(why) = &device.out_of_service {
+            page.line(2, Tone::Bad, &format!("{} is out of service: {why}", device.id));
+        }
+    }
+    for (driver, why) in &inventory.driver_faults {
+        page.line(2, Tone::Notable, &format!("driver {driver} gives no device: {why}"));
+    }
+}
+
+/// `devices` has an object for each device, and `agents` one for each agent.
+pub fn devices_json(agents: &[AgentStatus]) -> Value {
+    let devices = all(agents).map(|(agent, device)| {
+        let mut object = json!(device);
+        object["agent"] = json!(agent.inventory.agent);
+        object["state"] = json!(state(agent, device));
+        object
+    });
+    let described = agents.iter().map(|AgentStatus { inventory, online, last_seen }| {
+        json!({
+            "name": inventory.agent, "online": online, "last_seen": instant(*last_seen).to_string(),
+            "farm_version": inventory.farm_version, "host": inventory.host,
+            "labels": inventory.labels, "suites": inventory.suites,
+            "driver_faults": inventory.driver_faults,
+        })
+    });
+    json!({ "devices": devices.collect::<Value>(), "agents": described.collect::<Value>() })
+}
+
+fn all(agents: &[AgentStatus]) -> impl Iterator<Item = (&AgentStatus, &Device)> {
+    agents
+        .iter()
+        .flat_map(|agent| agent.inventory.devices.iter().map(move |device| (agent, device)))
+}
+
+const READY: &str = "ready";
+
+fn state(agent: &AgentStatus, device: &Device) -> &'static str {
+    match (agent.online, &device.out_of_service) {
+        (false, _) => "offline",
+        (true, Some(_)) => "out_of_service",
+        (true, None) => READY,
+    }
+}

@@ -1,0 +1,52 @@
+//! `--dry-run`: what would run where.
+
+use crate::terminal::{Page, Style, Tone, sentence};
+use crate::wording::{count, some_of, weakened_mark};
+use farm_model::{Column, Isolation, TestSpec};
+
+/// Every test is named. Columns with the same tests share one list.
+pub fn plan(columns: &[(Column, Vec<TestSpec>)], style: Style) -> String {
+    if columns.is_empty() {
+        return sentence(style, "Nothing would run: no device matches.");
+    }
+    let mut lists: Vec<(Vec<String>, Vec<&Column>)> = Vec::new();
+    for (column, tests) in columns {
+        let lines: Vec<_> = tests.iter().map(describe).collect();
+        match lists.iter_mut().find(|(other, _)| *other == lines) {
+            Some((_, sharing)) => sharing.push(column),
+            None => lists.push((lines, vec![column])),
+        }
+    }
+    let mut page = Page::new(style);
+    for (lines, sharing) in lists {
+        page.gap();
+        for column in sharing {
+            let devices: Vec<_> = column.devices.iter().map(|device| &device.0).collect();
+            let tests = count(lines.len(), "test");
+            page.line(
+                0,
+                Tone::Strong,
+                &format!("{}: {tests} on {}", column.name, some_of(&devices, 8)),
+            );
+        }
+        lines.iter().for_each(|line| page.line(2, Tone::Plain, line));
+    }
+    let tests = columns.iter().flat_map(|(_, tests)| tests);
+    let runnable = count(tests.clone().filter(|test| test.obstacle.is_none()).count(), "test");
+    let mut total = format!("{runnable} would run in all, on {}", count(columns.len(), "target"));
+    match tests.filter(|test| test.obstacle.is_some()).count() {
+        0 => total += ".",
+        blocked => total += &format!("; {blocked} cannot."),
+    }
+    page.heading(Tone::Strong, &total);
+    page.finish()
+}
+
+fn describe(test: &TestSpec) -> String {
+    let remark = match (&test.obstacle, test.isolation) {
+        (Some(obstacle), _) => format!(" (cannot run: {obstacle})"),
+        (None, Isolation::Hardware) => " (alone on its hardware)".into(),
+        (None, _) => String::new(),
+    };
+    format!("{}{}{remark}", test.name, weakened_mark(test.weakened))
+}

@@ -1,0 +1,116 @@
+//! The phrases that every report shares.
+
+use farm_model::{Conclusion, Run, RunState, Tally, Timestamp, Verdict, text};
+
+pub const WEAKENED: &str = " [weakened]";
+
+/// Verdicts, the one that most needs attention first.
+pub const BY_URGENCY: [Verdict; 11] = {
+    use Verdict::*;
+    [
+        Crash,
+        Timeout,
+        Fail,
+        NotRun,
+        UnexpectedImprovement,
+        Flake,
+        KnownFlake,
+        ExpectedFail,
+        Warn,
+        Pass,
+        Skip,
+    ]
+};
+
+/// 0 for the most urgent.
+pub fn urgency(verdict: Verdict) -> usize {
+    BY_URGENCY.iter().take_while(|other| **other != verdict).count()
+}
+
+/// In capitals if it changes the exit status, so that it stands out without colour.
+pub fn word(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::ExpectedFail => "xfail",
+        Verdict::KnownFlake => "known flake",
+        Verdict::UnexpectedImprovement => "IMPROVED",
+        Verdict::Fail => "FAIL",
+        Verdict::Crash => "CRASH",
+        Verdict::Timeout => "TIMEOUT",
+        Verdict::NotRun => "NOT RUN",
+        Verdict::Pass | Verdict::Warn | Verdict::Skip | Verdict::Flake => verdict.as_str(),
+    }
+}
+
+pub fn is_flake(verdict: Verdict) -> bool {
+    matches!(verdict, Verdict::Flake | Verdict::KnownFlake)
+}
+
+pub fn weakened_mark(weakened: bool) -> &'static str {
+    if weakened { WEAKENED } else { "" }
+}
+
+/// `118 pass, 2 FAIL`.
+pub fn tally(tally: &Tally) -> String {
+    let counts = tally.0.iter().map(|(verdict, count)| format!("{count} {}", word(*verdict)));
+    let counts: Vec<_> = counts.collect();
+    if counts.is_empty() { "no results".into() } else { counts.join(", ") }
+}
+
+/// `1 test`, `2 tests`.
+pub fn count(count: impl ToString, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+/// `a, b, c and 4 more`.
+pub fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
+    let shown: Vec<_> = names.iter().take(most).map(AsRef::as_ref).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// What a run comes to, in one sentence.
+pub fn conclusion(run: &Run) -> String {
+    let tally = run.tally();
+    let counted = |number, noun| (number > 0).then(|| count(number, noun));
+    let facts = [
+        counted(tally.count(Verdict::NotRun), "result").map(|results| results + " not run"),
+        counted(tally.failures(), "unexpected failure"),
+        counted(tally.count(Verdict::UnexpectedImprovement), "unexpected improvement"),
+        counted(tally.count(Verdict::Flake), "flake"),
+    ];
+    let mut facts: Vec<_> = facts.into_iter().flatten().collect();
+    let verb = match (run.state, run.conclusion()) {
+        (RunState::Running, _) => "is still running",
+        (RunState::Cancelled, _) => "was cancelled",
+        (_, Conclusion::Incomplete) => "is incomplete",
+        (_, Conclusion::Failures) => "failed",
+        (_, Conclusion::OnlyImprovements) => "did better than its baseline",
+        (_, Conclusion::AsExpected) => "went as expected",
+    };
+    if run.conclusion() == Conclusion::AsExpected || facts.is_empty() {
+        facts.insert(0, count(tally.total(), "result"));
+    }
+    format!("Run {} {verb}: {}.", run.id, facts.join(", "))
+}
+
+/// `Run 7: cts on 3 targets in 3m05s`.
+pub fn title(run: &Run) -> String {
+    let took =
+        run.finished_at.map(|end| format!(" in {}", text::duration(end.since(run.submitted_at))));
+    let (suites, targets) = (run.suites.join(", "), count(run.columns.len(), "target"));
+    let kind = if run.conformance { " (conformance)" } else { "" };
+    format!("Run {}{kind}: {suites} on {targets}{}", run.id, took.unwrap_or_default())
+}
+
+/// Prints as RFC 3339, in UTC.
+pub fn instant(time: Timestamp) -> jiff::Timestamp {
+    jiff::Timestamp::from_microsecond(time.0).unwrap_or_default()
+}
+
+/// An error in ULP, short even when the result was nowhere near.
+pub fn ulp(error: f64) -> String {
+    if error.abs() < 1e6 { format!("{error:.2}") } else { format!("{error:.1e}") }
+}
