@@ -110,6 +110,14 @@ pub struct Attempt {
     pub solo_arguments: Option<Vec<String>>,
     /// Other tests ran on the hardware at the same time.
     pub crowded: bool,
+    /// Of its whole process, once that has ended.
+    pub usage: Option<Usage>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub cpu_time: Duration,
+    pub peak_memory_bytes: u64,
 }
 
 impl Attempt {

@@ -91,6 +91,19 @@ pub fn pattern_set<'a>(
     RegexSetBuilder::new(patterns).size_limit(64 << 20).build()
 }
 
+/// The regex crate explains on several lines: the pattern, a marker, and the cause.
+pub fn bad_pattern(place: &str, error: &regex::Error) -> String {
+    let text = error.to_string();
+    let lines: Vec<_> = text.lines().map(str::trim).collect();
+    match lines[..] {
+        [_, pattern, _, cause] => {
+            let cause = cause.trim_start_matches("error: ");
+            format!("bad regular expression \"{pattern}\" in {place}: {cause}")
+        }
+        _ => format!("bad regular expression in {place}: {}", lines.join(" ")),
+    }
+}
+
 fn against(expected: Option<Expected>, outcome: Outcome) -> Verdict {
     use {Expected as E, Outcome as O};
     match (expected, outcome) {

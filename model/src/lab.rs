@@ -44,6 +44,33 @@ pub struct AgentStatus {
     pub last_seen: Timestamp,
 }
 
+words! {
+    /// What a token allows.
+    #[derive(Default)]
+    Role {
+        #[default]
+        Viewer = "viewer",
+        Submitter = "submitter",
+        Agent = "agent",
+        Admin = "admin",
+    }
+}
+
+impl Role {
+    /// Whether this role may make a call that is meant for `needed`.
+    pub fn covers(self, needed: Self) -> bool {
+        self == needed || self == Self::Admin || (self, needed) == (Self::Submitter, Self::Viewer)
+    }
+}
+
+/// A token, less its secret.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Token {
+    pub name: String,
+    pub role: Role,
+    pub created_at: Timestamp,
+}
+
 /// Checks a name that becomes part of device ids and folder names.
 pub fn check_name(what: &str, name: &str) -> Result<(), String> {
     let plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);

@@ -32,10 +32,13 @@ pub struct LeasedTest {
 
 /// One entry of an agent's spool.
 #[derive(Debug, Clone, PartialEq)]
+#[allow(clippy::large_enum_variant, reason = "most records are the large one")]
 pub enum Record {
     /// A slot has taken up the lease.
     Started(LeaseId),
     Results(Results),
+    /// The tests at these positions of a running lease will not be tried.
+    Shortened(LeaseId, Vec<u32>),
     /// The agent holds the lease no more. Tests without a result were not tried.
     Released(LeaseId, Release),
     /// These attempts ran on a sick device.
@@ -65,6 +68,31 @@ pub struct AttemptReport {
     /// The other leases that ran on the hardware meanwhile.
     pub beside: Vec<LeaseId>,
     pub log: Log,
+    pub health: Health,
+}
+
+words! {
+    /// What the canary said of the device after an attempt.
+    #[derive(Default)]
+    Health {
+        /// Well, or not in doubt.
+        #[default]
+        Well = "well",
+        /// Sick, perhaps since before the attempt: the attempt is no evidence.
+        Sick = "sick",
+        /// Well when the attempt began, and sick after it.
+        Sickened = "sickened",
+    }
+}
+
+/// What the coordinator tells an agent to do.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Order {
+    Run(Lease),
+    /// Give back what has not started.
+    Recall(LeaseId),
+    /// Stop at once.
+    Revoke(LeaseId),
 }
 
 /// Where an attempt's log is. Logs are compressed with zstd.

@@ -34,6 +34,8 @@ pub struct RunSpec {
     /// How long a column's tests wait once its last device is gone.
     pub device_wait: Duration,
     pub expectations: Vec<ExpectationSet>,
+    /// An ended run whose results this one takes over, to run only what that did not.
+    pub resumes: Option<RunId>,
 }
 
 impl Default for RunSpec {
@@ -54,6 +56,7 @@ impl Default for RunSpec {
             seed: 0,
             device_wait: DEFAULT_DEVICE_WAIT,
             expectations: Vec::new(),
+            resumes: None,
         }
     }
 }
@@ -88,6 +91,25 @@ pub struct Column {
     pub tests: u64,
     /// Verdicts so far, subtests included.
     pub tally: Tally,
+}
+
+impl Column {
+    /// What differs from an earlier column of the same target, as far as it bears on this suite.
+    pub fn changes_since(&self, earlier: &Self, suite: &str) -> Vec<String> {
+        let build = |column: &Self| column.builds.get(suite).map(|build| short_digest(build));
+        let driver = match earlier.info.driver_version == self.info.driver_version {
+            true => ("driver build", [earlier, self].map(|c| short_digest(&c.driver_fingerprint))),
+            false => ("driver version", [earlier, self].map(|c| c.info.driver_version.clone())),
+        };
+        let suite = ("suite build", [earlier, self].map(|c| build(c).unwrap_or_default()));
+        let kernel = ("kernel", [earlier, self].map(|c| c.host.kernel.clone()));
+        let changed = [driver, suite, kernel].into_iter().filter(|(_, [old, new])| old != new);
+        changed.map(|(what, [old, new])| format!("{what} {old} → {new}")).collect()
+    }
+}
+
+fn short_digest(digest: &str) -> String {
+    digest.chars().take(12).collect()
 }
 
 /// A run without its results.

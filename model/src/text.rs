@@ -39,6 +39,10 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     text.chars().take(limit.saturating_sub(1)).chain(['…']).collect::<String>().into()
 }
 
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// `0.31s`, `42s`, `3m05s`, `2h10m`.
 pub fn duration(duration: Duration) -> String {
     match duration.as_secs() {

@@ -58,7 +58,7 @@ impl Exit {
     }
 
     /// The reading of a process that should not have ended as it did. `when` continues the reason.
-    pub(crate) fn fault(self, when: &str, clue: Option<String>) -> Reading {
+    pub fn fault(self, when: &str, clue: Option<String>) -> Reading {
         let outcome = match self {
             Self::TimedOut(_) => Outcome::Timeout,
             _ => Outcome::Crash,
@@ -66,7 +66,7 @@ impl Exit {
         Reading::new(outcome, with_clue(format!("{} {when}", self.describe()).trim_end(), clue))
     }
 
-    pub(crate) fn describe(self) -> String {
+    pub fn describe(self) -> String {
         match self {
             Self::Code(code) => format!("exited with status {code}"),
             Self::Signal(signal) => format!("killed by {}", signal_name(signal)),

@@ -42,6 +42,9 @@ struct AttemptRecord<'a> {
     counts: bool,
     reason: Option<&'a str>,
     started_at: String,
+    /// These two are of the whole process, which may have run other tests as well.
+    cpu_seconds: Option<f64>,
+    peak_memory_bytes: Option<u64>,
     log: Option<&'a str>,
 }
 
@@ -119,6 +122,8 @@ fn attempt<'a>(attempt: &'a Attempt, logs: &'a SavedLogs) -> AttemptRecord<'a> {
         counts: attempt.counts(),
         reason: attempt.reading.reason.as_deref(),
         started_at: instant(attempt.started_at).to_string(),
+        cpu_seconds: attempt.usage.map(|usage| usage.cpu_time.as_secs_f64()),
+        peak_memory_bytes: attempt.usage.map(|usage| usage.peak_memory_bytes),
         log: logs.of(attempt),
     }
 }

@@ -1,0 +1,131 @@
+//! Connecting to a coordinator: TLS with a pinned certificate, keepalives, and the token.
+
+use crate::v1::{agents_client::AgentsClient, lab_client::LabClient, runs_client::RunsClient};
+use crate::{FarmUrl, KEEPALIVE, MAX_MESSAGE_BYTES, certificate_pin};
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::{DigitallySignedStruct, SignatureScheme};
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+use tonic::metadata::{Ascii, MetadataValue};
+use tonic::service::{Interceptor, interceptor::InterceptedService};
+use tonic::transport::{Channel, ClientTlsConfig, Endpoint};
+use tonic::{Request, Status};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+type Service = InterceptedService<Channel, Bearer>;
+
+/// A link to a coordinator. It is made at the first call, and again whenever it has broken.
+#[derive(Clone)]
+pub struct Connection {
+    service: Service,
+}
+
+impl Connection {
+    pub fn new(url: &FarmUrl) -> Result<Self, String> {
+        let endpoint =
+            endpoint(url).map_err(|error| format!("bad URL {url}: {}", chain(&error)))?;
+        let bearer = format!("Bearer {}", url.token).parse().map_err(|_| "bad token in the URL")?;
+        Ok(Self { service: InterceptedService::new(endpoint.connect_lazy(), Bearer(bearer)) })
+    }
+
+    pub fn agents(&self) -> AgentsClient<Service> {
+        AgentsClient::new(self.service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    pub fn lab(&self) -> LabClient<Service> {
+        LabClient::new(self.service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    pub fn runs(&self) -> RunsClient<Service> {
+        RunsClient::new(self.service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+}
+
+fn endpoint(url: &FarmUrl) -> Result<Endpoint, tonic::transport::Error> {
+    let endpoint = Endpoint::from_shared(url.to_string())?
+        .connect_timeout(CONNECT_TIMEOUT)
+        .http2_keep_alive_interval(KEEPALIVE)
+        .keep_alive_timeout(KEEPALIVE);
+    let tls = ClientTlsConfig::new().timeout(CONNECT_TIMEOUT);
+    match &url.pin {
+        _ if !url.tls => Ok(endpoint),
+        None => endpoint.tls_config(tls.with_native_roots()),
+        Some(pin) => {
+            // Deprecated for want of post-quantum key exchange; only its signatures are used here.
+            #[allow(deprecated)]
+            let provider = rustls::crypto::ring::default_provider();
+            let algorithms = provider.signature_verification_algorithms;
+            let pinned = Pinned { pin: pin.clone(), algorithms };
+            endpoint.tls_config_with_verifier(tls, Arc::new(pinned))
+        }
+    }
+}
+
+/// A failed call's cause: the coordinator's own message, or the root of a transport error.
+pub fn describe(status: &Status) -> String {
+    status.source().map_or_else(|| status.message().into(), chain)
+}
+
+fn chain(error: &(dyn Error + 'static)) -> String {
+    let causes = std::iter::successors(Some(error), |&error| error.source());
+    causes.last().unwrap_or(error).to_string()
+}
+
+#[derive(Clone)]
+pub struct Bearer(MetadataValue<Ascii>);
+
+impl Interceptor for Bearer {
+    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
+        request.metadata_mut().insert("authorization", self.0.clone());
+        Ok(request)
+    }
+}
+
+/// Trusts exactly one certificate, whatever its names and dates.
+#[derive(Debug)]
+struct Pinned {
+    pin: String,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ServerCertVerifier for Pinned {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer<'_>,
+        _intermediates: &[CertificateDer<'_>],
+        _name: &ServerName<'_>,
+        _ocsp: &[u8],
+        _now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        if certificate_pin(certificate) == self.pin {
+            return Ok(ServerCertVerified::assertion());
+        }
+        Err(rustls::Error::General("its certificate is not the one that the URL names".into()))
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls12_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}

@@ -1,0 +1,115 @@
+//! Conversions for `runs.proto`.
+
+use super::Wire;
+use crate::v1;
+use farm_model::{Past, RunId, RunSpec, Tally};
+
+enumeration!(Expected { Pass, Fail, Crash, Timeout, AnyFailure, Missing, Warn });
+enumeration!(RunState { Running, Finished, Cancelled });
+enumeration!(Verdict {
+    NotRun,
+    Pass,
+    Warn,
+    Skip,
+    Fail,
+    Crash,
+    Timeout,
+    ExpectedFail,
+    UnexpectedImprovement,
+    Flake,
+    KnownFlake
+});
+enumeration!(Purpose { Company, Scheduled, Confirm, Alone, Twin, Beside });
+enumeration!(Standing { Void, Valid, Superseded });
+
+message!(ExpectationSet { target, baseline, skips, flakes });
+message!(Run { id, state, submitted_at, finished_at, suites, conformance, columns, notes });
+message!(Column { name, target, driver_fingerprint, builds, devices, info, host, tests, tally });
+message!(Progress { column, tests, done, failed, time_left as time_left_us, waiting as waiting_us });
+message!(Alert { column, test, verdict, reason });
+message!(TestResult {
+    suite, name, group, found_in, column, outcome, verdict, reason, duration as duration_us,
+    weakened, claims, measurements, diagnosis, past, attempts
+});
+message!(Attempt {
+    id, device, purpose, standing, reading, started_at, duration as duration_us, slot, process,
+    solo_arguments, crowded, usage
+});
+message!(Usage { cpu_time as cpu_time_us, peak_memory_bytes });
+message!(Diagnosis { beside, alone, twin });
+message!(farm_model::Count, v1::diagnosis::Count { unexpected, tries });
+message!(HistoryEntry {
+    run, submitted_at, suite, column, driver_version, driver_fingerprint, outcome, verdict,
+    duration as duration_us, weakened, measurements
+});
+message!(Flakiness { suite, test, target, flakes, results, last_flake });
+
+by_hand!(
+    Tally,
+    Vec<v1::VerdictCount>,
+    |tally| {
+        let counts = tally.0.into_iter();
+        counts.map(|(v, count)| v1::VerdictCount { verdict: v.to_wire(), count }).collect()
+    },
+    |wire| Tally(wire.into_iter().map(|c| (Wire::from_wire(c.verdict), c.count)).collect())
+);
+
+by_hand!(
+    Past,
+    v1::Past,
+    |past| v1::Past {
+        previous_run: past.previous.map(|(run, _)| run.0),
+        previous_failed: past.previous.is_some_and(|(_, failed)| failed),
+        last_pass: past.last_pass.to_wire(),
+        changes: past.changes,
+    },
+    |wire| Past {
+        previous: wire.previous_run.map(|run| (RunId(run), wire.previous_failed)),
+        last_pass: Wire::from_wire(wire.last_pass),
+        changes: wire.changes,
+    }
+);
+
+by_hand!(
+    RunSpec,
+    v1::RunSpec,
+    |spec| v1::RunSpec {
+        suites: spec.suites,
+        listing: spec.listing.to_wire(),
+        tests: spec.tests,
+        only: spec.only.to_wire(),
+        devices: spec.devices,
+        each_device: spec.each_device,
+        timeout_us: spec.timeout.to_wire(),
+        retries: Some(spec.retries),
+        repeat: spec.repeat,
+        fraction: spec.fraction,
+        max_fails: spec.max_fails,
+        priority: spec.priority,
+        seed: spec.seed,
+        device_wait_us: Some(spec.device_wait.to_wire()),
+        expectations: spec.expectations.to_wire(),
+        resumes: spec.resumes.to_wire(),
+    },
+    |wire| {
+        let default = RunSpec::default();
+        RunSpec {
+            suites: if wire.suites.is_empty() { default.suites } else { wire.suites },
+            listing: Wire::from_wire(wire.listing),
+            tests: wire.tests,
+            only: Wire::from_wire(wire.only),
+            devices: wire.devices,
+            each_device: wire.each_device,
+            timeout: Wire::from_wire(wire.timeout_us),
+            retries: wire.retries.unwrap_or(default.retries),
+            repeat: wire.repeat.max(1),
+            fraction: wire.fraction.max(1),
+            max_fails: wire.max_fails,
+            priority: wire.priority,
+            seed: wire.seed,
+            device_wait: wire.device_wait_us.map_or(default.device_wait, Wire::from_wire),
+            expectations: Wire::from_wire(wire.expectations),
+            resumes: Wire::from_wire(wire.resumes),
+        }
+    }
+);

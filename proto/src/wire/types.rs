@@ -1,0 +1,79 @@
+//! Conversions for `types.proto` and `lab.proto`.
+
+use super::Wire;
+use crate::v1;
+use farm_model::{CommandLine, Process};
+use std::collections::BTreeSet;
+
+enumeration!(Outcome { NotRun, Pass, Warn, Skip, Fail, Crash, Timeout });
+enumeration!(DeviceType { Custom, Cpu, Gpu, Accelerator });
+enumeration!(Isolation { Process, None, Hardware });
+enumeration!(Role { Viewer, Submitter, Agent, Admin });
+
+message!(DeviceInfo {
+    platform_index,
+    index,
+    index_in_type,
+    device_type,
+    name,
+    vendor,
+    version,
+    c_version,
+    driver_version,
+    profile,
+    platform_name,
+    platform_version,
+    platform_profile,
+    uuid,
+    pci_address,
+    extensions,
+    features,
+    limits
+});
+message!(Device { id, driver, driver_fingerprint, target, hardware, slots, info, out_of_service });
+message!(Host { os, kernel, arch, cpu });
+message!(Inventory { agent, farm_version, host, labels, suites, devices, driver_faults });
+message!(AgentStatus { inventory, online, last_seen as last_seen_at });
+message!(Token { name, role, created_at });
+message!(TestSpec {
+    name, group, command, case, isolation, time_limit as time_limit_us,
+    typical_duration as typical_duration_us, weakened, claims, obstacle
+});
+message!(TestList { file_name, text });
+message!(ListRequest { list, conformance });
+message!(AttemptId { lease, position });
+message!(Reading { outcome, reason, subtests, measurements });
+message!(Subtest { name, outcome, reason });
+message!(Measurement { name, value, detail });
+
+by_hand!(Vec<String>, v1::Words, |words| v1::Words { words }, |wire| wire.words);
+by_hand!(BTreeSet<String>, v1::Words, |set| v1::Words { words: set.to_wire() }, |wire| {
+    Wire::from_wire(wire.words)
+});
+
+by_hand!(
+    Process,
+    v1::Process,
+    |process| v1::Process {
+        number: process.number,
+        program: process.command.program,
+        arguments: process.command.arguments,
+        directory: process.command.directory,
+        environment: process.command.environment,
+        wall_time_us: process.wall_time.to_wire(),
+        cpu_time_us: process.cpu_time.to_wire(),
+        peak_memory_bytes: process.peak_memory_bytes,
+    },
+    |wire| Process {
+        number: wire.number,
+        command: CommandLine {
+            program: wire.program,
+            arguments: wire.arguments,
+            directory: wire.directory,
+            environment: wire.environment,
+        },
+        wall_time: Wire::from_wire(wire.wall_time_us),
+        cpu_time: Wire::from_wire(wire.cpu_time_us),
+        peak_memory_bytes: wire.peak_memory_bytes,
+    }
+);

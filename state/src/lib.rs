@@ -1,0 +1,24 @@
+//! What every `farm` process takes from its machine: a state folder, a clock and secrets.
+
+mod folder;
+
+pub use folder::{Folder, FolderError, write_private};
+
+use farm_model::Timestamp;
+use ring::rand::{SecureRandom, SystemRandom};
+use std::sync::LazyLock;
+use std::time::{Instant, SystemTime};
+
+/// The time of day, advanced by the monotonic clock so that setting the system's moves no deadline.
+pub fn now() -> Timestamp {
+    static START: LazyLock<(Timestamp, Instant)> =
+        LazyLock::new(|| (SystemTime::now().into(), Instant::now()));
+    START.0 + START.1.elapsed()
+}
+
+/// 160 random bits in hexadecimal.
+pub fn secret() -> String {
+    let mut bytes = [0; 20];
+    SystemRandom::new().fill(&mut bytes).expect("the kernel gives random numbers");
+    farm_model::text::hex(&bytes)
+}
