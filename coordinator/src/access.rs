@@ -1,0 +1,100 @@
+//! Who may make which call.
+
+use crate::store::{Store, StoreError};
+use farm_model::{Role, Token};
+use std::collections::HashMap;
+use tokio::sync::watch;
+use tonic::{Request, Status};
+
+/// The tokens, by hash. Streams watch them, so that a revocation ends those at once.
+#[derive(Clone)]
+pub struct Access {
+    store: Store,
+    tokens: watch::Sender<HashMap<String, Token>>,
+}
+
+/// A caller whose token was good for the call.
+pub struct Caller {
+    hash: String,
+    tokens: watch::Receiver<HashMap<String, Token>>,
+}
+
+/// Secrets are random and long, so a fast hash is enough.
+pub fn hash(secret: &str) -> String {
+    blake3::hash(secret.as_bytes()).to_string()
+}
+
+impl Access {
+    pub async fn load(store: Store) -> Result<Self, StoreError> {
+        Ok(Self { tokens: watch::Sender::new(store.tokens().await?), store })
+    }
+
+    /// The hash and role of the request's token.
+    pub fn authenticate<T>(&self, request: &Request<T>) -> Result<(String, Role), Status> {
+        let header = request.metadata().get("authorization").and_then(|value| value.to_str().ok());
+        let secret =
+            header.and_then(|value| value.strip_prefix("Bearer")).unwrap_or_default().trim();
+        match self.role_of(secret) {
+            Some(role) => Ok((hash(secret), role)),
+            None if secret.is_empty() => Err(Status::unauthenticated(
+                "the URL holds no token; use the whole line of admin.url or agent.url",
+            )),
+            None => Err(Status::unauthenticated("the URL's token is unknown or has been revoked")),
+        }
+    }
+
+    pub fn check<T>(&self, request: &Request<T>, needed: Role) -> Result<Caller, Status> {
+        let (hash, role) = self.authenticate(request)?;
+        if !role.covers(needed) {
+            return Err(Status::permission_denied(format!(
+                "this needs the role {needed}, and the URL's token has the role {role}; \
+                 see farm token create"
+            )));
+        }
+        Ok(Caller { hash, tokens: self.tokens.subscribe() })
+    }
+
+    pub fn role_of(&self, secret: &str) -> Option<Role> {
+        self.tokens.borrow().get(&hash(secret)).map(|token| token.role)
+    }
+
+    /// Returns the secret, or none if the name is taken.
+    pub async fn create(&self, name: &str, role: Role) -> Result<Option<String>, StoreError> {
+        let secret = farm_state::secret();
+        let token = Token { name: name.into(), role, created_at: farm_state::now() };
+        if !self.store.add_token(&token, &hash(&secret)).await? {
+            return Ok(None);
+        }
+        self.tokens.send_modify(|tokens| drop(tokens.insert(hash(&secret), token)));
+        Ok(Some(secret))
+    }
+
+    /// A nameless secret that lasts only as long as this process.
+    pub fn create_transient(&self, role: Role) -> String {
+        let (secret, token) = (farm_state::secret(), Token { role, ..Token::default() });
+        self.tokens.send_modify(|tokens| drop(tokens.insert(hash(&secret), token)));
+        secret
+    }
+
+    /// Returns false if there is no such token.
+    pub async fn revoke(&self, name: &str) -> Result<bool, StoreError> {
+        let found = self.store.remove_token(name).await?;
+        self.tokens.send_modify(|tokens| tokens.retain(|_, token| !found || token.name != name));
+        Ok(found)
+    }
+
+    pub fn list(&self) -> Vec<Token> {
+        let mut tokens: Vec<_> = self.tokens.borrow().values().cloned().collect();
+        tokens.retain(|token| !token.name.is_empty());
+        tokens.sort_by(|a, b| a.name.cmp(&b.name));
+        tokens
+    }
+}
+
+impl Caller {
+    /// Waits until the caller's token is revoked.
+    pub async fn revoked(&mut self) -> Status {
+        let _ = self.tokens.wait_for(|tokens| !tokens.contains_key(&self.hash)).await;
+        Status::unauthenticated("the URL's token has been revoked")
+    }
+}

@@ -1,0 +1,182 @@
+//! Agents' streams: who holds which name, which records are new, and what is waiting to go out.
+
+use super::Core;
+use crate::access::hash;
+use crate::scheduler::Event;
+use crate::store::Spool;
+use farm_model::{DeviceId, Inventory, LeaseId, ListRequest, Order, Record, RunId};
+use farm_model::{SuiteError, TestSpec};
+use std::collections::{BTreeMap, BTreeSet};
+use tokio::sync::{mpsc, oneshot};
+use tonic::Status;
+
+type Listing = Result<Vec<TestSpec>, SuiteError>;
+
+pub struct Greeting {
+    pub inventory: Inventory,
+    pub spool_id: String,
+    pub start_id: String,
+    pub lab_id: String,
+    pub held: Vec<LeaseId>,
+}
+
+pub enum ToAgent {
+    Welcome { lab_id: String, acknowledged: u64 },
+    Acknowledged(u64),
+    Order(Order),
+    List { ticket: u64, suite: String, device: DeviceId, request: ListRequest },
+}
+
+/// Names one stream, so that what comes from a replaced one is ignored.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Session {
+    pub agent: String,
+    id: String,
+}
+
+struct Link {
+    session: Session,
+    start_id: String,
+    outbox: mpsc::UnboundedSender<ToAgent>,
+    listings: BTreeMap<u64, oneshot::Sender<Listing>>,
+}
+
+#[derive(Default)]
+pub struct Sessions {
+    lab_id: String,
+    links: BTreeMap<String, Link>,
+    spools: BTreeMap<String, Spool>,
+    changed_spools: BTreeSet<String>,
+    last_ticket: u64,
+}
+
+impl Sessions {
+    pub fn new(lab_id: String, spools: BTreeMap<String, Spool>) -> Self {
+        Self { lab_id, spools, ..Self::default() }
+    }
+
+    fn link(&mut self, session: &Session) -> Option<&mut Link> {
+        self.links.get_mut(&session.agent).filter(|link| link.session == *session)
+    }
+
+    pub fn take_changed_spools(&mut self) -> Vec<(String, Spool)> {
+        let changed = std::mem::take(&mut self.changed_spools).into_iter();
+        changed
+            .filter_map(|agent| Some((agent.clone(), self.spools.get(&agent)?.clone())))
+            .collect()
+    }
+
+    /// Sends what a commit has made true.
+    pub fn deliver(&self, spools: Vec<(String, Spool)>, orders: Vec<(String, Order)>) {
+        let acknowledgements = spools
+            .into_iter()
+            .map(|(agent, spool)| (agent, ToAgent::Acknowledged(spool.acknowledged)));
+        let orders = orders.into_iter().map(|(agent, order)| (agent, ToAgent::Order(order)));
+        for (agent, message) in acknowledgements.chain(orders) {
+            // What a broken stream misses is made good when its agent connects again.
+            if let Some(link) = self.links.get(&agent) {
+                let _ = link.outbox.send(message);
+            }
+        }
+    }
+}
+
+impl Core {
+    pub fn greet(
+        &mut self,
+        greeting: Greeting,
+    ) -> Result<(Session, mpsc::UnboundedReceiver<ToAgent>), Status> {
+        let Greeting { inventory, spool_id, start_id, lab_id, mut held } = greeting;
+        let (sessions, agent, id_hash) =
+            (&mut self.sessions, inventory.agent.clone(), hash(&spool_id));
+        let same_spool = sessions.spools.get(&agent).is_some_and(|spool| spool.id_hash == id_hash);
+        match sessions.links.get(&agent).filter(|link| !link.outbox.is_closed()) {
+            Some(_) if !same_spool => {
+                let message =
+                    format!("another agent is connected as {agent}; choose one with --name");
+                return Err(Status::already_exists(message));
+            }
+            // A restart whose old stream has yet to time out, or a clone of the machine's disk.
+            Some(link) if link.start_id != start_id => {
+                let message =
+                    format!("an agent with this state folder is still connected as {agent}");
+                return Err(Status::unavailable(message));
+            }
+            _ => {}
+        }
+        if !same_spool {
+            sessions.spools.insert(agent.clone(), Spool { id_hash, acknowledged: 0 });
+            sessions.changed_spools.insert(agent.clone());
+        }
+        if lab_id != sessions.lab_id {
+            held.clear();
+        }
+        let (outbox, inbox) = mpsc::unbounded_channel();
+        let acknowledged = sessions.spools[&agent].acknowledged;
+        let _ = outbox.send(ToAgent::Welcome { lab_id: sessions.lab_id.clone(), acknowledged });
+        let session = Session { agent: agent.clone(), id: farm_state::secret() };
+        let link = Link { session: session.clone(), start_id, outbox, listings: BTreeMap::new() };
+        sessions.links.insert(agent, link);
+        self.handle(Event::Connected { inventory, held, stranger: !same_spool });
+        Ok((session, inbox))
+    }
+
+    pub fn update_inventory(&mut self, session: &Session, inventory: Inventory) {
+        if self.sessions.link(session).is_some() {
+            self.handle(Event::InventoryChanged(inventory));
+        }
+    }
+
+    /// A record without content is of a kind that only a later version knows.
+    pub fn take_records(&mut self, session: &Session, records: Vec<(u64, Option<Record>)>) {
+        if self.sessions.link(session).is_none() {
+            return;
+        }
+        for (number, record) in records {
+            let spool = self.sessions.spools.entry(session.agent.clone()).or_default();
+            if number > spool.acknowledged {
+                spool.acknowledged = number;
+                if let Some(record) = record {
+                    self.handle(Event::Reported(session.agent.clone(), record));
+                }
+            }
+        }
+        self.sessions.changed_spools.insert(session.agent.clone());
+    }
+
+    pub fn part(&mut self, session: &Session) {
+        if self.sessions.link(session).is_some() {
+            self.sessions.links.remove(&session.agent);
+            self.handle(Event::Disconnected(session.agent.clone()));
+        }
+    }
+
+    /// The answer is dropped if the device's agent is not connected, or leaves first.
+    pub fn ask_for_listing(
+        &mut self,
+        device: DeviceId,
+        suite: String,
+        request: ListRequest,
+    ) -> oneshot::Receiver<Listing> {
+        let (answer, receiver) = oneshot::channel();
+        self.sessions.last_ticket += 1;
+        let ticket = self.sessions.last_ticket;
+        if let Some(link) = self.sessions.links.get_mut(device.agent()) {
+            link.listings.insert(ticket, answer);
+            let _ = link.outbox.send(ToAgent::List { ticket, suite, device, request });
+        }
+        receiver
+    }
+
+    pub fn take_listing(&mut self, session: &Session, ticket: u64, listing: Listing) {
+        if let Some(answer) = self.sessions.link(session).and_then(|l| l.listings.remove(&ticket)) {
+            let _ = answer.send(listing);
+        }
+    }
+
+    /// The open run of a lease, if the lease is this spool's.
+    pub fn run_of_upload(&self, agent: &str, spool_id: &str, lease: LeaseId) -> Option<RunId> {
+        self.sessions.spools.get(agent).filter(|spool| spool.id_hash == hash(spool_id))?;
+        self.scheduler.run_of_lease(agent, lease)
+    }
+}

@@ -1,0 +1,67 @@
+//! What the coordinator accepts. `docs/security.md` states the same figures.
+
+use farm_model::{Inventory, RunSpec, TestSpec, check_name};
+
+pub const OPEN_RUNS: usize = 200;
+pub const LOG_BYTES: u64 = 1 << 30;
+pub const ROWS: u32 = 1000;
+const LIST_BYTES: usize = 8 << 20;
+const PATTERNS: usize = 100_000;
+const SELECTORS: usize = 1000;
+const TEXT_BYTES: usize = 4096;
+const TRIES: usize = 100_000;
+const DEVICES: usize = 1024;
+
+fn at_most(what: &str, found: usize, limit: usize) -> Result<(), String> {
+    if found > limit { Err(format!("{what}: {found}, and the limit is {limit}")) } else { Ok(()) }
+}
+
+fn short<'a>(what: &str, texts: impl IntoIterator<Item = &'a String>) -> Result<(), String> {
+    let longest = texts.into_iter().map(String::len).max().unwrap_or(0);
+    at_most(&format!("too many bytes in {what}"), longest, TEXT_BYTES)
+}
+
+pub fn check_spec(spec: &RunSpec) -> Result<(), String> {
+    let list = spec.listing.list.as_ref().map_or(0, |list| list.text.len());
+    at_most("too many bytes in the list", list, LIST_BYTES)?;
+    let sets = spec.expectations.iter();
+    let patterns = sets.clone().flat_map(|set| set.skips.iter().chain(&set.flakes));
+    let patterns = patterns.chain(&spec.tests);
+    at_most("too many patterns", patterns.clone().count(), PATTERNS)?;
+    short("a pattern", patterns)?;
+    short("a baseline's test name", sets.flat_map(|set| set.baseline.keys()))?;
+    at_most("too many selectors and suites", spec.devices.len() + spec.suites.len(), SELECTORS)?;
+    short("a selector or suite name", spec.devices.iter().chain(&spec.suites))?;
+    at_most("too many repeats or retries", spec.repeat.max(spec.retries) as usize, TRIES)?;
+    if spec.timeout.is_some_and(|timeout| timeout.is_zero()) || spec.max_fails == Some(0) {
+        return Err("--timeout and --max-fails must be more than 0".into());
+    }
+    Ok(())
+}
+
+pub fn check_test_name(name: &str) -> Result<(), String> {
+    at_most("too many bytes in a test's name", name.len(), TEXT_BYTES)
+}
+
+pub fn check_listing(tests: &[TestSpec]) -> Result<(), String> {
+    tests.iter().try_for_each(|test| check_test_name(&test.name))?;
+    let mut names = std::collections::HashSet::new();
+    match tests.iter().find(|test| !names.insert(&test.name)) {
+        Some(test) => Err(format!("two tests are named {:?}", test.name)),
+        None => Ok(()),
+    }
+}
+
+/// An agent speaks only for its own devices, and only in names that are safe in paths.
+pub fn check_inventory(inventory: &Inventory) -> Result<(), String> {
+    check_name("an agent", &inventory.agent)?;
+    at_most("too many devices", inventory.devices.len(), DEVICES)?;
+    for device in &inventory.devices {
+        if !device.id.0.starts_with(&format!("{}/", inventory.agent)) {
+            return Err(format!("{:?} is not a device of {}", device.id.0, inventory.agent));
+        }
+        at_most("too many slots", device.slots as usize, DEVICES)?;
+        device.target.split('/').try_for_each(|part| check_name("a target", part))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,43 @@
+//! Logs that are too large for the database.
+
+use farm_model::{AttemptId, RunId};
+use std::io;
+use std::path::{Path, PathBuf};
+use tempfile::NamedTempFile;
+
+#[derive(Clone)]
+pub struct LogFiles(PathBuf);
+
+impl LogFiles {
+    pub fn new(state: &Path) -> Self {
+        Self(state.join("logs"))
+    }
+
+    pub fn path(&self, run: RunId, attempt: AttemptId) -> PathBuf {
+        self.0.join(format!("{run}/{attempt}.zst"))
+    }
+
+    /// A file that vanishes unless it is kept.
+    pub fn begin(&self, run: RunId) -> io::Result<NamedTempFile> {
+        let folder = self.0.join(run.to_string());
+        std::fs::create_dir_all(&folder)?;
+        NamedTempFile::new_in(folder)
+    }
+
+    /// Gives a run the files of the one that it resumes.
+    pub fn share(&self, from: RunId, to: RunId) -> io::Result<()> {
+        let folder = self.0.join(to.to_string());
+        for file in std::fs::read_dir(self.0.join(from.to_string())).into_iter().flatten() {
+            let file = file?;
+            std::fs::create_dir_all(&folder)?;
+            std::fs::hard_link(file.path(), folder.join(file.file_name()))?;
+        }
+        Ok(())
+    }
+
+    pub fn keep(&self, file: NamedTempFile, run: RunId, attempt: AttemptId) -> io::Result<()> {
+        file.as_file().sync_all()?;
+        file.persist(self.path(run, attempt))?;
+        std::fs::File::open(self.0.join(run.to_string()))?.sync_all()
+    }
+}

@@ -1,0 +1,121 @@
+//! Picks a run's devices and groups them into columns.
+
+use farm_model::{AgentStatus, Column, Device, RunSpec, Selector};
+use std::collections::{BTreeMap, BTreeSet};
+use tonic::Status;
+
+/// The columns, and notes on targets that the selectors pick but that cannot take part.
+pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<String>), Status> {
+    let selectors: Result<Vec<Selector>, _> =
+        spec.devices.iter().map(|text| text.parse()).collect();
+    let selectors = selectors.map_err(Status::invalid_argument)?;
+    let online = || lab.iter().filter(|agent| agent.online).map(|agent| &agent.inventory);
+    if online().next().is_none() {
+        let message = "no agent is connected; start one with farm agent --url URL";
+        return Err(Status::failed_precondition(message));
+    }
+    let offered: BTreeSet<_> = online().flat_map(|agent| agent.suites.keys()).cloned().collect();
+    if let Some(suite) = spec.suites.iter().find(|suite| !offered.contains(*suite)) {
+        return Err(Status::invalid_argument(format!(
+            "no agent offers a suite named {suite:?}; the lab has {}. \
+             An agent offers one with --suite KIND=PATH",
+            Vec::from_iter(offered).join(", ")
+        )));
+    }
+    // A typo in one of several selectors must not quietly shrink the run.
+    for (text, selector) in spec.devices.iter().zip(&selectors) {
+        let matches = |agent: &AgentStatus| {
+            agent.inventory.devices.iter().any(|device| selector.matches(&agent.inventory, device))
+        };
+        if !lab.iter().any(matches) {
+            let message = format!("no device matches {text:?}; {}", what_the_lab_has(lab));
+            return Err(Status::failed_precondition(message));
+        }
+    }
+
+    let mut columns = BTreeMap::new();
+    let mut left_out = BTreeMap::new();
+    for agent in lab {
+        let inventory = &agent.inventory;
+        let picked = |device: &&Device| {
+            let wanted = spec.only.is_empty() || spec.only.contains_key(&device.target);
+            wanted && Selector::any_matches(&selectors, inventory, device)
+        };
+        for device in inventory.devices.iter().filter(picked) {
+            if let Some(why) = hindrance(spec, agent, device) {
+                left_out.insert(&device.target, format!("{} {why}", device.id));
+                continue;
+            }
+            let builds = spec.suites.iter().map(|s| (s.clone(), inventory.suites[s].clone()));
+            let builds: BTreeMap<_, _> = builds.collect();
+            let own = spec.each_device.then_some(&device.id);
+            let key = (&device.target, own, &device.driver_fingerprint, builds.clone());
+            let column = columns.entry(key).or_insert_with(|| Column {
+                target: device.target.clone(),
+                driver_fingerprint: device.driver_fingerprint.clone(),
+                builds,
+                info: device.info.clone(),
+                host: inventory.host.clone(),
+                ..Column::default()
+            });
+            column.devices.insert(device.id.clone());
+        }
+    }
+    let columns = named(columns.into_values().collect());
+    left_out.retain(|target, _| columns.iter().all(|column| column.target != **target));
+    let notes: Vec<_> = left_out.iter().map(|(t, why)| format!("{t} is left out: {why}")).collect();
+    if columns.is_empty() {
+        let cause = if notes.is_empty() { what_the_lab_has(lab) } else { notes.join("; ") };
+        return Err(Status::failed_precondition(format!("no device can take the run: {cause}")));
+    }
+    let devices: Vec<_> = columns.iter().flat_map(|c| &c.devices).map(|d| d.0.as_str()).collect();
+    if spec.listing.conformance && devices.len() > 1 {
+        return Err(Status::invalid_argument(format!(
+            "--conformance runs on one device, and these match: {}; pick one with --device",
+            devices.join(", ")
+        )));
+    }
+    Ok((columns, notes))
+}
+
+fn hindrance(spec: &RunSpec, agent: &AgentStatus, device: &Device) -> Option<String> {
+    if !agent.online {
+        return Some("is offline".into());
+    }
+    if let Some(why) = &device.out_of_service {
+        return Some(format!("is out of service ({why})"));
+    }
+    let lacking = spec.suites.iter().find(|suite| !agent.inventory.suites.contains_key(*suite))?;
+    Some(format!("lacks the suite {lacking}"))
+}
+
+fn named(mut columns: Vec<Column>) -> Vec<Column> {
+    columns.sort_by(|a, b| (&a.target, a.devices.first()).cmp(&(&b.target, b.devices.first())));
+    for siblings in columns.chunk_by_mut(|a, b| a.target == b.target) {
+        for (number, column) in (1..).zip(siblings) {
+            let suffix = if number > 1 { format!("#{number}") } else { String::new() };
+            column.name = format!("{}{suffix}", column.target);
+        }
+    }
+    columns
+}
+
+fn what_the_lab_has(lab: &[AgentStatus]) -> String {
+    let online = || lab.iter().filter(|agent| agent.online).map(|agent| &agent.inventory);
+    let mut targets: BTreeMap<_, u32> = BTreeMap::new();
+    for device in online().flat_map(|agent| &agent.devices) {
+        *targets.entry(&device.target).or_default() += 1;
+    }
+    if !targets.is_empty() {
+        let targets: Vec<_> = targets.iter().map(|(name, n)| format!("{name} ({n})")).collect();
+        return format!("the lab has {}: see farm devices", targets.join(", "));
+    }
+    let faults = online().flat_map(|agent| &agent.driver_faults);
+    let faults: BTreeSet<_> = faults.map(|(driver, fault)| format!("{driver}: {fault}")).collect();
+    if faults.is_empty() {
+        return "no OpenCL driver is installed; install one (on Debian, pocl-opencl-icd), \
+                or declare one with --driver NAME=LIBRARY"
+            .into();
+    }
+    format!("no OpenCL driver gives a device ({})", Vec::from_iter(faults).join("; "))
+}

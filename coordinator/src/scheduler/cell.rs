@@ -1,0 +1,142 @@
+//! One test in one column: its attempts so far, and what they come to.
+
+use super::queue::{Line, Rank};
+use super::{Part, PlannedTest, ResultRow, Tried};
+use farm_model::{Diagnosis, Expectations, Health, LeaseId, Outcome, Purpose, Standing, Verdict};
+use std::collections::BTreeSet;
+
+#[derive(Debug, Default)]
+pub struct Cell {
+    pub state: CellState,
+    /// Dropped once settled, unless a failure among them could yet be voided.
+    pub tries: Vec<Tried>,
+    /// The leases of this test that were lost with their agent.
+    pub strikes: Vec<LeaseId>,
+    /// The outcome that a baseline line for the whole row excuses in this test.
+    pub excused: Option<Outcome>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub enum CellState {
+    /// Between states, or held back as a danger to machines.
+    #[default]
+    Idle,
+    Queued(Purpose, Line, Rank),
+    Leased(LeaseId),
+    /// With the verdicts of the test and its subtests.
+    Settled(Box<[Verdict]>),
+}
+
+impl Cell {
+    /// It was there when an agent died or a device fell sick, and may be why.
+    pub fn is_suspect(&self) -> bool {
+        let violent = |outcome| matches!(outcome, Outcome::Crash | Outcome::Timeout);
+        let mut on_sick = self.tries.iter().filter(|tried| tried.health == Health::Sick);
+        !self.strikes.is_empty() || on_sick.any(|tried| violent(tried.attempt.reading.outcome))
+    }
+
+    pub fn is_settled(&self) -> bool {
+        matches!(self.state, CellState::Settled(_))
+    }
+}
+
+/// A cell, read in the light of expectations.
+#[derive(Clone, Copy)]
+pub struct Evidence<'a> {
+    pub cell: &'a Cell,
+    pub test: &'a PlannedTest,
+    pub expectations: &'a Expectations,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn valid(self) -> impl DoubleEndedIterator<Item = &'a Tried> + Clone {
+        self.cell.tries.iter().filter(|tried| tried.attempt.standing == Standing::Valid)
+    }
+
+    pub fn counting(self) -> impl DoubleEndedIterator<Item = &'a Tried> + Clone {
+        self.valid().filter(|tried| tried.attempt.counts())
+    }
+
+    pub fn judge(self, part: &Part, outcome: Outcome) -> Verdict {
+        if *part == Part::Test && self.cell.excused == Some(outcome) {
+            return Verdict::ExpectedFail;
+        }
+        self.expectations.judge(&part.name(&self.test.spec.name, &self.test.spec.group), outcome)
+    }
+
+    fn verdicts(self, tried: &'a Tried) -> impl Iterator<Item = Verdict> {
+        let reading = &tried.attempt.reading;
+        let subtests = reading.subtests.iter();
+        let subtests = subtests.map(move |s| self.judge(&Part::Subtest(s.name.clone()), s.outcome));
+        std::iter::once(self.judge(&Part::Test, reading.outcome)).chain(subtests)
+    }
+
+    /// Whether the test or any of its subtests was not as expected.
+    pub fn is_unexpected(self, tried: &'a Tried) -> bool {
+        self.verdicts(tried).any(Verdict::is_unexpected)
+    }
+
+    pub fn unexpected_failure(self, tried: &'a Tried) -> Option<Verdict> {
+        self.verdicts(tried).find(|verdict| verdict.is_failure())
+    }
+
+    /// The only evidence is a failure that another test in its process could have caused.
+    pub fn is_unconfirmed(self) -> bool {
+        self.counting().all(|tried| tried.attempt.solo_arguments.is_some())
+            && self.counting().any(|tried| {
+                tried.attempt.reading.outcome.is_failure() && self.is_unexpected(tried)
+            })
+    }
+
+    /// Counts the tries by condition. `unexpected` gives none for a try that says nothing.
+    pub fn diagnose(self, unexpected: impl Fn(&'a Tried) -> Option<bool>) -> Diagnosis {
+        let mut diagnosis = Diagnosis::default();
+        for tried in self.valid() {
+            let Some(unexpected) = unexpected(tried) else { continue };
+            let attempt = &tried.attempt;
+            let in_company = attempt.crowded || attempt.solo_arguments.is_some();
+            let count = match attempt.purpose {
+                Purpose::Twin => &mut diagnosis.twin,
+                // Rid of its batch, it passed: that speaks against the batch, not for flakiness.
+                Purpose::Confirm if !unexpected => &mut diagnosis.alone,
+                Purpose::Beside => &mut diagnosis.beside,
+                _ if in_company => &mut diagnosis.beside,
+                _ => &mut diagnosis.alone,
+            };
+            count.tries += 1;
+            count.unexpected += u32::from(unexpected);
+        }
+        diagnosis
+    }
+
+    /// The results of the test and its subtests; none if no attempt counts.
+    pub fn results(self) -> Vec<ResultRow> {
+        let subtests = self.counting().flat_map(|tried| &tried.attempt.reading.subtests);
+        let subtests: BTreeSet<_> = subtests.map(|s| Part::Subtest(s.name.clone())).collect();
+        std::iter::once(Part::Test).chain(subtests).filter_map(|part| self.result(part)).collect()
+    }
+
+    fn result(self, part: Part) -> Option<ResultRow> {
+        let verdict_of = |tried| part.of(tried).map(|(outcome, _)| self.judge(&part, outcome));
+        let unexpected = |tried| verdict_of(tried).map(Verdict::is_unexpected);
+        let last = self.counting().rfind(|tried| part.of(tried).is_some())?;
+        let (outcome, reason) = part.of(last)?;
+        let mut row = ResultRow::new(self.test.id, part.clone(), outcome, reason.clone());
+        row.verdict = verdict_of(last)?;
+        if let Some(odd) = self.counting().rfind(|tried| unexpected(tried) == Some(true)) {
+            row.diagnosis = Some(self.diagnose(unexpected));
+            // Going from one kind of failure to another is no flake: the test never worked.
+            if self.counting().any(|tried| unexpected(tried) == Some(false)) {
+                row.verdict = Verdict::Flake;
+                row.reason = row.reason.or_else(|| part.of(odd)?.1.clone());
+            }
+        } else if self.counting().any(|tried| verdict_of(tried) == Some(Verdict::KnownFlake)) {
+            row.verdict = Verdict::KnownFlake;
+        }
+        if part == Part::Test {
+            row.duration = last.attempt.duration;
+            row.measurements = last.attempt.reading.measurements.clone();
+        }
+        Some(row)
+    }
+}

@@ -1,0 +1,124 @@
+//! What a test does next: its turn, a confirmation, the retries that find a cause, or its verdict.
+
+use super::Tried;
+use super::cell::Evidence;
+use super::machines::Member;
+use farm_model::{DeviceId, Health, Outcome, Purpose, RunSpec, Standing};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// A test gets no further retry once its retries have taken this long.
+const RETRY_TIME_PER_TEST: Duration = Duration::from_secs(30);
+/// How often a test is tried when the lab spoils each try.
+const VOID_TRIES: usize = 3;
+
+#[derive(Debug, PartialEq)]
+pub enum Step {
+    /// On this device, or on any.
+    Try(Purpose, Option<DeviceId>),
+    Settle,
+}
+
+pub struct Ladder<'a> {
+    pub evidence: Evidence<'a>,
+    pub spec: &'a RunSpec,
+    pub members: &'a BTreeMap<DeviceId, Member>,
+}
+
+impl<'a> Ladder<'a> {
+    pub fn next(&self) -> Step {
+        let evidence = self.evidence;
+        if let Some(step) = self.after_lab_fault() {
+            return step;
+        }
+        if evidence.counting().count() < self.spec.repeat as usize {
+            return Step::Try(Purpose::Scheduled, None);
+        }
+        let Some(first) = evidence.counting().find(|tried| evidence.is_unexpected(tried)) else {
+            return Step::Settle;
+        };
+        let home = Some(first.attempt.device.clone()).filter(|d| self.members.contains_key(d));
+        let sickened = evidence.valid().filter(|tried| tried.health == Health::Sickened).count();
+        if sickened > 0 {
+            // It harms devices: one more try where it has been, and never on another.
+            let once_more = sickened == 1 && evidence.valid().count() == 1;
+            let wanted = self.spec.retries > 0 || evidence.is_unconfirmed();
+            let safe = home.is_some() && evidence.cell.strikes.is_empty();
+            return if once_more && wanted && safe {
+                Step::Try(Purpose::Alone, home)
+            } else {
+                Step::Settle
+            };
+        }
+        let timed_out = first.attempt.reading.outcome == Outcome::Timeout;
+        let limit_was_a_guess = timed_out && evidence.test.learned_limit.is_some();
+        if evidence.is_unconfirmed() || (limit_was_a_guess && evidence.counting().count() == 1) {
+            // A hang is costly, so its confirmation serves as its first retry too.
+            let alone = timed_out && self.spec.retries > 0 && home.is_some();
+            return Step::Try(if alone { Purpose::Alone } else { Purpose::Confirm }, home);
+        }
+        home.filter(|_| self.spec.repeat == 1).map_or(Step::Settle, |home| self.retry(home))
+    }
+
+    /// After a try that says nothing of the test: elsewhere, alone, or not again.
+    fn after_lab_fault(&self) -> Option<Step> {
+        let tries = &self.evidence.cell.tries;
+        let is_void = |tried: &&Tried| tried.attempt.standing == Standing::Void;
+        let last = tries.last().filter(is_void)?;
+        if tries.iter().filter(is_void).count() >= VOID_TRIES {
+            return Some(Step::Settle);
+        }
+        if last.attempt.reading.outcome != Outcome::NotRun {
+            // A sick device: go on as if the try had not happened.
+            return None;
+        }
+        let purpose = match self.evidence.counting().next() {
+            None => Purpose::Scheduled,
+            Some(_) if self.evidence.is_unconfirmed() => Purpose::Confirm,
+            Some(_) => return Some(Step::Settle),
+        };
+        let spoiled = |device: &DeviceId| {
+            let alone = tries.iter().filter(is_void).filter(|t| t.attempt.solo_arguments.is_none());
+            alone.into_iter().any(|tried| tried.attempt.device == *device)
+        };
+        let elsewhere = |device: &&DeviceId| device.agent() != last.attempt.device.agent();
+        let untried = self.members.keys().filter(|device| !spoiled(device));
+        let device = untried.max_by_key(elsewhere);
+        Some(device.map_or(Step::Settle, |device| Step::Try(purpose, Some(device.clone()))))
+    }
+
+    /// Half of the retries are alone. The rest test the one explanation that those leave open.
+    fn retry(&self, home: DeviceId) -> Step {
+        let evidence = self.evidence;
+        let used = retries(evidence).count() as u32;
+        let found = evidence.diagnose(|tried| Some(evidence.is_unexpected(tried)));
+        let flaky = found.beside.mixed() || found.alone.mixed() || found.twin.mixed();
+        if flaky || used >= self.spec.retries || retry_time(evidence) >= RETRY_TIME_PER_TEST {
+            return Step::Settle;
+        }
+        if used < self.spec.retries.div_ceil(2) {
+            return Step::Try(Purpose::Alone, Some(home));
+        }
+        if found.alone.never() {
+            return Step::Try(Purpose::Beside, Some(home));
+        }
+        let twins = self.members.keys().filter(|device| **device != home);
+        let tried_before = |twin: &DeviceId| retries(evidence).any(|t| t.attempt.device == *twin);
+        match twins.max_by_key(|twin| (tried_before(twin), twin.agent() != home.agent())) {
+            Some(twin) => Step::Try(Purpose::Twin, Some(twin.clone())),
+            None => Step::Try(Purpose::Alone, Some(home)),
+        }
+    }
+}
+
+pub fn is_retry(purpose: Purpose) -> bool {
+    matches!(purpose, Purpose::Alone | Purpose::Twin | Purpose::Beside)
+}
+
+pub fn retries(evidence: Evidence<'_>) -> impl Iterator<Item = &Tried> {
+    evidence.valid().filter(|tried| is_retry(tried.attempt.purpose))
+}
+
+pub fn retry_time(evidence: Evidence) -> Duration {
+    retries(evidence).map(|tried| tried.attempt.duration).sum()
+}

@@ -1,0 +1,91 @@
+//! A lease as the coordinator remembers it.
+
+use super::ColumnId;
+use super::machines::HardwareId;
+use farm_model::{DeviceId, LeaseId, Purpose, Timestamp};
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct LeaseRecord {
+    #[serde(skip)]
+    pub id: LeaseId,
+    #[serde(skip)]
+    pub column: ColumnId,
+    pub device: DeviceId,
+    pub hardware: String,
+    pub state: LeaseState,
+    pub exclusive: bool,
+    pub estimate: Duration,
+    pub tests: Vec<LeasedCell>,
+    #[serde(skip)]
+    pub started_at: Option<Timestamp>,
+    #[serde(skip)]
+    pub recalled: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LeaseState {
+    #[default]
+    Open,
+    /// Finished or given back. Nothing speaks against its tests.
+    Closed,
+    /// Its agent vanished while it may have been running, and has not said why.
+    Lost,
+    /// Its agent died while it ran.
+    AgentDied,
+    /// The whole machine went down while it ran.
+    MachineDied,
+    /// Its agent's name has passed to another spool, which may not report on it.
+    Disowned,
+}
+
+impl LeaseState {
+    /// Whether the tests that it still owes may have ended it.
+    pub fn is_strike(self) -> bool {
+        matches!(self, Self::Lost | Self::AgentDied | Self::MachineDied)
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct LeasedCell {
+    /// An index into the column's tests.
+    pub cell: u32,
+    pub purpose: Purpose,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub returned: bool,
+    /// Its attempt was voided before it arrived: slots report independently of each other.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub voided: bool,
+    /// From when to when it ran, once that is reported.
+    #[serde(skip)]
+    pub ran: Option<(Timestamp, Timestamp)>,
+}
+
+impl LeasedCell {
+    pub fn new(cell: u32, purpose: Purpose) -> Self {
+        Self { cell, purpose, ..Self::default() }
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.ran.is_none() && !self.returned
+    }
+}
+
+impl LeaseRecord {
+    pub(super) fn hardware_id(&self) -> HardwareId {
+        HardwareId { agent: self.device.agent().into(), name: self.hardware.clone() }
+    }
+
+    /// The tests that wait for a result from this lease.
+    pub fn owed(&self) -> impl Iterator<Item = u32> {
+        let owed = self.tests.iter().filter(|t| t.is_pending() && t.purpose != Purpose::Company);
+        owed.map(|test| test.cell)
+    }
+
+    /// Whether any device of the column could do the same work.
+    pub fn is_movable(&self) -> bool {
+        self.tests.iter().all(|test| test.purpose == Purpose::Scheduled)
+    }
+}

@@ -1,0 +1,211 @@
+//! Agents and their hardware: who is there, and which columns each device serves.
+
+use super::queue::Line;
+use super::{ColumnId, LeaseState, Scheduler, Write};
+use farm_model::{AgentStatus, Device, DeviceId, Inventory, LeaseId, Selector, Timestamp};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Agents try to reconnect at least this often.
+const RECONNECTION_TIME: std::time::Duration = std::time::Duration::from_millis(2500);
+
+pub struct Agent {
+    pub inventory: Inventory,
+    pub presence: Presence,
+    pub last_seen: Timestamp,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Presence {
+    Online,
+    /// Its stream is down, and its leases still hold.
+    Away(Timestamp),
+    Gone,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct HardwareId {
+    pub agent: String,
+    pub name: String,
+}
+
+#[derive(Default)]
+pub struct Hardware {
+    pub slots: u32,
+    /// Open leases, in the order in which the agent starts them.
+    pub leases: BTreeSet<LeaseId>,
+    /// The columns that it can take work from now, each through one of its devices.
+    pub seats: Vec<(ColumnId, DeviceId)>,
+}
+
+/// A device that serves a column.
+#[derive(Debug, Clone)]
+pub struct Member {
+    pub hardware: HardwareId,
+    pub slots: u32,
+}
+
+fn slots_of(members: impl Iterator<Item = Member>) -> u32 {
+    let by_hardware: BTreeMap<_, _> = members.map(|m| (m.hardware, m.slots)).collect();
+    by_hardware.values().sum()
+}
+
+impl Scheduler {
+    pub(super) fn connect(&mut self, inventory: Inventory) {
+        let name = inventory.agent.clone();
+        self.decisions.writes.push(Write::Agent(inventory.clone(), self.now));
+        let agent = Agent { inventory, presence: Presence::Online, last_seen: self.now };
+        self.agents.insert(name.clone(), agent);
+        self.seat(&name);
+    }
+
+    pub(super) fn disconnect(&mut self, name: &str) {
+        let Some(agent) = self.agents.get_mut(name) else { return };
+        (agent.presence, agent.last_seen) = (Presence::Away(self.now), self.now);
+        self.decisions.writes.push(Write::Agent(agent.inventory.clone(), self.now));
+        self.seat(name);
+    }
+
+    pub(super) fn drain(&mut self, name: String, drained: bool) {
+        let agent = DeviceId(name.clone()).agent().to_owned();
+        self.decisions.writes.push(Write::Drained(name.clone(), drained));
+        if drained {
+            self.drained.insert(name);
+        } else {
+            self.drained.remove(&name);
+        }
+        self.seat(&agent);
+    }
+
+    pub(super) fn expire_agents(&mut self) {
+        let overdue = |presence| match presence {
+            Presence::Away(since) => self.now.since(since) >= self.lease_time,
+            Presence::Online | Presence::Gone => false,
+        };
+        let expired = self.agents.iter_mut().filter(|(_, agent)| overdue(agent.presence));
+        let expired: Vec<_> = expired
+            .map(|(name, agent)| {
+                agent.presence = Presence::Gone;
+                name.clone()
+            })
+            .collect();
+        expired.iter().for_each(|name| self.seat(name));
+        self.move_leases_of_gone_agents();
+    }
+
+    pub(super) fn hardware_of(&self, agent: &str) -> Vec<HardwareId> {
+        let first = HardwareId { agent: agent.into(), name: String::new() };
+        let ids = self.hardware.range(first..).map(|(id, _)| id);
+        ids.take_while(|id| id.agent == agent).cloned().collect()
+    }
+
+    fn is_drained(&self, device: &Device) -> bool {
+        self.drained.contains(&device.id.0) || self.drained.contains(device.id.agent())
+    }
+
+    /// Works out anew which columns an agent's devices serve.
+    pub(super) fn seat(&mut self, name: &str) {
+        for id in self.hardware_of(name) {
+            self.hardware.entry(id).or_default().seats.clear();
+        }
+        let Some(agent) = self.agents.get(name) else { return };
+        let in_service = |device: &&Device| {
+            let present = agent.presence != Presence::Gone;
+            present && device.out_of_service.is_none() && !self.is_drained(device)
+        };
+        let devices: Vec<_> = agent.inventory.devices.iter().filter(in_service).collect();
+        let prefix = format!("{name}/");
+        for (id, column) in &mut self.columns {
+            let mine = column.members.range(DeviceId(prefix.clone())..).map(|(device, _)| device);
+            let before: Vec<_> = mine.take_while(|d| d.0.starts_with(&prefix)).cloned().collect();
+            let left = before.iter().filter_map(|device| column.members.remove(device));
+            column.slots -= slots_of(left);
+            let mut joined = Vec::new();
+            let has_builds = (column.summary.builds.iter())
+                .all(|(suite, build)| agent.inventory.suites.get(suite) == Some(build));
+            let selectors = &self.runs[&id.run].selectors;
+            for device in devices.iter().filter(|_| has_builds) {
+                if device.target != column.summary.target
+                    || device.driver_fingerprint != column.summary.driver_fingerprint
+                    || column.plan.only_device.as_ref().is_some_and(|only| *only != device.id)
+                    || !Selector::any_matches(selectors, &agent.inventory, device)
+                {
+                    continue;
+                }
+                let hardware = HardwareId { agent: name.into(), name: device.hardware.clone() };
+                let slots = device.slots.max(1);
+                if agent.presence == Presence::Online {
+                    let entry = self.hardware.entry(hardware.clone()).or_default();
+                    entry.slots = slots;
+                    entry.seats.push((*id, device.id.clone()));
+                    self.to_fill.insert(hardware.clone());
+                }
+                joined.push((device.id.clone(), Member { hardware, slots }));
+            }
+            column.slots += slots_of(joined.iter().map(|(_, member)| member.clone()));
+            column.members.extend(joined);
+            let deserted = column.members.is_empty();
+            column.deserted_since = deserted.then(|| column.deserted_since.unwrap_or(self.now));
+            for device in before {
+                if !column.members.contains_key(&device) {
+                    let stranded: Vec<_> = column.queue.line(&Line::Device(device)).collect();
+                    stranded.iter().for_each(|rank| column.advance(rank.cell, &mut self.decisions));
+                }
+            }
+        }
+        for id in self.leases_of(name) {
+            let lease = &self.leases[&id];
+            if !self.columns[&lease.column].members.contains_key(&lease.device) {
+                self.recall(id);
+            }
+        }
+    }
+
+    /// An agent's open leases.
+    pub(super) fn leases_of(&self, agent: &str) -> Vec<LeaseId> {
+        let hardware = self.hardware_of(agent);
+        hardware.iter().flat_map(|id| &self.hardware[id].leases).copied().collect()
+    }
+
+    pub(super) fn is_online(&self, agent: &str) -> bool {
+        self.agents.get(agent).is_some_and(|agent| agent.presence == Presence::Online)
+    }
+
+    /// The run that an agent may store a log of this lease for.
+    pub fn run_of_lease(&self, agent: &str, lease: LeaseId) -> Option<farm_model::RunId> {
+        let lease = self.leases.get(&lease)?;
+        let owned = lease.device.agent() == agent && lease.state != LeaseState::Disowned;
+        owned.then_some(lease.column.run)
+    }
+
+    /// Whether a run that is planned now would miss an agent that is about to be back.
+    pub fn expects_reconnections(&self, now: Timestamp) -> bool {
+        self.agents.values().any(|agent| match agent.presence {
+            Presence::Away(since) => now.since(since) < RECONNECTION_TIME,
+            Presence::Online | Presence::Gone => false,
+        })
+    }
+
+    /// Whether this is an agent's name or a device's id.
+    pub fn knows(&self, name: &str) -> bool {
+        let id = DeviceId(name.into());
+        self.agents.get(id.agent()).is_some_and(|agent| {
+            id.agent() == name || agent.inventory.devices.iter().any(|device| device.id == id)
+        })
+    }
+
+    pub fn agents(&self) -> Vec<AgentStatus> {
+        let status = |agent: &Agent| {
+            let mut inventory = agent.inventory.clone();
+            for device in inventory.devices.iter_mut().filter(|device| self.is_drained(device)) {
+                device.out_of_service.get_or_insert("drained; see farm resume".into());
+            }
+            let online = agent.presence == Presence::Online;
+            AgentStatus {
+                inventory,
+                online,
+                last_seen: if online { self.now } else { agent.last_seen },
+            }
+        };
+        self.agents.values().map(status).collect()
+    }
+}

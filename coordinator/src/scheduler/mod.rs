@@ -1,0 +1,110 @@
+//! Decides what runs where, and what each result means. A pure state machine: events and the time
+//! go in, writes and orders come out. No I/O and no clock.
+
+mod cell;
+mod column;
+mod dispatch;
+mod ladder;
+mod lease;
+mod losses;
+mod machines;
+mod plan;
+mod queue;
+mod reports;
+mod restore;
+mod runs;
+#[cfg(test)]
+mod simulation;
+mod writes;
+
+pub use lease::{LeaseRecord, LeaseState};
+pub use plan::{Carried, Plan, PlannedColumn, PlannedTest, Verdicts};
+pub use restore::{Saved, SavedRun};
+pub use writes::{ColumnId, Part, ResultRow, Timing, Tried, Write};
+
+use column::OpenColumn;
+use farm_model::{Alert, Inventory, LeaseId, Order, Record, RunId, Timestamp};
+use machines::{Agent, Hardware, HardwareId};
+use runs::OpenRun;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+pub enum Event {
+    Submitted(RunId, Plan),
+    Cancelled(RunId),
+    Connected {
+        inventory: Inventory,
+        held: Vec<LeaseId>,
+        /// The agent has another spool than before, so no earlier lease of this name is its own.
+        stranger: bool,
+    },
+    InventoryChanged(Inventory),
+    Disconnected(String),
+    Reported(String, Record),
+    /// An agent's name or a device's id, and whether it is now drained.
+    Drained(String, bool),
+    /// Time has passed.
+    Tick,
+}
+
+/// The writes must be committed before any order or alert leaves.
+#[derive(Default)]
+pub struct Decisions {
+    pub writes: Vec<Write>,
+    /// By agent name.
+    pub orders: Vec<(String, Order)>,
+    pub alerts: Vec<(RunId, Alert)>,
+}
+
+#[derive(Default)]
+pub struct Scheduler {
+    now: Timestamp,
+    /// How long leases outlive their agent's stream.
+    lease_time: Duration,
+    last_lease: LeaseId,
+    agents: BTreeMap<String, Agent>,
+    hardware: BTreeMap<HardwareId, Hardware>,
+    drained: BTreeSet<String>,
+    runs: BTreeMap<RunId, OpenRun>,
+    columns: BTreeMap<ColumnId, OpenColumn>,
+    /// Every lease of every open run: results can come long after a lease has ended.
+    leases: BTreeMap<LeaseId, LeaseRecord>,
+    /// Hardware that may have room for work.
+    to_fill: BTreeSet<HardwareId>,
+    decisions: Decisions,
+}
+
+impl Scheduler {
+    pub fn handle(&mut self, now: Timestamp, event: Event) {
+        self.now = now;
+        match event {
+            Event::Submitted(id, plan) => self.open_run(id, plan),
+            Event::Cancelled(id) => self.cancel(id),
+            Event::Connected { inventory, held, stranger } => {
+                let name = inventory.agent.clone();
+                self.connect(inventory);
+                self.reconcile(&name, &held, stranger);
+            }
+            Event::InventoryChanged(inventory) => self.connect(inventory),
+            Event::Disconnected(agent) => self.disconnect(&agent),
+            Event::Reported(agent, record) => self.report(&agent, record),
+            Event::Drained(name, drained) => self.drain(name, drained),
+            Event::Tick => {
+                self.expire_agents();
+                self.tick_runs();
+            }
+        }
+    }
+
+    /// Acts on the events so far. Deciding once for many events keeps the cost of each low.
+    pub fn decide(&mut self) -> Decisions {
+        self.stop_runs_at_their_failure_limit();
+        self.dispatch();
+        self.close_settled_runs();
+        std::mem::take(&mut self.decisions)
+    }
+
+    pub fn last_lease(&self) -> LeaseId {
+        self.last_lease
+    }
+}

@@ -1,0 +1,46 @@
+//! A run with its columns and tests fixed: what the scheduler is given, and restored from.
+
+use super::{ColumnId, Part};
+use farm_model::{Column, DeviceId, RunSpec, TestId, TestSpec, Verdict};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+use std::time::Duration;
+
+#[derive(Debug, Clone, Default)]
+pub struct Plan {
+    pub spec: RunSpec,
+    pub columns: Vec<(Column, PlannedColumn)>,
+    pub notes: Vec<String>,
+    /// For each column, in a run that resumes another.
+    pub carried: Vec<Carried>,
+}
+
+/// The results that a column takes over from another: all but those that were not run.
+#[derive(Debug, Clone)]
+pub struct Carried {
+    pub from: ColumnId,
+    pub verdicts: Verdicts,
+}
+
+pub type Verdicts = Vec<(TestId, Part, Verdict)>;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct PlannedColumn {
+    /// With `--each-device`, the one device that may serve the column.
+    pub only_device: Option<DeviceId>,
+    pub tests: Vec<PlannedTest>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct PlannedTest {
+    pub id: TestId,
+    /// The first test ever catalogued that executes the same thing. History goes by it.
+    pub execution: TestId,
+    pub suite: Arc<str>,
+    /// Shared between columns.
+    pub spec: Arc<TestSpec>,
+    pub estimate: Duration,
+    /// A time limit from history, where that is shorter than the suite's.
+    pub learned_limit: Option<Duration>,
+    pub failed_last_time: bool,
+}

@@ -1,0 +1,84 @@
+//! A column's waiting tests, in the order in which they should start.
+
+use farm_model::DeviceId;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+/// Earlier classes go first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Class {
+    Confirm,
+    /// Short, and failed last time: what a developer wants to hear of first.
+    Early,
+    /// Together and near the start, so that the slots drain for them only once.
+    Exclusive,
+    Ordinary,
+    /// May have killed an agent or sickened a device. Last, in case it does so again.
+    Suspect,
+    Retry,
+}
+
+/// A test's place in a queue. Longer tests go first, so that none is left to run at the end.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    pub class: Class,
+    /// Cheap retries go first, so that a hang cannot spend the others' allowance.
+    pub retry_cost: Duration,
+    pub estimate: Reverse<Duration>,
+    pub cell: u32,
+}
+
+/// Which devices may take a test, and with what else.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Line {
+    /// Any device, in one process with others of the same number.
+    Batch(u32),
+    Single,
+    Device(DeviceId),
+}
+
+#[derive(Default)]
+pub struct Queue {
+    for_any_device: BTreeSet<Rank>,
+    lines: BTreeMap<Line, BTreeSet<Rank>>,
+    /// The sum of all estimates.
+    work: Duration,
+}
+
+impl Queue {
+    pub fn insert(&mut self, line: &Line, rank: Rank) {
+        if !matches!(line, Line::Device(_)) {
+            self.for_any_device.insert(rank);
+        }
+        if *line != Line::Single {
+            self.lines.entry(line.clone()).or_default().insert(rank);
+        }
+        self.work += rank.estimate.0;
+    }
+
+    pub fn remove(&mut self, line: &Line, rank: Rank) {
+        self.for_any_device.remove(&rank);
+        if let Some(ranks) = self.lines.get_mut(line) {
+            ranks.remove(&rank);
+        }
+        self.work -= rank.estimate.0;
+    }
+
+    pub fn line(&self, line: &Line) -> impl Iterator<Item = Rank> + use<'_> {
+        self.lines.get(line).into_iter().flatten().copied()
+    }
+
+    /// The next test that any device may take, and the next that only this one may.
+    pub fn heads(&self, device: &DeviceId) -> [Option<Rank>; 2] {
+        [self.for_any_device.first().copied(), self.line(&Line::Device(device.clone())).next()]
+    }
+
+    pub fn has_work_for_any_device(&self) -> bool {
+        !self.for_any_device.is_empty()
+    }
+
+    pub fn work(&self) -> Duration {
+        self.work
+    }
+}

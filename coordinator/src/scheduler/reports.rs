@@ -1,0 +1,210 @@
+//! Takes in what agents report.
+
+use super::cell::CellState;
+use super::column::OpenColumn;
+use super::{Decisions, LeaseState, Part, ResultRow, Scheduler, Tried, Write, ladder};
+use farm_model::{Alert, Attempt, AttemptId, AttemptReport, Health, LeaseId, Outcome, Purpose};
+use farm_model::{Reading, Record, Results, Standing};
+
+impl Scheduler {
+    pub(super) fn report(&mut self, agent: &str, record: Record) {
+        let owns = |lease| self.run_of_lease(agent, lease).is_some();
+        match record {
+            Record::Started(id) if owns(id) => {
+                let lease = self.leases.entry(id).or_default();
+                // It may have crossed a recall, and can be asked to shorten later.
+                (lease.started_at, lease.recalled) = (Some(self.now), false);
+            }
+            Record::Results(results) if owns(results.lease) => self.take_results(results),
+            Record::Shortened(id, positions) if owns(id) => self.shorten(id, &positions),
+            Record::Released(id, release) if owns(id) => self.release(id, release),
+            Record::Voided(mut attempts) => {
+                attempts.retain(|attempt| owns(attempt.lease));
+                attempts.into_iter().for_each(|attempt| self.void(attempt));
+            }
+            // The lease is another agent's, or its run has ended.
+            _ => {}
+        }
+    }
+
+    fn take_results(&mut self, results: Results) {
+        let Results { lease, attempts, process, mut late_fault } = results;
+        if let Some(process) = process {
+            let run = self.leases[&lease].column.run;
+            self.decisions.writes.push(Write::Process(run, lease, process));
+        }
+        let mut attempts = attempts.into_iter().peekable();
+        while let Some(report) = attempts.next() {
+            let late_fault = if attempts.peek().is_none() { late_fault.take() } else { None };
+            self.take_attempt(lease, report, late_fault);
+        }
+    }
+
+    pub(super) fn take_attempt(
+        &mut self,
+        id: LeaseId,
+        mut report: AttemptReport,
+        late_fault: Option<Reading>,
+    ) {
+        let Some(lease) = self.leases.get_mut(&id) else { return };
+        let Some(column) = self.columns.get_mut(&lease.column) else { return };
+        let leased = lease.tests.get_mut(report.position as usize);
+        // The attempt's id makes a repeat harmless.
+        let Some(leased) = leased.filter(|leased| leased.ran.is_none()) else { return };
+        leased.ran = Some((report.started_at, report.started_at + report.duration));
+        let (cell, purpose) = (leased.cell, leased.purpose);
+        let standing = match report.reading.outcome {
+            Outcome::NotRun => Standing::Void,
+            _ if report.health == Health::Sick || leased.voided => Standing::Void,
+            _ if purpose != Purpose::Company && column.cell(cell).is_settled() => {
+                Standing::Superseded
+            }
+            _ => Standing::Valid,
+        };
+        report.reading.subtests.sort_by(|a, b| a.name.cmp(&b.name));
+        report.reading.subtests.dedup_by(|a, b| a.name == b.name);
+        let attempt = Attempt {
+            id: AttemptId { lease: id, position: report.position },
+            device: lease.device.clone(),
+            purpose,
+            standing,
+            reading: report.reading,
+            started_at: report.started_at,
+            duration: report.duration,
+            slot: report.slot,
+            process: report.process,
+            solo_arguments: report.solo_arguments,
+            crowded: !report.beside.is_empty(),
+            usage: None,
+        };
+        let tried = Tried { attempt, beside: report.beside, health: report.health, late_fault };
+        let out = &mut self.decisions;
+        out.writes.push(Write::Attempt(column.id, column.test(cell).id, tried.clone(), report.log));
+        column.take_late_fault(cell, &tried, out);
+        if purpose == Purpose::Company || column.cell(cell).is_settled() {
+            return column.account(cell, &tried);
+        }
+        column.forgive_short_limits(cell, &tried, out);
+        column.remember(cell, tried);
+        // A late try that says nothing must not take the test from the lease that has it now.
+        let elsewhere = matches!(column.cell(cell).state, CellState::Leased(other) if other != id);
+        if standing == Standing::Valid || !elsewhere {
+            column.advance(cell, out);
+        }
+    }
+
+    fn shorten(&mut self, id: LeaseId, positions: &[u32]) {
+        let lease = self.leases.entry(id).or_default();
+        let mut cells = Vec::new();
+        for position in positions {
+            if let Some(test) = lease.tests.get_mut(*position as usize).filter(|t| t.is_pending()) {
+                test.returned = true;
+                cells.push(test.cell);
+            }
+        }
+        self.decisions.writes.push(Write::Lease(lease.clone()));
+        if lease.state == LeaseState::Open {
+            self.take_back(id, &cells);
+        }
+    }
+
+    fn void(&mut self, id: AttemptId) {
+        let lease = self.leases.entry(id.lease).or_default();
+        let Some(test) = lease.tests.get_mut(id.position as usize) else { return };
+        if test.ran.is_none() {
+            test.voided = true;
+            return self.decisions.writes.push(Write::Lease(lease.clone()));
+        }
+        let cell = test.cell;
+        let Some(column) = self.columns.get_mut(&lease.column) else { return };
+        let mut valid = column.cell(cell).tries.iter_mut().map(|tried| &mut tried.attempt);
+        let Some(attempt) = valid.find(|a| a.id == id && a.standing == Standing::Valid) else {
+            return;
+        };
+        attempt.standing = Standing::Void;
+        self.decisions.writes.push(Write::Standing(column.id, id, Standing::Void));
+        if column.cell(cell).is_settled() {
+            self.decisions.writes.push(Write::Reopen(column.id, column.test(cell).id));
+            column.set_state(cell, CellState::Idle);
+        }
+        column.failing.remove(&cell);
+        if !matches!(column.cell(cell).state, CellState::Leased(_)) {
+            column.advance(cell, &mut self.decisions);
+        }
+    }
+}
+
+impl OpenColumn {
+    /// Adds an attempt to its test's evidence.
+    pub(super) fn remember(&mut self, cell: u32, tried: Tried) {
+        let spec = self.test(cell).spec.clone();
+        let outcome = tried.attempt.reading.outcome;
+        if tried.attempt.counts()
+            && self.expectations.row_may_excuse(&spec.name, &spec.group, outcome)
+            && self.excusing_rows.insert(spec.group.clone())
+        {
+            self.cell(cell).excused = Some(outcome);
+            self.notes.insert(format!(
+                "{}: the baseline's line for the whole row {} excuses the {outcome} of {}; \
+                 farm baseline rewrites it by test",
+                self.summary.name, spec.group, spec.name
+            ));
+        }
+        self.account(cell, &tried);
+        self.cell(cell).tries.push(tried);
+    }
+
+    pub(super) fn account(&mut self, cell: u32, tried: &Tried) {
+        let attempt = &tried.attempt;
+        if attempt.purpose == Purpose::Scheduled {
+            let unexpected = attempt.counts() && self.evidence(cell).is_unexpected(tried);
+            self.spent.turns += 1;
+            self.spent.unexpected_turns += u32::from(unexpected);
+            // A hang says nothing of how long the other tests take.
+            if attempt.reading.outcome != Outcome::Timeout {
+                self.spent.turn_time += attempt.duration;
+                self.spent.turn_estimate += self.test(cell).estimate;
+            }
+        } else if attempt.purpose != Purpose::Confirm {
+            self.spent.retries += u32::from(ladder::is_retry(attempt.purpose));
+            self.spent.retry_time += attempt.duration;
+        }
+    }
+
+    /// A test that ends by itself after more time than a learned limit gave it did not hang.
+    fn forgive_short_limits(&mut self, cell: u32, new: &Tried, out: &mut Decisions) {
+        let ended = new.attempt.counts() && new.attempt.reading.outcome != Outcome::Timeout;
+        if !ended || self.test(cell).learned_limit.is_none() {
+            return;
+        }
+        let id = self.id;
+        for Tried { attempt, .. } in &mut self.cell(cell).tries {
+            let cut_short = attempt.reading.outcome == Outcome::Timeout
+                && attempt.duration <= new.attempt.duration;
+            if attempt.counts() && cut_short {
+                attempt.standing = Standing::Superseded;
+                out.writes.push(Write::Standing(id, attempt.id, attempt.standing));
+            }
+        }
+    }
+
+    /// A group has at most one result for a crash or hang at exit: the first.
+    fn take_late_fault(&mut self, cell: u32, tried: &Tried, out: &mut Decisions) {
+        let Some(fault) = tried.late_fault.as_ref().filter(|_| tried.attempt.counts()) else {
+            return;
+        };
+        let (test, group) = (self.test(cell).id, self.test(cell).spec.group.clone());
+        if !self.late_faults.insert(group.clone()) {
+            return;
+        }
+        let mut row = ResultRow::new(test, Part::LateFault, fault.outcome, fault.reason.clone());
+        row.verdict = self.evidence(cell).judge(&row.part, fault.outcome);
+        self.summary.tally.add(row.verdict);
+        if row.verdict.is_failure() {
+            let (column, reason) = (self.summary.name.clone(), row.reason.clone());
+            out.alerts
+                .push((self.id.run, Alert { column, test: group, verdict: row.verdict, reason }));
+        }
+        out.writes.push(Write::Result(self.id, row));
+    }
+}

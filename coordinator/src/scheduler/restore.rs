@@ -1,0 +1,119 @@
+//! Rebuilds the scheduler from what it had stored.
+
+use super::cell::CellState;
+use super::column::OpenColumn;
+use super::machines::{Agent, Presence};
+use super::runs::columns_of;
+use super::{LeaseRecord, LeaseState, Part, PlannedColumn, Scheduler, Tried, Verdicts};
+use farm_model::{Inventory, LeaseId, Purpose, Run, RunSpec, Timestamp};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+#[derive(Default, Clone)]
+pub struct Saved {
+    pub last_lease: LeaseId,
+    /// With the time when each was last seen.
+    pub agents: Vec<(Inventory, Timestamp)>,
+    pub drained: BTreeSet<String>,
+    pub open_runs: Vec<SavedRun>,
+}
+
+#[derive(Default, Clone)]
+pub struct SavedRun {
+    pub run: Run,
+    pub spec: Arc<RunSpec>,
+    pub plans: Vec<Arc<PlannedColumn>>,
+    pub leases: Vec<LeaseRecord>,
+    /// In the order of their ids.
+    pub attempts: Vec<Tried>,
+    /// For each column.
+    pub verdicts: Vec<Verdicts>,
+}
+
+impl Scheduler {
+    /// Every lease is renewed: its agent has the whole lease time to come back.
+    pub fn restore(now: Timestamp, lease_time: Duration, saved: Saved) -> Self {
+        let Saved { last_lease, agents, drained, open_runs } = saved;
+        let mut scheduler = Self { now, lease_time, last_lease, drained, ..Self::default() };
+        for (inventory, last_seen) in agents {
+            let agent = Agent { inventory, presence: Presence::Away(now), last_seen };
+            scheduler.agents.insert(agent.inventory.agent.clone(), agent);
+        }
+        open_runs.into_iter().for_each(|run| scheduler.restore_run(run));
+        scheduler
+    }
+
+    fn restore_run(&mut self, saved: SavedRun) {
+        let id = saved.run.id;
+        self.admit(saved.run, saved.spec, saved.plans);
+        self.seat_all();
+        let lease_ids: Vec<_> = saved.leases.iter().map(|lease| lease.id).collect();
+        self.leases.extend(saved.leases.into_iter().map(|lease| (lease.id, lease)));
+        saved.attempts.into_iter().for_each(|tried| self.restore_attempt(tried));
+        let mut cells = Vec::new();
+        for ((id, column), verdicts) in self.columns.range_mut(columns_of(id)).zip(saved.verdicts) {
+            column.restore_verdicts(verdicts);
+            cells.extend((0..column.cells.len() as u32).map(|cell| (*id, cell)));
+        }
+        lease_ids.into_iter().for_each(|lease| self.restore_lease(lease));
+        for (column, cell) in cells {
+            if self.columns[&column].cells[cell as usize].state == CellState::Idle {
+                self.place(column, cell);
+            }
+        }
+    }
+
+    fn restore_attempt(&mut self, tried: Tried) {
+        let attempt = &tried.attempt;
+        let Some(lease) = self.leases.get_mut(&attempt.id.lease) else { return };
+        let Some(column) = self.columns.get_mut(&lease.column) else { return };
+        let Some(leased) = lease.tests.get_mut(attempt.id.position as usize) else { return };
+        leased.ran = Some((attempt.started_at, attempt.started_at + attempt.duration));
+        if attempt.purpose == Purpose::Company {
+            column.account(leased.cell, &tried);
+        } else {
+            column.remember(leased.cell, tried);
+        }
+    }
+
+    fn restore_lease(&mut self, id: LeaseId) {
+        let Some(lease) = self.leases.get_mut(&id) else { return };
+        let Some(column) = self.columns.get_mut(&lease.column) else { return };
+        if !lease.tests.iter().any(|test| test.is_pending()) {
+            lease.state = LeaseState::Closed;
+        }
+        for cell in lease.owed() {
+            match lease.state {
+                state if state.is_strike() => column.cell(cell).strikes.push(id),
+                LeaseState::Open if !column.cell(cell).is_settled() => {
+                    column.set_state(cell, CellState::Leased(id));
+                }
+                _ => {}
+            }
+        }
+        if lease.state == LeaseState::Open {
+            self.hardware.entry(lease.hardware_id()).or_default().leases.insert(id);
+            column.leases.insert(id);
+        }
+    }
+}
+
+impl OpenColumn {
+    pub(super) fn restore_verdicts(&mut self, stored: Verdicts) {
+        let mut verdicts: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (test, part, verdict) in stored {
+            verdicts.entry((test, part == Part::LateFault)).or_default().push(verdict);
+        }
+        for cell in 0..self.cells.len() as u32 {
+            let test = self.test(cell).id;
+            for verdict in verdicts.remove(&(test, true)).unwrap_or_default() {
+                self.late_faults.insert(self.test(cell).spec.group.clone());
+                self.summary.tally.add(verdict);
+            }
+            if let Some(verdicts) = verdicts.remove(&(test, false)) {
+                self.set_state(cell, CellState::Settled(verdicts.into()));
+            }
+        }
+    }
+}

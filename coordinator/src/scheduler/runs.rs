@@ -1,0 +1,197 @@
+//! Open runs: their start, their progress and their end.
+
+use super::column::OpenColumn;
+use super::{ColumnId, LeaseState, Plan, PlannedColumn, Scheduler, Write};
+use farm_model::{Outcome, Progress, Run, RunId, RunSpec, RunState, Selector, text};
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub struct OpenRun {
+    /// Without columns, which the scheduler keeps apart.
+    head: Run,
+    pub spec: Arc<RunSpec>,
+    pub selectors: Vec<Selector>,
+    /// The work leased so far. Among runs of one priority, the one with least goes next.
+    pub served: Duration,
+    /// The number of results when the run was last stored.
+    stored_results: u64,
+}
+
+pub fn columns_of(run: RunId) -> RangeInclusive<ColumnId> {
+    ColumnId { run, number: 0 }..=ColumnId { run, number: u32::MAX }
+}
+
+impl Scheduler {
+    pub(super) fn open_run(&mut self, id: RunId, plan: Plan) {
+        let spec = Arc::new(plan.spec);
+        let (columns, plans): (Vec<_>, Vec<_>) =
+            plan.columns.into_iter().map(|(column, plan)| (column, Arc::new(plan))).unzip();
+        let run = Run {
+            id,
+            state: RunState::Running,
+            submitted_at: self.now,
+            finished_at: None,
+            suites: spec.suites.clone(),
+            conformance: spec.listing.conformance,
+            columns,
+            notes: plan.notes,
+        };
+        self.decisions.writes.push(Write::Run(run.clone()));
+        self.decisions.writes.push(Write::Plan(id, spec.clone(), plans.clone()));
+        self.admit(run, spec, plans);
+        self.seat_all();
+        let mut carried = plan.carried.into_iter();
+        for (_, column) in self.columns.range_mut(columns_of(id)) {
+            if let Some(carried) = carried.next() {
+                self.decisions.writes.push(Write::Carry(carried.from, column.id));
+                column.restore_verdicts(carried.verdicts);
+            }
+            (0..column.cells.len() as u32)
+                .for_each(|cell| column.advance(cell, &mut self.decisions));
+        }
+        self.make_way_for(id);
+    }
+
+    pub(super) fn admit(
+        &mut self,
+        mut head: Run,
+        spec: Arc<RunSpec>,
+        plans: Vec<Arc<PlannedColumn>>,
+    ) {
+        let columns = std::mem::take(&mut head.columns).into_iter().zip(plans);
+        for (number, (summary, plan)) in (0..).zip(columns) {
+            let id = ColumnId { run: head.id, number };
+            let mut column = OpenColumn::new(id, summary, spec.clone(), plan);
+            column.deserted_since = Some(self.now);
+            self.columns.insert(id, column);
+        }
+        // Planning has parsed the same selectors.
+        let selectors = spec.devices.iter().filter_map(|text| text.parse().ok()).collect();
+        let served = self.runs.values().map(|run| run.served).min().unwrap_or_default();
+        self.runs.insert(head.id, OpenRun { head, spec, selectors, served, stored_results: 0 });
+    }
+
+    pub(super) fn seat_all(&mut self) {
+        let names: Vec<_> = self.agents.keys().cloned().collect();
+        names.iter().for_each(|name| self.seat(name));
+    }
+
+    pub(super) fn cancel(&mut self, id: RunId) {
+        if self.runs.contains_key(&id) {
+            self.end_run(id, RunState::Cancelled, "the run was cancelled");
+        }
+    }
+
+    pub(super) fn stop_runs_at_their_failure_limit(&mut self) {
+        let reached = |(id, run): (&RunId, &OpenRun)| {
+            let limit = run.spec.max_fails?;
+            let columns = self.columns.range(columns_of(*id));
+            let failures: u64 = columns.map(|(_, column)| column.summary.tally.failures()).sum();
+            (failures >= limit.into()).then_some((*id, limit))
+        };
+        for (id, limit) in self.runs.iter().filter_map(reached).collect::<Vec<_>>() {
+            self.end_run(
+                id,
+                RunState::Finished,
+                &format!("the run stopped at --max-fails {limit}"),
+            );
+        }
+    }
+
+    pub(super) fn close_settled_runs(&mut self) {
+        let settled =
+            |id: &RunId| self.columns.range(columns_of(*id)).all(|(_, c)| c.unsettled == 0);
+        for id in self.runs.keys().copied().filter(settled).collect::<Vec<_>>() {
+            self.end_run(id, RunState::Finished, "");
+        }
+    }
+
+    fn end_run(&mut self, id: RunId, state: RunState, why: &str) {
+        let mut leases = Vec::new();
+        for (_, column) in self.columns.range_mut(columns_of(id)) {
+            column.close(why, &mut self.decisions);
+            leases.extend(&column.leases);
+        }
+        for lease in leases {
+            self.revoke(lease);
+            self.end_lease(lease, LeaseState::Closed);
+        }
+        if let Some(run) = self.run(id) {
+            let run = Run { state, finished_at: Some(self.now), ..run };
+            self.decisions.writes.push(Write::Run(run));
+        }
+        self.runs.remove(&id);
+        self.columns.retain(|column, _| column.run != id);
+        self.leases.retain(|_, lease| lease.column.run != id);
+        for hardware in self.hardware.values_mut() {
+            hardware.seats.retain(|(column, _)| column.run != id);
+        }
+    }
+
+    /// Ends what has waited long enough, and stores the tallies for those who read the database.
+    pub(super) fn tick_runs(&mut self) {
+        for column in self.columns.values_mut().filter(|column| column.unsettled > 0) {
+            let wait = column.spec.device_wait;
+            if column.deserted_since.is_some_and(|since| self.now.since(since) >= wait) {
+                let (name, wait) = (&column.summary.name, text::duration(wait));
+                let why = format!("{name} had no device in service for {wait}; see farm devices");
+                column.close(&why, &mut self.decisions);
+            }
+            let overdue = column.parked.iter().filter(|(_, since)| self.now.since(**since) >= wait);
+            for cell in overdue.map(|(cell, _)| *cell).collect::<Vec<_>>() {
+                let why =
+                    "two machines were lost while they held this test, and one has not returned";
+                column.settle_as(cell, Outcome::NotRun, why.into(), &mut self.decisions);
+            }
+            // Lets idle devices look again for overdue work to take over.
+            column.has_new_work = true;
+        }
+        for id in self.runs.keys().copied().collect::<Vec<_>>() {
+            let columns = self.columns.range(columns_of(id));
+            let results = columns.map(|(_, column)| column.summary.tally.total()).sum();
+            let stored = self.runs.get_mut(&id).map(|run| &mut run.stored_results);
+            if stored.is_some_and(|stored| std::mem::replace(stored, results) != results) {
+                self.decisions.writes.extend(self.run(id).map(Write::Run));
+            }
+        }
+    }
+
+    pub fn open_runs(&self) -> impl ExactSizeIterator<Item = RunId> {
+        self.runs.keys().copied()
+    }
+
+    /// An open run as it stands.
+    pub fn run(&self, id: RunId) -> Option<Run> {
+        let mut run = self.runs.get(&id)?.head.clone();
+        for (_, column) in self.columns.range(columns_of(id)) {
+            run.columns.push(column.summary.clone());
+            let new = column.notes.iter().filter(|note| !run.notes.contains(note));
+            run.notes.extend(new.cloned().collect::<Vec<_>>());
+        }
+        Some(run)
+    }
+
+    pub fn progress(&self, id: RunId) -> Vec<Progress> {
+        let progress = |column: &OpenColumn| {
+            let leased = column.leases.iter().map(|lease| {
+                let lease = &self.leases[lease];
+                let elapsed = lease.started_at.map_or(Duration::ZERO, |at| self.now.since(at));
+                column.spent.calibrate(lease.estimate).saturating_sub(elapsed)
+            });
+            let work =
+                column.spent.calibrate(column.queue.work()) + leased.clone().sum::<Duration>();
+            let waited = column.deserted_since.filter(|_| column.unsettled > 0);
+            let failing = column.failing.len() as u64;
+            Progress {
+                column: column.summary.name.clone(),
+                tests: column.summary.tests,
+                done: (column.cells.len() - column.unsettled) as u64 + failing,
+                failed: column.summary.tally.failures() + failing,
+                time_left: (work / column.slots.max(1)).max(leased.max().unwrap_or_default()),
+                waiting: waited.map(|since| (since + column.spec.device_wait).since(self.now)),
+            }
+        };
+        self.columns.range(columns_of(id)).map(|(_, column)| progress(column)).collect()
+    }
+}

@@ -1,0 +1,115 @@
+//! Applies writes as the store does, and holds them to the design's invariants.
+
+use crate::scheduler::{ColumnId, LeaseRecord, Part, ResultRow, Saved, SavedRun, Tried, Write};
+use farm_model::{
+    AttemptId, Inventory, LeaseId, RunId, RunState, Tally, TestId, Timestamp, Verdict,
+};
+use std::collections::BTreeMap;
+
+#[derive(Default)]
+pub struct Database {
+    pub last_lease: LeaseId,
+    agents: BTreeMap<String, (Inventory, Timestamp)>,
+    pub runs: BTreeMap<RunId, SavedRun>,
+    leases: BTreeMap<LeaseId, LeaseRecord>,
+    pub attempts: BTreeMap<AttemptId, (ColumnId, TestId, Tried)>,
+    pub results: BTreeMap<(ColumnId, TestId, Part), ResultRow>,
+}
+
+impl Database {
+    fn assert_open(&self, run: RunId) {
+        assert_eq!(self.runs[&run].run.state, RunState::Running, "run {run} changed after its end");
+    }
+
+    pub fn apply(&mut self, write: Write) {
+        match write {
+            Write::Agent(inventory, seen) => {
+                drop(self.agents.insert(inventory.agent.clone(), (inventory, seen)))
+            }
+            Write::Run(run) => {
+                let id = run.id;
+                self.runs.entry(id).or_default();
+                self.assert_open(id);
+                self.runs.entry(id).or_default().run = run;
+            }
+            Write::Plan(run, spec, plans) => {
+                let saved = self.runs.entry(run).or_default();
+                (saved.spec, saved.plans) = (spec, plans);
+            }
+            Write::Lease(lease) => {
+                // Through its stored form, which leaves out what only memory holds.
+                let stored = serde_json::from_value(serde_json::json!(lease)).unwrap();
+                self.leases
+                    .insert(lease.id, LeaseRecord { id: lease.id, column: lease.column, ..stored });
+            }
+            Write::Attempt(column, test, tried, _) => {
+                self.assert_open(column.run);
+                let id = tried.attempt.id;
+                assert!(
+                    self.attempts.insert(id, (column, test, tried)).is_none(),
+                    "{id} came twice"
+                );
+            }
+            Write::Standing(column, id, standing) => {
+                self.assert_open(column.run);
+                self.attempts.get_mut(&id).unwrap().2.attempt.standing = standing;
+            }
+            Write::Result(column, row) => {
+                self.assert_open(column.run);
+                let key = (column, row.test, row.part.clone());
+                assert!(
+                    self.results.insert(key.clone(), row).is_none(),
+                    "two verdicts for {key:?}"
+                );
+            }
+            Write::Reopen(column, test) => {
+                self.assert_open(column.run);
+                self.results.retain(|key, _| (key.0, key.1) != (column, test));
+            }
+            Write::Process(..) | Write::Timing(_) | Write::Drained(..) | Write::Carry(..) => {}
+        }
+    }
+
+    pub fn saved(&self) -> Saved {
+        let open = self.runs.values().filter(|saved| saved.run.state == RunState::Running);
+        let fill = |saved: &SavedRun| {
+            let run = saved.run.id;
+            let verdicts = |number| {
+                let rows = self.results.iter().filter(|(key, _)| key.0 == ColumnId { run, number });
+                rows.map(|(_, row)| (row.test, row.part.clone(), row.verdict)).collect()
+            };
+            let attempts = self.attempts.values().filter(|(column, ..)| column.run == run);
+            SavedRun {
+                leases: self
+                    .leases
+                    .values()
+                    .filter(|lease| lease.column.run == run)
+                    .cloned()
+                    .collect(),
+                attempts: attempts.map(|(.., tried)| tried.clone()).collect(),
+                verdicts: (0..saved.plans.len() as u32).map(verdicts).collect(),
+                ..saved.clone()
+            }
+        };
+        let agents = self.agents.values().cloned().collect();
+        Saved {
+            last_lease: self.last_lease,
+            agents,
+            open_runs: open.map(fill).collect(),
+            ..Saved::default()
+        }
+    }
+
+    /// Checks that each column has one verdict for each test, and a tally to match. Returns them.
+    pub fn check_run(&self, run: RunId, tests: usize) -> Vec<(usize, Verdict)> {
+        let mut all = Vec::new();
+        for (number, column) in (0..).zip(&self.runs[&run].run.columns) {
+            let key = |test| (ColumnId { run, number }, TestId(test as i64), Part::Test);
+            let verdicts: Vec<_> =
+                (0..tests).map(|test| self.results[&key(test)].verdict).collect();
+            assert_eq!(column.tally, verdicts.iter().copied().collect::<Tally>());
+            all.extend(verdicts.into_iter().enumerate());
+        }
+        all
+    }
+}

@@ -1,0 +1,94 @@
+//! The scheduler with simulated agents, in virtual time, under random faults.
+//!
+//! `FARM_SEEDS=100000` tries more seeds; `FARM_SEED=N` replays one.
+
+mod agent;
+mod database;
+mod policy;
+mod world;
+
+use agent::Nature;
+use farm_model::Verdict;
+use std::time::Duration;
+use world::{Fault, World};
+
+fn number(variable: &str) -> Option<u64> {
+    std::env::var(variable).ok().map(|text| text.parse().expect("a number"))
+}
+
+#[test]
+fn every_test_gets_one_right_verdict_whatever_happens() {
+    let seeds = number("FARM_SEED").map_or(0..number("FARM_SEEDS").unwrap_or(1000), |s| s..s + 1);
+    let (mut judged, mut unjudged) = (0, 0);
+    for seed in seeds {
+        let verdicts = std::panic::catch_unwind(|| simulate(seed));
+        let verdicts = verdicts.unwrap_or_else(|_| panic!("replay with FARM_SEED={seed}"));
+        let not_run = verdicts.iter().filter(|verdict| **verdict == Verdict::NotRun).count();
+        (judged, unjudged) = (judged + verdicts.len() - not_run, unjudged + not_run);
+    }
+    assert!(unjudged * 10 <= judged, "giving up is too easy: {unjudged} against {judged}");
+}
+
+fn simulate(seed: u64) -> Vec<Verdict> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut world = World::new(seed);
+    let targets = random.usize(1..=2);
+    for number in 0..random.usize(targets..=5) {
+        world.add_agent(&format!("t{}", number % targets), random.u32(1..=3));
+    }
+    let mut runs = Vec::new();
+    for _ in 0..random.usize(1..=2) {
+        let nature = |random: &mut fastrand::Rng| match random.u32(..100) {
+            0 => Nature::KillsMachine,
+            1..6 => Nature::Fails,
+            6..9 => Nature::Crashes,
+            9..12 => Nature::Flaky,
+            _ => Nature::Passes,
+        };
+        let tests = (0..random.usize(1..40)).map(|_| (nature(&mut random), random.u64(10..1500)));
+        let tests: Vec<_> = tests.collect();
+        runs.push((world.submit(&tests, Default::default()), tests));
+        world.pass(Duration::from_millis(random.u64(..3000)));
+    }
+    // One power cut at most: two under one test cannot be told from the test's doing.
+    let mut power_cut = Some(Fault::PowerCut);
+    let mut lasting_loss = false;
+    for _ in 0..random.usize(..12) {
+        let fault = match random.u32(..40) {
+            0 => Fault::Scrap,
+            1..4 => power_cut.take().unwrap_or(Fault::KillAgent),
+            4..13 => Fault::KillAgent,
+            13..22 => Fault::CutLink,
+            22..26 => Fault::SickDevice,
+            26..28 => Fault::WipeAgent,
+            _ => Fault::KillCoordinator,
+        };
+        lasting_loss |= fault == Fault::Scrap;
+        world.strike(fault, Duration::from_millis(random.u64(..25_000)));
+        world.pass(Duration::from_millis(random.u64(..4000)));
+    }
+    world.finish();
+
+    let mut verdicts = Vec::new();
+    for (run, tests) in runs {
+        for (test, verdict) in world.database.check_run(run, tests.len()) {
+            let (nature, case) = (tests[test].0, format!("{run} {test}"));
+            let (deaths, spoiled) = world.mishaps(&case);
+            let right = match verdict {
+                Verdict::NotRun => lasting_loss || spoiled >= 3 || nature == Nature::KillsMachine,
+                Verdict::Pass => matches!(nature, Nature::Passes | Nature::Flaky),
+                Verdict::Fail => matches!(nature, Nature::Fails | Nature::Flaky),
+                Verdict::Flake => nature == Nature::Flaky,
+                // Or it was beside a killer once, and under the power cut as well.
+                Verdict::Crash => {
+                    let unlucky = deaths >= 2 && power_cut.is_none();
+                    matches!(nature, Nature::Crashes | Nature::KillsMachine) || unlucky
+                }
+                _ => false,
+            };
+            assert!(right, "test {case}, which {nature:?}, ended as {verdict}");
+            verdicts.push(verdict);
+        }
+    }
+    verdicts
+}

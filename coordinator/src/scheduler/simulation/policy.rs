@@ -1,0 +1,79 @@
+//! What the scheduler does when nothing breaks: order, fairness, and the cost of retries.
+
+use super::agent::Nature::{self, Fails, KillsMachine, Passes};
+use super::world::World;
+use farm_model::{RunId, RunSpec, Verdict};
+use std::time::Duration;
+
+fn lab(agents: u32, slots: u32, has_history: bool) -> World {
+    let mut world = World::new(1);
+    (world.link_speed, world.has_history) = (1.0, has_history);
+    (0..agents).for_each(|_| world.add_agent("gpu", slots));
+    world.pass(Duration::from_secs(1));
+    world
+}
+
+fn seconds_taken(world: &World, run: RunId) -> f64 {
+    let run = &world.database.runs[&run].run;
+    run.finished_at.unwrap().since(run.submitted_at).as_secs_f64()
+}
+
+fn run(world: &mut World, tests: &[(Nature, u64)], spec: RunSpec) -> (f64, Vec<Verdict>) {
+    let run = world.submit(tests, spec);
+    world.finish();
+    let verdicts =
+        world.database.check_run(run, tests.len()).into_iter().map(|(_, verdict)| verdict);
+    (seconds_taken(world, run), verdicts.collect())
+}
+
+#[test]
+fn the_long_test_that_is_listed_last_starts_first() {
+    let tests = [vec![(Passes, 1000); 140], vec![(Passes, 20_000)]].concat();
+    let (seconds, _) = run(&mut lab(4, 2, true), &tests, RunSpec::default());
+    assert!(seconds < 21.0, "{seconds} s, where 20 s is the bound");
+}
+
+#[test]
+fn tests_behind_an_unexpectedly_long_one_are_taken_back() {
+    let tests = [vec![(Passes, 30_000)], vec![(Passes, 300); 300]].concat();
+    let (seconds, _) = run(&mut lab(4, 1, false), &tests, RunSpec::default());
+    assert!(seconds < 32.0, "{seconds} s, where 30 s is the bound");
+}
+
+#[test]
+fn a_small_run_does_not_wait_for_a_large_one() {
+    for (priority, most_seconds) in [(0, 12.0), (1, 7.0)] {
+        let mut world = lab(2, 2, true);
+        world.submit(&[(Passes, 2000); 400], RunSpec::default());
+        world.pass(Duration::from_secs(10));
+        let small = world.submit(&[(Passes, 500); 10], RunSpec { priority, ..RunSpec::default() });
+        world.finish();
+        assert!(seconds_taken(&world, small) < most_seconds, "{}", seconds_taken(&world, small));
+    }
+}
+
+#[test]
+fn a_broken_driver_does_not_double_the_run() {
+    let (sound, _) = run(&mut lab(1, 4, true), &[(Passes, 500); 400], RunSpec::default());
+    let (broken, verdicts) = run(&mut lab(1, 4, true), &[(Fails, 500); 400], RunSpec::default());
+    assert_eq!(verdicts, [Verdict::Fail; 400]);
+    assert!(broken < sound * 1.9, "{broken} s against {sound} s");
+}
+
+#[test]
+fn a_test_that_kills_machines_is_named_after_two() {
+    let mut world = lab(5, 2, true);
+    let tests = [vec![(KillsMachine, 500)], vec![(Passes, 500); 100]].concat();
+    let (_, verdicts) = run(&mut world, &tests, RunSpec::default());
+    assert_eq!(verdicts, [vec![Verdict::Crash], vec![Verdict::Pass; 100]].concat());
+    assert_eq!(world.mishaps("1 0").0, 2);
+}
+
+#[test]
+fn max_fails_stops_at_confirmed_failures() {
+    let tests = [vec![(Fails, 600); 3], vec![(Passes, 500); 300]].concat();
+    let (_, verdicts) =
+        run(&mut lab(1, 2, true), &tests, RunSpec { max_fails: Some(2), ..RunSpec::default() });
+    let count = |verdict| verdicts.iter().filter(|other| **other == verdict).count();
+    assert!(count(Verdict::Fail) >= 2 && count(Verdict::NotRun) > 200, "{verdicts:?}");
+}

@@ -1,0 +1,218 @@
+//! Joins a scheduler, its database and agents by links that delay, repeat and break.
+
+use super::agent::{Agent, Nature, Tests};
+use super::database::Database;
+use crate::scheduler::{Event, Plan, PlannedColumn, PlannedTest, Scheduler};
+use farm_model::Timestamp;
+use farm_model::{Column, Inventory, Order, Release, RunId, RunSpec, RunState, TestId, TestSpec};
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+const STEP: Duration = Duration::from_millis(50);
+const LEASE_TIME: Duration = Duration::from_secs(10);
+const REBOOT: Duration = Duration::from_secs(20);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fault {
+    KillCoordinator,
+    KillAgent,
+    PowerCut,
+    /// The machine never returns.
+    Scrap,
+    /// The agent returns with an empty state folder.
+    WipeAgent,
+    CutLink,
+    SickDevice,
+}
+
+#[derive(Default)]
+struct Machine {
+    agent: Agent,
+    down_until: Timestamp,
+    cut_until: Timestamp,
+    sick_until: Timestamp,
+    stranger: bool,
+    /// While connected: the inventory that the coordinator has, and the orders on their way.
+    link: Option<(Inventory, VecDeque<Order>)>,
+}
+
+pub struct World {
+    pub now: Timestamp,
+    random: fastrand::Rng,
+    scheduler: Scheduler,
+    pub database: Database,
+    machines: Vec<Machine>,
+    tests: Tests,
+    coordinator_down_until: Timestamp,
+    /// How likely a link is to deliver in a step.
+    pub link_speed: f32,
+    /// Whether plans know how long their tests take.
+    pub has_history: bool,
+}
+
+impl World {
+    pub fn new(seed: u64) -> Self {
+        let (now, database, machines, tests, coordinator_down_until) = Default::default();
+        let scheduler = Scheduler::restore(now, LEASE_TIME, Default::default());
+        let (random, link_speed, has_history) =
+            (fastrand::Rng::with_seed(seed), 0.6, seed.is_multiple_of(2));
+        Self {
+            now,
+            random,
+            scheduler,
+            database,
+            machines,
+            tests,
+            coordinator_down_until,
+            link_speed,
+            has_history,
+        }
+    }
+
+    pub fn add_agent(&mut self, target: &str, slots: u32) {
+        let agent = Agent::new(format!("box{}", self.machines.len()), target, slots);
+        self.machines.push(Machine { agent, ..Machine::default() });
+    }
+
+    /// Tests are given by nature and milliseconds. Each target gets a column.
+    pub fn submit(&mut self, tests: &[(Nature, u64)], spec: RunSpec) -> RunId {
+        let run = RunId(self.database.runs.len() as i64 + 1);
+        let mut planned = PlannedColumn::default();
+        for (number, (nature, milliseconds)) in tests.iter().enumerate() {
+            let (name, duration) =
+                (format!("{run} {number}"), Duration::from_millis(*milliseconds));
+            self.tests.insert(name.clone(), (*nature, duration));
+            planned.tests.push(PlannedTest {
+                id: TestId(number as i64),
+                spec: Arc::new(TestSpec { case: name.clone(), name, ..TestSpec::default() }),
+                estimate: if self.has_history { duration } else { Duration::from_millis(300) },
+                ..PlannedTest::default()
+            });
+        }
+        let devices = self.machines.iter().map(|machine| &machine.agent.inventory.devices[0]);
+        let targets: BTreeSet<_> = devices.map(|device| device.target.clone()).collect();
+        let column = |target| (Column { target, ..Column::default() }, planned.clone());
+        let spec = RunSpec { device_wait: Duration::from_secs(120), ..spec };
+        let plan =
+            Plan { spec, columns: targets.into_iter().map(column).collect(), ..Plan::default() };
+        self.scheduler.handle(self.now, Event::Submitted(run, plan));
+        self.commit();
+        run
+    }
+
+    pub fn strike(&mut self, fault: Fault, length: Duration) {
+        let (until, index) = (self.now + length, self.random.usize(..self.machines.len()));
+        let machine = &mut self.machines[index];
+        match fault {
+            Fault::KillCoordinator => {
+                self.coordinator_down_until = until;
+                self.machines.iter_mut().for_each(|machine| machine.link = None);
+                self.scheduler = Scheduler::restore(until, LEASE_TIME, self.database.saved());
+            }
+            Fault::CutLink => machine.cut_until = until,
+            Fault::SickDevice => (machine.agent.sick, machine.sick_until) = (true, until),
+            Fault::KillAgent | Fault::PowerCut | Fault::WipeAgent | Fault::Scrap => {
+                machine.agent.die(if fault == Fault::PowerCut {
+                    Release::MachineDied
+                } else {
+                    Release::AgentDied
+                });
+                let until =
+                    if fault == Fault::Scrap { Timestamp(i64::MAX) } else { until + STEP * 2 };
+                machine.down_until = machine.down_until.max(until);
+                if fault == Fault::WipeAgent {
+                    machine.agent.spool.clear();
+                    machine.stranger = true;
+                }
+            }
+        }
+    }
+
+    pub fn pass(&mut self, time: Duration) {
+        (0..time.div_duration_f32(STEP) as u32).for_each(|_| self.step());
+    }
+
+    pub fn finish(&mut self) {
+        let deadline = self.now + Duration::from_secs(3600);
+        while self.database.runs.values().any(|saved| saved.run.state == RunState::Running) {
+            assert!(self.now < deadline, "a run never ends");
+            self.step();
+        }
+    }
+
+    /// How often a case was under a dying machine, and how often the lab spoiled its lease.
+    pub fn mishaps(&self, case: &str) -> (usize, usize) {
+        let count = |cases: fn(&Agent) -> &Vec<String>| {
+            self.machines
+                .iter()
+                .flat_map(|m| cases(&m.agent))
+                .filter(|other| *other == case)
+                .count()
+        };
+        (count(|agent| &agent.under_dying_machine), count(|agent| &agent.spoiled))
+    }
+
+    fn step(&mut self) {
+        self.now = self.now + STEP;
+        let now = self.now;
+        for machine in self.machines.iter_mut().filter(|machine| machine.down_until <= now) {
+            if machine.agent.sick && machine.sick_until <= now {
+                machine.agent.recover();
+            }
+            if !machine.agent.work(now, &self.tests, &mut self.random) {
+                machine.agent.die(Release::MachineDied);
+                machine.down_until = now + REBOOT;
+            }
+        }
+        if self.coordinator_down_until > now {
+            return;
+        }
+        (0..self.machines.len()).for_each(|index| self.exchange(index));
+        if now.0 % 250_000 == 0 {
+            self.scheduler.handle(now, Event::Tick);
+        }
+        self.commit();
+    }
+
+    fn exchange(&mut self, index: usize) {
+        let Machine { agent, down_until, cut_until, stranger, link, .. } =
+            &mut self.machines[index];
+        let name = agent.inventory.agent.clone();
+        let mut tell = |event| self.scheduler.handle(self.now, event);
+        if (*down_until).max(*cut_until) > self.now {
+            return link.take().into_iter().for_each(|_| tell(Event::Disconnected(name.clone())));
+        }
+        let (known, orders) = link.get_or_insert_with(|| {
+            let (inventory, held) = (agent.inventory.clone(), agent.held());
+            tell(Event::Connected { inventory, held, stranger: std::mem::take(stranger) });
+            (agent.inventory.clone(), VecDeque::new())
+        });
+        if self.random.f32() < self.link_speed {
+            orders.drain(..).for_each(|order| agent.obey(order));
+        }
+        if self.random.f32() < self.link_speed {
+            if *known != agent.inventory {
+                *known = agent.inventory.clone();
+                tell(Event::InventoryChanged(known.clone()));
+            }
+            for record in agent.spool.drain(..) {
+                let times = 1 + usize::from(self.random.u8(..10) == 0);
+                (0..times).for_each(|_| tell(Event::Reported(name.clone(), record.clone())));
+            }
+        }
+    }
+
+    fn commit(&mut self) {
+        let decisions = self.scheduler.decide();
+        self.database.last_lease = self.scheduler.last_lease();
+        decisions.writes.into_iter().for_each(|write| self.database.apply(write));
+        for (name, order) in decisions.orders {
+            let machine =
+                self.machines.iter_mut().find(|machine| machine.agent.inventory.agent == name);
+            if let Some((_, orders)) = machine.and_then(|machine| machine.link.as_mut()) {
+                orders.push_back(order);
+            }
+        }
+    }
+}

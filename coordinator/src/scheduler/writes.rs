@@ -1,0 +1,118 @@
+//! What the scheduler asks to have stored.
+
+use super::{LeaseRecord, PlannedColumn};
+use farm_model::Verdict;
+use farm_model::{Attempt, AttemptId, Diagnosis, Health, Inventory, LeaseId, Log, Measurement};
+use farm_model::{Outcome, Process, Reading, Run, RunId, RunSpec, Standing, TestId, Timestamp};
+use std::sync::Arc;
+use std::time::Duration;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ColumnId {
+    pub run: RunId,
+    /// An index into the run's columns.
+    pub number: u32,
+}
+
+#[derive(Debug, Clone)]
+pub enum Write {
+    Agent(Inventory, Timestamp),
+    Drained(String, bool),
+    /// A new run, or its new state, notes and tallies.
+    Run(Run),
+    Plan(RunId, Arc<RunSpec>, Vec<Arc<PlannedColumn>>),
+    /// A new lease, or its new state.
+    Lease(LeaseRecord),
+    Attempt(ColumnId, TestId, Tried, Log),
+    Standing(ColumnId, AttemptId, Standing),
+    Process(RunId, LeaseId, Process),
+    Result(ColumnId, ResultRow),
+    /// Withdraws a test's and its subtests' results.
+    Reopen(ColumnId, TestId),
+    Timing(Timing),
+    /// Copies what was run from the first column to the second.
+    Carry(ColumnId, ColumnId),
+}
+
+impl Write {
+    pub fn ended_run(&self) -> Option<RunId> {
+        match self {
+            Self::Run(run) => run.finished_at.map(|_| run.id),
+            _ => None,
+        }
+    }
+}
+
+/// An attempt with all that the scheduler knows of it.
+#[derive(Debug, Clone, Default)]
+pub struct Tried {
+    pub attempt: Attempt,
+    pub beside: Vec<LeaseId>,
+    pub health: Health,
+    /// The crash or hang of its process after this, its last result.
+    pub late_fault: Option<Reading>,
+}
+
+/// Which of the results found by running a test is meant.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Part {
+    Test,
+    Subtest(String),
+    LateFault,
+}
+
+impl Part {
+    /// The result's name, given its test's name and group.
+    pub fn name(&self, test: &str, group: &str) -> String {
+        match self {
+            Self::Test => test.into(),
+            Self::Subtest(subtest) => format!("{test}@{subtest}"),
+            Self::LateFault => group.into(),
+        }
+    }
+
+    /// This part's outcome and reason in an attempt, if the attempt reported it.
+    pub fn of<'a>(&self, tried: &'a Tried) -> Option<(Outcome, &'a Option<String>)> {
+        let reading = &tried.attempt.reading;
+        match self {
+            Self::Test => Some((reading.outcome, &reading.reason)),
+            Self::Subtest(name) => {
+                // Subtests are sorted on arrival.
+                let index = reading.subtests.binary_search_by(|subtest| subtest.name.cmp(name));
+                index.ok().map(|i| (reading.subtests[i].outcome, &reading.subtests[i].reason))
+            }
+            Self::LateFault => tried.late_fault.as_ref().map(|late| (late.outcome, &late.reason)),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct ResultRow {
+    pub test: TestId,
+    pub part: Part,
+    pub outcome: Outcome,
+    pub verdict: Verdict,
+    pub reason: Option<String>,
+    pub duration: Duration,
+    pub measurements: Vec<Measurement>,
+    pub diagnosis: Option<Diagnosis>,
+}
+
+impl ResultRow {
+    pub fn new(test: TestId, part: Part, outcome: Outcome, reason: Option<String>) -> Self {
+        let (verdict, duration) = (outcome.into(), Duration::ZERO);
+        let (measurements, diagnosis) = (Vec::new(), None);
+        Self { test, part, outcome, verdict, reason, duration, measurements, diagnosis }
+    }
+}
+
+/// What a test teaches later runs on its target.
+#[derive(Debug, Clone, Default)]
+pub struct Timing {
+    pub target: String,
+    pub execution: TestId,
+    pub typical: Duration,
+    /// Zero if it never passed. Skips and failures may end early, so they bound nothing.
+    pub longest_pass: Duration,
+    pub failed: bool,
+}

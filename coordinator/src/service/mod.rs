@@ -1,0 +1,112 @@
+//! The gRPC services. Protobuf types stop here.
+
+mod agents;
+mod lab;
+mod runs;
+mod watch;
+
+use crate::access::{Access, Caller};
+use crate::engine::Engine;
+use crate::log_files::LogFiles;
+use crate::store::{Store, StoreError};
+use farm_proto::v1::{agents_server::AgentsServer, lab_server::LabServer, runs_server::RunsServer};
+use farm_proto::{DESCRIPTORS, FarmUrl, MAX_MESSAGE_BYTES};
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::service::{Routes, interceptor::InterceptedService};
+use tonic::{Request, Response, Status};
+
+type Answer<T> = Result<Response<T>, Status>;
+type Stream<T> = ReceiverStream<Result<T, Status>>;
+
+#[derive(Clone)]
+pub struct Services {
+    pub engine: Engine,
+    pub store: Store,
+    pub access: Access,
+    pub logs: LogFiles,
+    /// As other machines reach this coordinator, less the token.
+    pub url: FarmUrl,
+    pub stopping: tokio::sync::watch::Receiver<bool>,
+}
+
+/// Where a streaming call's task puts its messages.
+struct Sink<T>(mpsc::Sender<Result<T, Status>>);
+
+impl<T> Sink<T> {
+    async fn send(&self, message: T) -> Result<(), Status> {
+        self.0.send(Ok(message)).await.map_err(|_| Status::cancelled("the client has left"))
+    }
+}
+
+impl Services {
+    pub fn routes(self) -> Routes {
+        // Each call checks its own role. This refuses a stranger before the message is read.
+        let access = self.access.clone();
+        let gate = move |request: Request<()>| access.authenticate(&request).map(|_| request);
+        let agents = AgentsServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let runs = RunsServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let reflection = || {
+            tonic_reflection::server::Builder::configure()
+                .register_encoded_file_descriptor_set(DESCRIPTORS)
+                .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+        };
+        let (reporter, health) = tonic_health::server::health_reporter();
+        tokio::spawn(report_health(reporter, self.engine.clone()));
+        Routes::new(InterceptedService::new(agents, gate.clone()))
+            .add_service(InterceptedService::new(runs, gate.clone()))
+            .add_service(InterceptedService::new(LabServer::new(self), gate))
+            .add_service(health)
+            .add_service(reflection().build_v1().expect("the descriptors are generated"))
+            .add_service(reflection().build_v1alpha().expect("the descriptors are generated"))
+    }
+
+    /// Answers with what `produce` sends, until it ends, the client leaves, the caller's token is
+    /// revoked or the coordinator stops.
+    fn stream<T: Send + 'static, F: Future<Output = Result<(), Status>> + Send + 'static>(
+        &self,
+        mut caller: Caller,
+        produce: impl FnOnce(Self, Sink<T>) -> F,
+    ) -> Answer<Stream<T>> {
+        let (sender, receiver) = mpsc::channel(4);
+        let producer = produce(self.clone(), Sink(sender.clone()));
+        let mut stopping = self.stopping.clone();
+        tokio::spawn(async move {
+            let end = tokio::select! {
+                biased;
+                status = caller.revoked() => Err(status),
+                _ = stopping.wait_for(|stop| *stop) => {
+                    Err(Status::unavailable("the coordinator is stopping"))
+                }
+                () = sender.closed() => Ok(()),
+                end = producer => end,
+            };
+            if let Err(status) = end {
+                let _ = sender.send(Err(status)).await;
+            }
+        });
+        Ok(Response::new(ReceiverStream::new(receiver)))
+    }
+}
+
+/// Serving, except while results cannot be stored.
+async fn report_health(reporter: tonic_health::server::HealthReporter, engine: Engine) {
+    use tonic_health::ServingStatus::{NotServing, Serving};
+    let mut trouble = engine.trouble.clone();
+    drop(engine);
+    loop {
+        let status = if trouble.borrow_and_update().is_some() { NotServing } else { Serving };
+        for service in ["", "farm.v1.Agents", "farm.v1.Lab", "farm.v1.Runs"] {
+            reporter.set_service_status(service, status).await;
+        }
+        if trouble.changed().await.is_err() {
+            return;
+        }
+    }
+}
+
+impl From<StoreError> for Status {
+    fn from(error: StoreError) -> Self {
+        Self::internal(format!("the coordinator's database failed: {error}"))
+    }
+}

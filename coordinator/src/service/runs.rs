@@ -1,0 +1,195 @@
+//! The service for submitting runs and reading their results.
+
+use super::{Answer, Services, Stream};
+use crate::scheduler::{ColumnId, Event};
+use crate::{limits, planning};
+use farm_model::{AttemptId, LeaseId, Role, Run, RunId, TestSpec};
+use farm_proto::v1::{self, runs_server::Runs};
+use farm_proto::{CHUNK_BYTES, Wire};
+use prost::Message;
+use tokio::io::AsyncReadExt;
+use tonic::{Request, Response, Status};
+
+/// Pages stay well below the 4 MiB that gRPC clients accept by default.
+const PAGE_BYTES: usize = 1 << 20;
+
+impl Services {
+    /// 0 is the latest.
+    async fn find_run(&self, id: i64) -> Result<Run, Status> {
+        let run = self.store.run(Some(RunId(id)).filter(|_| id != 0)).await?;
+        run.ok_or_else(|| match id {
+            0 => Status::not_found("there are no runs yet"),
+            id => Status::not_found(format!("there is no run {id}; see farm runs")),
+        })
+    }
+}
+
+fn rows(asked: u32, default: u32) -> u32 {
+    if asked == 0 { default } else { asked.min(limits::ROWS) }
+}
+
+fn pages<M: Message>(messages: impl IntoIterator<Item = M>) -> impl Iterator<Item = Vec<M>> {
+    let mut messages = messages.into_iter().peekable();
+    std::iter::from_fn(move || {
+        let (mut page, mut size) = (Vec::new(), 0);
+        while let Some(message) = messages.next_if(|_| size < PAGE_BYTES) {
+            size += message.encoded_len();
+            page.push(message);
+        }
+        Some(page).filter(|page| !page.is_empty())
+    })
+}
+
+#[tonic::async_trait]
+impl Runs for Services {
+    type PlanStream = Stream<v1::PlannedTests>;
+    type WatchStream = Stream<v1::RunUpdate>;
+    type GetResultsStream = Stream<v1::ResultPage>;
+    type GetLogStream = Stream<v1::LogData>;
+
+    async fn submit(&self, request: Request<v1::RunSpec>) -> Answer<v1::Run> {
+        self.access.check(&request, Role::Submitter)?;
+        let has_room = |core: &crate::engine::Core| {
+            if core.scheduler.open_runs().len() < limits::OPEN_RUNS {
+                return Ok(());
+            }
+            let message =
+                format!("{} runs are open, which is the limit; see farm runs", limits::OPEN_RUNS);
+            Err(Status::resource_exhausted(message))
+        };
+        self.engine.call(move |core| has_room(core)).await??;
+        let mut plan = planning::draft(&self.engine, Wire::from_wire(request.into_inner())).await?;
+        planning::learn(&self.store, &mut plan).await?;
+        planning::carry_over(&self.store, &mut plan).await?;
+        let resumed = plan.spec.resumes;
+        let id = self.engine.call(move |core| has_room(core).map(|()| core.submit(plan))).await??;
+        if let Some(Err(error)) = resumed.map(|resumed| self.logs.share(resumed, id)) {
+            tracing::error!("run {id} lacks the large logs of the run that it resumes: {error}");
+        }
+        tracing::info!("run {id} has started");
+        Ok(Response::new(self.find_run(id.0).await?.to_wire()))
+    }
+
+    async fn plan(&self, request: Request<v1::RunSpec>) -> Answer<Self::PlanStream> {
+        let caller = self.access.check(&request, Role::Submitter)?;
+        let plan = planning::draft(&self.engine, Wire::from_wire(request.into_inner())).await?;
+        self.stream(caller, |_, sink| async move {
+            for (column, planned) in plan.columns {
+                let expectations =
+                    farm_model::Expectations::for_target(&plan.spec.expectations, &column.target);
+                let expectations = expectations.unwrap_or_default();
+                let tests = planned.tests.into_iter().map(|test| TestSpec::clone(&test.spec));
+                let tests = tests.filter(|test| !expectations.skips(&test.name, &test.group));
+                sink.send(v1::PlannedTests { column: column.to_wire(), tests: Vec::new() }).await?;
+                for tests in pages(tests.map(Wire::<v1::TestSpec>::to_wire)) {
+                    sink.send(v1::PlannedTests { column: None, tests }).await?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    async fn cancel(&self, request: Request<v1::RunRequest>) -> Answer<v1::Run> {
+        self.access.check(&request, Role::Submitter)?;
+        let id = self.find_run(request.get_ref().run).await?.id;
+        self.engine.call(move |core| core.handle(Event::Cancelled(id))).await?;
+        Ok(Response::new(self.find_run(id.0).await?.to_wire()))
+    }
+
+    async fn watch(&self, request: Request<v1::RunRequest>) -> Answer<Self::WatchStream> {
+        let caller = self.access.check(&request, Role::Viewer)?;
+        let id = self.find_run(request.get_ref().run).await?.id;
+        self.stream(caller, |services, sink| services.follow(id, sink))
+    }
+
+    async fn get_run(&self, request: Request<v1::RunRequest>) -> Answer<v1::Run> {
+        self.access.check(&request, Role::Viewer)?;
+        Ok(Response::new(self.find_run(request.get_ref().run).await?.to_wire()))
+    }
+
+    async fn get_spec(&self, request: Request<v1::RunRequest>) -> Answer<v1::RunSpec> {
+        self.access.check(&request, Role::Viewer)?;
+        let spec = self.store.spec(self.find_run(request.get_ref().run).await?.id).await?;
+        Ok(Response::new(spec.ok_or(Status::not_found("the run has no specification"))?.to_wire()))
+    }
+
+    async fn list_runs(
+        &self,
+        request: Request<v1::ListRunsRequest>,
+    ) -> Answer<v1::ListRunsResponse> {
+        self.access.check(&request, Role::Viewer)?;
+        let v1::ListRunsRequest { limit, only_open } = request.into_inner();
+        let runs = self.store.runs(rows(limit, 20), only_open).await?;
+        Ok(Response::new(v1::ListRunsResponse { runs: runs.to_wire() }))
+    }
+
+    async fn get_results(
+        &self,
+        request: Request<v1::GetResultsRequest>,
+    ) -> Answer<Self::GetResultsStream> {
+        let caller = self.access.check(&request, Role::Viewer)?;
+        let v1::GetResultsRequest { run, test } = request.into_inner();
+        let run = self.find_run(run).await?;
+        self.stream(caller, |services, sink| async move {
+            for (number, column) in (0..).zip(&run.columns) {
+                let id = ColumnId { run: run.id, number };
+                let results = services.store.results(id, column, test.as_deref()).await?;
+                for results in pages(results.into_iter().map(Wire::<v1::TestResult>::to_wire)) {
+                    sink.send(v1::ResultPage { results }).await?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    async fn get_log(&self, request: Request<v1::GetLogRequest>) -> Answer<Self::GetLogStream> {
+        let caller = self.access.check(&request, Role::Viewer)?;
+        let run = self.find_run(request.get_ref().run).await?.id;
+        let attempt = AttemptId::from_wire(request.get_ref().attempt);
+        self.stream(caller, |services, sink| async move {
+            if let Some(data) = services.store.log(run, attempt).await? {
+                return sink.send(v1::LogData { data }).await;
+            }
+            let missing =
+                |error| Status::not_found(format!("no log of attempt {attempt}: {error}"));
+            let path = services.logs.path(run, attempt);
+            let mut file = tokio::fs::File::open(path).await.map_err(missing)?;
+            loop {
+                let mut data = Vec::with_capacity(CHUNK_BYTES);
+                if file.read_buf(&mut data).await? == 0 {
+                    return Ok(());
+                }
+                sink.send(v1::LogData { data }).await?;
+            }
+        })
+    }
+
+    async fn get_process(&self, request: Request<v1::GetProcessRequest>) -> Answer<v1::Process> {
+        self.access.check(&request, Role::Viewer)?;
+        let v1::GetProcessRequest { run, lease, number } = request.into_inner();
+        let process =
+            self.store.process(self.find_run(run).await?.id, LeaseId(lease), number).await?;
+        let missing = Status::not_found("the agent never reported the end of that process");
+        Ok(Response::new(process.ok_or(missing)?.to_wire()))
+    }
+
+    async fn get_history(
+        &self,
+        request: Request<v1::GetHistoryRequest>,
+    ) -> Answer<v1::GetHistoryResponse> {
+        self.access.check(&request, Role::Viewer)?;
+        let v1::GetHistoryRequest { test, limit } = request.into_inner();
+        limits::check_test_name(&test).map_err(Status::invalid_argument)?;
+        let entries = self.store.history(&test, rows(limit, 50)).await?;
+        Ok(Response::new(v1::GetHistoryResponse { entries: entries.to_wire() }))
+    }
+
+    async fn list_flaky(
+        &self,
+        request: Request<v1::ListFlakyRequest>,
+    ) -> Answer<v1::ListFlakyResponse> {
+        self.access.check(&request, Role::Viewer)?;
+        let tests = self.store.flaky(rows(request.get_ref().runs, 50)).await?;
+        Ok(Response::new(v1::ListFlakyResponse { tests: tests.to_wire() }))
+    }
+}

@@ -1,0 +1,220 @@
+//! Stores the scheduler's writes, all or none.
+
+use super::forms::{RunDetail, attempt_row, pack, result_row, to_json};
+use super::rows::{Rows, row};
+use super::{Connection, Result, Store, StoreError};
+use crate::scheduler::{ColumnId, LeaseRecord, Timing, Write};
+use farm_model::{LeaseId, Log, Run, RunState, TestId};
+use std::collections::BTreeMap;
+
+/// How far an agent's records are committed.
+#[derive(Debug, Clone, Default)]
+pub struct Spool {
+    pub id_hash: String,
+    pub acknowledged: u64,
+}
+
+pub struct Commit {
+    pub epoch: i64,
+    pub last_lease: LeaseId,
+    pub writes: Vec<Write>,
+    /// By agent name.
+    pub spools: Vec<(String, Spool)>,
+}
+
+impl Store {
+    pub async fn commit(&self, commit: Commit) -> Result<()> {
+        let mut transaction = self.writer.begin().await?;
+        let fence = sqlx::query("UPDATE lab SET last_lease = $1 WHERE epoch = $2");
+        let fence = fence.bind(commit.last_lease.0).bind(commit.epoch).execute(&mut *transaction);
+        if fence.await?.rows_affected() == 0 {
+            return Err(StoreError::Deposed);
+        }
+        let mut batch = Batch::new();
+        for write in commit.writes {
+            batch.add(write, &mut transaction).await?;
+        }
+        batch.flush(&mut transaction).await?;
+        let mut spools = Rows::new(
+            "spools",
+            "ON CONFLICT (agent) DO UPDATE \
+             SET id_hash = excluded.id_hash, acknowledged = excluded.acknowledged",
+        );
+        for (agent, spool) in commit.spools {
+            spools.push(row![agent, spool.id_hash, spool.acknowledged as i64]);
+        }
+        spools.insert(&mut transaction).await?;
+        Ok(transaction.commit().await?)
+    }
+}
+
+/// Gathers the frequent writes. A write that changes or removes such rows flushes them first.
+struct Batch {
+    attempts: Rows,
+    logs: Rows,
+    processes: Rows,
+    results: Rows,
+    // One statement may not update a row twice.
+    leases: BTreeMap<LeaseId, LeaseRecord>,
+    timings: BTreeMap<(String, TestId), Timing>,
+}
+
+impl Batch {
+    fn new() -> Self {
+        Self {
+            attempts: Rows::new("attempts", ""),
+            logs: Rows::new("logs", ""),
+            processes: Rows::new("processes", "ON CONFLICT DO NOTHING"),
+            results: Rows::new("results", ""),
+            leases: BTreeMap::new(),
+            timings: BTreeMap::new(),
+        }
+    }
+
+    async fn add(&mut self, write: Write, db: &mut Connection) -> Result<()> {
+        match write {
+            Write::Attempt(column, test, tried, log) => {
+                let id = tried.attempt.id;
+                if let Log::Inline(log) = log {
+                    self.logs.push(row![column.run.0, id.lease.0, id.position, log]);
+                }
+                self.attempts.push(attempt_row(column, test, tried));
+            }
+            Write::Process(run, lease, process) => self.processes.push(row![
+                run.0,
+                lease.0,
+                process.number,
+                process.wall_time,
+                process.cpu_time,
+                process.peak_memory_bytes as i64,
+                to_json(&process.command),
+            ]),
+            Write::Result(column, result) => self.results.push(result_row(column, result)),
+            Write::Lease(lease) => drop(self.leases.insert(lease.id, lease)),
+            Write::Timing(timing) => {
+                self.timings.insert((timing.target.clone(), timing.execution), timing);
+            }
+            Write::Standing(column, attempt, standing) => {
+                self.attempts.insert(db).await?;
+                let update = sqlx::query(
+                    "UPDATE attempts SET standing = $1 \
+                     WHERE run = $2 AND column_number = $3 AND lease = $4 AND position = $5",
+                );
+                let update = update.bind(standing.as_str()).bind(column.run.0);
+                let update = update.bind(i64::from(column.number)).bind(attempt.lease.0);
+                update.bind(i64::from(attempt.position)).execute(db).await?;
+            }
+            Write::Reopen(column, test) => {
+                self.results.insert(db).await?;
+                let delete = sqlx::query(
+                    "DELETE FROM results \
+                     WHERE run = $1 AND column_number = $2 AND test = $3 AND part <> '!'",
+                );
+                let delete = delete.bind(column.run.0).bind(i64::from(column.number));
+                delete.bind(test.0).execute(db).await?;
+            }
+            Write::Carry(from, to) => carry(from, to, db).await?,
+            Write::Run(run) => {
+                if run.state != RunState::Running {
+                    self.leases.retain(|_, lease| lease.column.run != run.id);
+                }
+                store_run(run, db).await?;
+            }
+            Write::Plan(run, spec, columns) => {
+                let insert = sqlx::query("INSERT INTO specs VALUES ($1, $2)");
+                insert.bind(run.0).bind(pack(&spec)).execute(&mut *db).await?;
+                for (number, plan) in (0_i64..).zip(columns) {
+                    let insert = sqlx::query("INSERT INTO plans VALUES ($1, $2, $3)");
+                    insert.bind(run.0).bind(number).bind(pack(&plan)).execute(&mut *db).await?;
+                }
+            }
+            Write::Agent(inventory, last_seen) => {
+                let upsert = sqlx::query(
+                    "INSERT INTO agents VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE \
+                     SET last_seen_at = excluded.last_seen_at, detail = excluded.detail",
+                );
+                let upsert = upsert.bind(&inventory.agent).bind(last_seen.0);
+                upsert.bind(to_json(&inventory)).execute(db).await?;
+            }
+            Write::Drained(name, drained) => {
+                let statement = match drained {
+                    true => "INSERT INTO drained VALUES ($1) ON CONFLICT DO NOTHING",
+                    false => "DELETE FROM drained WHERE name = $1",
+                };
+                sqlx::query(statement).bind(name).execute(db).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn flush(mut self, db: &mut Connection) -> Result<()> {
+        let mut leases =
+            Rows::new("leases", "ON CONFLICT (run, id) DO UPDATE SET detail = excluded.detail");
+        for lease in self.leases.into_values() {
+            leases.push(row![lease.column.run.0, lease.id.0, lease.column.number, to_json(&lease)]);
+        }
+        let mut timings = Rows::new(
+            "timings",
+            "ON CONFLICT (target, execution) DO UPDATE SET \
+             typical = (timings.typical + excluded.typical) / 2, failed = excluded.failed, \
+             longest_pass = CASE WHEN excluded.longest_pass > timings.longest_pass \
+             THEN excluded.longest_pass ELSE timings.longest_pass END",
+        );
+        for Timing { target, execution, typical, longest_pass, failed } in
+            self.timings.into_values()
+        {
+            timings.push(row![target, execution.0, typical, longest_pass, failed]);
+        }
+        let gathered = [&mut self.attempts, &mut self.logs, &mut self.processes, &mut self.results];
+        for rows in gathered.into_iter().chain([&mut leases, &mut timings]) {
+            rows.insert(db).await?;
+        }
+        Ok(())
+    }
+}
+
+async fn carry(from: ColumnId, to: ColumnId, db: &mut Connection) -> Result<()> {
+    for statement in [
+        "INSERT INTO results SELECT $3, $4, test, part, outcome, verdict, duration, detail \
+         FROM results WHERE run = $1 AND column_number = $2 AND (part <> '' OR verdict <> 'not_run')",
+        "INSERT INTO attempts SELECT $3, $4, lease, position, test, device, process, purpose, \
+         standing, outcome, started_at, duration, detail FROM attempts \
+         WHERE run = $1 AND column_number = $2 \
+         AND test IN (SELECT test FROM results WHERE run = $3 AND column_number = $4)",
+        "INSERT INTO logs SELECT $3, lease, position, log FROM logs WHERE run = $1 AND $2 >= 0 \
+         AND lease IN (SELECT lease FROM attempts WHERE run = $3 AND column_number = $4)",
+        "INSERT INTO processes SELECT $3, lease, number, wall_time, cpu_time, peak_memory, detail \
+         FROM processes WHERE run = $1 AND $2 >= 0 \
+         AND lease IN (SELECT lease FROM attempts WHERE run = $3 AND column_number = $4)",
+    ] {
+        let query = sqlx::query(statement).bind(from.run.0).bind(i64::from(from.number));
+        query.bind(to.run.0).bind(i64::from(to.number)).execute(&mut *db).await?;
+    }
+    Ok(())
+}
+
+async fn store_run(run: Run, db: &mut Connection) -> Result<()> {
+    let Run { id, state, submitted_at, finished_at, suites, conformance, columns, notes } = run;
+    let mut head = Rows::new(
+        "runs",
+        "ON CONFLICT (id) DO UPDATE SET \
+         state = excluded.state, finished_at = excluded.finished_at, detail = excluded.detail",
+    );
+    let detail = to_json(&RunDetail { suites, conformance, notes });
+    head.push(row![id.0, state.as_str(), submitted_at.0, finished_at.map(|at| at.0), detail]);
+    head.insert(db).await?;
+    let mut rows = Rows::new(
+        "run_columns",
+        "ON CONFLICT (run, number) DO UPDATE SET detail = excluded.detail",
+    );
+    for (number, column) in (0_u32..).zip(columns) {
+        rows.push(row![id.0, number, column.target.as_str(), to_json(&column)]);
+    }
+    rows.insert(db).await?;
+    if state != RunState::Running {
+        for statement in ["DELETE FROM plans WHERE run = $1", "DELETE FROM leases WHERE run = $1"] {
+            sqlx::query(statement).bind(id.0).execute(&mut *db).await?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,168 @@
+//! The forms that values take in the database, in both directions.
+
+use super::rows::{Value, row};
+use super::{Result, Row, StoreError};
+use crate::scheduler::{ColumnId, Part, ResultRow, Tried};
+use farm_model::{Attempt, AttemptId, DeviceId, Diagnosis, Health, LeaseId, Measurement, Reading};
+use farm_model::{Subtest, TestId, Timestamp, from_micros};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sqlx::Row as _;
+use std::fmt::Display;
+use std::io::{BufReader, BufWriter};
+use std::str::FromStr;
+
+fn unreadable(error: impl Display) -> StoreError {
+    StoreError::Unreadable(error.to_string())
+}
+
+pub fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("stored types have only string keys")
+}
+
+pub fn json<T: DeserializeOwned>(row: &Row, column: &str) -> Result<T> {
+    serde_json::from_str(row.try_get(column)?).map_err(unreadable)
+}
+
+pub fn word<T: FromStr<Err: Display>>(row: &Row, column: &str) -> Result<T> {
+    row.try_get::<&str, _>(column)?.parse().map_err(unreadable)
+}
+
+pub fn number(row: &Row, column: &str) -> Result<u32> {
+    row.try_get::<i64, _>(column)?.try_into().map_err(unreadable)
+}
+
+pub fn pack(value: &impl Serialize) -> Vec<u8> {
+    let pack = || -> std::io::Result<_> {
+        let mut writer = BufWriter::new(zstd::Encoder::new(Vec::new(), 1)?);
+        serde_json::to_writer(&mut writer, value)?;
+        writer.into_inner()?.finish()
+    };
+    pack().expect("writing to memory cannot fail")
+}
+
+pub fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    let reader = BufReader::new(zstd::Decoder::new(bytes).map_err(unreadable)?);
+    serde_json::from_reader(reader).map_err(unreadable)
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Declares the JSON of a `detail` column, which leaves out whatever is empty.
+macro_rules! detail {
+    ($name:ident { $($field:ident: $type:ty,)* }) => {
+        #[derive(Default, Serialize, Deserialize)]
+        #[serde(default)]
+        pub struct $name {
+            $(#[serde(skip_serializing_if = "is_default")] pub $field: $type,)*
+        }
+    };
+}
+
+detail!(RunDetail { suites: Vec<String>, conformance: bool, notes: Vec<String>, });
+
+detail!(AttemptDetail {
+    reason: Option<String>,
+    subtests: Vec<Subtest>,
+    measurements: Vec<Measurement>,
+    slot: u32,
+    solo_arguments: Option<Vec<String>>,
+    beside: Vec<LeaseId>,
+    health: Health,
+    late_fault: Option<Reading>,
+});
+
+detail!(ResultDetail {
+    reason: Option<String>,
+    measurements: Vec<Measurement>,
+    diagnosis: Option<Diagnosis>,
+});
+
+pub fn attempt_row(column: ColumnId, test: TestId, tried: Tried) -> Vec<Value> {
+    let Tried { attempt, beside, health, late_fault } = tried;
+    let Reading { outcome, reason, subtests, measurements } = attempt.reading;
+    let Attempt { id, slot, process, solo_arguments, .. } = attempt;
+    let detail = AttemptDetail {
+        reason,
+        subtests,
+        measurements,
+        slot,
+        solo_arguments,
+        beside,
+        health,
+        late_fault,
+    };
+    row![
+        column.run.0,
+        column.number,
+        id.lease.0,
+        id.position,
+        test.0,
+        attempt.device.0,
+        process,
+        attempt.purpose.as_str(),
+        attempt.standing.as_str(),
+        outcome.as_str(),
+        attempt.started_at.0,
+        attempt.duration,
+        to_json(&detail),
+    ]
+}
+
+pub fn read_attempt(row: &Row) -> Result<Tried> {
+    let detail: AttemptDetail = json(row, "detail")?;
+    let AttemptDetail { reason, subtests, measurements, beside, health, late_fault, .. } = detail;
+    let attempt = Attempt {
+        id: AttemptId { lease: LeaseId(row.try_get("lease")?), position: number(row, "position")? },
+        device: DeviceId(row.try_get("device")?),
+        purpose: word(row, "purpose")?,
+        standing: word(row, "standing")?,
+        reading: Reading { outcome: word(row, "outcome")?, reason, subtests, measurements },
+        started_at: Timestamp(row.try_get("started_at")?),
+        duration: from_micros(row.try_get("duration")?),
+        slot: detail.slot,
+        process: number(row, "process")?,
+        solo_arguments: detail.solo_arguments,
+        crowded: !beside.is_empty(),
+        usage: None,
+    };
+    Ok(Tried { attempt, beside, health, late_fault })
+}
+
+pub fn result_row(column: ColumnId, result: ResultRow) -> Vec<Value> {
+    let ResultRow { test, part, outcome, verdict, reason, duration, measurements, diagnosis } =
+        result;
+    let detail = to_json(&ResultDetail { reason, measurements, diagnosis });
+    let (outcome, verdict) = (outcome.as_str(), verdict.as_str());
+    row![column.run.0, column.number, test.0, part_key(&part), outcome, verdict, duration, detail]
+}
+
+pub fn read_result(row: &Row) -> Result<ResultRow> {
+    let ResultDetail { reason, measurements, diagnosis } = json(row, "detail")?;
+    let key: &str = row.try_get("part")?;
+    let part = match key.strip_prefix('@') {
+        Some(subtest) => Part::Subtest(subtest.into()),
+        None if key.is_empty() => Part::Test,
+        None => Part::LateFault,
+    };
+    Ok(ResultRow {
+        test: TestId(row.try_get("test")?),
+        part,
+        outcome: word(row, "outcome")?,
+        verdict: word(row, "verdict")?,
+        reason,
+        duration: from_micros(row.try_get("duration")?),
+        measurements,
+        diagnosis,
+    })
+}
+
+pub fn part_key(part: &Part) -> String {
+    match part {
+        Part::Test => String::new(),
+        Part::Subtest(name) => format!("@{name}"),
+        Part::LateFault => "!".into(),
+    }
+}

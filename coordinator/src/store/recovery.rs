@@ -1,0 +1,90 @@
+//! Reads back all that a starting coordinator keeps in memory.
+
+use super::forms::{json, number, read_attempt, read_result, unpack};
+use super::{Result, Spool, Store, StoreError};
+use crate::scheduler::{ColumnId, LeaseRecord, Part, Saved, SavedRun, Verdicts};
+use farm_model::{LeaseId, RunId, Timestamp, Verdict};
+use futures_util::TryStreamExt;
+use sqlx::Row as _;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+impl Store {
+    pub async fn saved(&self) -> Result<Saved> {
+        let db = &self.readers;
+        let last_lease =
+            sqlx::query_scalar("SELECT last_lease FROM lab").fetch_optional(db).await?;
+        let drained = sqlx::query_scalar("SELECT name FROM drained").fetch_all(db).await?;
+        let mut saved = Saved {
+            last_lease: LeaseId(last_lease.unwrap_or(0)),
+            drained: drained.into_iter().collect(),
+            ..Saved::default()
+        };
+        for row in sqlx::query("SELECT * FROM agents").fetch_all(db).await? {
+            saved.agents.push((json(&row, "detail")?, Timestamp(row.try_get("last_seen_at")?)));
+        }
+        let open = sqlx::query_scalar("SELECT id FROM runs WHERE state = 'running' ORDER BY id");
+        for id in open.fetch_all(db).await? {
+            saved.open_runs.push(self.saved_run(RunId(id)).await?);
+        }
+        Ok(saved)
+    }
+
+    async fn saved_run(&self, id: RunId) -> Result<SavedRun> {
+        let missing = || StoreError::Unreadable(format!("a part of run {id} is missing"));
+        let mut saved = SavedRun {
+            run: self.run(Some(id)).await?.ok_or_else(missing)?,
+            spec: Arc::new(self.spec(id).await?.ok_or_else(missing)?),
+            ..SavedRun::default()
+        };
+        let rows = |statement: &'static str| sqlx::query(statement).bind(id.0).fetch(&self.readers);
+        let column =
+            |row: &_| number(row, "column_number").map(|number| ColumnId { run: id, number });
+
+        let mut plans = rows("SELECT plan FROM plans WHERE run = $1 ORDER BY column_number");
+        while let Some(row) = plans.try_next().await? {
+            saved.plans.push(unpack(row.try_get("plan")?)?);
+        }
+        let mut leases = rows("SELECT * FROM leases WHERE run = $1 ORDER BY id");
+        while let Some(row) = leases.try_next().await? {
+            let (id, column) = (LeaseId(row.try_get("id")?), column(&row)?);
+            saved.leases.push(LeaseRecord { id, column, ..json(&row, "detail")? });
+        }
+        let mut attempts =
+            rows("SELECT * FROM attempts WHERE run = $1 ORDER BY column_number, lease, position");
+        while let Some(row) = attempts.try_next().await? {
+            saved.attempts.push(read_attempt(&row)?);
+        }
+        for number in 0..saved.plans.len() as u32 {
+            saved.verdicts.push(self.stored_verdicts(ColumnId { run: id, number }).await?);
+        }
+        Ok(saved)
+    }
+
+    /// Of the results that were run.
+    pub async fn verdicts(&self, column: ColumnId) -> Result<Verdicts> {
+        let mut verdicts = self.stored_verdicts(column).await?;
+        verdicts.retain(|(_, part, verdict)| *part != Part::Test || *verdict != Verdict::NotRun);
+        Ok(verdicts)
+    }
+
+    async fn stored_verdicts(&self, column: ColumnId) -> Result<Verdicts> {
+        let query = sqlx::query("SELECT * FROM results WHERE run = $1 AND column_number = $2");
+        let mut rows = query.bind(column.run.0).bind(i64::from(column.number)).fetch(&self.readers);
+        let mut verdicts = Vec::new();
+        while let Some(row) = rows.try_next().await? {
+            let result = read_result(&row)?;
+            verdicts.push((result.test, result.part, result.verdict));
+        }
+        Ok(verdicts)
+    }
+
+    /// By agent name.
+    pub async fn spools(&self) -> Result<BTreeMap<String, Spool>> {
+        let query = sqlx::query_as("SELECT agent, id_hash, acknowledged FROM spools");
+        let rows: Vec<(String, String, i64)> = query.fetch_all(&self.readers).await?;
+        let spool =
+            |(agent, id_hash, number)| (agent, Spool { id_hash, acknowledged: number as u64 });
+        Ok(rows.into_iter().map(spool).collect())
+    }
+}

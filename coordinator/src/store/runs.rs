@@ -1,0 +1,84 @@
+//! Runs, and the logs and processes of their attempts.
+
+use super::forms::{RunDetail, json, unpack, word};
+use super::{Result, Row, Store};
+use farm_model::{AttemptId, LeaseId, Process, Run, RunId, RunSpec, Timestamp, from_micros};
+use sqlx::Row as _;
+
+impl Store {
+    /// The run with this id, or the latest.
+    pub async fn run(&self, id: Option<RunId>) -> Result<Option<Run>> {
+        let query = match id {
+            Some(id) => sqlx::query("SELECT * FROM runs WHERE id = $1").bind(id.0),
+            None => sqlx::query("SELECT * FROM runs ORDER BY id DESC LIMIT 1"),
+        };
+        match query.fetch_optional(&self.readers).await? {
+            Some(row) => self.with_columns(&row).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// Newest first.
+    pub async fn runs(&self, limit: u32, only_open: bool) -> Result<Vec<Run>> {
+        let query = sqlx::query(match only_open {
+            true => "SELECT * FROM runs WHERE state = 'running' ORDER BY id DESC LIMIT $1",
+            false => "SELECT * FROM runs ORDER BY id DESC LIMIT $1",
+        });
+        let mut runs = Vec::new();
+        for row in query.bind(i64::from(limit)).fetch_all(&self.readers).await? {
+            runs.push(self.with_columns(&row).await?);
+        }
+        Ok(runs)
+    }
+
+    async fn with_columns(&self, row: &Row) -> Result<Run> {
+        let id: i64 = row.try_get("id")?;
+        let columns = sqlx::query("SELECT detail FROM run_columns WHERE run = $1 ORDER BY number");
+        let columns = columns.bind(id).fetch_all(&self.readers).await?;
+        let RunDetail { suites, conformance, notes } = json(row, "detail")?;
+        Ok(Run {
+            id: RunId(id),
+            state: word(row, "state")?,
+            submitted_at: Timestamp(row.try_get("submitted_at")?),
+            finished_at: row.try_get::<Option<i64>, _>("finished_at")?.map(Timestamp),
+            suites,
+            conformance,
+            columns: columns.iter().map(|row| json(row, "detail")).collect::<Result<_>>()?,
+            notes,
+        })
+    }
+
+    pub async fn spec(&self, run: RunId) -> Result<Option<RunSpec>> {
+        let query = sqlx::query_scalar("SELECT spec FROM specs WHERE run = $1").bind(run.0);
+        let packed: Option<Vec<u8>> = query.fetch_optional(&self.readers).await?;
+        packed.map(|packed| unpack(&packed)).transpose()
+    }
+
+    /// A log that came inside its record.
+    pub async fn log(&self, run: RunId, attempt: AttemptId) -> Result<Option<Vec<u8>>> {
+        let query = sqlx::query_scalar(
+            "SELECT log FROM logs WHERE run = $1 AND lease = $2 AND position = $3",
+        );
+        let query = query.bind(run.0).bind(attempt.lease.0).bind(i64::from(attempt.position));
+        Ok(query.fetch_optional(&self.readers).await?)
+    }
+
+    pub async fn process(
+        &self,
+        run: RunId,
+        lease: LeaseId,
+        number: u32,
+    ) -> Result<Option<Process>> {
+        let query =
+            sqlx::query("SELECT * FROM processes WHERE run = $1 AND lease = $2 AND number = $3");
+        let query = query.bind(run.0).bind(lease.0).bind(i64::from(number));
+        let Some(row) = query.fetch_optional(&self.readers).await? else { return Ok(None) };
+        Ok(Some(Process {
+            number,
+            command: json(&row, "detail")?,
+            wall_time: from_micros(row.try_get("wall_time")?),
+            cpu_time: from_micros(row.try_get("cpu_time")?),
+            peak_memory_bytes: row.try_get::<i64, _>("peak_memory")? as u64,
+        }))
+    }
+}

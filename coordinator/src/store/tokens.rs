@@ -1,0 +1,36 @@
+//! Tokens, by the hash of their secret.
+
+use super::forms::word;
+use super::{Result, Store};
+use farm_model::{Timestamp, Token};
+use sqlx::Row as _;
+use std::collections::HashMap;
+
+impl Store {
+    pub async fn tokens(&self) -> Result<HashMap<String, Token>> {
+        let mut tokens = HashMap::new();
+        for row in sqlx::query("SELECT * FROM tokens").fetch_all(&self.readers).await? {
+            let token = Token {
+                name: row.try_get("name")?,
+                role: word(&row, "role")?,
+                created_at: Timestamp(row.try_get("created_at")?),
+            };
+            tokens.insert(row.try_get("hash")?, token);
+        }
+        Ok(tokens)
+    }
+
+    /// Returns false if the name is taken.
+    pub async fn add_token(&self, token: &Token, hash: &str) -> Result<bool> {
+        let query =
+            sqlx::query("INSERT INTO tokens VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING");
+        let query = query.bind(&token.name).bind(token.role.as_str()).bind(hash);
+        Ok(query.bind(token.created_at.0).execute(&self.writer).await?.rows_affected() > 0)
+    }
+
+    /// Returns false if there is no such token.
+    pub async fn remove_token(&self, name: &str) -> Result<bool> {
+        let query = sqlx::query("DELETE FROM tokens WHERE name = $1").bind(name);
+        Ok(query.execute(&self.writer).await?.rows_affected() > 0)
+    }
+}
