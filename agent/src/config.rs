@@ -1,0 +1,153 @@
+//! What an agent's owner allows and declares. Nothing else decides what may execute here.
+
+use farm_model::{check_name, text};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// Default: the host's name.
+    pub name: Option<String>,
+    /// The coordinator's URL, or a file that holds it.
+    pub url: Option<String>,
+    /// Processes at once on one piece of hardware.
+    pub jobs: Option<u32>,
+    pub labels: BTreeMap<String, String>,
+    /// For every driver.
+    pub env: BTreeMap<String, String>,
+    pub suites: BTreeMap<String, SuiteOffer>,
+    pub drivers: BTreeMap<String, DriverConfig>,
+    /// Whether to look for registered drivers. Default: unless a driver names its library.
+    pub discover: Option<bool>,
+    /// A target's name to use in place of the one derived, by that name or by device id.
+    pub aliases: BTreeMap<String, String>,
+    /// A program and its arguments, run when a device fails its canary.
+    pub recovery: Vec<String>,
+    /// Default: `/dev/kmsg`.
+    pub kernel_log: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SuiteOffer {
+    /// Default: the suite's name.
+    pub kind: Option<String>,
+    pub path: PathBuf,
+    /// Lets lists use options that name a program or a path.
+    #[serde(default)]
+    pub allow_path_options: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DriverConfig {
+    /// A path or a soname. Without one, this describes the registered driver of the same name.
+    pub library: Option<String>,
+    pub env: BTreeMap<String, String>,
+}
+
+impl Config {
+    /// Relative paths in the file are relative to its folder.
+    pub fn load(path: &Path) -> Result<Self, String> {
+        let bytes =
+            std::fs::read(path).map_err(|e| format!("cannot read {}: {e}", path.display()))?;
+        let mut config = Self::parse(&text::decode(&bytes))
+            .map_err(|(line, cause)| format!("{}:{line}: {cause}", path.display()))?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        for suite in config.suites.values_mut() {
+            suite.path = folder.join(&suite.path);
+        }
+        let libraries = config.drivers.values_mut().flat_map(|driver| &mut driver.library);
+        let url_file = config.url.iter_mut().filter(|url| !url.contains("://"));
+        for file in libraries.filter(|library| library.contains('/')).chain(url_file) {
+            *file = folder.join(&*file).to_string_lossy().into();
+        }
+        Ok(config)
+    }
+
+    /// An error has the line and the cause, but not the line's text, which may hold a token.
+    fn parse(text: &str) -> Result<Self, (usize, String)> {
+        toml::from_str(text).map_err(|error| {
+            let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+            (before.matches('\n').count() + 1, error.message().trim().replace('\n', "; "))
+        })
+    }
+
+    pub(crate) fn check(&self) -> Result<(), String> {
+        self.name.iter().try_for_each(|name| check_name("an agent", name))?;
+        self.suites.keys().try_for_each(|name| check_name("a suite", name))?;
+        self.drivers.keys().try_for_each(|name| check_name("a driver", name))?;
+        let mut alias_parts = self.aliases.values().flat_map(|alias| alias.split('/'));
+        alias_parts.try_for_each(|part| check_name("a target", part))?;
+        if self.suites.contains_key("builtin") {
+            return Err("the suite builtin is part of farm, and takes no path".into());
+        }
+        if self.jobs.is_some_and(|jobs| !(1..=1024).contains(&jobs)) {
+            return Err("jobs must be from 1 to 1024".into());
+        }
+        let declared = self.drivers.values().flat_map(|driver| &driver.env).chain(&self.env);
+        for (name, value) in declared {
+            let cause = match name.as_str() {
+                "CL_WIMPY_MODE" => "it weakens tests unmarked; put -w in the list's rows",
+                "FARM_URL" => "tests must not get a token",
+                _ if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') => {
+                    "no process can have such a variable"
+                }
+                _ => continue,
+            };
+            return Err(format!("cannot declare the variable {name:?}: {cause}"));
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CLEAN: &str =
+        "jobs = 2\n[suites.cts]\npath = \"cts\"\n[drivers.x]\nlibrary = \"libx.so\"\n";
+
+    fn load(content: &[u8]) -> Result<Config, String> {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("agent.toml"), content).unwrap();
+        let mut config = Config::load(&folder.path().join("agent.toml"))?;
+        for suite in config.suites.values_mut() {
+            suite.path = suite.path.strip_prefix(folder.path()).unwrap().into();
+        }
+        Ok(config)
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_reads_like_a_clean_one() {
+        let clean = load(CLEAN.as_bytes()).unwrap();
+        assert_eq!(clean.drivers["x"].library.as_deref(), Some("libx.so"));
+        let saved = format!("\u{feff}{}", CLEAN.replace('\n', "  \r\n"));
+        assert_eq!(load(saved.as_bytes()).unwrap(), clean);
+        let utf16: Vec<_> = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(load(&utf16).unwrap(), clean);
+    }
+
+    #[test]
+    fn a_mistyped_key_gets_file_line_and_cause() {
+        let error = load(b"jobs = 2\n\n[suites.cts]\npth = \"x\"\n").unwrap_err();
+        assert!(error.contains("agent.toml:4: unknown field `pth`"), "{error}");
+    }
+
+    #[test]
+    fn tests_cannot_be_weakened_through_the_environment() {
+        let error = load(b"env.CL_WIMPY_MODE = \"1\"").unwrap().check().unwrap_err();
+        assert!(error.contains("weakens"), "{error}");
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn an_error_names_a_line_of_the_file(text in "[a-z=\"\\[\\]. é\n]{0,40}") {
+            if let Err((line, _)) = Config::parse(&text) {
+                proptest::prop_assert!(line <= text.matches('\n').count() + 1);
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Drivers: finding them, probing each in a process of its own, and noticing when one changes.
+
+mod discovery;
+mod environment;
+mod identity;
+
+pub use discovery::{Declared, declared};
+pub use identity::Identities;
+
+use crate::internal;
+use crate::process::{Environment, Supervisor};
+use farm_kernels::Probe;
+use farm_model::DeviceInfo;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// A GPU without a persistence daemon takes seconds to wake, and a host may have eight.
+const PROBE_LIMIT: Duration = Duration::from_secs(30);
+
+pub struct Driver {
+    pub declared: Declared,
+    /// All that its processes get.
+    pub environment: Environment,
+    /// The part of that which is stored with attempts.
+    pub recorded_environment: Environment,
+    /// Its devices, or why it has none.
+    pub devices: Result<Vec<DeviceInfo>, String>,
+    /// The file that the library's name resolved to, and its digest.
+    pub library: Option<(PathBuf, String)>,
+    stamps: Vec<(PathBuf, Option<Stamp>)>,
+}
+
+/// Changes whenever a file is written or replaced.
+#[derive(PartialEq)]
+struct Stamp(u64, u64, i64, i64);
+
+fn stamp(path: &Path) -> Option<Stamp> {
+    let file = std::fs::metadata(path).ok()?;
+    Some(Stamp(file.ino(), file.size(), file.mtime(), file.mtime_nsec()))
+}
+
+impl Driver {
+    /// `folder` gets the ICD file that makes a loader see this driver alone.
+    pub fn probe(declared: Declared, folder: &Path, supervisor: &Supervisor) -> Self {
+        let (environment, recorded_environment) = environment::of(&declared, folder);
+        let named_file = Some(PathBuf::from(&declared.library)).filter(|path| path.is_absolute());
+        let stamps = named_file.into_iter().map(|path| (path.clone(), stamp(&path))).collect();
+        let devices = Ok(Vec::new());
+        let mut driver =
+            Self { declared, environment, recorded_environment, devices, library: None, stamps };
+        driver.devices = driver.find_devices(folder, supervisor);
+        driver
+    }
+
+    fn find_devices(
+        &mut self,
+        folder: &Path,
+        supervisor: &Supervisor,
+    ) -> Result<Vec<DeviceInfo>, String> {
+        let library = &self.declared.library;
+        register(folder, library).map_err(|error| format!("cannot write its ICD file: {error}"))?;
+        let command = internal::command(&supervisor.own_program, &["probe", library]);
+        let captured = supervisor.capture(&command, &self.environment, false, PROBE_LIMIT)?;
+        let Probe { library_path, devices } = internal::read_answer(&captured)?;
+        if let Some(path) = library_path {
+            self.stamps.push((path.clone(), stamp(&path)));
+            let mut hasher = blake3::Hasher::new();
+            std::fs::File::open(&path)
+                .and_then(|file| hasher.update_reader(file).map(drop))
+                .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+            let path = path.canonicalize().unwrap_or(path);
+            self.library = Some((path, hasher.finalize().to_string()));
+        }
+        match self.declared.name.as_str() {
+            _ if !devices.is_empty() => Ok(devices),
+            "rusticl" => {
+                Err("no device; it shows only those in RUSTICL_ENABLE, such as llvmpipe".into())
+            }
+            _ => Err("no device".into()),
+        }
+    }
+
+    /// Whether the library is no longer the file that was probed.
+    pub fn has_changed(&self) -> bool {
+        self.stamps.iter().any(|(path, old)| stamp(path) != *old)
+    }
+
+    /// A rebuilt driver keeps its version, and its environment can switch whole code paths.
+    pub fn fingerprint(&self, device: &DeviceInfo) -> String {
+        let digest = self.library.as_ref().map(|(_, digest)| digest);
+        let parts = (&device.driver_version, &device.platform_version, digest, &self.declared.env);
+        blake3::hash(serde_json::json!(parts).to_string().as_bytes()).to_string()
+    }
+}
+
+fn register(folder: &Path, library: &str) -> std::io::Result<()> {
+    let (file, line) = (folder.join("driver.icd"), format!("{library}\n"));
+    // Running tests may be reading it.
+    if std::fs::read_to_string(&file).is_ok_and(|old| old == line) {
+        return Ok(());
+    }
+    std::fs::create_dir_all(folder)?;
+    std::fs::write(file, line)
+}

@@ -1,0 +1,96 @@
+//! One attempt's log: compressed as it comes, and cut in the middle if it has no end.
+
+use farm_model::Log;
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+/// A log up to this size travels inside its record.
+const INLINE_BYTES: usize = 64 << 10;
+/// Of a longer log, this much of the head is kept, and as much of the tail.
+const KEPT_BYTES: usize = 8 << 20;
+/// The head of a log that is to be whole. Only a runaway test prints more.
+const WHOLE_BYTES: usize = 1000 << 20;
+const LEVEL: i32 = 1;
+
+pub struct LogWriter {
+    path: PathBuf,
+    head_room: usize,
+    /// What has not been written to the file.
+    pending: VecDeque<u8>,
+    file: Option<io::Result<zstd::Encoder<'static, File>>>,
+    dropped: u64,
+}
+
+impl LogWriter {
+    pub fn new(path: PathBuf, whole: bool) -> Self {
+        let head_room = if whole { WHOLE_BYTES } else { KEPT_BYTES };
+        Self { path, head_room, pending: VecDeque::new(), file: None, dropped: 0 }
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) {
+        self.pending.extend(bytes);
+        if self.head_room == 0 {
+            let excess = self.pending.len().saturating_sub(KEPT_BYTES);
+            self.pending.drain(..excess);
+            self.dropped += excess as u64;
+        } else if self.pending.len() > INLINE_BYTES {
+            self.head_room = self.head_room.saturating_sub(self.pending.len());
+            let head = Vec::from(std::mem::take(&mut self.pending));
+            self.store(&head);
+        }
+    }
+
+    /// Adds a line of `farm`'s own.
+    pub fn note(&mut self, text: &str) {
+        let start = if self.pending.back().is_none_or(|last| *last == b'\n') { "" } else { "\n" };
+        self.write(format!("{start}[farm] {text}\n").as_bytes());
+    }
+
+    fn store(&mut self, bytes: &[u8]) {
+        let create = || zstd::Encoder::new(File::create(&self.path)?, LEVEL);
+        if let Ok(Err(error)) =
+            self.file.get_or_insert_with(create).as_mut().map(|file| file.write_all(bytes))
+        {
+            self.file = Some(Err(error));
+        }
+    }
+
+    pub fn finish(mut self) -> Log {
+        let rest = Vec::from(std::mem::take(&mut self.pending));
+        if self.file.is_none() {
+            return inline(&rest);
+        }
+        if self.dropped > 0 {
+            self.store(format!("\n[farm] {} bytes are left out here\n", self.dropped).as_bytes());
+        }
+        self.store(&rest);
+        match self
+            .file
+            .take()
+            .transpose()
+            .and_then(|file| file.map(|f| f.finish()?.sync_data()).transpose())
+        {
+            Ok(_) => Log::Uploaded,
+            Err(error) => {
+                let _ = std::fs::remove_file(&self.path);
+                let note = format!("[farm] the agent could keep only this log's end: {error}\n");
+                inline(
+                    &[note.as_bytes(), &rest[rest.len().saturating_sub(INLINE_BYTES)..]].concat(),
+                )
+            }
+        }
+    }
+
+    /// For a test that will have no result from this process.
+    pub fn discard(self) {
+        if self.file.is_some() {
+            let _ = std::fs::remove_file(&self.path);
+        }
+    }
+}
+
+fn inline(bytes: &[u8]) -> Log {
+    Log::Inline(zstd::bulk::compress(bytes, LEVEL).unwrap_or_default())
+}

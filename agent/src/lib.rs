@@ -1,0 +1,28 @@
+//! The agent: finds this machine's drivers, runs leased tests on them and reports the results.
+//!
+//! It never loads OpenCL itself. Test processes are supervised from plain threads; only the link to
+//! the coordinator is asynchronous.
+
+mod agent;
+mod board;
+mod builtin;
+mod config;
+mod drivers;
+mod execution;
+mod health;
+mod host;
+mod internal;
+mod link;
+mod offer;
+mod process;
+mod spool;
+
+pub use agent::{Agent, StartError};
+pub use config::{Config, DriverConfig, SuiteOffer};
+pub use internal::run_internal;
+pub use link::Refusal;
+
+/// Locks a mutex. No panic leaves this crate's shared state half changed, so poison is ignored.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

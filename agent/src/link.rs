@@ -1,0 +1,243 @@
+//! The agent's one stream to the coordinator.
+
+use crate::agent::Core;
+use crate::board::Wish;
+use crate::{lock, spool};
+use farm_model::{
+    AttemptId, DeviceId, LeaseId, ListRequest, Record, Release, SuiteError, TestSpec,
+};
+use farm_proto::v1::{self, agent_message::Body as Up, coordinator_message::Body as Down};
+use farm_proto::{CHUNK_BYTES, Connection, FarmUrl, Wire, describe};
+use prost::Message;
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::{mpsc, watch};
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::{Code, Status, Streaming};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// The oldest revision of the protocol that this agent can work with.
+const OLDEST_REVISION: u32 = 1;
+
+const REFUSALS: &[Code] = &[
+    Code::Unauthenticated,
+    Code::PermissionDenied,
+    Code::AlreadyExists,
+    Code::FailedPrecondition,
+    Code::InvalidArgument,
+];
+
+/// The coordinator will not have this agent, and trying again would not help.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Refusal(String);
+
+#[derive(Clone)]
+struct Uplink(mpsc::Sender<v1::AgentMessage>);
+
+impl Uplink {
+    async fn send(&self, body: Up) -> Result<(), Status> {
+        // The reading side learns why the stream has closed, so let that end first.
+        if self.0.send(v1::AgentMessage { body: Some(body) }).await.is_err() {
+            tokio::time::sleep(LONGEST_PAUSE).await;
+            return Err(Status::unavailable("the stream has closed"));
+        }
+        Ok(())
+    }
+}
+
+pub async fn serve(core: &Arc<Core>, url: &FarmUrl) -> Refusal {
+    let start_id = farm_state::secret();
+    let (mut pause, mut last_cause) = (FIRST_PAUSE, String::new());
+    loop {
+        let connection = match Connection::new(url) {
+            Ok(connection) => connection,
+            Err(cause) => return Refusal(cause),
+        };
+        let Err(status) = converse(core, &connection, url, &start_id).await;
+        let cause = describe(&status);
+        if REFUSALS.contains(&status.code()) {
+            return Refusal(format!("the coordinator at {url} refuses this agent: {cause}"));
+        }
+        if core.joined.send_replace(false) {
+            (pause, last_cause) = (FIRST_PAUSE, String::new());
+        }
+        if cause != last_cause {
+            tracing::warn!("no link to the coordinator at {url}: {cause}; trying again");
+        }
+        tokio::time::sleep(pause).await;
+        (pause, last_cause) = ((pause * 2).min(LONGEST_PAUSE), cause);
+    }
+}
+
+fn held_leases(core: &Core) -> BTreeSet<LeaseId> {
+    let board = lock(&core.board);
+    board.leases().chain(core.spool.leases()).collect()
+}
+
+async fn converse(
+    core: &Arc<Core>,
+    connection: &Connection,
+    url: &FarmUrl,
+    start_id: &str,
+) -> Result<std::convert::Infallible, Status> {
+    let (sender, receiver) = mpsc::channel(4);
+    let uplink = Uplink(sender);
+    let mut downlink =
+        connection.agents().connect(ReceiverStream::new(receiver)).await?.into_inner();
+    let mut inventory = core.inventory.subscribe();
+    let ((spool_id, lab_id), held) = (core.spool.ids(), held_leases(core));
+    let hello = v1::Hello {
+        oldest_revision: OLDEST_REVISION,
+        inventory: inventory.borrow_and_update().clone().to_wire(),
+        spool_id,
+        start_id: start_id.into(),
+        lab_id: lab_id.clone(),
+        held: held.clone().to_wire(),
+        sent_at: farm_state::now().0,
+    };
+    uplink.send(Up::Hello(hello)).await?;
+    let Some(Down::Welcome(welcome)) = downlink.message().await?.and_then(|message| message.body)
+    else {
+        return Err(Status::unavailable("the stream closed before the welcome"));
+    };
+    let same_lab = welcome.lab_id == lab_id;
+    if !same_lab {
+        if !held.is_empty() {
+            tracing::warn!("this is another lab than before: the work for that one is dropped");
+        }
+        core.withdraw(Wish::Stop, |_| true);
+        core.until_idle().await;
+        core.spool.join_lab(welcome.lab_id);
+    }
+    core.spool.acknowledge(welcome.acknowledged);
+    // Their last records count as committed. Should that be wrong, as with a spool from an old
+    // copy of the disk, the coordinator would wait for ever; saying it again is harmless.
+    let ended = &held - &held_leases(core);
+    core.spool.append(
+        ended.into_iter().filter(|_| same_lab).map(|id| Record::Released(id, Release::Returned)),
+    );
+    core.joined.send_replace(true);
+    tracing::info!("{} has joined the coordinator at {url}", core.name);
+    tokio::select! {
+        biased;
+        end = listen(core, downlink, &uplink) => end,
+        end = report(core, connection, &uplink, inventory, welcome.acknowledged) => end,
+    }
+}
+
+async fn listen(
+    core: &Arc<Core>,
+    mut downlink: Streaming<v1::CoordinatorMessage>,
+    uplink: &Uplink,
+) -> Result<std::convert::Infallible, Status> {
+    while let Some(message) = downlink.message().await? {
+        match message.body {
+            Some(Down::Acknowledged(number)) => core.spool.acknowledge(number),
+            Some(Down::Lease(lease)) => core.accept(Wire::from_wire(lease)),
+            Some(Down::Recall(id)) => core.withdraw(Wish::Shorten, |lease| lease.id.0 == id),
+            Some(Down::Revoke(id)) => core.withdraw(Wish::Stop, |lease| lease.id.0 == id),
+            Some(Down::ListTests(asked)) => {
+                drop(tokio::spawn(answer(core.clone(), asked, uplink.clone())))
+            }
+            Some(Down::Welcome(_)) | None => {}
+        }
+    }
+    Err(Status::unavailable("the coordinator has closed the stream"))
+}
+
+async fn answer(core: Arc<Core>, asked: v1::ListTests, uplink: Uplink) -> Result<(), Status> {
+    let v1::ListTests { ticket, suite, device, request } = asked;
+    let lister = core.clone();
+    let tests = tokio::task::spawn_blocking(move || {
+        list(&lister, &suite, &DeviceId(device), &Wire::from_wire(request))
+    });
+    let tests = tests.await.unwrap_or_else(|error| Err(SuiteError::Lab(error.to_string())));
+    let mut listing: v1::Listing = tests.to_wire();
+    if listing.encoded_len() > farm_proto::MAX_MESSAGE_BYTES - 1024 {
+        let cause = "its names take more than 64 MiB; split the suite or the list";
+        listing = Err::<Vec<TestSpec>, _>(SuiteError::Lab(cause.into())).to_wire();
+    }
+    // Listing may have found a changed driver or build, which the plan must know of.
+    let inventory = core.inventory.borrow().clone();
+    uplink.send(Up::Inventory(inventory.to_wire())).await?;
+    uplink.send(Up::Listing(v1::Listing { ticket, ..listing })).await
+}
+
+fn list(
+    core: &Core,
+    suite: &str,
+    device: &DeviceId,
+    request: &ListRequest,
+) -> Result<Vec<TestSpec>, SuiteError> {
+    core.refresh(false);
+    let offer = core.offer();
+    let gone = || SuiteError::Lab("the device or the suite has gone".into());
+    let (local, adapter) = offer.device(device).zip(core.suites.get(suite)).ok_or_else(gone)?;
+    core.at(local, suite, offer.builds.get(suite).ok_or_else(gone)?, |place| {
+        adapter.list(request, place)
+    })
+}
+
+/// Sends the spool's records as they come, and the inventory whenever it changes.
+async fn report(
+    core: &Arc<Core>,
+    connection: &Connection,
+    uplink: &Uplink,
+    mut inventory: watch::Receiver<farm_model::Inventory>,
+    mut sent: u64,
+) -> Result<std::convert::Infallible, Status> {
+    let mut changes = core.spool.changes.subscribe();
+    loop {
+        changes.mark_unchanged();
+        let records = core.spool.after(sent);
+        // First, so that the coordinator never takes a sick device's results for a well one's.
+        if inventory.has_changed().unwrap_or(false) {
+            let current = inventory.borrow_and_update().clone();
+            uplink.send(Up::Inventory(current.to_wire())).await?;
+        }
+        let Some(last) = records.last().map(|record| record.number) else {
+            tokio::select! {
+                _ = changes.changed() => {}
+                _ = inventory.changed() => inventory.mark_changed(),
+            }
+            continue;
+        };
+        let syncer = core.clone();
+        let _ = tokio::task::spawn_blocking(move || syncer.spool.sync(last)).await;
+        for attempt in records.iter().flat_map(spool::uploads).collect::<Vec<_>>() {
+            upload(core, connection, attempt).await?;
+        }
+        uplink.send(Up::Records(v1::Records { records })).await?;
+        sent = last;
+    }
+}
+
+/// A log that is gone or refused must not hold back its result.
+async fn upload(core: &Core, connection: &Connection, attempt: AttemptId) -> Result<(), Status> {
+    let Ok(mut file) = std::fs::File::open(core.spool.log_path(attempt)) else { return Ok(()) };
+    let mut head = v1::LogChunk {
+        agent: core.name.clone(),
+        spool_id: core.spool.ids().0,
+        attempt: attempt.to_wire(),
+        data: Vec::new(),
+    };
+    let chunks = std::iter::from_fn(move || {
+        let mut chunk = std::mem::take(&mut head);
+        (&mut file)
+            .take(CHUNK_BYTES as u64)
+            .read_to_end(&mut chunk.data)
+            .ok()
+            .filter(|length| *length > 0)?;
+        Some(chunk)
+    });
+    match connection.agents().upload_log(tokio_stream::iter(chunks)).await {
+        Err(status) if !matches!(status.code(), Code::NotFound | Code::InvalidArgument) => {
+            Err(status)
+        }
+        _ => Ok(()),
+    }
+}

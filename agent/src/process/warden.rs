@@ -1,0 +1,205 @@
+//! The warden's own process: runs one command at a time for the agent, and leaves nothing of it.
+
+use super::{END_FRAME, End, Ending, OUTPUT_FRAME, Request};
+use farm_model::CommandLine;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, Resource, Rlimit, Signal};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
+use std::os::fd::{AsFd, FromRawFd};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+/// A driver can take seconds to release a large context.
+const DEATH_PATIENCE: Duration = Duration::from_secs(15);
+
+struct Warden {
+    requests: BufReader<File>,
+    frames: File,
+    /// Readable when a child has ended.
+    signals: File,
+    buffer: Vec<u8>,
+    agent_is_gone: bool,
+}
+
+pub fn run() -> io::Result<()> {
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    // A crash is a result here, and its core file would only be slow litter in the suite's folder.
+    let maximum = rustix::process::getrlimit(Resource::Core).maximum;
+    rustix::process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum })?;
+    let mut warden = Warden {
+        requests: BufReader::new(io::stdin().as_fd().try_clone_to_owned()?.into()),
+        frames: io::stdout().as_fd().try_clone_to_owned()?.into(),
+        signals: take_signals()?,
+        buffer: vec![0; 5 + (64 << 10)],
+        agent_is_gone: false,
+    };
+    while !warden.agent_is_gone {
+        if let Some(Request::Start(command)) = warden.read_request() {
+            let end = match start(&command) {
+                Ok((pid, output)) => warden.watch(pid, output),
+                Err(e) => End::of(Ending::Failed(format!("cannot start {}: {e}", command.program))),
+            };
+            let payload = serde_json::to_vec(&end)?;
+            let length = (payload.len() as u32).to_le_bytes();
+            warden.agent_is_gone |=
+                warden.frames.write_all(&[&[END_FRAME], &length[..], &payload].concat()).is_err();
+        }
+    }
+    Ok(())
+}
+
+fn start(line: &CommandLine) -> io::Result<(Pid, PipeReader)> {
+    let (output, input) = io::pipe()?;
+    let mut command = Command::new(&line.program);
+    command.args(&line.arguments).current_dir(&line.directory).env_clear().envs(&line.environment);
+    command.stdin(Stdio::null()).stdout(input.try_clone()?).stderr(input);
+    // Having a hook also makes this a true fork, whose peak memory does not start at the warden's.
+    // SAFETY: the hook makes only system calls, and this process has one thread.
+    unsafe {
+        command.pre_exec(|| {
+            set_blocked_signals(&[]);
+            rustix::process::setsid()?;
+            Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?)
+        });
+    }
+    let pid = Pid::from_child(&command.spawn()?);
+    rustix::fs::fcntl_setfl(&output, rustix::fs::OFlags::NONBLOCK)?;
+    Ok((pid, output))
+}
+
+impl Warden {
+    fn read_request(&mut self) -> Option<Request> {
+        let mut line = String::new();
+        let request = self.requests.read_line(&mut line).ok().and(serde_json::from_str(&line).ok());
+        self.agent_is_gone |= request.is_none();
+        request
+    }
+
+    fn watch(&mut self, pid: Pid, output: PipeReader) -> End {
+        let mut output = Some(output);
+        let mut end = None;
+        let mut dying_since: Option<Instant> = None;
+        loop {
+            let has_children = reap(pid, &mut end);
+            let overdue = dying_since.is_some_and(|since| since.elapsed() > DEATH_PATIENCE);
+            if !has_children || overdue {
+                // Every writer is dead, so the pipe holds all that is left.
+                while self.relay(&mut output) {}
+                return end.filter(|_| !has_children).unwrap_or(End::of(Ending::Undying));
+            }
+            if end.is_some() || dying_since.is_some() || self.agent_is_gone {
+                dying_since.get_or_insert_with(Instant::now);
+                kill_all(pid);
+            }
+            let [signalled, asked, printed] = self.wait(output.as_ref(), dying_since.is_some());
+            if signalled {
+                let _ = self.signals.read(&mut self.buffer);
+            }
+            if asked {
+                self.read_request();
+                dying_since.get_or_insert_with(Instant::now);
+            }
+            if printed {
+                self.relay(&mut output);
+            }
+        }
+    }
+
+    /// Waits for a signal, a request or output.
+    fn wait(&self, output: Option<&PipeReader>, dying: bool) -> [bool; 3] {
+        if !dying && !self.requests.buffer().is_empty() {
+            return [false, true, false];
+        }
+        let signals = self.signals.as_fd();
+        let requests = Some(self.requests.get_ref().as_fd()).filter(|_| !dying);
+        let sources = [Some(signals), requests, output.map(AsFd::as_fd)];
+        let mut ready =
+            sources.map(|fd| PollFd::from_borrowed_fd(fd.unwrap_or(signals), PollFlags::IN));
+        let soon = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+        let _ = poll(&mut ready, dying.then_some(&soon));
+        std::array::from_fn(|i| sources[i].is_some() && !ready[i].revents().is_empty())
+    }
+
+    /// Passes on what the pipe holds. Returns whether it held anything.
+    fn relay(&mut self, output: &mut Option<PipeReader>) -> bool {
+        match output.as_mut().map(|pipe| pipe.read(&mut self.buffer[5..])) {
+            Some(Ok(length @ 1..)) => {
+                self.buffer[0] = OUTPUT_FRAME;
+                self.buffer[1..5].copy_from_slice(&(length as u32).to_le_bytes());
+                self.agent_is_gone |= self.frames.write_all(&self.buffer[..5 + length]).is_err();
+                true
+            }
+            Some(Ok(0)) => output.take().is_none(),
+            Some(Err(_)) | None => false,
+        }
+    }
+}
+
+/// Collects ended children, noting the end of `main`. Returns whether any child is left.
+fn reap(main: Pid, end: &mut Option<End>) -> bool {
+    loop {
+        let mut status = 0;
+        // SAFETY: all zeroes is a valid rusage, and both pointers are to live locals.
+        let (pid, usage) = unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            (libc::wait4(-1, &mut status, libc::WNOHANG, &mut usage), usage)
+        };
+        if pid <= 0 {
+            return pid == 0;
+        }
+        if pid == main.as_raw_pid() {
+            let time = |t: libc::timeval| Duration::new(t.tv_sec as u64, t.tv_usec as u32 * 1000);
+            *end = Some(End {
+                how: match libc::WIFEXITED(status) {
+                    true => Ending::Code(libc::WEXITSTATUS(status)),
+                    false => Ending::Signal(libc::WTERMSIG(status)),
+                },
+                cpu_time: time(usage.ru_utime) + time(usage.ru_stime),
+                peak_memory_bytes: usage.ru_maxrss as u64 * 1024,
+            });
+        }
+    }
+}
+
+/// Kills the process group and every child. What left the group becomes a child as its parents die.
+fn kill_all(group: Pid) {
+    let _ = rustix::process::kill_process_group(group, Signal::KILL);
+    let own = std::process::id().to_string();
+    for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
+        let pid = entry.file_name().to_str().and_then(|name| Pid::from_raw(name.parse().ok()?));
+        let Some(pid) = pid else { continue };
+        let stat = std::fs::read(entry.path().join("stat")).unwrap_or_default();
+        // The command's name, in parentheses, may hold anything. State and parent follow it.
+        let stat = String::from_utf8_lossy(&stat);
+        if stat.rsplit(") ").next().and_then(|rest| rest.split(' ').nth(1)) == Some(&own) {
+            let _ = rustix::process::kill_process(pid, Signal::KILL);
+        }
+    }
+}
+
+/// Turns the end of a child into input. Polite signals are swallowed: only the agent ends a warden.
+fn take_signals() -> io::Result<File> {
+    let set = set_blocked_signals(&[libc::SIGCHLD, libc::SIGTERM, libc::SIGINT, libc::SIGHUP]);
+    // SAFETY: the set is initialised, and a new descriptor has no other owner.
+    unsafe {
+        match libc::signalfd(-1, &set, libc::SFD_CLOEXEC | libc::SFD_NONBLOCK) {
+            -1 => Err(io::Error::last_os_error()),
+            fd => Ok(File::from_raw_fd(fd)),
+        }
+    }
+}
+
+fn set_blocked_signals(signals: &[i32]) -> libc::sigset_t {
+    // SAFETY: sigemptyset initialises the set before the other calls read it.
+    unsafe {
+        let mut set = std::mem::zeroed();
+        libc::sigemptyset(&mut set);
+        for signal in signals {
+            libc::sigaddset(&mut set, *signal);
+        }
+        libc::sigprocmask(libc::SIG_SETMASK, &set, std::ptr::null_mut());
+        set
+    }
+}

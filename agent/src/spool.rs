@@ -1,0 +1,285 @@
+//! The agent's records, on disk until the coordinator has committed them.
+//!
+//! One file of entries, each a length, a checksum and the bytes. The first is the header, as JSON;
+//! the others are `farm.v1.Record`s. A torn last entry was never sent, and is dropped.
+
+use crate::lock;
+use farm_model::{AttemptId, LeaseId, Record, Release};
+use farm_proto::v1::{self, record::Body};
+use prost::Message;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use tokio::sync::watch;
+
+/// The file is rewritten without its acknowledged records once it has grown by this much.
+const COMPACTION_BYTES: usize = 4 << 20;
+const MESSAGE_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Header {
+    id: String,
+    lab_id: String,
+    /// Tells a machine that went down from an agent that did.
+    boot_id: String,
+    last_number: u64,
+}
+
+pub struct Spool {
+    folder: PathBuf,
+    state: Mutex<State>,
+    /// The number of the last record known to be on disk. Held while syncing, so that one sync
+    /// serves all who wait.
+    synced: Mutex<u64>,
+    /// Changes whenever records come or go.
+    pub changes: watch::Sender<()>,
+}
+
+struct State {
+    header: Header,
+    /// Or why it cannot be written. Records are then kept in memory, and still sent.
+    file: Result<Arc<File>, String>,
+    appended_bytes: usize,
+    unacknowledged: VecDeque<v1::Record>,
+    /// The start records of leases under way. They outlive their acknowledgement.
+    started: BTreeMap<i64, v1::Record>,
+}
+
+fn entry(bytes: &[u8]) -> Vec<u8> {
+    [&(bytes.len() as u32).to_le_bytes()[..], &crc32fast::hash(bytes).to_le_bytes(), bytes].concat()
+}
+
+fn entries(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let (length, rest) = bytes.split_first_chunk()?;
+        let (checksum, rest) = rest.split_first_chunk()?;
+        let (content, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+        bytes = rest;
+        // A power cut can leave zeroes, which read as an empty entry with a right checksum.
+        let intact =
+            !content.is_empty() && crc32fast::hash(content) == u32::from_le_bytes(*checksum);
+        intact.then_some(content)
+    })
+}
+
+impl State {
+    fn keep(&mut self, record: v1::Record) {
+        match record.body {
+            Some(Body::Started(_)) => drop(self.started.insert(record.lease, record.clone())),
+            Some(Body::Released(_)) => drop(self.started.remove(&record.lease)),
+            _ => {}
+        }
+        self.header.last_number = self.header.last_number.max(record.number);
+        self.unacknowledged.push_back(record);
+    }
+
+    fn rewrite(&mut self, path: &Path) {
+        let first_kept = self.unacknowledged.front().map_or(u64::MAX, |record| record.number);
+        let mut records: Vec<_> = self.started.values().filter(|r| r.number < first_kept).collect();
+        records.sort_by_key(|record| record.number);
+        let mut bytes = entry(serde_json::json!(self.header).to_string().as_bytes());
+        for record in records.into_iter().chain(&self.unacknowledged) {
+            bytes.extend(entry(&record.encode_to_vec()));
+        }
+        let file = farm_state::write_private(path, &bytes)
+            .and_then(|()| File::options().append(true).open(path));
+        (self.file, self.appended_bytes) =
+            (file.map(Arc::new).map_err(|error| error.to_string()), 0);
+    }
+}
+
+impl Spool {
+    /// Leases that an earlier agent left running are released, with how it died.
+    pub fn open(folder: &Path, boot_id: String) -> io::Result<Self> {
+        fs::create_dir_all(folder.join("logs"))?;
+        let path = folder.join("records");
+        let bytes = if path.try_exists()? { fs::read(&path)? } else { Vec::new() };
+        let mut entries = entries(&bytes);
+        let header = match entries.next() {
+            Some(header) => serde_json::from_slice(header)?,
+            None if bytes.is_empty() => Header { id: farm_state::secret(), ..Header::default() },
+            None => {
+                return Err(io::Error::other(format!(
+                    "{} is damaged; move it away",
+                    path.display()
+                )));
+            }
+        };
+        let (unacknowledged, started) = Default::default();
+        let mut state =
+            State { header, file: Err(String::new()), appended_bytes: 0, unacknowledged, started };
+        entries
+            .map_while(|entry| v1::Record::decode(entry).ok())
+            .for_each(|record| state.keep(record));
+        let death =
+            if state.header.boot_id == boot_id { Release::AgentDied } else { Release::MachineDied };
+        for lease in state.started.keys().copied().collect::<Vec<_>>() {
+            let number = state.header.last_number + 1;
+            state.keep(v1::Record::new(number, Record::Released(LeaseId(lease), death)));
+        }
+        state.header.boot_id = boot_id;
+        state.rewrite(&path);
+        state.file.as_ref().map_err(|cause| io::Error::other(cause.clone()))?;
+        let (synced, changes) = Default::default();
+        Ok(Self { folder: folder.into(), state: Mutex::new(state), synced, changes })
+    }
+
+    /// The spool's id, and that of the lab that its records are for.
+    pub fn ids(&self) -> (String, String) {
+        let header = &lock(&self.state).header;
+        (header.id.clone(), header.lab_id.clone())
+    }
+
+    pub fn log_path(&self, attempt: AttemptId) -> PathBuf {
+        self.folder.join(format!("logs/{attempt}.zst"))
+    }
+
+    /// Adds records that are to reach the coordinator together. Returns the last one's number.
+    pub fn append(&self, records: impl IntoIterator<Item = Record>) -> u64 {
+        let mut state = lock(&self.state);
+        let mut bytes = Vec::new();
+        for record in records {
+            let record = v1::Record::new(state.header.last_number + 1, record);
+            bytes.extend(entry(&record.encode_to_vec()));
+            state.keep(record);
+        }
+        state.appended_bytes += bytes.len();
+        if let Ok(Err(error)) = state.file.as_deref().map(|mut file| file.write_all(&bytes)) {
+            state.file = Err(format!("cannot write to {}: {error}", self.folder.display()));
+        }
+        let last = state.header.last_number;
+        // Those who wait for changes look at the state while they hold the channel's lock.
+        drop(state);
+        self.changes.send_replace(());
+        last
+    }
+
+    /// Returns once the records up to `number` are on disk, or cannot be.
+    pub fn sync(&self, number: u64) {
+        let mut synced = lock(&self.synced);
+        if *synced >= number {
+            return;
+        }
+        let state = lock(&self.state);
+        let (file, last) = (state.file.clone(), state.header.last_number);
+        drop(state);
+        if let Ok(Err(error)) = file.map(|file| file.sync_data()) {
+            lock(&self.state).file =
+                Err(format!("cannot write to {}: {error}", self.folder.display()));
+        }
+        *synced = last;
+    }
+
+    /// Why records cannot be stored at present. Tries to mend that first.
+    pub fn fault(&self) -> Option<String> {
+        let mut state = lock(&self.state);
+        if state.file.is_err() {
+            state.rewrite(&self.folder.join("records"));
+        }
+        state
+            .file
+            .as_ref()
+            .err()
+            .map(|_| format!("cannot write to {}; is its disk full?", self.folder.display()))
+    }
+
+    /// The next message's worth of records after `number`.
+    pub fn after(&self, number: u64) -> Vec<v1::Record> {
+        let records = &lock(&self.state).unacknowledged;
+        let mut size = 0;
+        let fits = |record: &&v1::Record| {
+            let fits = size < MESSAGE_BYTES;
+            size += record.encoded_len();
+            fits
+        };
+        let first = records.partition_point(|record| record.number <= number);
+        records.range(first..).take_while(fits).cloned().collect()
+    }
+
+    pub fn acknowledge(&self, number: u64) {
+        let mut state = lock(&self.state);
+        // A spool restored from an old copy must not use its numbers again.
+        state.header.last_number = state.header.last_number.max(number);
+        while let Some(record) = state.unacknowledged.pop_front_if(|record| record.number <= number)
+        {
+            uploads(&record).for_each(|attempt| drop(fs::remove_file(self.log_path(attempt))));
+        }
+        if state.appended_bytes > COMPACTION_BYTES {
+            state.rewrite(&self.folder.join("records"));
+        }
+        drop(state);
+        self.changes.send_replace(());
+    }
+
+    /// Forgets the records of another lab, whose lease numbers would mean other tests here.
+    pub fn join_lab(&self, lab_id: String) {
+        let last = lock(&self.state).header.last_number;
+        self.acknowledge(last);
+        let mut state = lock(&self.state);
+        state.header.lab_id = lab_id;
+        state.rewrite(&self.folder.join("records"));
+    }
+
+    /// The leases that unacknowledged records speak of.
+    pub fn leases(&self) -> BTreeSet<LeaseId> {
+        let state = lock(&self.state);
+        let leases = state.unacknowledged.iter().map(|record| record.lease);
+        leases.filter(|lease| *lease != 0).map(LeaseId).collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        lock(&self.state).unacknowledged.is_empty()
+    }
+}
+
+/// The attempts of a record whose logs are files.
+pub fn uploads(record: &v1::Record) -> impl Iterator<Item = AttemptId> {
+    let attempts = match &record.body {
+        Some(Body::Results(results)) => &results.attempts[..],
+        _ => &[],
+    };
+    let large = attempts.iter().filter(|attempt| attempt.log.is_none());
+    large.map(|attempt| AttemptId { lease: LeaseId(record.lease), position: attempt.position })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reopen(folder: &Path, boot_id: &str) -> Vec<(u64, Record)> {
+        let records = Spool::open(folder, boot_id.into()).unwrap().after(0).into_iter();
+        records.map(|record| (record.number, record.into_model().unwrap())).collect()
+    }
+
+    #[test]
+    fn a_start_outlives_its_acknowledgement_and_tells_how_the_agent_died() {
+        for (boot_id, death) in [("first", Release::AgentDied), ("second", Release::MachineDied)] {
+            let folder = tempfile::tempdir().unwrap();
+            let spool = Spool::open(folder.path(), "first".into()).unwrap();
+            let (done, open) = (LeaseId(1), LeaseId(2));
+            spool.append([Record::Started(done), Record::Started(open)]);
+            spool.append([Record::Released(done, Release::Finished)]);
+            spool.join_lab("lab".into());
+            assert!(spool.is_empty());
+            let expected = [(2, Record::Started(open)), (4, Record::Released(open, death))];
+            assert_eq!(reopen(folder.path(), boot_id), expected);
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config::with_cases(32))]
+        #[test]
+        fn a_torn_tail_loses_only_itself(cut in 1..14_usize, junk in proptest::collection::vec(0..2_u8, 0..20)) {
+            let folder = tempfile::tempdir().unwrap();
+            let records = [7, 8].map(|lease| Record::Released(LeaseId(lease), Release::Returned));
+            Spool::open(folder.path(), "boot".into()).unwrap().append(records.clone());
+            let path = folder.path().join("records");
+            let bytes = fs::read(&path).unwrap();
+            fs::write(&path, [&bytes[..bytes.len() - cut], &junk].concat()).unwrap();
+            proptest::prop_assert_eq!(reopen(folder.path(), "boot"), [(1, records[0].clone())]);
+        }
+    }
+}
