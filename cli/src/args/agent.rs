@@ -1,0 +1,82 @@
+//! The options that `farm agent` and `farm run` share.
+
+use crate::exit::{Failure, Result};
+use clap::Args;
+use farm_agent::{Config, SuiteOffer};
+use std::path::PathBuf;
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Agent options")]
+pub struct AgentOptions {
+    /// A TOML file with all of these options and more; those given here go on top
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Use only these drivers, in place of the registered ones
+    #[arg(long = "driver", value_name = "NAME=LIBRARY", value_parser = pair)]
+    drivers: Vec<(String, String)>,
+    /// Set a variable for every driver
+    #[arg(long, value_name = "K=V", value_parser = pair)]
+    env: Vec<(String, String)>,
+    /// Something that --device can pick this agent by
+    #[arg(long = "label", value_name = "K=V", value_parser = pair)]
+    labels: Vec<(String, String)>,
+    /// Processes at once on one piece of hardware [default: tuned]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<u32>,
+}
+
+fn pair(text: &str) -> std::result::Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
+    pair.map(|(key, value)| (key.into(), value.into())).ok_or("write it as NAME=VALUE")
+}
+
+/// The name in `NAME`, `KIND=PATH` or `NAME:KIND=PATH`.
+pub fn suite_name(option: &str) -> &str {
+    option.split(['=', ':']).next().unwrap_or(option)
+}
+
+impl AgentOptions {
+    /// `suites` are `KIND=PATH` or `NAME:KIND=PATH`.
+    pub fn config<'a>(&self, suites: impl IntoIterator<Item = &'a String>) -> Result<Config> {
+        let file = self.config.as_deref().map(Config::load).transpose().map_err(Failure::usage)?;
+        let mut config = file.unwrap_or_default();
+        let mut offered = Vec::new();
+        for suite in suites {
+            let Some((head, path)) = suite.split_once('=').filter(|(_, path)| !path.is_empty())
+            else {
+                return Err(Failure::usage(format!(
+                    "--suite {suite}: write it as KIND=PATH, such as cts=DIR"
+                )));
+            };
+            let (name, kind) = head.split_once(':').unwrap_or((head, head));
+            if offered.contains(&name) {
+                return Err(Failure::usage(format!(
+                    "two suites are named {name}; write one as NAME:{kind}=PATH"
+                )));
+            }
+            offered.push(name);
+            // A shell leaves the tilde alone after `=`.
+            let home = path.strip_prefix("~/").zip(std::env::home_dir());
+            let path =
+                std::path::absolute(home.map_or(path.into(), |(rest, home)| home.join(rest)))?;
+            let offer: &mut SuiteOffer = config.suites.entry(name.into()).or_default();
+            (offer.kind, offer.path) = (Some(kind.into()), path);
+        }
+        if !self.drivers.is_empty() {
+            config.drivers.retain(|name, _| self.drivers.iter().any(|(given, _)| given == name));
+            config.discover = Some(false);
+        }
+        for (name, library) in &self.drivers {
+            if self.drivers.iter().any(|(other, its)| other == name && its != library) {
+                return Err(Failure::usage(format!(
+                    "two drivers are named {name}; give each its own name"
+                )));
+            }
+            config.drivers.entry(name.clone()).or_default().library = Some(library.clone());
+        }
+        config.env.extend(self.env.iter().cloned());
+        config.labels.extend(self.labels.iter().cloned());
+        config.jobs = self.jobs.or(config.jobs);
+        Ok(config)
+    }
+}

@@ -1,0 +1,351 @@
+//! The command line.
+
+mod agent;
+mod run;
+
+pub use agent::AgentOptions;
+pub use run::RunOptions;
+
+use crate::exit::{Failure, Result};
+use clap::{Args, Parser, Subcommand};
+use farm_model::{Role, RunId};
+use farm_proto::{FarmUrl, v1};
+use regex::Regex;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+const EXAMPLES: &str = "\
+Examples:
+  farm run                                    the built-in suite on every device of this machine
+  farm run --suite cts=OpenCL-CTS/build --test '^api@'
+  farm coordinator                            on one machine; it writes admin.url and agent.url
+  farm agent --url URL --suite cts=/opt/cts   on each machine with devices
+  farm submit --url URL --suite cts --list opencl_conformance_tests_quick.csv --out results
+  farm matrix latest --failing
+
+Exit status of run, submit and watch:
+  0   all as expected, flakes included
+  1   unexpected failures
+  2   only unexpected improvements
+  3   incomplete: something did not run, nothing matched, cancelled, or no coordinator
+  64  bad usage or input";
+
+const RUN_EXAMPLES: &str = "\
+Examples:
+  farm run --device type=gpu --test svm
+  farm run --suite cts=OpenCL-CTS/build --list opencl_conformance_tests_quick.csv --out results
+  farm run --driver mine=build/libmydriver.so --env MY_DEBUG=1 --baseline mine-fails.txt
+  farm run --suite cts=OpenCL-CTS/build --failed-in latest --repeat 20";
+
+const SUBMIT_EXAMPLES: &str = "\
+Examples:
+  farm submit --suite cts --device vendor=nvidia --expectations ci/expectations --out results
+  farm submit --suite cts --fraction 10 --max-fails 5 --priority 10
+  farm watch $(farm submit --suite piglit --detach)";
+
+const AGENT_EXAMPLES: &str = "\
+Examples:
+  farm agent --url agent.url --suite cts=/opt/OpenCL-CTS/build --label rack=7
+  farm agent --config /etc/farm/agent.toml
+
+SIGTERM lets the running tests end first; Ctrl-C or a second signal does not.";
+
+/// Runs OpenCL conformance suites on every device of a lab.
+#[derive(Parser)]
+#[command(name = "farm", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(flatten)]
+    pub common: Common,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Everywhere")]
+pub struct Common {
+    /// Where the database, logs and spools are kept [default: $XDG_STATE_HOME/farm]
+    #[arg(long, global = true, value_name = "DIR")]
+    state: Option<PathBuf>,
+    /// The line in a coordinator's admin.url or agent.url, or that file [default: the coordinator
+    /// on the state folder, or else the folder itself]
+    #[arg(long, global = true, env = "FARM_URL", hide_env_values = true)]
+    pub url: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run tests on this machine, with no set-up
+    #[command(after_help = RUN_EXAMPLES)]
+    Run {
+        #[command(flatten)]
+        run: Box<RunOptions>,
+        #[command(flatten)]
+        agent: AgentOptions,
+    },
+    /// Schedule runs across agents, and keep their results
+    Coordinator(CoordinatorOptions),
+    /// Offer this machine's devices to a coordinator
+    #[command(after_help = AGENT_EXAMPLES)]
+    Agent {
+        /// This agent's name in device ids [default: the host's]
+        #[arg(long)]
+        name: Option<String>,
+        /// Offer a suite: cts=DIR, piglit=DIR or gtest=PATH; NAME:KIND=PATH gives it another name
+        #[arg(long = "suite", value_name = "KIND=PATH")]
+        suites: Vec<String>,
+        #[command(flatten)]
+        agent: AgentOptions,
+    },
+    /// Run tests across the lab. Ctrl-C cancels the run
+    #[command(after_help = SUBMIT_EXAMPLES)]
+    Submit {
+        /// Print the run's number and return at once
+        #[arg(long, conflicts_with_all = ["out", "dry_run"])]
+        detach: bool,
+        #[command(flatten)]
+        run: Box<RunOptions>,
+    },
+    /// List the lab's devices; without a coordinator, this machine's
+    Devices {
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the latest runs
+    Runs {
+        #[arg(long)]
+        json: bool,
+        #[arg(long, default_value_t = 20, value_name = "N")]
+        limit: u32,
+    },
+    /// Follow a run to its end. Ctrl-C leaves it running
+    Watch {
+        run: RunName,
+        /// Write the reports into this folder
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+    /// Stop a run; what has no verdict ends as not_run
+    Cancel { run: RunName },
+    /// Show a run's results by target
+    Matrix(MatrixOptions),
+    /// Write results.json, CSV, JUnit, Markdown, a trace and the logs of what failed
+    Export {
+        run: RunName,
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
+    /// Print a test's log
+    Log {
+        #[command(flatten)]
+        attempt: AttemptOptions,
+        /// Print the bytes as they are, terminal escapes included
+        #[arg(long)]
+        raw: bool,
+    },
+    /// Print the command that runs a test as it was run
+    Repro(AttemptOptions),
+    /// Compare two runs, or two targets
+    Diff {
+        /// RUN, or RUN:TARGET
+        before: Side,
+        /// RUN, or RUN:TARGET
+        after: Side,
+        #[arg(long)]
+        json: bool,
+        /// Exit with 1 if there are regressions
+        #[arg(long)]
+        check: bool,
+    },
+    /// Show a test's results across runs
+    History {
+        test: String,
+        #[arg(long, default_value_t = 50, value_name = "N")]
+        limit: u32,
+    },
+    /// Rank the tests that were flakes
+    Flaky {
+        /// How many of the latest runs to look at
+        #[arg(long, default_value_t = 50, value_name = "N")]
+        runs: u32,
+    },
+    /// Set each advertised extension and feature against the tests' evidence
+    Claims {
+        run: RunName,
+        #[arg(long)]
+        json: bool,
+    },
+    /// Write or update expectation files so that they expect a run's results
+    Baseline {
+        run: RunName,
+        #[arg(long, value_name = "DIR")]
+        expectations: PathBuf,
+    },
+    /// Give a device or an agent no more work
+    Drain {
+        /// An agent's name or a device's id
+        name: String,
+    },
+    /// Put a drained device or agent back in service
+    Resume {
+        /// An agent's name or a device's id
+        name: String,
+    },
+    /// Create, list and revoke tokens
+    #[command(subcommand)]
+    Token(TokenCommand),
+}
+
+#[derive(Args)]
+pub struct CoordinatorOptions {
+    /// Port 0 picks a free one
+    #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:7878")]
+    pub listen: String,
+    /// The host, and perhaps port, to put in URLs [default: the address, or this host's name]
+    #[arg(long, value_name = "HOST")]
+    pub advertise: Option<String>,
+    /// sqlite://FILE [default: in the state folder]
+    #[arg(long, value_name = "URL")]
+    pub database: Option<String>,
+    /// The lab's own certificate chain, as PEM [default: beyond loopback, a generated one]
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    pub tls_cert: Option<PathBuf>,
+    /// Its private key, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    pub tls_key: Option<PathBuf>,
+    /// Use no TLS, even beyond loopback: tokens cross the network in the clear
+    #[arg(long, conflicts_with = "tls_cert")]
+    pub plaintext: bool,
+    /// How long a disconnected agent keeps its work before that moves to a twin [default: 15s]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub lease_time: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct MatrixOptions {
+    pub run: RunName,
+    /// One row for each test, in place of the summary by group
+    #[arg(long)]
+    pub all: bool,
+    /// Only tests that fail somewhere
+    #[arg(long)]
+    pub failing: bool,
+    /// Only tests whose outcome differs between targets
+    #[arg(long)]
+    pub differing: bool,
+    /// Only tests whose outcome has changed since RUN [default: the last run of the same suites
+    /// on one of the same targets]
+    #[arg(long, value_name = "RUN", require_equals = true)]
+    pub changed: Option<Option<RunName>>,
+    /// Only tests whose name matches
+    #[arg(long, value_name = "REGEX")]
+    pub test: Option<Regex>,
+}
+
+#[derive(Args)]
+pub struct AttemptOptions {
+    pub run: RunName,
+    /// The test's whole name, as the matrix shows it
+    pub test: String,
+    /// Only on this target or driver [default: on each]
+    #[arg(long)]
+    pub target: Option<String>,
+    /// An attempt's id, as in results.json [default: the last failure, else the last attempt]
+    #[arg(long, value_name = "ID")]
+    pub attempt: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum TokenCommand {
+    /// Print a URL with a new token. It cannot be shown again
+    Create {
+        name: String,
+        /// viewer, submitter, agent or admin
+        #[arg(long)]
+        role: Role,
+    },
+    /// List the tokens' names and roles
+    List,
+    /// Refuse a token from now on, on open streams too
+    Revoke { name: String },
+}
+
+/// A run's number, or none for the latest.
+#[derive(Debug, Clone, Copy)]
+pub struct RunName(pub Option<RunId>);
+
+impl RunName {
+    pub fn request(self) -> v1::RunRequest {
+        v1::RunRequest { run: self.0.map_or(0, |id| id.0) }
+    }
+}
+
+impl FromStr for RunName {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        match text.parse() {
+            Ok(number @ 1..) => Ok(Self(Some(RunId(number)))),
+            _ if text == "latest" => Ok(Self(None)),
+            _ => Err("a run is a number or `latest`"),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Side {
+    pub run: RunName,
+    pub target: Option<String>,
+}
+
+impl FromStr for Side {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        let (run, target) = text.split_once(':').map_or((text, None), |(r, t)| (r, Some(t.into())));
+        Ok(Self { run: run.parse()?, target })
+    }
+}
+
+/// `90s`, `1h 30m`, or a number of seconds.
+fn duration(text: &str) -> std::result::Result<Duration, String> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.or(humantime::parse_duration(text).ok()).ok_or("write a time like 90s, 5m or 2h".into())
+}
+
+impl Common {
+    pub fn state(&self) -> Result<PathBuf> {
+        let variable =
+            |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let default =
+            variable("XDG_STATE_HOME").or(variable("HOME").map(|home| home.join(".local/state")));
+        let state = self.state.clone().or(default.map(|folder| folder.join("farm")));
+        state.ok_or(Failure::usage("HOME is not set; name a state folder with --state DIR"))
+    }
+
+    pub fn url(&self) -> Result<Option<FarmUrl>> {
+        self.url.as_deref().filter(|url| !url.is_empty()).map(read_url).transpose()
+    }
+}
+
+/// A file keeps the token out of the list of processes.
+pub fn read_url(url_or_file: &str) -> Result<FarmUrl> {
+    // What is no file may be a mistyped URL, with a token that must not be shown.
+    let file = std::fs::read(url_or_file);
+    match file {
+        Ok(bytes) => farm_model::text::decode(&bytes).parse(),
+        Err(error) if url_or_file.ends_with(".url") => {
+            Err(format!("cannot read {url_or_file}: {error}"))
+        }
+        Err(_) => url_or_file.parse(),
+    }
+    .map_err(Failure::usage)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_definitions_are_consistent() {
+        <super::Cli as clap::CommandFactory>::command().debug_assert();
+    }
+}

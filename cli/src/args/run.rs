@@ -1,0 +1,148 @@
+//! The options that `farm run` and `farm submit` share.
+
+use super::agent::suite_name;
+use super::{RunName, duration};
+use crate::exit::{Failure, Result};
+use clap::{Args, value_parser};
+use farm_expectations::Sources;
+use farm_model::{RunSpec, Selector, TestList, text};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+#[derive(Args)]
+#[command(next_help_heading = "Run options")]
+pub struct RunOptions {
+    /// A suite that agents offer; in farm run, KIND=PATH offers and picks one [default: builtin]
+    #[arg(long = "suite", value_name = "NAME")]
+    pub suites: Vec<String>,
+    /// One of the CTS's lists [default: every binary that the build has]
+    #[arg(long, value_name = "CSV")]
+    list: Option<PathBuf>,
+    /// Only tests whose name matches one of these
+    #[arg(long = "test", value_name = "REGEX")]
+    tests: Vec<String>,
+    /// Only devices that match one of these: a name, or KEY=VALUE joined by commas. Keys: target,
+    /// vendor, driver, type, extension, agent, device, or an agent's label
+    #[arg(long = "device", value_name = "SELECTOR")]
+    devices: Vec<String>,
+    /// Run every test on every device, instead of sharding among equal ones
+    #[arg(long)]
+    each_device: bool,
+    /// The limit for each test [default: by the suite and by history]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    timeout: Option<Duration>,
+    /// The most retries of one unexpected result [default: 8]
+    #[arg(long, value_name = "N")]
+    retries: Option<u32>,
+    /// Expected failures, in deqp-runner's format
+    #[arg(long = "baseline", value_name = "FILE")]
+    baselines: Vec<PathBuf>,
+    /// Patterns of tests not to run
+    #[arg(long, value_name = "FILE")]
+    skips: Vec<PathBuf>,
+    /// Patterns of tests that are known to be flaky
+    #[arg(long, value_name = "FILE")]
+    flakes: Vec<PathBuf>,
+    /// A folder with such files for each target, and for all
+    #[arg(long, value_name = "DIR")]
+    expectations: Option<PathBuf>,
+    /// Write the reports into this folder
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Run what failed or did not run there, with that run's options unless others are given
+    #[arg(long, value_name = "RUN")]
+    pub failed_in: Option<RunName>,
+    /// Go on with an interrupted or cancelled run [default: latest]
+    #[arg(
+        long, value_name = "RUN", num_args = 0..=1, default_missing_value = "latest",
+        conflicts_with_all = [
+            "list", "tests", "devices", "each_device", "timeout", "retries", "baselines", "skips",
+            "flakes", "expectations", "failed_in", "repeat", "fraction", "max_fails", "seed",
+            "conformance", "dry_run", "priority", "device_wait",
+        ],
+    )]
+    pub resume: Option<RunName>,
+    /// Run each test this often, to hunt flakes
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    repeat: Option<u32>,
+    /// Run one test in N
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    fraction: Option<u32>,
+    /// Stop after this many unexpected failures
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    max_fails: Option<u32>,
+    /// Runs with a higher number get devices first [default: 0]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    priority: Option<i32>,
+    /// For the tests that take one [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u32>,
+    /// How long tests wait once their target's last device is gone [default: 10m]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    device_wait: Option<Duration>,
+    /// Run the list as a Khronos submission requires: one device, rows whole, no retries
+    #[arg(long, requires = "list", conflicts_with = "retries")]
+    conformance: bool,
+    /// Show what would run where, and run nothing
+    #[arg(long, conflicts_with = "out")]
+    pub dry_run: bool,
+}
+
+impl RunOptions {
+    /// Reads the files, and puts the options that were given on top of `spec`.
+    pub fn apply(&self, mut spec: RunSpec) -> Result<RunSpec> {
+        for selector in &self.devices {
+            selector.parse::<Selector>().map_err(Failure::usage)?;
+        }
+        farm_model::pattern_set(&self.tests)
+            .map_err(|error| Failure::usage(farm_model::bad_pattern("--test", &error)))?;
+        let sources = Sources {
+            baselines: self.baselines.clone(),
+            skips: self.skips.clone(),
+            flakes: self.flakes.clone(),
+            directory: self.expectations.clone(),
+        };
+        let expectations = farm_expectations::load(&sources).map_err(Failure::usage)?;
+        replace(&mut spec.expectations, expectations);
+        replace(
+            &mut spec.suites,
+            self.suites.iter().map(|suite| suite_name(suite).into()).collect(),
+        );
+        replace(&mut spec.tests, self.tests.clone());
+        replace(&mut spec.devices, self.devices.clone());
+        spec.listing.list = self.list.as_deref().map(read_list).transpose()?.or(spec.listing.list);
+        spec.listing.conformance = self.conformance;
+        if spec.listing.list.is_some() && spec.suites == ["builtin"] {
+            return Err(Failure::usage("--list is for the CTS; pick that with --suite"));
+        }
+        Ok(RunSpec {
+            each_device: self.each_device || spec.each_device,
+            timeout: self.timeout.or(spec.timeout),
+            retries: self.retries.unwrap_or(spec.retries),
+            repeat: self.repeat.unwrap_or(1),
+            fraction: self.fraction.unwrap_or(1),
+            max_fails: self.max_fails,
+            priority: self.priority.unwrap_or(spec.priority),
+            seed: self.seed.unwrap_or(spec.seed),
+            device_wait: self.device_wait.unwrap_or(spec.device_wait),
+            resumes: None,
+            ..spec
+        })
+    }
+}
+
+fn replace<T>(old: &mut Vec<T>, new: Vec<T>) {
+    if !new.is_empty() {
+        *old = new;
+    }
+}
+
+fn read_list(path: &Path) -> Result<TestList> {
+    let bytes = std::fs::read(path);
+    let bytes = bytes
+        .map_err(|error| Failure::usage(format!("cannot read {}: {error}", path.display())))?;
+    let list =
+        TestList { file_name: path.display().to_string(), text: text::decode(&bytes).into() };
+    farm_suites::check_list(&list).map_err(Failure::usage)?;
+    Ok(list)
+}

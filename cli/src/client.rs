@@ -1,0 +1,179 @@
+//! The coordinator as commands see it, in the model's types.
+
+use crate::args::{Common, RunName};
+use crate::exit::{Failure, Result};
+use farm_coordinator::Coordinator;
+use farm_model::{Attempt, AttemptId, Matrix, Process, Run, RunId, TestResult};
+use farm_proto::{Connection, FarmUrl, Wire, describe, v1};
+use std::error::Error;
+use std::io::{self, Write};
+use tonic::{Code, Response, Status};
+
+pub struct Client {
+    pub connection: Connection,
+    url: FarmUrl,
+    /// Serves the state folder to this process while no other coordinator does.
+    own: Option<Coordinator>,
+}
+
+/// What a command needs of a state folder on which no coordinator is running.
+#[derive(Clone, Copy)]
+pub enum Need {
+    Reading,
+    Changing,
+    /// Agents, so the folder alone will not do.
+    Lab,
+}
+
+impl Client {
+    pub fn new(url: &FarmUrl) -> Result<Self> {
+        Ok(Self {
+            connection: Connection::new(url).map_err(Failure::usage)?,
+            url: url.clone(),
+            own: None,
+        })
+    }
+
+    /// A client of the coordinator that is named, or that is running on the state folder.
+    pub fn of_running(common: &Common) -> Result<Option<Self>> {
+        let url = match common.url()? {
+            Some(url) => Some(url),
+            None => farm_coordinator::running_coordinator(&common.state()?),
+        };
+        url.as_ref().map(Self::new).transpose()
+    }
+
+    pub async fn open(common: &Common, need: Need) -> Result<Self> {
+        if let Some(client) = Self::of_running(common)? {
+            return Ok(client);
+        }
+        let state = common.state()?;
+        let own = match need {
+            Need::Reading => Coordinator::start_for_reading(&state).await?,
+            Need::Changing => Coordinator::start_private(&state).await?,
+            Need::Lab => {
+                return Err(Failure::incomplete(format!(
+                    "no coordinator is running on {}; name one with --url or FARM_URL, \
+                     or use farm run for this machine alone",
+                    state.display()
+                )));
+            }
+        };
+        let client = Self::new(&own.admin_url)?;
+        Ok(Self { own: Some(own), ..client })
+    }
+
+    pub async fn close(self) {
+        drop(self.connection);
+        if let Some(own) = self.own {
+            own.stop().await;
+        }
+    }
+
+    pub fn failure(&self, status: Status) -> Failure {
+        let cause = describe(&status);
+        match status.code() {
+            _ if status.source().is_some() => Failure::incomplete(format!(
+                "cannot reach the coordinator at {}: {cause}",
+                self.url
+            )),
+            Code::Unimplemented => Failure::incomplete(format!(
+                "{} does not know this call; it is an older farm than this one, or no farm at all",
+                self.url
+            )),
+            Code::InvalidArgument | Code::NotFound | Code::AlreadyExists | Code::OutOfRange => {
+                Failure::usage(cause)
+            }
+            Code::Unauthenticated | Code::PermissionDenied => Failure::usage(cause),
+            _ => Failure::incomplete(cause),
+        }
+    }
+
+    /// A call's answer, or its failure in the user's terms.
+    pub fn answer<T>(&self, answer: std::result::Result<Response<T>, Status>) -> Result<T> {
+        answer.map(Response::into_inner).map_err(|status| self.failure(status))
+    }
+
+    pub async fn next<T>(&self, stream: &mut tonic::Streaming<T>) -> Result<Option<T>> {
+        stream.message().await.map_err(|status| self.failure(status))
+    }
+
+    pub async fn run(&self, name: RunName) -> Result<Run> {
+        self.answer(self.connection.runs().get_run(name.request()).await).map(Wire::from_wire)
+    }
+
+    pub async fn runs(&self, limit: u32) -> Result<Vec<Run>> {
+        self.list_runs(v1::ListRunsRequest { limit, only_open: false }).await
+    }
+
+    pub async fn open_runs(&self) -> Result<Vec<Run>> {
+        self.list_runs(v1::ListRunsRequest { limit: u32::MAX, only_open: true }).await
+    }
+
+    async fn list_runs(&self, request: v1::ListRunsRequest) -> Result<Vec<Run>> {
+        let answer = self.connection.runs().list_runs(request).await;
+        Ok(Wire::from_wire(self.answer(answer)?.runs))
+    }
+
+    pub async fn cancel(&self, name: RunName) -> Result<Run> {
+        self.answer(self.connection.runs().cancel(name.request()).await).map(Wire::from_wire)
+    }
+
+    pub async fn matrix(&self, name: RunName) -> Result<Matrix> {
+        self.results(self.run(name).await?, None).await
+    }
+
+    /// A run with all its results, or with those of one name.
+    pub async fn results(&self, mut run: Run, test: Option<&str>) -> Result<Matrix> {
+        let request = v1::GetResultsRequest { run: run.id.0, test: test.map(Into::into) };
+        let mut pages = self.answer(self.connection.runs().get_results(request).await)?;
+        let mut results: Vec<TestResult> = Vec::new();
+        while let Some(page) = self.next(&mut pages).await? {
+            results.extend(Vec::<TestResult>::from_wire(page.results));
+        }
+        results.retain(|result| result.column < run.columns.len());
+        if test.is_none() {
+            // An open run has gone on since its tallies were stored.
+            run.columns.iter_mut().for_each(|column| column.tally = Default::default());
+            results.iter().for_each(|result| run.columns[result.column].tally.add(result.verdict));
+        }
+        results.sort_by(|a, b| (&a.suite, &a.name, a.column).cmp(&(&b.suite, &b.name, b.column)));
+        Ok(Matrix { run, results })
+    }
+
+    /// None if the agent was lost before the process ended.
+    pub async fn process(&self, run: RunId, attempt: &Attempt) -> Result<Option<Process>> {
+        let request = v1::GetProcessRequest {
+            run: run.0,
+            lease: attempt.id.lease.0,
+            number: attempt.process,
+        };
+        match self.connection.runs().get_process(request).await {
+            Err(status) if status.code() == Code::NotFound => Ok(None),
+            answer => self.answer(answer).map(|process| Some(Wire::from_wire(process))),
+        }
+    }
+
+    /// Writes the process's own bytes.
+    pub async fn copy_log(
+        &self,
+        run: RunId,
+        attempt: AttemptId,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let lost = |status| io::Error::other(self.failure(status).message);
+        let request = v1::GetLogRequest { run: run.0, attempt: attempt.to_wire() };
+        let mut chunks = self.connection.runs().get_log(request).await.map_err(lost)?.into_inner();
+        let mut decoder = zstd::stream::write::Decoder::new(out)?;
+        loop {
+            match chunks.message().await {
+                Ok(Some(chunk)) => decoder.write_all(&chunk.data)?,
+                Ok(None) => return decoder.flush(),
+                Err(status) if status.code() == Code::NotFound => {
+                    return Err(io::Error::new(io::ErrorKind::NotFound, describe(&status)));
+                }
+                Err(status) => return Err(lost(status)),
+            }
+        }
+    }
+}

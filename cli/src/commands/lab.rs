@@ -1,0 +1,80 @@
+//! Commands for the lab's devices and tokens.
+
+use crate::args::{Common, TokenCommand};
+use crate::client::Client;
+use crate::exit::{Exit, Result};
+use crate::terminal::{show, show_json, style, tell};
+use farm_agent::{Agent, Config};
+use farm_model::{AgentStatus, Token, text};
+use farm_proto::{Wire, v1};
+
+pub async fn devices(common: &Common, json: bool) -> Result {
+    let agents = match Client::of_running(common)? {
+        Some(client) => {
+            let answer = client.connection.lab().list_agents(v1::ListAgentsRequest {}).await;
+            Wire::from_wire(client.answer(answer)?.agents)
+        }
+        None => without_coordinator(common).await?,
+    };
+    if json {
+        show_json(&farm_report::devices_json(&agents))?
+    } else {
+        show(&farm_report::devices(&agents, style()))?
+    }
+    Ok(Exit::Success)
+}
+
+/// The agents that the state folder remembers; if there are none, what `farm run` would find here.
+async fn without_coordinator(common: &Common) -> Result<Vec<AgentStatus>> {
+    let state = common.state()?;
+    if farm_coordinator::has_database(&state) {
+        let client = Client::open(common, crate::client::Need::Reading).await?;
+        let answer = client.connection.lab().list_agents(v1::ListAgentsRequest {}).await;
+        let agents =
+            client.answer(answer).map(|answer| Vec::<AgentStatus>::from_wire(answer.agents));
+        client.close().await;
+        if !agents.as_ref().is_ok_and(Vec::is_empty) {
+            tell("no coordinator is running; these are the devices as they were last seen");
+            return agents;
+        }
+    }
+    let agent = tokio::task::block_in_place(|| Agent::start(Config::default(), &state))?;
+    Ok(vec![AgentStatus {
+        inventory: agent.inventory(),
+        online: true,
+        last_seen: farm_state::now(),
+    }])
+}
+
+pub async fn set_drained(client: &Client, name: String, drained: bool) -> Result {
+    let request = v1::SetDrainedRequest { name: name.clone(), drained };
+    client.answer(client.connection.lab().set_drained(request).await)?;
+    tell(&match drained {
+        true => format!("{name} takes no more work; its running tests go on to their end"),
+        false => format!("{name} is no longer drained"),
+    });
+    Ok(Exit::Success)
+}
+
+pub async fn token(client: &Client, command: TokenCommand) -> Result {
+    let mut lab = client.connection.lab();
+    match command {
+        TokenCommand::Create { name, role } => {
+            let request = v1::CreateTokenRequest { name, role: role.to_wire() };
+            show(&text::printable(&client.answer(lab.create_token(request).await)?.url))?;
+        }
+        TokenCommand::List => {
+            let tokens = client.answer(lab.list_tokens(v1::ListTokensRequest {}).await)?.tokens;
+            for Token { name, role, created_at } in Vec::<Token>::from_wire(tokens) {
+                let created = std::time::UNIX_EPOCH + created_at.since(Default::default());
+                let created = humantime::format_rfc3339_seconds(created);
+                show(&format!("{role:9}  {created}  {}", text::printable(&name)))?;
+            }
+        }
+        TokenCommand::Revoke { name } => {
+            client.answer(lab.revoke_token(v1::RevokeTokenRequest { name: name.clone() }).await)?;
+            tell(&format!("the token {name} is revoked"));
+        }
+    }
+    Ok(Exit::Success)
+}

@@ -1,0 +1,156 @@
+//! Commands that show or export whole runs.
+
+use crate::args::{MatrixOptions, RunName, Side};
+use crate::client::Client;
+use crate::exit::{Exit, Failure, Result};
+use crate::terminal::{show, show_json, style};
+use farm_model::{Attempt, AttemptId, Flakiness, HistoryEntry, Matrix, Process, Run, RunId, text};
+use farm_proto::{Wire, v1};
+use farm_report::View;
+use std::io::{self, Write};
+use std::path::Path;
+use tokio::runtime::Handle;
+
+/// How far back `--changed` looks for a comparable run.
+const RUNS_SEARCHED: u32 = 1000;
+
+fn done(shown: io::Result<()>) -> Result {
+    shown?;
+    Ok(Exit::Success)
+}
+
+pub async fn runs(client: &Client, limit: u32, json: bool) -> Result {
+    let runs = client.runs(limit).await?;
+    if json {
+        return done(show_json(&farm_report::runs_json(&runs)));
+    }
+    done(show(&farm_report::runs(&runs, farm_state::now(), style())))
+}
+
+pub async fn matrix(client: &Client, options: MatrixOptions) -> Result {
+    let MatrixOptions { run, all, failing, differing, changed, test } = options;
+    let matrix = client.matrix(run).await?;
+    let earlier = match changed {
+        None => None,
+        Some(Some(name)) => Some(client.matrix(name).await?),
+        Some(None) => Some(client.results(run_before(client, &matrix.run).await?, None).await?),
+    };
+    let view = View { all, failing, differing, changed_from: earlier.as_ref(), tests: test };
+    done(show(&farm_report::matrix(&matrix, &view, style())))
+}
+
+async fn run_before(client: &Client, run: &Run) -> Result<Run> {
+    let comparable = |other: &Run| {
+        let shared = other.columns.iter().any(|a| run.columns.iter().any(|b| a.target == b.target));
+        other.id < run.id && other.suites == run.suites && shared
+    };
+    let none = format!("no run before {} has the same suites and a target in common", run.id);
+    client.runs(RUNS_SEARCHED).await?.into_iter().find(comparable).ok_or(Failure::incomplete(none))
+}
+
+/// The columns that a name picks: a column's, a target's or a driver's.
+pub fn columns_named(run: &Run, name: &str) -> Result<Vec<usize>> {
+    let exact = run.columns.iter().position(|column| column.name == name);
+    let prefix = format!("{name}/");
+    let of_driver = run.columns.iter().enumerate().filter(|(_, c)| c.target.starts_with(&prefix));
+    let found: Vec<_> = exact.into_iter().chain(of_driver.map(|(index, _)| index)).collect();
+    if found.is_empty() {
+        let names: Vec<_> = run.columns.iter().map(|column| column.name.as_str()).collect();
+        return Err(Failure::usage(format!(
+            "run {} has no target {name:?}; it has {}",
+            run.id,
+            names.join(", ")
+        )));
+    }
+    Ok(found)
+}
+
+pub async fn diff(client: &Client, before: Side, after: Side, json: bool, check: bool) -> Result {
+    let (old, new) = (client.matrix(before.run).await?, client.matrix(after.run).await?);
+    let column = |matrix: &Matrix, name: &str| match columns_named(&matrix.run, name)?[..] {
+        [index] => Ok(index),
+        _ => Err(Failure::usage(format!(
+            "run {} has several targets of {name}; name one",
+            matrix.run.id
+        ))),
+    };
+    let targets = (
+        before.target.as_ref().or(after.target.as_ref()),
+        after.target.as_ref().or(before.target.as_ref()),
+    );
+    let diff = match targets {
+        (Some(a), Some(b)) => {
+            farm_report::diff_columns(&old, column(&old, a)?, &new, column(&new, b)?)
+        }
+        _ => farm_report::diff(&old, &new),
+    };
+    if json {
+        show_json(&serde_json::json!(diff))?
+    } else {
+        show(&diff.render(style()))?
+    }
+    Ok(if check && diff.has_regressions() { Exit::Failures } else { Exit::Success })
+}
+
+pub async fn history(client: &Client, test: String, limit: u32) -> Result {
+    let answer = client
+        .connection
+        .runs()
+        .get_history(v1::GetHistoryRequest { test: test.clone(), limit })
+        .await;
+    let entries: Vec<HistoryEntry> = Wire::from_wire(client.answer(answer)?.entries);
+    if entries.is_empty() {
+        return Err(Failure::usage(format!(
+            "no run has a result named {test:?}; see farm matrix latest --all"
+        )));
+    }
+    done(show(&farm_report::history(&test, &entries, style())))
+}
+
+pub async fn flaky(client: &Client, runs: u32) -> Result {
+    let answer = client.connection.runs().list_flaky(v1::ListFlakyRequest { runs }).await;
+    let ranking: Vec<Flakiness> = Wire::from_wire(client.answer(answer)?.tests);
+    done(show(&farm_report::flaky(&ranking, style())))
+}
+
+pub async fn claims(client: &Client, run: RunName, json: bool) -> Result {
+    let matrix = client.matrix(run).await?;
+    if json {
+        return done(show_json(&farm_report::claims_json(&matrix)));
+    }
+    done(show(&farm_report::claims(&matrix, style())))
+}
+
+pub async fn baseline(client: &Client, run: RunName, folder: &Path) -> Result {
+    let update =
+        farm_expectations::update(&client.matrix(run).await?, folder).map_err(Failure::usage)?;
+    done(show(&text::printable_lines(&update.to_string())))
+}
+
+pub fn export(client: &Client, matrix: &Matrix, out: &Path) -> Result<()> {
+    let mut logs = RemoteLogs { client, run: matrix.run.id };
+    tokio::task::block_in_place(|| farm_report::write_all(matrix, &mut logs, out)).map_err(
+        |error| {
+            let (out, id) = (out.display(), matrix.run.id);
+            Failure::incomplete(format!(
+                "cannot export to {out}: {error}; farm export {id} tries again"
+            ))
+        },
+    )
+}
+
+struct RemoteLogs<'a> {
+    client: &'a Client,
+    run: RunId,
+}
+
+impl farm_report::Logs for RemoteLogs<'_> {
+    fn copy_log(&mut self, attempt: AttemptId, out: &mut dyn Write) -> io::Result<()> {
+        Handle::current().block_on(self.client.copy_log(self.run, attempt, out))
+    }
+
+    fn process(&mut self, attempt: &Attempt) -> io::Result<Option<Process>> {
+        let process = Handle::current().block_on(self.client.process(self.run, attempt));
+        process.map_err(|failure| io::Error::other(failure.message))
+    }
+}

@@ -1,0 +1,228 @@
+//! Starting a run, following it, and cancelling it.
+
+use super::results;
+use crate::args::{RunName, RunOptions};
+use crate::client::Client;
+use crate::exit::{Exit, Failure, Result};
+use crate::progress::Display;
+use crate::signals::Signals;
+use crate::terminal::{show, style, tell};
+use farm_model::{Column, Run, RunId, RunSpec, RunState, TestSpec, Verdict};
+use farm_proto::{Wire, describe};
+use farm_report::View;
+use std::error::Error;
+use std::path::Path;
+use std::time::Duration;
+use tonic::Code;
+
+const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
+/// After Ctrl-C, how long to wait for a submission that may be about to become a run.
+const SUBMISSION_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Tells of bad input before any coordinator is looked for.
+pub fn check_for_lab(options: &RunOptions) -> Result<()> {
+    if let Some(suite) = options.suites.iter().find(|suite| suite.contains('=')) {
+        return Err(Failure::usage(format!(
+            "--suite {suite}: a submission only names a suite; its path is for farm agent --suite"
+        )));
+    }
+    options.apply(RunSpec { suites: Vec::new(), ..RunSpec::default() }).map(drop)
+}
+
+pub async fn submit(
+    client: &Client,
+    options: &RunOptions,
+    detach: bool,
+    signals: &mut Signals,
+) -> Result {
+    let out = options.out.as_deref();
+    out.map(prepare_folder).transpose()?;
+    let spec = match (options.resume, options.failed_in) {
+        (Some(name), _) => {
+            let run = client.run(name).await?;
+            if run.state == RunState::Running {
+                return see_through(client, run, false, detach, out, signals).await;
+            }
+            RunSpec { resumes: Some(run.id), max_fails: None, ..spec_of(client, run.id).await? }
+        }
+        (None, Some(name)) => match failures_of(client, name).await? {
+            Some(spec) => options.apply(spec)?,
+            None => return Ok(Exit::Success),
+        },
+        (None, None) => options.apply(RunSpec::default())?,
+    };
+    let interrupted = || Failure::incomplete("interrupted before the run began");
+    if options.dry_run {
+        return signals.unless_stopped(dry_run(client, spec)).await.ok_or_else(interrupted)?;
+    }
+    let mut runs = client.connection.runs();
+    let mut submission =
+        std::pin::pin!(runs.submit(Wire::<farm_proto::v1::RunSpec>::to_wire(spec)));
+    let (answer, stopped) = match signals.unless_stopped(&mut submission).await {
+        Some(answer) => (answer, false),
+        None => (
+            tokio::time::timeout(SUBMISSION_PATIENCE, submission)
+                .await
+                .map_err(|_| interrupted())?,
+            true,
+        ),
+    };
+    see_through(client, Wire::from_wire(client.answer(answer)?), stopped, detach, out, signals)
+        .await
+}
+
+/// Finds out before a run of hours, not after it.
+fn prepare_folder(out: &Path) -> Result<()> {
+    let writable = std::fs::create_dir_all(out)
+        .and_then(|()| Ok(rustix::fs::access(out, rustix::fs::Access::WRITE_OK)?));
+    writable.map_err(|error| Failure::usage(format!("cannot write to {}: {error}", out.display())))
+}
+
+async fn spec_of(client: &Client, run: RunId) -> Result<RunSpec> {
+    let answer = client.connection.runs().get_spec(RunName(Some(run)).request()).await;
+    client.answer(answer).map(Wire::from_wire)
+}
+
+/// That run's specification, narrowed to what went wrong; none if nothing did.
+async fn failures_of(client: &Client, name: RunName) -> Result<Option<RunSpec>> {
+    let matrix = client.matrix(name).await?;
+    let mut spec = spec_of(client, matrix.run.id).await?;
+    if spec.listing.conformance {
+        spec.retries = farm_model::DEFAULT_RETRIES;
+    }
+    spec.only.clear();
+    for result in
+        matrix.results.iter().filter(|r| r.verdict.is_failure() || r.verdict == Verdict::NotRun)
+    {
+        let target = matrix.run.columns[result.column].target.clone();
+        let names = spec.only.entry(target).or_default();
+        // A crash at exit can be any test's of its row, and the row's name picks them all.
+        let is_row = result.name == result.group;
+        names.insert(result.found_in.clone().filter(|_| !is_row).unwrap_or(result.name.clone()));
+    }
+    if spec.only.is_empty() {
+        tell(&format!("nothing failed in run {}", matrix.run.id));
+        return Ok(None);
+    }
+    Ok(Some(spec))
+}
+
+async fn dry_run(client: &Client, spec: RunSpec) -> Result {
+    let answer =
+        client.connection.runs().plan(Wire::<farm_proto::v1::RunSpec>::to_wire(spec)).await;
+    let mut parts = client.answer(answer)?;
+    let mut columns: Vec<(Column, Vec<TestSpec>)> = Vec::new();
+    while let Some(part) = client.next(&mut parts).await? {
+        columns.extend(part.column.map(|column| (Wire::from_wire(column), Vec::new())));
+        if let Some((_, tests)) = columns.last_mut() {
+            tests.extend(Vec::<TestSpec>::from_wire(part.tests));
+        }
+    }
+    show(&farm_report::plan(&columns, style()))?;
+    Ok(Exit::Success)
+}
+
+/// Follows a run that is this command's own, so that a signal cancels it.
+async fn see_through(
+    client: &Client,
+    run: Run,
+    stopped: bool,
+    detach: bool,
+    out: Option<&Path>,
+    signals: &mut Signals,
+) -> Result {
+    run.notes.iter().for_each(|note| tell(&format!("warning: {note}")));
+    if detach && !stopped {
+        show(&run.id.to_string())?;
+        return Ok(Exit::Success);
+    }
+    let tests: u64 = run.columns.iter().map(|column| column.tests).sum();
+    let targets: Vec<_> = run.columns.iter().map(|column| column.name.as_str()).collect();
+    tell(&format!(
+        "run {}: {tests} tests on {}",
+        run.id,
+        farm_model::text::shorten(&targets.join(", "), 300)
+    ));
+    let followed =
+        if stopped { None } else { signals.unless_stopped(follow(client, run.id)).await };
+    let ended = match followed {
+        Some(ended) => ended?,
+        None => {
+            tell(&format!("cancelling run {0}; --resume {0} goes on with it", run.id));
+            let not_cancelled =
+                || Failure::incomplete(format!("run {} may go on; see farm cancel", run.id));
+            signals
+                .unless_stopped(client.cancel(RunName(Some(run.id))))
+                .await
+                .ok_or_else(not_cancelled)??
+        }
+    };
+    let interrupted = || Failure::incomplete(format!("interrupted; see farm matrix {}", run.id));
+    signals.unless_stopped(conclude(client, ended, out)).await.ok_or_else(interrupted)?
+}
+
+pub async fn watch(client: &Client, name: RunName, out: Option<&Path>) -> Result {
+    out.map(prepare_folder).transpose()?;
+    let id = client.run(name).await?.id;
+    let watched = async { conclude(client, follow(client, id).await?, out).await };
+    let left = || Failure::incomplete(format!("no longer watching; run {id} goes on"));
+    Signals::take()?.unless_stopped(watched).await.ok_or_else(left)?
+}
+
+pub async fn cancel(client: &Client, name: RunName) -> Result {
+    let run = client.cancel(name).await?;
+    let state =
+        if run.state == RunState::Cancelled { "is cancelled" } else { "had already finished" };
+    tell(&format!("run {} {state}", run.id));
+    Ok(Exit::Success)
+}
+
+/// Shows progress until the run ends, across restarts of the coordinator.
+async fn follow(client: &Client, id: RunId) -> Result<Run> {
+    let mut display = Display::new();
+    let mut linked = true;
+    loop {
+        let status = match client.connection.runs().watch(RunName(Some(id)).request()).await {
+            Err(status) => status,
+            Ok(mut updates) => loop {
+                let update = match updates.get_mut().message().await {
+                    Ok(Some(update)) => update,
+                    Ok(None) => break tonic::Status::unavailable("the stream has closed"),
+                    Err(status) => break status,
+                };
+                linked = true;
+                update.alerts.into_iter().for_each(|alert| display.alert(Wire::from_wire(alert)));
+                update
+                    .trouble
+                    .into_iter()
+                    .for_each(|cause| display.tell_once(format!("warning: {cause}")));
+                display.update(Wire::from_wire(update.progress));
+                if let Some(run) = update.ended {
+                    return Ok(Wire::from_wire(run));
+                }
+            },
+        };
+        if !is_transient(&status) {
+            return Err(client.failure(status));
+        }
+        if std::mem::take(&mut linked) {
+            display.tell(&format!(
+                "lost the coordinator ({}); the run goes on, reconnecting",
+                describe(&status)
+            ));
+        }
+        tokio::time::sleep(RECONNECT_PAUSE).await;
+    }
+}
+
+fn is_transient(status: &tonic::Status) -> bool {
+    status.source().is_some()
+        || matches!(status.code(), Code::Unavailable | Code::Unknown | Code::Cancelled)
+}
+
+async fn conclude(client: &Client, run: Run, out: Option<&Path>) -> Result {
+    let matrix = client.results(run, None).await?;
+    show(&farm_report::matrix(&matrix, &View::default(), style()))?;
+    out.map(|out| results::export(client, &matrix, out)).transpose()?;
+    Ok(matrix.run.conclusion().into())
+}

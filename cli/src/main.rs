@@ -1,0 +1,40 @@
+//! The `farm` command.
+
+mod args;
+mod client;
+mod commands;
+mod exit;
+mod progress;
+mod signals;
+mod terminal;
+
+use args::Cli;
+use clap::Parser;
+use exit::{Exit, Failure};
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    // Before any thread or parser: these run once for each test process.
+    if std::env::args_os().nth(1).is_some_and(|word| word == "internal") {
+        return farm_agent::run_internal(&std::env::args().skip(2).collect::<Vec<_>>());
+    }
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            return if error.use_stderr() { Exit::Usage } else { Exit::Success }.into();
+        }
+    };
+    let run = || {
+        // The work is in other processes; more threads would only cost an idle agent memory.
+        let threads = std::thread::available_parallelism().map_or(2, |cores| cores.get().min(4));
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(threads)
+            .enable_all()
+            .build()?;
+        let exit = runtime.block_on(commands::execute(cli));
+        runtime.shutdown_background();
+        exit
+    };
+    run().unwrap_or_else(Failure::report).into()
+}

@@ -1,0 +1,93 @@
+//! Each cause of a failure, produced on purpose and named rightly.
+
+use crate::lab::{Done, Lab, POCL, attempts, many};
+use serde_json::Value;
+
+fn cause(done: &Done, test: &str) -> (Value, Value) {
+    let result = done.result(test);
+    (result["verdict"].clone(), result["cause"].clone())
+}
+
+fn is(verdict: &str, cause: &str) -> (Value, Value) {
+    (verdict.into(), cause.into())
+}
+
+#[test]
+fn consistent() {
+    let done = Lab::with("a: fail").run("").exits(1).says("consistent (9 of 9 alone)");
+    assert_eq!(cause(&done, "api@a"), is("fail", "consistent"));
+}
+
+#[test]
+fn flaky_even_when_it_fails_every_second_time() {
+    let lab = Lab::with(&format!("a: fail if not every 2 ~/count\n{}", many(20, "sleep 20")));
+    let done = lab.run("--jobs 2").exits(0);
+    assert_eq!(cause(&done, "api@a"), is("flake", "flaky"));
+    lab.farm("flaky").exits(0).says("api@a");
+}
+
+#[test]
+fn only_after_another_test_in_its_process() {
+    let lab = Lab::with(&format!("a\nb: fail if after a\n{}", many(40, "pass")));
+    let done = lab.run("--jobs 1").exits(0).says("only beside other tests");
+    assert_eq!(cause(&done, "api@b"), is("flake", "interference"));
+    assert_eq!(done.result("api@b")["outcome"], "pass");
+}
+
+#[test]
+fn only_while_another_test_runs() {
+    let lab = Lab::with("victim: fail if beside bully 700\nbully: sleep 1000");
+    let done = lab.run("--jobs 2").exits(0);
+    assert_eq!(cause(&done, "api@victim"), is("flake", "interference"));
+}
+
+#[test]
+fn only_on_this_device() {
+    let lab = Lab::with("a: fail if env CL_DEVICE_INDEX=0");
+    let done = lab.run("--env POCL_DEVICES=pthread·pthread").exits(1).says("only on this device");
+    assert_eq!(cause(&done, "api@a"), is("fail", "device"));
+    assert_eq!(done.result("api@a")["outcome"], "fail");
+}
+
+#[test]
+fn new_or_not_and_what_has_changed() {
+    let lab = Lab::with("a: fail if env BROKEN");
+    lab.run("").exits(0);
+    lab.run("--env BROKEN=1 --retries 0")
+        .exits(1)
+        .says("new: last passed in run 1; changed since: driver build");
+    lab.binary("api", "a: fail");
+    lab.run("--retries 0")
+        .exits(1)
+        .says("not new: failed in run 2 too")
+        .says("changed since: suite build");
+    lab.farm("diff 1 3 --check").exits(1).says("api@a");
+    lab.farm("diff 2 3 --check").exits(0);
+    lab.farm("matrix 2 --changed").exits(0).says("api@a");
+    assert!(!lab.farm("matrix 3 --changed").exits(0).stdout.contains("api@a"));
+    lab.farm("history api@a").exits(0).says("1 pass, 2 FAIL");
+}
+
+#[test]
+fn retries_can_be_turned_off() {
+    let done = Lab::with("a: fail if first 1 ~/count").run("--retries 0").exits(1);
+    assert_eq!(attempts(&done.result("api@a"), "outcome"), ["fail"]);
+}
+
+#[test]
+fn hundreds_of_failures_do_not_double_the_run() {
+    let lab = Lab::with(&many(300, "fail; record ~/tries"));
+    assert!(lab.run("").exits(1).results().iter().all(|result| result["verdict"] == "fail"));
+    assert!(lab.read("tries").lines().count() < 550, "{}", lab.read("tries").lines().count());
+}
+
+#[test]
+fn a_learned_limit_cuts_a_hang_short_and_spares_a_test_that_is_only_slow() {
+    let lab = Lab::with("hangs: hang if exists ~/worse\nslow: sleep 30000 if exists ~/worse");
+    lab.run("").exits(0);
+    lab.write("worse", "");
+    let done = lab.farm(&format!("run {POCL} --suite cts=cts --jobs 2 --retries 0")).exits(1);
+    let done = done.verdicts("hangs=timeout slow=pass");
+    assert_eq!(attempts(&done.result("api@slow"), "outcome"), ["timeout", "pass"]);
+    assert_eq!(attempts(&done.result("api@hangs"), "outcome"), ["timeout", "timeout"]);
+}

@@ -1,0 +1,113 @@
+//! Devices that fall sick. A layer makes the real driver fail every kernel while a file exists.
+
+use crate::lab::{Farm, Lab, POCL, attempts, many, text, wait_until};
+
+/// An agent whose device is sick while `NAME.sick` exists. Its tests see `BOX=NAME`.
+fn sickly(lab: &Lab, name: &str, options: &str) -> Farm {
+    let layer = fault_layer::library();
+    let options = format!("{POCL} --jobs 1 --env OPENCL_LAYERS={} {options}", layer.display());
+    // Inherited rather than declared, so that all such agents have one fingerprint.
+    let mut command = lab.agent_command(name, &options);
+    let flag = lab.path(&format!("{name}.sick"));
+    command.env(fault_layer::VARIABLE, format!("sick={}", flag.display())).env("BOX", name);
+    let agent = lab.spawn(command);
+    agent.says("has joined");
+    agent
+}
+
+/// The first test wedges box1, and then all others fail there.
+fn wedged_by(action: &str) -> Lab {
+    let others = many(20, "fail if env BOX=box1 and exists ~/box1.sick");
+    Lab::with(&format!("a: touch ~/box1.sick if first 1 ~/count; {action}\n{others}"))
+}
+
+#[test]
+fn after_a_hang_that_wedges_the_device_the_other_tests_move_to_a_twin() {
+    let lab = wedged_by("hang");
+    let _coordinator = lab.coordinator();
+    let sick = sickly(&lab, "box1", "");
+    let submit = lab.start("submit --suite cts --timeout 3s");
+    sick.says("quarantined");
+    let _twin = sickly(&lab, "box2", "");
+    let done = submit.end().exits(1);
+    for result in done.results() {
+        let expected = if result["test"] == "api@a" {
+            ("timeout", "box1/pocl/0")
+        } else {
+            ("pass", "box2/pocl/0")
+        };
+        assert_eq!(
+            (text(&result["verdict"]), attempts(&result, "device")),
+            (expected.0, vec![expected.1])
+        );
+    }
+    lab.farm("devices").says("quarantined");
+    std::fs::remove_file(lab.path("box1.sick")).unwrap();
+    sick.says("back in service");
+}
+
+#[test]
+fn failures_on_a_sick_device_without_a_twin_are_not_run() {
+    let lab = wedged_by("pass");
+    let _coordinator = lab.coordinator();
+    let _sick = sickly(&lab, "box1", "");
+    let results = lab.farm("submit --suite cts --device-wait 1s --retries 0").exits(3).results();
+    assert!(results[1..].iter().all(|result| result["verdict"] == "not_run"), "{results:?}");
+}
+
+#[test]
+fn the_recovery_command_brings_a_device_back_and_its_failures_are_run_again() {
+    let lab = wedged_by("pass");
+    let command =
+        format!("echo $FARM_DEVICE > {0}/recovered; rm {0}/box1.sick", lab.path("").display());
+    lab.write("agent.toml", format!("recovery = [\"sh\", \"-c\", \"{command}\"]"));
+    let _coordinator = lab.coordinator();
+    let _sick = sickly(&lab, "box1", "--config agent.toml");
+    let done = lab.farm("submit --suite cts").exits(0);
+    assert!(done.results().iter().all(|result| result["verdict"] == "pass"), "{}", done.stdout);
+    assert!(done.results().iter().any(|result| attempts(result, "outcome").contains(&"fail")));
+    assert_eq!(lab.read("recovered"), "box1/pocl/0\n");
+}
+
+#[test]
+fn a_driver_that_has_never_run_a_kernel_gets_its_failures() {
+    let lab = Lab::with(&many(5, "fail"));
+    lab.write("box1.sick", "");
+    let _coordinator = lab.coordinator();
+    let agent = sickly(&lab, "box1", "");
+    agent.says("gets no health checks");
+    let results = lab.farm("submit --suite cts --retries 0").exits(1).results();
+    assert!(results.iter().all(|result| result["verdict"] == "fail"));
+}
+
+#[test]
+fn the_kernels_words_from_the_time_of_a_failure_are_attached() {
+    let lab = Lab::with("a: pid ~/a; await ~/go; fail");
+    lab.write("kmsg", "4,1,1,-;NVRM: Xid 13 long before\n");
+    lab.write("agent.toml", format!("kernel_log = {:?}", lab.path("kmsg")));
+    let run = lab.start(&format!("run {POCL} --suite cts=cts --config agent.toml --retries 0"));
+    lab.pid("a");
+    lab.write(
+        "kmsg",
+        lab.read("kmsg") + "4,2,2,-;NVRM: Xid 79, fallen off the bus\n6,3,3,-;eth0: up\n",
+    );
+    lab.write("go", "");
+    run.end().exits(1);
+    let log = lab.farm("log latest api@a").says("kernel: NVRM: Xid 79").stdout;
+    assert!(!log.contains("Xid 13") && !log.contains("eth0"), "{log}");
+}
+
+#[test]
+fn a_process_that_does_not_die_takes_its_device_out_of_service() {
+    let lab = Lab::with("a: pid ~/a; hang\nb");
+    let _coordinator = lab.coordinator();
+    let agent = lab.agent("box1", &format!("{POCL} --jobs 1"));
+    let submit = lab.start("submit --suite cts --timeout 5s --retries 0");
+    // To its parent, a killed process whose tracer does not let go is one that is stuck.
+    // SAFETY: this request reads no memory.
+    assert_eq!(unsafe { libc::ptrace(libc::PTRACE_SEIZE, lab.pid("a"), 0, 0) }, 0);
+    agent.says("does not die");
+    wait_until("the quarantine", || lab.farm("devices").stdout.contains("quarantined"));
+    let _twin = lab.agent("box2", POCL);
+    submit.end().exits(1).verdicts("a=timeout b=pass");
+}

@@ -1,0 +1,66 @@
+//! A link between an agent and its coordinator that can be cut or frozen.
+
+use crate::lab::Lab;
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+#[derive(Clone, Default)]
+pub struct Proxy {
+    frozen: Arc<AtomicBool>,
+    streams: Arc<Mutex<Vec<TcpStream>>>,
+}
+
+impl Proxy {
+    /// Writes the agent's URL through this proxy to `file`.
+    pub fn new(lab: &Lab, file: &str) -> Self {
+        let (listener, target) = (TcpListener::bind("127.0.0.1:0").unwrap(), lab.address());
+        let own = listener.local_addr().unwrap().to_string();
+        lab.write(file, lab.read("farm/agent.url").replace(&target, &own));
+        let proxy = Self::default();
+        let accepting = proxy.clone();
+        std::thread::spawn(move || {
+            for near in listener.incoming().flatten() {
+                if let Ok(far) = TcpStream::connect(&target) {
+                    accepting.relay(&near, &far);
+                    accepting.relay(&far, &near);
+                }
+            }
+        });
+        proxy
+    }
+
+    fn relay(&self, from: &TcpStream, to: &TcpStream) {
+        let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+        to.set_nodelay(true).unwrap();
+        self.streams.lock().unwrap().push(from.try_clone().unwrap());
+        let frozen = self.frozen.clone();
+        std::thread::spawn(move || {
+            let mut buffer = [0; 16384];
+            loop {
+                let length = from.read(&mut buffer).unwrap_or(0);
+                while frozen.load(Ordering::SeqCst) {
+                    std::thread::sleep(Duration::from_millis(10));
+                }
+                if length == 0 || to.write_all(&buffer[..length]).is_err() {
+                    return drop(to.shutdown(Shutdown::Both));
+                }
+            }
+        });
+    }
+
+    /// While frozen, nothing passes: not even the end of a connection.
+    pub fn freeze(&self, frozen: bool) {
+        self.frozen.store(frozen, Ordering::SeqCst);
+    }
+
+    pub fn cut(&self) {
+        self.streams
+            .lock()
+            .unwrap()
+            .drain(..)
+            .for_each(|stream| drop(stream.shutdown(Shutdown::Both)));
+    }
+}
