@@ -1,6 +1,6 @@
 # Every target installs what it needs on Debian and Ubuntu, and names the packages elsewhere.
 
-.PHONY: run test lint simulate chaos
+.PHONY: run test lint simulate chaos bench
 
 # The built-in suite on every device here. A driver's failures are results, not an error of make's.
 run:
@@ -27,3 +27,19 @@ chaos:
 	scripts/install-packages test
 	cargo build --workspace --all-targets --locked
 	FARM_CHAOS_TESTS=10000 FARM_CHAOS_FAULTS=100 cargo test --workspace --locked --test end_to_end chaos
+
+# The peers and the CTS are your own installations; a row that lacks one says so. For example:
+#   make bench ROWS=cts RUNS=3 CTS=~/cts GPU_DRIVER=libnvidia-opencl.so.1 DEQP_RUNNER=~/bin/deqp-runner
+# ARGS=--help shows the rows and the other options.
+FARM ?= target/release/farm
+RUN_CONFORMANCE ?= $(if $(CTS),$(wildcard $(CTS)/test_conformance/run_conformance.py))
+option = $(if $($(2)),--$(1) $($(2)))
+
+bench:
+	scripts/install-packages run
+	cargo build --release --locked --workspace --bin farm --example cts-stand-in --example farm-bench
+	target/release/examples/farm-bench $(strip $(ROWS) $(call option,runs,RUNS) \
+		$(call option,farm,FARM) \
+		$(call option,cts,CTS) $(call option,gpu-driver,GPU_DRIVER) \
+		$(call option,run-conformance,RUN_CONFORMANCE) $(call option,deqp-runner,DEQP_RUNNER) \
+		$(ARGS))

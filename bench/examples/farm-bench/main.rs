@@ -1,0 +1,27 @@
+//! Measures `farm` against its performance targets, side by side with its peers.
+
+mod driver;
+mod lab;
+mod options;
+mod outcomes;
+mod process;
+mod rows;
+mod table;
+
+use clap::{Parser, ValueEnum};
+use options::Options;
+use rows::Row;
+use std::process::ExitCode;
+use table::Table;
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    let rows = if options.rows.is_empty() { Row::value_variants() } else { &options.rows };
+    let mut table = Table::new(options.runs);
+    for row in rows {
+        eprintln!("{row}:");
+        table.add(*row, row.measure(&options));
+    }
+    print!("{table}");
+    if table.has_shortfall() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
