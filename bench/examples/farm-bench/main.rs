@@ -1,12 +1,16 @@
 //! Measures `farm` against its performance targets, side by side with its peers.
 
+mod bare_loop;
 mod driver;
+mod fleet;
 mod lab;
 mod options;
 mod outcomes;
 mod process;
 mod rows;
+mod stand_in;
 mod table;
+mod usage;
 
 use clap::{Parser, ValueEnum};
 use options::Options;

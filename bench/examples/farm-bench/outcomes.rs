@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
@@ -10,12 +11,15 @@ use std::path::Path;
 pub struct Outcomes {
     /// In `farm`'s words, by the test's name.
     by_test: BTreeMap<String, String>,
-    /// Only `farm` tells.
+    /// Only `farm` tells these three.
     pub target: String,
+    pub device_name: String,
+    pub batches: usize,
 }
 
 #[derive(Deserialize)]
 struct Export {
+    targets: Value,
     results: Vec<Exported>,
 }
 
@@ -24,19 +28,29 @@ struct Exported {
     test: String,
     target: String,
     outcome: String,
+    attempts: Vec<Attempt>,
+}
+
+#[derive(Deserialize)]
+struct Attempt {
+    /// `LEASE.POSITION`.
+    id: String,
 }
 
 impl Outcomes {
     pub fn of_farm(out: &Path) -> Result<Self> {
         let export: Export = serde_json::from_str(&read(&out.join("results.json"))?)?;
         let target = export.results.first().context("farm has no results")?.target.clone();
+        let device_name = export.targets[0]["device"]["name"].as_str().unwrap_or_default().into();
+        let attempts = export.results.iter().flat_map(|result| &result.attempts);
+        let batches = BTreeSet::from_iter(attempts.map(|one| one.id.split('.').next())).len();
         let mut by_test = BTreeMap::new();
         for result in export.results {
             ensure!(result.target == target, "farm ran on both {target} and {}", result.target);
             ensure!(result.outcome != "not_run", "farm did not run {}", result.test);
             by_test.insert(result.test, result.outcome);
         }
-        Ok(Self { by_test, target })
+        Ok(Self { by_test, target, device_name, batches })
     }
 
     /// Also reads piglit-runner's.
@@ -81,6 +95,24 @@ impl Outcomes {
         let absent: Vec<_> = tests.iter().filter(|t| !self.by_test.contains_key(*t)).collect();
         ensure!(absent.is_empty(), "{runner} has no result for {}", some_of(&absent));
         Ok(())
+    }
+
+    pub fn must_pass(&self, tests: &BTreeSet<String>) -> Result<()> {
+        let others: Vec<_> = tests.iter().filter(|test| self.of(test) != "pass").collect();
+        ensure!(others.is_empty(), "farm did not pass {}", some_of(&others));
+        Ok(())
+    }
+
+    pub fn tests(&self) -> BTreeSet<String> {
+        self.by_test.keys().cloned().collect()
+    }
+
+    /// deqp-runner says `ExpectedFail` where `farm` gives the outcome, which `first` knows.
+    pub fn with_expected_from(mut self, first: &Self) -> Self {
+        for (test, outcome) in self.by_test.iter_mut().filter(|(_, o)| *o == "expectedfail") {
+            *outcome = first.of(test).into();
+        }
+        self
     }
 
     /// Such as `2 fail, 204 pass`.

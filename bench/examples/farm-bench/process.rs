@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 /// Only something broken takes this long.
 pub const PATIENCE: Duration = Duration::from_secs(3600);
+const START_TIME: Duration = Duration::from_secs(300);
 
 pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
@@ -32,6 +33,20 @@ impl Process {
         let started = Instant::now();
         let child = command.spawn().with_context(|| format!("cannot start {name}"))?;
         Ok(Self { child, name, log: log.into(), started })
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Waits for this text in its output.
+    pub fn says(&mut self, text: &str) -> Result<()> {
+        while !self.output().contains(text) {
+            let may_yet = self.child.try_wait()?.is_none() && self.started.elapsed() < START_TIME;
+            ensure!(may_yet, "{} never said {text:?}:\n{}", self.name, self.last_words());
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Ok(())
     }
 
     /// Waits for one of these exit statuses, and gives the seconds since the start.

@@ -50,6 +50,8 @@ fn rounded(value: f64) -> String {
 #[derive(Clone, Copy)]
 pub enum Target {
     AtMost(f64),
+    AtLeast(f64),
+    Under(f64),
 }
 
 pub struct Figure {
@@ -76,6 +78,8 @@ impl Figure {
         let value = if self.peer.is_some() { self.ratio()? } else { self.ours.median()? };
         Some(match self.target {
             Target::AtMost(limit) => value <= limit,
+            Target::AtLeast(limit) => value >= limit,
+            Target::Under(limit) => value < limit,
         })
     }
 }
@@ -88,6 +92,8 @@ impl Display for Figure {
         let ratio = self.ratio().map(rounded).unwrap_or_default();
         let (sign, limit) = match *target {
             Target::AtMost(limit) => ('≤', limit),
+            Target::AtLeast(limit) => ('≥', limit),
+            Target::Under(limit) => ('<', limit),
         };
         let limit = (limit * 1000.0).round() / 1000.0;
         let held = self.holds().map_or("not measured", |held| if held { "yes" } else { "**no**" });

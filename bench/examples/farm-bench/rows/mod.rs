@@ -1,6 +1,12 @@
 //! The rows of the table, one module each.
 
 mod cts;
+mod growth;
+mod idle;
+mod overhead;
+mod piglit;
+mod sharding;
+mod throughput;
 
 use crate::options::Options;
 use crate::table::Finding;
@@ -11,12 +17,30 @@ use std::fmt;
 pub enum Row {
     /// The CTS on a GPU, beside run_conformance.py and deqp-runner
     Cts,
+    /// piglit's cl profile on a CPU driver, beside piglit-runner
+    Piglit,
+    /// Sleeping tests on real agents, beside the least time possible
+    Sharding,
+    /// Tests that do nothing, beside xargs
+    Overhead,
+    /// Results from simulated agents, beside a bare loop of inserts
+    Throughput,
+    /// Ten times the tests, agents or stored runs
+    Growth,
+    /// An agent with nothing to do
+    Idle,
 }
 
 impl Row {
     pub fn measure(self, options: &Options) -> anyhow::Result<Finding> {
         match self {
             Self::Cts => cts::measure(options),
+            Self::Piglit => piglit::measure(options),
+            Self::Sharding => sharding::measure(options),
+            Self::Overhead => overhead::measure(options),
+            Self::Throughput => throughput::measure(options),
+            Self::Growth => growth::measure(options),
+            Self::Idle => idle::measure(options),
         }
     }
 }
