@@ -8,6 +8,8 @@ use std::fmt::{self, Debug, Display};
 pub enum Stop {
     /// The device lacks what the test needs.
     Skip(String),
+    /// The driver did something doubtful that the specification does not clearly forbid.
+    Warn(String),
     /// The driver broke a rule of the specification.
     Fail(String),
     /// An OpenCL call returned an error: a failure, unless the test asked for it.
@@ -21,7 +23,9 @@ pub type Result<T = ()> = std::result::Result<T, Stop>;
 impl Display for Stop {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Skip(why) | Self::Fail(why) | Self::NotRun(why) => f.write_str(why),
+            Self::Skip(why) | Self::Warn(why) | Self::Fail(why) | Self::NotRun(why) => {
+                f.write_str(why)
+            }
             Self::Refused { call, code } => write!(f, "{call} returned {}", error_name(*code)),
         }
     }
@@ -32,6 +36,7 @@ pub fn conclusion(result: &Result) -> (Outcome, Option<String>) {
     let Err(stop) = result else { return (Outcome::Pass, None) };
     let outcome = match stop {
         Stop::Skip(_) => Outcome::Skip,
+        Stop::Warn(_) => Outcome::Warn,
         Stop::Fail(_) | Stop::Refused { .. } => Outcome::Fail,
         Stop::NotRun(_) => Outcome::NotRun,
     };
@@ -70,6 +75,14 @@ pub fn within<T>(case: impl Display, result: Result<T>) -> Result<T> {
     })
 }
 
+/// Turns a failure into a warning, and says why it is no more. It ends the test, so it comes last.
+pub fn advisory(excuse: &str, result: Result) -> Result {
+    result.map_err(|stop| match stop {
+        Stop::Fail(_) | Stop::Refused { .. } => Stop::Warn(format!("{stop}; {excuse}")),
+        other => other,
+    })
+}
+
 pub fn equal<T: PartialEq + Debug>(what: impl Display, expected: T, actual: T) -> Result {
     ensure!(expected == actual, "{what}: expected {expected:?}, got {actual:?}");
     Ok(())
@@ -97,6 +110,17 @@ pub fn refused<T>(case: &str, result: Result<T>, expected: i32) -> Result {
     refused_with_any(case, result, &[expected])
 }
 
+/// Like `refused`, but only warns of a `broader` error whose description fits the call too.
+pub fn refused_preferably<T>(case: &str, result: Result<T>, expected: i32, broader: i32) -> Result {
+    let arguable = matches!(result, Err(Stop::Refused { code, .. }) if code == broader);
+    let checked = refused(case, result, expected);
+    if arguable {
+        advisory("the specification can be read to allow either", checked)
+    } else {
+        checked
+    }
+}
+
 /// For a call that breaks several rules at once, where the driver may name any of them.
 pub fn refused_with_any<T>(case: &str, result: Result<T>, allowed: &[i32]) -> Result {
     let names = allowed.iter().map(|&code| error_name(code)).collect::<Vec<_>>().join(" or ");
@@ -107,5 +131,20 @@ pub fn refused_with_any<T>(case: &str, result: Result<T>, allowed: &[i32]) -> Re
         }
         Err(other) => within(case, Err(other)),
         Ok(_) => Err(Stop::Fail(format!("{case}: the call succeeded, expected {names}"))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_broader_error_is_a_warning() {
+        let outcome = |result: Result| conclusion(&refused_preferably("case", result, -43, -11)).0;
+        let code = |code| Err(Stop::Refused { call: "clBuildProgram", code });
+        assert_eq!(
+            [code(-43), code(-11), code(-5), Ok(())].map(outcome),
+            [Outcome::Pass, Outcome::Warn, Outcome::Fail, Outcome::Fail]
+        );
     }
 }

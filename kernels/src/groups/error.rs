@@ -127,12 +127,13 @@ fn buffer_host_pointer(t: &Bench) -> Result {
 fn sub_buffer_region(t: &Bench) -> Result {
     let parent = t.output::<u8>(256)?;
     refused("a region beyond the parent", parent.sub_buffer(0, 0, 257), CL_INVALID_VALUE)?;
-    refused("an empty region", parent.sub_buffer(0, 0, 0), CL_INVALID_BUFFER_SIZE)?;
     refused(
         "a sub-buffer of a sub-buffer",
         parent.sub_buffer(0, 0, 128)?.sub_buffer(0, 0, 64),
         CL_INVALID_MEM_OBJECT,
-    )
+    )?;
+    let empty = parent.sub_buffer(0, 0, 0);
+    refused_preferably("an empty region", empty, CL_INVALID_BUFFER_SIZE, CL_INVALID_VALUE)
 }
 
 fn sub_buffer_alignment(t: &Bench) -> Result {
@@ -258,18 +259,20 @@ fn unbuilt(t: &Bench) -> Result<Program> {
 }
 
 fn program_not_built(t: &Bench) -> Result {
-    refused(
+    refused_preferably(
         "a kernel of an unbuilt program",
         unbuilt(t)?.kernel("test"),
         CL_INVALID_PROGRAM_EXECUTABLE,
+        CL_INVALID_KERNEL_NAME,
     )
 }
 
 fn build_options(t: &Bench) -> Result {
-    refused(
+    refused_preferably(
         "an unknown option",
         unbuilt(t)?.build(t.device, "-cl-no-such-option"),
         CL_INVALID_BUILD_OPTIONS,
+        CL_BUILD_PROGRAM_FAILURE,
     )
 }
 

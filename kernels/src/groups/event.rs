@@ -146,6 +146,13 @@ fn user_event_error_terminates(t: &Bench) -> Result {
     let (buffer, gate) = (other.output::<u32>(LENGTH)?, Gate::new(&other.context)?);
     let event = fill(&other.queue, &buffer, 1, &[&gate.0])?;
     gate.set(-1)?;
+    advisory(
+        "calls on a context with a terminated command are implementation-defined",
+        terminated(&event),
+    )
+}
+
+fn terminated(event: &Event) -> Result {
     refused(
         "waiting for a terminated command",
         event.wait(),

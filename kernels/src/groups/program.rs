@@ -134,11 +134,15 @@ fn version_macros(t: &Bench) -> Result {
     let both: u32 =
         t.compute(&t.kernel(&source.option("-cl-std=CL1.2"))?, &Range::items(1), &[], 1)?[0];
     equal("__OPENCL_C_VERSION__", 120, both % 1000)?;
-    // After 2.0 the macro need only show that much.
     let (defined, (major, minor)) = (both / 1000, t.version);
-    let right =
-        if t.version > (2, 0) { defined >= 200 } else { defined == major * 100 + minor * 10 };
-    ensure!(right, "__OPENCL_VERSION__ is {defined} on a device of OpenCL {major}.{minor}");
+    let found = format!("__OPENCL_VERSION__ is {defined} on a device of OpenCL {major}.{minor}");
+    if t.version <= (2, 0) {
+        ensure!(defined == major * 100 + minor * 10, "{found}");
+    } else if defined < 200 {
+        return Err(Stop::Warn(format!(
+            "{found}; the macro is deprecated, but should be 200 or more"
+        )));
+    }
     Ok(())
 }
 

@@ -29,7 +29,9 @@ fn check(driver: Driver, name: &str) {
         .collect();
     let found = driver.run(&tests.iter().map(String::as_str).collect::<Vec<_>>());
     let sound = |test: &&String| {
-        found.get(*test).is_some_and(|r| [Outcome::Pass, Outcome::Skip].contains(&r.outcome))
+        found
+            .get(*test)
+            .is_some_and(|r| [Outcome::Pass, Outcome::Warn, Outcome::Skip].contains(&r.outcome))
     };
     let wrong: Vec<_> = tests
         .iter()
