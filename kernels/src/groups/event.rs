@@ -207,7 +207,11 @@ fn callback_for_each_status(t: &Bench) -> Result {
 fn callback_after_the_fact(t: &Bench) -> Result {
     let event = t.queue.marker(&[])?;
     event.wait()?;
-    called_for(watch(&event, &[CL_COMPLETE])?, &[CL_COMPLETE])
+    let calls = watch(&event, &[CL_COMPLETE])?;
+    // The status will not change again, so the only deadline is the event's destruction.
+    t.queue.finish()?;
+    event.release()?;
+    called_for(calls, &[CL_COMPLETE])
 }
 
 fn callback_on_user_event(t: &Bench) -> Result {

@@ -35,6 +35,11 @@ fn print(
     arguments: &str,
     items: usize,
 ) -> Result<(Vec<String>, Vec<i32>)> {
+    let (output, returned) = output(t, format, arguments, items)?;
+    Ok((lines(&output)?, returned))
+}
+
+fn output(t: &Bench, format: &str, arguments: &str, items: usize) -> Result<(String, Vec<i32>)> {
     let source = Source::section(include_str!("printf.cl"), "print");
     let kernel =
         t.kernel(&source.define("ARGUMENTS", format!("\"{PREFIX}{format}\\n\", {arguments}")))?;
@@ -44,16 +49,34 @@ fn print(
     };
     let (returned, output) = capture(run)
         .map_err(|error| Stop::NotRun(format!("standard output cannot be captured: {error}")))?;
+    Ok((output, returned?))
+}
+
+fn lines(output: &str) -> Result<Vec<String>> {
     let lines = output.lines().filter_map(|line| Some(line.split_once(PREFIX)?.1.to_owned()));
-    let (lines, returned): (Vec<_>, _) = (lines.collect(), returned?);
+    let lines: Vec<_> = lines.collect();
     ensure!(!lines.is_empty(), "no line starts with {PREFIX:?}; the output is {output:?}");
-    Ok((lines, returned))
+    Ok(lines)
 }
 
 fn every_work_item(t: &Bench) -> Result {
-    let (mut lines, _) = print(t, "%d", "me + 10", 32)?;
+    each_once(&output(t, "%d", "me + 10", 32)?.0, (10..42).map(|n| n.to_string()).collect())
+}
+
+/// Work-items print in any order, and may even print into each other's lines.
+fn each_once(output: &str, expected: Vec<String>) -> Result {
+    let sorted = |text: &str| {
+        let mut bytes = text.as_bytes().to_vec();
+        bytes.sort_unstable();
+        bytes
+    };
+    let whole: String = expected.iter().map(|line| format!("{PREFIX}{line}\n")).collect();
+    if sorted(output) == sorted(&whole) {
+        return Ok(());
+    }
+    let mut lines = lines(output)?;
     lines.sort();
-    elements(&(10..42).map(|n| n.to_string()).collect::<Vec<_>>(), &lines)
+    elements(&expected, &lines)
 }
 
 fn returns_zero(t: &Bench) -> Result {
@@ -87,4 +110,18 @@ fn redirect(target: BorrowedFd) -> std::io::Result<()> {
         libc::dup2(target.as_raw_fd(), libc::STDOUT_FILENO)
     };
     if duplicated < 0 { Err(std::io::Error::last_os_error()) } else { Ok(()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_may_be_mixed_but_not_lost() {
+        let allowed = |output| each_once(output, vec!["1".into(), "2".into()]).is_ok();
+        assert!(allowed("printed: printed: 21\n\n"));
+        assert!(allowed("a driver's remark\nprinted: 2\nprinted: 1\n"));
+        assert!(!allowed("printed: 1\n"));
+        assert!(!allowed("printed: 1\nprinted: 1\n"));
+    }
 }

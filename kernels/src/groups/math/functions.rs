@@ -37,6 +37,8 @@ pub struct Function {
     pub reference: fn(At) -> Option<f64>,
     /// The specification prescribes no results at zeros and infinities, nor the sign of a zero.
     pub lax_edges: bool,
+    /// Where a result of 0 or 1 at an edge is not prescribed, and has the usual allowance.
+    pub unprescribed: fn(At) -> bool,
     /// The reference may be off by one more ULP of double than rounding explains.
     pub approximate: bool,
 }
@@ -55,6 +57,7 @@ macro_rules! function {
             limits: $limits,
             reference: |$at: At| Option::from($reference),
             lax_edges: false,
+            unprescribed: |_| false,
             approximate: false,
         }
     };
@@ -63,6 +66,10 @@ macro_rules! function {
 impl Function {
     const fn lax(self) -> Self {
         Self { lax_edges: true, ..self }
+    }
+
+    const fn unprescribed(self, unprescribed: fn(At) -> bool) -> Self {
+        Self { unprescribed, ..self }
     }
 
     const fn approximate(self) -> Self {
@@ -126,7 +133,7 @@ pub const FAMILIES: &[(&str, &[Function])] = &[
     ("exponential", &[
         function!(exp(x), EXP_LOG, cr::exp),
         function!(exp2(x), EXP_LOG, cr::exp2),
-        function!(exp10(x), EXP_LOG, cr::exp10),
+        function!(exp10(x), EXP_LOG, cr::exp10).unprescribed(|a| a.x == 0.0),
         function!(expm1(x), EXP_LOG, cr::expm1),
         function!(log(x), EXP_LOG, cr::log),
         function!(log2(x), EXP_LOG, cr::log2),
@@ -135,13 +142,13 @@ pub const FAMILIES: &[(&str, &[Function])] = &[
     ]),
     ("power", &[
         function!(pow(x, y), ulp(16.0, 4.0, 5.0), cr::pow),
-        function!(powr(x, y), ulp(16.0, 4.0, 5.0), powr),
-        function!(pown, "pown(x, N)", ulp(16.0, 4.0, 5.0), |a| cr::pow(a.x, a.n().into())),
-        function!(rootn, "rootn(x, N)", ulp(16.0, 4.0, 5.0), |a| rootn(a.x, a.n())).approximate(),
+        function!(powr(x, y), ulp(16.0, 4.0, 5.0), powr).unprescribed(|a| a.x.is_infinite()),
+        function!(pown, "pown(x, N)", ulp(16.0, 4.0, 5.0), |a| cr::pow(a.x, a.n().into())).unprescribed(|a| a.x.is_infinite() && a.n() != 0),
+        function!(rootn, "rootn(x, N)", ulp(16.0, 4.0, 5.0), |a| rootn(a.x, a.n())).approximate().unprescribed(|a| a.x.is_infinite()),
     ]),
     ("special", &[
         function!(erf(x), ulp(16.0, 4.0, 4.0), cr::erf),
-        function!(erfc(x), ulp(16.0, 4.0, 4.0), cr::erfc),
+        function!(erfc(x), ulp(16.0, 4.0, 4.0), cr::erfc).unprescribed(|a| a.x == 0.0),
         function!(tgamma(x), ulp(16.0, 4.0, 4.0), cr::tgamma),
     ]),
     ("rounding", &[

@@ -82,7 +82,7 @@ impl Judge {
         let limit = self.limit(function);
         let edge = at.x == 0.0 || at.x.is_infinite();
         let prescribed = edge && expected.abs() == 1.0 || (edge || at.x == 1.0) && expected == 0.0;
-        let lax = function.lax_edges || flushed;
+        let lax = function.lax_edges || flushed || (function.unprescribed)(at);
         let allowed = if limit == 0.0 || prescribed && !lax {
             let same_sign = lax || actual.is_sign_negative() == nearest.is_sign_negative();
             actual == nearest && same_sign || actual.is_nan() && nearest.is_nan()
@@ -143,6 +143,8 @@ mod tests {
         assert!(allowed("sin", FULL, [-0.0, 0.0], -0.0));
         assert!(!allowed("sin", FULL, [-0.0, 0.0], 0.0));
         assert!(!allowed("cos", FULL, [0.0, 0.0], 1f32.next_down()));
+        assert!(allowed("erfc", FULL, [0.0, 0.0], 1f32.next_down()));
+        assert!(!allowed("erfc", FULL, [f32::INFINITY, 0.0], -0.0));
         assert!(allowed("fmax", FULL, [0.0, -0.0], -0.0));
     }
 
