@@ -83,11 +83,16 @@ unsafe extern "C" fn launch(
         }
         let (count, list) =
             (after.len() as u32, if after.is_empty() { null() } else { after.as_ptr() });
-        crate::svm::undoing_last_pointer(queue, || {
+        let code = crate::svm::undoing_last_pointer(queue, || {
             next!(clEnqueueNDRangeKernel(
                 queue, kernel, dimensions, offset, global, local, count, list, event
             ))
-        })
+        });
+        if chosen("ignore_wait_list") {
+            // The launch ends too soon on every run, however busy the machine is.
+            next!(clFinish(queue));
+        }
+        code
     }
 }
 

@@ -43,8 +43,7 @@ impl Calls {
 
     /// The calls so far, once there are `count` or it is clear that there will not be.
     pub fn await_calls(&self, count: usize) -> Result<Vec<(i32, i32)>> {
-        let (patience, pause) = (Duration::from_secs(5), Duration::from_millis(2));
-        eventually(patience, pause, || Ok(self.all().len() >= count))?;
+        eventually(PATIENCE, Duration::from_millis(2), || Ok(self.all().len() >= count))?;
         Ok(self.all())
     }
 

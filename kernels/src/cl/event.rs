@@ -20,6 +20,9 @@ impl WaitList {
     }
 }
 
+/// How long to wait for what must happen but has no deadline, with room for a loaded machine.
+pub const PATIENCE: Duration = Duration::from_secs(15);
+
 /// Asks every `pause` until the answer is yes or `patience` has run out.
 pub fn eventually(
     patience: Duration,

@@ -65,7 +65,7 @@ mod svm;
 
 pub use callback::Calls;
 pub use device::{Device, Version, platforms};
-pub use event::{Gate, WaitList, eventually};
+pub use event::{Gate, PATIENCE, WaitList, eventually};
 pub use image::{Format, Shape};
 pub use object::{Context, Event, Kernel, Memory, Program, Queue, Sampler};
 pub use opencl_sys::*;

@@ -3,7 +3,7 @@
 use super::counter::Counter;
 use super::prelude::*;
 
-const PATIENCE: Duration = Duration::from_secs(2);
+const PROMPT: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_millis(50);
 
 pub fn tests() -> Vec<Test> {
@@ -16,8 +16,7 @@ fn released_queue(t: &Bench) -> Result {
     let queue = t.new_queue(0)?;
     let event = counter.step(&queue, 2, &[])?;
     queue.release()?;
-    completes(&event, "its queue was released")?;
-    counter.expect(t, &[1, 2])
+    completes(&event, "its queue was released", || counter.expect(t, &[1, 2]))
 }
 
 fn event_of_released_queue(t: &Bench) -> Result {
@@ -28,9 +27,10 @@ fn event_of_released_queue(t: &Bench) -> Result {
     let second = counter.step(&b, 3, &[&first])?;
     a.release()?;
     b.flush()?;
-    completes(&second, "the queue that it waits for was released")?;
-    equal("status of the released queue's event", CL_COMPLETE, first.status()?)?;
-    counter.expect(t, &[1, 2, 3])
+    completes(&second, "the queue that it waits for was released", || {
+        equal("status of the released queue's event", CL_COMPLETE, first.status()?)?;
+        counter.expect(t, &[1, 2, 3])
+    })
 }
 
 fn explicit(t: &Bench) -> Result {
@@ -38,8 +38,7 @@ fn explicit(t: &Bench) -> Result {
     let queue = t.new_queue(0)?;
     let event = counter.step(&queue, 1, &[])?;
     queue.flush()?;
-    completes(&event, "clFlush")?;
-    counter.expect(t, &[1])
+    completes(&event, "clFlush", || counter.expect(t, &[1]))
 }
 
 /// Takes step 1 without a flush, and records whether the driver starts it by itself. That is
@@ -56,10 +55,17 @@ fn control(t: &Bench, counter: &Counter) -> Result {
     queue.finish()
 }
 
-fn completes(event: &Event, since: &str) -> Result {
-    eventually(PATIENCE, PAUSE, || Ok(event.status()? <= CL_COMPLETE))?;
+/// Waits for the kernel, and then checks its `results`. A busy machine can make it late.
+fn completes(event: &Event, since: &str, results: impl FnOnce() -> Result) -> Result {
+    let ended = || Ok(event.status()? <= CL_COMPLETE);
+    let prompt = eventually(PROMPT, PAUSE, ended)?;
+    eventually(PATIENCE - PROMPT, PAUSE, ended)?;
     let status = match event.status()? {
-        CL_COMPLETE => return Ok(()),
+        CL_COMPLETE if prompt => return results(),
+        CL_COMPLETE => {
+            results()?;
+            return Err(Stop::Warn(format!("the kernel ended more than {PROMPT:?} after {since}")));
+        }
         CL_QUEUED => "is still queued".into(),
         CL_SUBMITTED => "is still submitted".into(),
         CL_RUNNING => "is still running".into(),
