@@ -44,7 +44,9 @@ unsafe extern "C" fn device_info(
     out: *mut c_void,
     size_out: *mut usize,
 ) -> i32 {
-    let added = value("advertise").or(chosen("gl_sharing").then_some("cl_khr_gl_sharing"));
+    let added = value("advertise")
+        .or(chosen("gl_sharing").then_some("cl_khr_gl_sharing"))
+        .or(chosen("sub_groups").then_some("cl_khr_subgroups"));
     // SAFETY: the arguments are the caller's, or room of the size that is named.
     unsafe {
         match (name, added) {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 pub const VARIABLE: &str = "FAULT_LAYER";
 
-const KNOWN: [&str; 27] = [
+const KNOWN: [&str; 30] = [
     "advertise",
     "corrupt",
     "crash",
@@ -30,6 +30,9 @@ const KNOWN: [&str; 27] = [
     "reverse_time",
     "sick",
     "skip_barrier",
+    "sub_group_inclusive_scan",
+    "sub_group_wrong_count",
+    "sub_groups",
     "ulp",
     "wrong_device",
     "wrong_error",

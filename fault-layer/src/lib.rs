@@ -16,6 +16,7 @@ mod fault;
 mod gl;
 mod launch;
 mod source;
+mod sub_group;
 mod svm;
 mod transfer;
 
@@ -93,6 +94,7 @@ pub unsafe extern "C" fn clInitLayer(
         gl::install,
         launch::install,
         source::install,
+        sub_group::install,
         svm::install,
         transfer::install,
     ] {

@@ -27,6 +27,9 @@ fn preamble() -> String {
         // Every 64th work-item loses its update, as in a race, but on every run.
         text += &redefine("atomic_inc", "(p) atomic_add(p, get_global_id(0) % 64 != 63)");
     }
+    if chosen("sub_groups") {
+        text.extend(crate::sub_group::functions().map(|(name, body)| redefine(name, body)));
+    }
     if chosen("mute_printf") {
         text += &redefine("printf", "(...) 0");
     }

@@ -48,6 +48,8 @@ const ON_RUSTICL: &[Case] = &[
     ("", "corrupt", &["buffer@copy", "buffer@sub_buffer_in_kernel", "image@write_2d", "image@read_3d", "event@in_order",
         "program@binary_round_trip", "kernel@arguments_by_value", "work_item@local_ids", "language@swizzles",
         "integer@rotate", "conversion@store_half_rounding", "math@float_exponential"], "expected"),
+    ("sub_groups", "sub_group_wrong_count", &["sub_group@partition"], "number of sub-groups"),
+    ("sub_groups", "sub_group_inclusive_scan", &["sub_group@scan"], "element"),
     ("", "advertise=cl_khr_subgroups", &["sub_group@partition", "sub_group@reduce"], "clBuildProgram"),
 ];
 
