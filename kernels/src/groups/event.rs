@@ -177,9 +177,17 @@ fn watch(event: &Event, statuses: &[i32]) -> Result<&'static Calls> {
 }
 
 /// Each callback comes once, and is told the status that it was registered for.
-fn called_for(calls: &Calls, statuses: &[i32]) -> Result {
+fn called_for(t: &Bench, calls: &Calls, statuses: &[i32]) -> Result {
     let mut made = calls.await_calls(statuses.len())?;
     made.sort_unstable();
+    if t.version < (3, 0) {
+        // Older specifications pass the command's status, which may have moved on.
+        for (registered, reported) in &mut made {
+            if (CL_COMPLETE..*registered).contains(reported) {
+                *reported = *registered;
+            }
+        }
+    }
     equal("callbacks, as (registered, reported)", statuses.iter().map(|&s| (s, s)).collect(), made)
 }
 
@@ -193,7 +201,7 @@ fn gated_callbacks(t: &Bench, statuses: &[i32]) -> Result {
     );
     gate.open()?;
     event.wait()?;
-    called_for(calls, statuses)
+    called_for(t, calls, statuses)
 }
 
 fn callback_on_completion(t: &Bench) -> Result {
@@ -211,14 +219,14 @@ fn callback_after_the_fact(t: &Bench) -> Result {
     // The status will not change again, so the only deadline is the event's destruction.
     t.queue.finish()?;
     event.release()?;
-    called_for(calls, &[CL_COMPLETE])
+    called_for(t, calls, &[CL_COMPLETE])
 }
 
 fn callback_on_user_event(t: &Bench) -> Result {
     let gate = Gate::new(&t.context)?;
     let calls = watch(&gate.0, &[CL_COMPLETE])?;
     gate.open()?;
-    called_for(calls, &[CL_COMPLETE])
+    called_for(t, calls, &[CL_COMPLETE])
 }
 
 fn out_of_order_wait_lists(t: &Bench) -> Result {
