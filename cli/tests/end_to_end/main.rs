@@ -7,6 +7,7 @@ mod harness_faults;
 mod health;
 mod lab;
 mod one_machine;
+mod other_suites;
 mod proxy;
 mod security;
 mod several_machines;

@@ -199,15 +199,3 @@ fn an_interrupted_run_is_resumed_with_its_results() {
         lab.farm("log latest api@a").exits(0).says("early");
     }
 }
-
-#[test]
-fn piglit_runs_with_its_subtests() {
-    let piglit = format!("/usr/lib/{}-linux-gnu/piglit", std::env::consts::ARCH);
-    let tests = "--test builtin-char-abs-1 --test ^api@clgetplatformids$";
-    let done = Lab::new().farm(&format!("run {OCLGRIND} --suite piglit={piglit} {tests}")).exits(0);
-    let subtest = done.result("program@execute@builtin@builtin-char-abs-1.0.generated@abs char2");
-    assert_eq!(
-        (&subtest["verdict"], &done.result("api@clgetplatformids")["verdict"]),
-        (&"pass".into(), &"pass".into())
-    );
-}
