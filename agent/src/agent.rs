@@ -93,6 +93,7 @@ impl Agent {
             stopping,
         });
         core.survey(false)?;
+        core.supervisor.rest();
         let offer = core.offer();
         let found =
             |name: &&String| offer.drivers.iter().any(|driver| driver.declared.name == **name);
@@ -161,11 +162,15 @@ impl Core {
         let _surveying = lock(&self.surveying);
         let Self { name, config, suites, supervisor, .. } = self;
         let survey = Survey { name, config, folder: self.folder.path(), suites, supervisor };
-        if let Some(offer) = survey.run(&self.offer(), retry_faults)? {
+        let surveyed = survey.run(&self.offer(), retry_faults);
+        // What cannot be checked is not offered.
+        let (new, surveyed) =
+            surveyed.map_or_else(|error| (Some(Offer::default()), Err(error)), |new| (new, Ok(())));
+        if let Some(offer) = new {
             *lock(&self.offer) = Arc::new(offer);
         }
         self.publish();
-        Ok(())
+        surveyed
     }
 
     /// Notices changed drivers and suites, and tells the coordinator.
@@ -248,7 +253,10 @@ impl Core {
     fn work(self: Arc<Self>, job: Arc<Job>, slot: u32) {
         let mut next = Some((job, slot));
         while let Some((job, slot)) = next {
-            let last_records = execution::run(&self, &job, slot);
+            // A bug here must cost one lease, not leave its run open for ever.
+            let execution = std::panic::AssertUnwindSafe(|| execution::run(&self, &job, slot));
+            let last_records = std::panic::catch_unwind(execution)
+                .unwrap_or_else(|_| vec![Record::Released(job.lease.id, Release::AgentDied)]);
             // Under one lock, so that the lease is at all times on the board or in the spool.
             let mut board = lock(&self.board);
             board.running.remove(&job.lease.id);

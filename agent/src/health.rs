@@ -5,12 +5,14 @@ use crate::board::{Job, Wish};
 use crate::offer::LocalDevice;
 use crate::process::Supervisor;
 use crate::{internal, lock};
-use farm_model::{AttemptId, CommandLine, Health, Outcome, Record};
+use farm_model::{AttemptId, CommandLine, DeviceType, Health, Outcome, Record};
 use farm_suites::Exit;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 const CANARY_LIMIT: Duration = Duration::from_secs(30);
+/// A suite that cannot start would otherwise cost a canary for each of its tests.
+const CANARY_FRESH: Duration = Duration::from_secs(1);
 const RECOVERY_LIMIT: Duration = Duration::from_secs(300);
 /// A test that was running when the device fell sick may be the cause. It gets this long to show it.
 const SUSPECT_PATIENCE: Duration = Duration::from_secs(360);
@@ -21,9 +23,10 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(120);
 pub struct Chart {
     /// Failures since the canary last passed, with when each ended.
     doubtful: Vec<(AttemptId, Instant)>,
-    /// How often the canary has passed. A driver that simply fails many tests is asked less.
+    /// How often the canary has passed since a test did. A driver that simply fails many tests is asked less.
     reassurances: u32,
     last_pass: Option<Instant>,
+    last_canary: Option<Instant>,
     sick: Option<Sickness>,
 }
 
@@ -64,16 +67,22 @@ impl Core {
         let mut chart = lock(&chart);
         let violent = matches!(symptom.outcome, Outcome::Crash | Outcome::Timeout);
         if symptom.outcome == Outcome::Pass {
-            chart.last_pass = Some(Instant::now());
+            (chart.last_pass, chart.reassurances) = (Some(Instant::now()), 0);
         }
-        let is_doubtful = symptom.undying || (symptom.outcome.is_failure() && local.has_canary);
+        // A GPU that has dropped off the bus makes processes end before their first test.
+        let went_wrong = symptom.outcome.is_failure() || symptom.outcome == Outcome::NotRun;
+        let is_doubtful = symptom.undying || (went_wrong && local.has_canary);
         if !is_doubtful {
             return Health::Well;
         }
         if chart.sick.is_none() {
             let streak = 3 << chart.reassurances.min(3);
-            if !violent && !symptom.is_last && !symptom.undying && chart.doubtful.len() + 1 < streak
-            {
+            let can_wait = match symptom.outcome {
+                Outcome::Fail => !symptom.is_last && chart.doubtful.len() + 1 < streak,
+                Outcome::NotRun => chart.last_canary.is_some_and(|at| at.elapsed() < CANARY_FRESH),
+                _ => false,
+            };
+            if can_wait && !symptom.undying {
                 chart.doubtful.push((symptom.attempt, Instant::now()));
                 return Health::Well;
             }
@@ -85,6 +94,7 @@ impl Core {
                     Ok(()) => {
                         chart.doubtful.clear();
                         chart.reassurances += 1;
+                        chart.last_canary = Some(Instant::now());
                         return Health::Well;
                     }
                 },
@@ -158,7 +168,7 @@ impl Core {
         self.publish();
     }
 
-    fn recover(&self, local: &LocalDevice) {
+    fn recover(self: &Arc<Self>, local: &LocalDevice) {
         let Some((program, arguments)) = self.config.recovery.split_first() else { return };
         let device = &local.device;
         let variables = [
@@ -174,7 +184,30 @@ impl Core {
             environment: variables.collect(),
             ..CommandLine::default()
         };
-        match self.supervisor.capture(&command, &local.driver.environment, false, RECOVERY_LIMIT) {
+        // A reset would fail the tests of other drivers on the same GPU.
+        let shares = |other: &&Arc<LocalDevice>| {
+            other.device.hardware == device.hardware && device.info.device_type != DeviceType::Cpu
+        };
+        let mut held: Vec<_> = self
+            .offer()
+            .devices
+            .iter()
+            .filter(shares)
+            .map(|other| other.device.id.clone())
+            .collect();
+        let mut quarantined = lock(&self.quarantined);
+        held.retain(|id| !quarantined.contains_key(id));
+        quarantined.extend(
+            held.iter().map(|id| (id.clone(), format!("{} is being recovered", device.id))),
+        );
+        drop(quarantined);
+        self.publish();
+        self.withdraw(Wish::Stop, |lease| held.contains(&lease.device));
+        let recovered =
+            self.supervisor.capture(&command, &local.driver.environment, false, RECOVERY_LIMIT);
+        lock(&self.quarantined).retain(|id, _| !held.contains(id));
+        self.publish();
+        match recovered {
             Ok(captured) if captured.exit == Exit::Code(0) => {}
             Ok(captured) => {
                 tracing::warn!("the recovery command failed: {}", captured.exit.describe())

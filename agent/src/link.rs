@@ -19,6 +19,7 @@ use tonic::{Code, Status, Streaming};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+const UPLOAD_TRIES: u32 = 15;
 /// The oldest revision of the protocol that this agent can work with.
 const OLDEST_REVISION: u32 = 1;
 
@@ -209,14 +210,34 @@ async fn report(
         let syncer = core.clone();
         let _ = tokio::task::spawn_blocking(move || syncer.spool.sync(last)).await;
         for attempt in records.iter().flat_map(spool::uploads).collect::<Vec<_>>() {
-            upload(core, connection, attempt).await?;
+            deliver_log(core, connection, attempt).await?;
         }
         uplink.send(Up::Records(v1::Records { records })).await?;
         sent = last;
     }
 }
 
-/// A log that is gone or refused must not hold back its result.
+/// Only a broken link holds a result back for its log; a coordinator without room does so briefly.
+async fn deliver_log(
+    core: &Core,
+    connection: &Connection,
+    attempt: AttemptId,
+) -> Result<(), Status> {
+    for _ in 0..UPLOAD_TRIES {
+        match upload(core, connection, attempt).await {
+            Err(status) if status.code() == Code::ResourceExhausted => {
+                tracing::warn!("{}", describe(&status))
+            }
+            Err(status) if !matches!(status.code(), Code::NotFound | Code::InvalidArgument) => {
+                return Err(status);
+            }
+            _ => break,
+        }
+        tokio::time::sleep(LONGEST_PAUSE).await;
+    }
+    Ok(())
+}
+
 async fn upload(core: &Core, connection: &Connection, attempt: AttemptId) -> Result<(), Status> {
     let Ok(mut file) = std::fs::File::open(core.spool.log_path(attempt)) else { return Ok(()) };
     let mut head = v1::LogChunk {
@@ -234,10 +255,5 @@ async fn upload(core: &Core, connection: &Connection, attempt: AttemptId) -> Res
             .filter(|length| *length > 0)?;
         Some(chunk)
     });
-    match connection.agents().upload_log(tokio_stream::iter(chunks)).await {
-        Err(status) if !matches!(status.code(), Code::NotFound | Code::InvalidArgument) => {
-            Err(status)
-        }
-        _ => Ok(()),
-    }
+    connection.agents().upload_log(tokio_stream::iter(chunks)).await.map(drop)
 }

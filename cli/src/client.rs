@@ -7,6 +7,7 @@ use farm_model::{Attempt, AttemptId, Matrix, Process, Run, RunId, TestResult};
 use farm_proto::{Connection, FarmUrl, Wire, describe, v1};
 use std::error::Error;
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use tonic::{Code, Response, Status};
 
 pub struct Client {
@@ -14,6 +15,7 @@ pub struct Client {
     url: FarmUrl,
     /// Serves the state folder to this process while no other coordinator does.
     own: Option<Coordinator>,
+    link_failed: AtomicBool,
 }
 
 /// What a command needs of a state folder on which no coordinator is running.
@@ -25,12 +27,19 @@ pub enum Need {
     Lab,
 }
 
+/// Whether the link or the coordinator was lost, rather than the call refused.
+pub fn is_transient(status: &Status) -> bool {
+    status.source().is_some()
+        || matches!(status.code(), Code::Unavailable | Code::Unknown | Code::Cancelled)
+}
+
 impl Client {
     pub fn new(url: &FarmUrl) -> Result<Self> {
         Ok(Self {
             connection: Connection::new(url).map_err(Failure::usage)?,
             url: url.clone(),
             own: None,
+            link_failed: AtomicBool::new(false),
         })
     }
 
@@ -70,7 +79,13 @@ impl Client {
         }
     }
 
+    /// Whether a call has failed for a transient reason since this was last asked.
+    pub fn take_link_failure(&self) -> bool {
+        self.link_failed.swap(false, Ordering::Relaxed)
+    }
+
     pub fn failure(&self, status: Status) -> Failure {
+        self.link_failed.fetch_or(is_transient(&status), Ordering::Relaxed);
         let cause = describe(&status);
         match status.code() {
             _ if status.source().is_some() => Failure::incomplete(format!(

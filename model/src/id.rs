@@ -93,7 +93,7 @@ pub fn micros(duration: Duration) -> i64 {
     duration.as_micros().try_into().unwrap_or(i64::MAX)
 }
 
-/// The inverse of [`micros`].
+/// The inverse of [`micros`], up to thirty years: sums of such durations cannot overflow.
 pub fn from_micros(micros: i64) -> Duration {
-    Duration::from_micros(micros.max(0) as u64)
+    Duration::from_micros(micros.clamp(0, 1_000_000_000_000_000) as u64)
 }

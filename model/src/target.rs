@@ -20,6 +20,8 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
 pub fn target_name(driver: &str, device_name: &str) -> String {
     let model = slug(&NOISE.replace_all(device_name.trim(), " "));
     let model = model.strip_prefix(&format!("{}-", slug(driver))).unwrap_or(&model);
+    // A slug is ASCII, and a name may have 100 characters.
+    let model = &model[..model.len().min(100)];
     format!("{driver}/{}", if model.is_empty() { "device" } else { model })
 }
 
@@ -65,6 +67,14 @@ mod tests {
             ("x", "../..", "x/device"),
         ] {
             assert_eq!(target_name(driver, device), target);
+        }
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn any_device_gets_a_name_that_the_coordinator_accepts(device in ".{0,300}") {
+            let target = target_name("x", &device);
+            proptest::prop_assert!(target.split('/').all(|part| crate::check_name("", part).is_ok()));
         }
     }
 

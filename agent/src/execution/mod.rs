@@ -148,15 +148,24 @@ impl Execution<'_> {
             }
         };
         drop(process);
+        if end.how.is_from_outside() {
+            // A shutdown signals the agent too; let that be known before this is.
+            std::thread::sleep(ATTENTION * 4);
+        }
         let undying = end.how == Ending::Undying;
         let (finished, late_fault) =
             transcript.finish(end.how.exit(timed_out).map(|exit| (!abandoned).then_some(exit)));
+        let last_start = finished.last().map_or(start, |test| test.since);
         results.attempts = self.conclude(finished, batch.len() > 1, undying);
         if undying && results.attempts.is_empty() {
             core.examine(job, self.symptom(0, Outcome::NotRun, start, true));
         }
-        results.late_fault = late_fault
-            .filter(|_| results.attempts.last().is_some_and(|a| a.health == Health::Well));
+        results.late_fault = late_fault.filter(|fault| {
+            results.attempts.last().is_some_and(|last| {
+                let symptom = self.symptom(last.position, fault.outcome, last_start, false);
+                last.health == Health::Well && core.examine(job, symptom) != Health::Sick
+            })
+        });
         let suite_variables = std::mem::replace(
             &mut command.environment,
             job.local.driver.recorded_environment.clone(),
@@ -173,9 +182,8 @@ impl Execution<'_> {
         let lease = &self.job.lease;
         // Retries come one at a time, and form a streak soon enough.
         let is_last = outcome.is_failure()
-            && self.untried.is_empty()
             && !lease.fresh_cache
-            && !lock(&self.core.board).has_waiting(&lease.device);
+            && (lease.whole_log || !lock(&self.core.board).has_waiting(&lease.device));
         Symptom {
             attempt: AttemptId { lease: lease.id, position },
             outcome,

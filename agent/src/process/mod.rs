@@ -218,9 +218,17 @@ impl Supervisor {
 }
 
 impl Ending {
+    /// No fault of a driver's raises these signals: a person or an init system does.
+    pub fn is_from_outside(&self) -> bool {
+        matches!(self, Self::Signal(libc::SIGTERM | libc::SIGHUP | libc::SIGINT))
+    }
+
     /// `killed_at` is the time limit, if that is why the process was killed.
     pub fn exit(self, killed_at: Option<Duration>) -> Result<Exit, String> {
         match (self, killed_at) {
+            (Self::Signal(signal), None) if Self::Signal(signal).is_from_outside() => {
+                Err(format!("{} from outside farm", Exit::Signal(signal).describe()))
+            }
             (Self::Failed(cause), _) => Err(cause),
             (Self::Code(code), _) => Ok(Exit::Code(code)),
             (_, Some(limit)) => Ok(Exit::TimedOut(limit)),

@@ -26,14 +26,14 @@ pub async fn run(common: &Common, options: &RunOptions, agent_options: &AgentOpt
     let last = as_last_time.then(|| last_config(&state)).flatten();
     let config = last.map_or_else(|| agent_options.config(offers), Ok)?;
 
-    let coordinator = Coordinator::start_private(&state).await?;
-    let exit = run_on(&coordinator, &state, config, options).await;
+    let mut coordinator = Coordinator::start_private(&state).await?;
+    let exit = run_on(&mut coordinator, &state, config, options).await;
     coordinator.stop().await;
     exit
 }
 
 async fn run_on(
-    coordinator: &Coordinator,
+    coordinator: &mut Coordinator,
     state: &Path,
     config: Config,
     options: &RunOptions,
@@ -59,8 +59,10 @@ async fn run_on(
         agent.halt().await;
         exit
     };
+    let url = coordinator.agent_url.clone();
     tokio::select! {
-        refusal = agent.serve(&coordinator.agent_url) => Err(Failure::incomplete(refusal)),
+        () = coordinator.failed() => Err(Failure::incomplete("the coordinator cannot go on")),
+        refusal = agent.serve(&url) => Err(Failure::incomplete(refusal)),
         exit = submission => exit,
     }
 }

@@ -2,7 +2,7 @@
 
 use super::results;
 use crate::args::{RunName, RunOptions};
-use crate::client::Client;
+use crate::client::{Client, is_transient};
 use crate::exit::{Exit, Failure, Result};
 use crate::progress::Display;
 use crate::signals::Signals;
@@ -10,11 +10,10 @@ use crate::terminal::{show, style, tell};
 use farm_model::{Column, Run, RunId, RunSpec, RunState, TestSpec, Verdict};
 use farm_proto::{Wire, describe};
 use farm_report::View;
-use std::error::Error;
 use std::path::Path;
 use std::time::Duration;
-use tonic::Code;
 
+const REPORT_TRIES: u32 = 5;
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 /// After Ctrl-C, how long to wait for a submission that may be about to become a run.
 const SUBMISSION_PATIENCE: Duration = Duration::from_secs(2);
@@ -86,6 +85,12 @@ async fn spec_of(client: &Client, run: RunId) -> Result<RunSpec> {
 /// That run's specification, narrowed to what went wrong; none if nothing did.
 async fn failures_of(client: &Client, name: RunName) -> Result<Option<RunSpec>> {
     let matrix = client.matrix(name).await?;
+    if matrix.run.state == RunState::Running {
+        return Err(Failure::incomplete(format!(
+            "run {} has not ended; see farm watch",
+            matrix.run.id
+        )));
+    }
     let mut spec = spec_of(client, matrix.run.id).await?;
     if spec.listing.conformance {
         spec.retries = farm_model::DEFAULT_RETRIES;
@@ -215,14 +220,23 @@ async fn follow(client: &Client, id: RunId) -> Result<Run> {
     }
 }
 
-fn is_transient(status: &tonic::Status) -> bool {
-    status.source().is_some()
-        || matches!(status.code(), Code::Unavailable | Code::Unknown | Code::Cancelled)
-}
-
 async fn conclude(client: &Client, run: Run, out: Option<&Path>) -> Result {
-    let matrix = client.results(run, None).await?;
-    show(&farm_report::matrix(&matrix, &View::default(), style()))?;
-    out.map(|out| results::export(client, &matrix, out)).transpose()?;
-    Ok(matrix.run.conclusion().into())
+    let mut shown = false;
+    let mut report = async || {
+        let matrix = client.results(run.clone(), None).await?;
+        if !std::mem::replace(&mut shown, true) {
+            show(&farm_report::matrix(&matrix, &View::default(), style()))?;
+        }
+        out.map(|out| results::export(client, &matrix, out)).transpose()?;
+        Ok(matrix.run.conclusion().into())
+    };
+    // A restart of the coordinator just now must not cost a finished run its reports.
+    for _ in 0..REPORT_TRIES {
+        client.take_link_failure();
+        match report().await {
+            Err(_) if client.take_link_failure() => follow(client, run.id).await?,
+            end => return end,
+        };
+    }
+    report().await
 }

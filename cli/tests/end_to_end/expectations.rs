@@ -53,3 +53,12 @@ fn after_farm_baseline_the_same_run_exits_0() {
     lab.run(&again).exits(0);
     lab.farm("diff latest:pocl latest:oclgrind --check").exits(0);
 }
+
+#[test]
+fn an_expected_crash_at_exit_hides_no_other_fault_of_its_row() {
+    let lab = Lab::new();
+    lab.binary("printf", "a: crash-at-exit\nb: hang-at-exit");
+    lab.write("fails.txt", "printf,Crash");
+    let done = lab.run("--baseline fails.txt --timeout 3s --jobs 1").exits(1);
+    done.verdicts("printf=timeout printf@a=pass printf@b=pass");
+}

@@ -31,19 +31,29 @@ fn after_a_hang_that_wedges_the_device_the_other_tests_move_to_a_twin() {
     let _twin = sickly(&lab, "box2", "");
     let done = submit.end().exits(1);
     for result in done.results() {
-        let expected = if result["test"] == "api@a" {
-            ("timeout", "box1/pocl/0")
-        } else {
-            ("pass", "box2/pocl/0")
+        let expected = match text(&result["test"]) {
+            "api@a" => ("timeout", vec!["box1/pocl/0", "box2/pocl/0"]),
+            _ => ("pass", vec!["box2/pocl/0"]),
         };
-        assert_eq!(
-            (text(&result["verdict"]), attempts(&result, "device")),
-            (expected.0, vec![expected.1])
-        );
+        assert_eq!((text(&result["verdict"]), attempts(&result, "device")), expected);
     }
     lab.farm("devices").says("quarantined");
     std::fs::remove_file(lab.path("box1.sick")).unwrap();
     sick.says("back in service");
+}
+
+#[test]
+fn a_device_that_falls_sick_by_itself_blames_no_test() {
+    for script in ["a: crash if env BOX=box1", "@init: exit 1 if env BOX=box1\na"] {
+        let lab = Lab::with(script);
+        let _coordinator = lab.coordinator();
+        let sick = sickly(&lab, "box1", "");
+        lab.write("box1.sick", "");
+        let submit = lab.start("submit --suite cts");
+        sick.says("quarantined");
+        let _twin = sickly(&lab, "box2", "");
+        assert_eq!(submit.end().exits(0).result("api@a")["outcome"], "pass");
+    }
 }
 
 #[test]

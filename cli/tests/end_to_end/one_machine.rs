@@ -136,6 +136,9 @@ fn a_list_names_rows_and_a_missing_binary_stops_nothing_else() {
         .verdicts("GL=not_run Quick@quick_a=pass Quick@quick_b=pass");
     assert!(text(&done.result("GL")["reason"]).contains("test_gl"));
     assert_eq!(done.result("Quick@quick_a")["weakened"], true);
+    lab.run("--list list.csv --test (Quick@quick_a|GL@buffers)")
+        .exits(3)
+        .verdicts("GL=not_run Quick@quick_a=pass");
     lab.run("--list list.csv --test GL@buffers").exits(3).verdicts("GL=not_run");
 }
 
@@ -198,4 +201,16 @@ fn an_interrupted_run_is_resumed_with_its_results() {
         assert_eq!(lab.read("a").lines().count(), 1);
         lab.farm("log latest api@a").exits(0).says("early");
     }
+}
+
+#[test]
+fn a_failure_that_missed_its_retries_is_not_carried_into_the_resumed_run() {
+    let lab = Lab::new();
+    lab.binary("printf", "a: fail if first 1 ~/count\nb: pid ~/b; await ~/go");
+    let run = lab.start(&format!("run {POCL} --suite cts=cts --jobs 1"));
+    run.says("fail: printf@a");
+    run.signal(Signal::INT);
+    run.end().exits(3).verdicts("printf@a=fail printf@b=not_run");
+    lab.write("go", "");
+    lab.farm("run --resume 1").exits(0).verdicts("printf@a=pass printf@b=pass");
 }

@@ -38,7 +38,9 @@ fn googletest_cases_of_two_devices_land_in_one_row() {
     );
     lab.write("unit.cc", source);
     let arguments = ["unit.cc", "-lgtest", "-lgtest_main", "-pthread", "-o", "unit"];
-    assert!(Command::new("g++").args(arguments).current_dir(lab.path("")).status().unwrap().success());
+    assert!(
+        Command::new("g++").args(arguments).current_dir(lab.path("")).status().unwrap().success()
+    );
     lab.farm(&format!("run {POCL} {OCLGRIND} --suite gtest=unit --retries 0")).exits(1).verdicts(
         "A.Crashes=crash A.Crashes=crash A.DISABLED_Off=skip A.DISABLED_Off=skip A.Fails=fail \
          A.Fails=fail A.Passes=pass A.Passes=pass A.Skips=skip A.Skips=skip \

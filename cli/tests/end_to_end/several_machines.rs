@@ -153,3 +153,28 @@ fn a_changed_driver_or_suite_is_never_filed_under_the_old_one() {
     let new = lab.farm("submit --suite cts").exits(0).verdicts("a=pass b=pass c=pass").exported();
     assert_ne!(old["targets"][0]["driver_fingerprint"], new["targets"][0]["driver_fingerprint"]);
 }
+
+#[test]
+fn draining_the_last_device_lets_its_test_end() {
+    let lab = Lab::with("a: pid ~/a; sleep 3000");
+    let _coordinator = lab.coordinator();
+    let _agent = lab.agent("box1", POCL);
+    let submit = (lab.start("submit --suite cts --device-wait 0"), lab.pid("a")).0;
+    lab.farm("drain box1").exits(0);
+    submit.end().exits(0).verdicts("a=pass");
+}
+
+#[test]
+fn a_target_that_is_asked_for_and_away_refuses_the_run() {
+    let lab = Lab::with("a: fail");
+    let coordinator = lab.coordinator();
+    let _stays = lab.agent("box1", POCL);
+    let leaves = lab.agent("box2", OCLGRIND);
+    lab.farm("submit --suite cts --retries 0").exits(1);
+    drop(leaves);
+    coordinator.says("agent box2 has left");
+    for options in ["--suite cts --device pocl --device oclgrind", "--failed-in 1"] {
+        lab.farm(&format!("submit {options}")).exits(3).says("box2/oclgrind/0 is offline");
+    }
+    lab.farm("submit --suite cts --retries 0").exits(1).says("oclgrind/simulator is left out");
+}

@@ -182,3 +182,38 @@ fn an_agents_wrong_clock_changes_nothing() {
     assert!(!agent.stderr().starts_with(&submitted[..4]), "the agent lives in another year");
     assert_eq!(attempts(&done.result("api@a"), "started_at")[0][..4], submitted[..4]);
 }
+
+#[test]
+fn a_test_that_kills_its_agent_each_time_is_given_up() {
+    for wiped in [false, true] {
+        let lab = Lab::with("a: sleep 300; pid ~/a; hang");
+        let _coordinator = lab.coordinator();
+        let mut agent = lab.agent("box1", POCL);
+        let submit = lab.start("submit --suite cts");
+        for _ in 0..4 {
+            lab.pid("a");
+            drop(agent);
+            lab.write("a", "");
+            if wiped {
+                std::fs::remove_dir_all(lab.path("farm/agents/box1/spool")).unwrap();
+            }
+            agent = lab.agent("box1", POCL);
+        }
+        submit.end().exits(3).says("its agent died each of the 4 times");
+    }
+}
+
+#[test]
+fn a_shutdown_that_signals_the_tests_too_is_no_crash() {
+    let lab = Lab::with("a: pid ~/a; await ~/go");
+    let _coordinator = lab.coordinator();
+    let agent = lab.agent("box1", POCL);
+    let submit = lab.start("submit --suite cts --retries 0");
+    let test = rustix::process::Pid::from_raw(lab.pid("a")).unwrap();
+    rustix::process::kill_process(test, Signal::TERM).unwrap();
+    agent.signal(Signal::TERM);
+    agent.end().exits(0);
+    lab.write("go", "");
+    let _agent = lab.agent("box1", POCL);
+    submit.end().exits(0).verdicts("a=pass");
+}

@@ -22,17 +22,7 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
             Vec::from_iter(offered).join(", ")
         )));
     }
-    // A typo in one of several selectors must not quietly shrink the run.
-    for (text, selector) in spec.devices.iter().zip(&selectors) {
-        let matches = |agent: &AgentStatus| {
-            agent.inventory.devices.iter().any(|device| selector.matches(&agent.inventory, device))
-        };
-        if !lab.iter().any(matches) {
-            let message = format!("no device matches {text:?}; {}", what_the_lab_has(lab));
-            return Err(Status::failed_precondition(message));
-        }
-    }
-
+    let mut served = vec![false; selectors.len()];
     let mut columns = BTreeMap::new();
     let mut left_out = BTreeMap::new();
     for agent in lab {
@@ -45,6 +35,9 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
             if let Some(why) = hindrance(spec, agent, device) {
                 left_out.insert(&device.target, format!("{} {why}", device.id));
                 continue;
+            }
+            for (served, selector) in served.iter_mut().zip(&selectors) {
+                *served |= selector.matches(inventory, device);
             }
             let builds = spec.suites.iter().map(|s| (s.clone(), inventory.suites[s].clone()));
             let builds: BTreeMap<_, _> = builds.collect();
@@ -64,9 +57,17 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
     let columns = named(columns.into_values().collect());
     left_out.retain(|target, _| columns.iter().all(|column| column.target != **target));
     let notes: Vec<_> = left_out.iter().map(|(t, why)| format!("{t} is left out: {why}")).collect();
-    if columns.is_empty() {
-        let cause = if notes.is_empty() { what_the_lab_has(lab) } else { notes.join("; ") };
-        return Err(Status::failed_precondition(format!("no device can take the run: {cause}")));
+    // What is asked for by name must run: a typo or an absent machine must not shrink the run.
+    let unserved = match spec.only.is_empty() {
+        true => spec.devices.iter().zip(served).find(|(_, served)| !served).map(|(text, _)| text),
+        false => spec.only.keys().find(|target| columns.iter().all(|c| c.target != **target)),
+    };
+    if unserved.is_some() || columns.is_empty() {
+        let what = unserved.map_or("no device can take the run".into(), |text| {
+            format!("no device matches {text:?}")
+        });
+        let causes: Vec<_> = notes.into_iter().chain([what_the_lab_has(lab)]).collect();
+        return Err(Status::failed_precondition(format!("{what}; {}", causes.join("; "))));
     }
     let devices: Vec<_> = columns.iter().flat_map(|c| &c.devices).map(|d| d.0.as_str()).collect();
     if spec.listing.conformance && devices.len() > 1 {

@@ -30,15 +30,23 @@ impl<'a> Filter<'a> {
             let is_whole_group = test.name == test.group;
             let by_pattern = self.patterns.is_empty()
                 || self.patterns.is_match(&test.name)
-                || (is_whole_group && self.groups.iter().any(|pattern| pattern.is_match(&group)));
+                || (is_whole_group && self.asks_for(&group));
             let by_name = only.is_none_or(|names| {
                 names.contains(&test.name)
                     || names.contains(&test.group)
+                    || names.contains(&**suite)
                     || (is_whole_group && names.iter().any(|name| name.starts_with(&group)))
             });
             matched += u32::from(by_pattern && by_name);
             is_whole_suite || (by_pattern && by_name && (matched - 1) % self.spec.fraction == 0)
         });
+    }
+
+    /// `group` ends in `@`.
+    fn asks_for(&self, group: &str) -> bool {
+        let spells_it = |pattern: &String| pattern.replace('\\', "").contains(group);
+        self.groups.iter().any(|pattern| pattern.is_match(group))
+            || self.spec.tests.iter().any(spells_it)
     }
 
     pub fn nothing_matches(&self, listed: usize) -> String {

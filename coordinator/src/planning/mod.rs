@@ -63,7 +63,7 @@ pub async fn draft(engine: &Engine, mut spec: RunSpec) -> Result<Plan, Status> {
         let only_device = column.devices.first().filter(|_| own_device).cloned();
         if !tests.is_empty() {
             planned.push((column, PlannedColumn { only_device, tests }));
-        } else if spec.only.is_empty() {
+        } else {
             notes.push(format!("{} is left out: no test matches there", column.name));
         }
     }
@@ -101,9 +101,11 @@ fn check(spec: &mut RunSpec) -> Result<(), String> {
 
 /// The agents, once those that have only just dropped out have had time to reconnect.
 async fn settled_lab(engine: &Engine) -> Result<Vec<farm_model::AgentStatus>, Status> {
+    let deadline = farm_state::now() + Duration::from_secs(5);
     loop {
-        let lab = engine.call(|core| {
-            (!core.scheduler.expects_reconnections(farm_state::now()))
+        let lab = engine.call(move |core| {
+            let now = farm_state::now();
+            (now > deadline || !core.scheduler.expects_reconnections(now))
                 .then(|| core.scheduler.agents())
         });
         match lab.await? {

@@ -1,9 +1,9 @@
 //! Lets a run take over the results of one that was cut short.
 
-use crate::scheduler::{Carried, ColumnId, Plan};
+use crate::scheduler::{Carried, ColumnId, Part, Plan};
 use crate::store::Store;
-use farm_model::{Column, RunState};
-use std::collections::HashSet;
+use farm_model::{Column, RunState, Verdict};
+use std::collections::{BTreeSet, HashSet};
 use tonic::Status;
 
 /// Narrows the plan to the resumed run's columns, and notes which tests have a result there.
@@ -27,16 +27,25 @@ pub async fn carry_over(store: &Store, plan: &mut Plan) -> Result<(), Status> {
         };
         let (mut column, tests) = planned.remove(index);
         let from = ColumnId { run: id, number };
-        let verdicts = store.verdicts(from).await?;
+        let mut verdicts = store.verdicts(from).await?;
         let wanted: HashSet<_> = tests.tests.iter().map(|test| test.id).collect();
         if verdicts.iter().any(|(test, ..)| !wanted.contains(test)) {
             return Err(Status::invalid_argument(format!(
                 "run {id} had other tests than this one"
             )));
         }
+        // Retries come last in a run, so an unexpected result may well have missed its own.
+        let unfinished = |verdict: Verdict| {
+            verdict == Verdict::NotRun || (verdict.is_unexpected() && plan.spec.retries > 0)
+        };
+        let again = verdicts
+            .iter()
+            .filter(|(_, part, verdict)| *part != Part::LateFault && unfinished(*verdict));
+        let again: BTreeSet<_> = again.map(|(test, ..)| *test).collect();
+        verdicts.retain(|(test, part, _)| *part == Part::LateFault || !again.contains(test));
         column.name = before.name;
         column.devices.extend(before.devices);
-        plan.carried.push(Carried { from, verdicts });
+        plan.carried.push(Carried { from, verdicts, again: again.into_iter().collect() });
         plan.columns.push((column, tests));
     }
     Ok(())

@@ -31,7 +31,7 @@ impl Cell {
     /// It was there when an agent died or a device fell sick, and may be why.
     pub fn is_suspect(&self) -> bool {
         let violent = |outcome| matches!(outcome, Outcome::Crash | Outcome::Timeout);
-        let mut on_sick = self.tries.iter().filter(|tried| tried.health == Health::Sick);
+        let mut on_sick = self.tries.iter().filter(|tried| tried.health != Health::Well);
         !self.strikes.is_empty() || on_sick.any(|tried| violent(tried.attempt.reading.outcome))
     }
 
@@ -126,7 +126,12 @@ impl<'a> Evidence<'a> {
         if let Some(odd) = self.counting().rfind(|tried| unexpected(tried) == Some(true)) {
             row.diagnosis = Some(self.diagnose(unexpected));
             // Going from one kind of failure to another is no flake: the test never worked.
-            if self.counting().any(|tried| unexpected(tried) == Some(false)) {
+            let verdicts = || self.counting().filter_map(verdict_of);
+            let worked =
+                self.counting().filter_map(|tried| part.of(tried)).any(|(o, _)| !o.is_failure());
+            if verdicts().any(|v| !v.is_unexpected())
+                || (worked && verdicts().any(Verdict::is_failure))
+            {
                 row.verdict = Verdict::Flake;
                 row.reason = row.reason.or_else(|| part.of(odd)?.1.clone());
             }

@@ -6,7 +6,7 @@ use super::machines::Member;
 use super::queue::{Class, Line, Queue, Rank};
 use super::{ColumnId, Decisions, Part, PlannedColumn, PlannedTest, ResultRow, Timing, Write};
 use farm_model::{Alert, Column, DeviceId, Expectations, Health, Isolation, LeaseId, Outcome};
-use farm_model::{Purpose, RunSpec, Timestamp, Verdict};
+use farm_model::{Purpose, RunSpec, TestId, Timestamp, Verdict};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -40,8 +40,8 @@ pub struct OpenColumn {
     /// Unsettled tests whose failure has been announced.
     pub failing: BTreeSet<u32>,
     pub spent: Spent,
-    /// Groups that have a result for a crash at exit.
-    pub late_faults: BTreeSet<String>,
+    /// By suite and group, the result for a crash at exit: the test that it is filed under.
+    pub late_faults: BTreeMap<(Arc<str>, String), (TestId, Verdict)>,
     /// Groups whose line in the baseline has excused a test.
     pub excusing_rows: BTreeSet<String>,
     pub notes: BTreeSet<String>,
@@ -65,7 +65,9 @@ impl Spent {
     /// Corrects an estimate by how far off the others have been.
     pub fn calibrate(&self, estimate: Duration) -> Duration {
         let prior = Duration::from_millis(500);
-        estimate.mul_f64((self.turn_time + prior).div_duration_f64(self.turn_estimate + prior))
+        let ratio = (self.turn_time + prior).div_duration_f64(self.turn_estimate + prior);
+        // An agent may report any time at all, and the sums must not overflow.
+        Duration::from_secs_f64((estimate.as_secs_f64() * ratio).min(1e9))
     }
 
     /// So many results are unexpected that their cause is the driver as a whole.
@@ -136,8 +138,8 @@ impl OpenColumn {
         let test = evidence.test;
         let class = match test.spec.isolation {
             _ if ladder::is_retry(purpose) => Class::Retry,
-            _ if purpose == Purpose::Confirm => Class::Confirm,
             _ if evidence.cell.is_suspect() => Class::Suspect,
+            _ if purpose == Purpose::Confirm => Class::Confirm,
             Isolation::Hardware => Class::Exclusive,
             _ if test.failed_last_time && test.estimate < EARLY_TEST => Class::Early,
             _ => Class::Ordinary,
@@ -216,7 +218,8 @@ impl OpenColumn {
         let evidence = self.evidence(cell);
         let harmful = evidence.counting().any(|tried| tried.health == Health::Sickened);
         let failed = evidence.counting().any(|tried| evidence.unexpected_failure(tried).is_some());
-        let short_of_repeats = evidence.counting().count() < self.spec.repeat as usize && !failed;
+        let short_of_repeats =
+            evidence.counting().count() < self.spec.repeat as usize && !failed && !harmful;
         let last = evidence.counting().next_back();
         let Some(last) =
             last.filter(|_| !short_of_repeats && (harmful || !evidence.is_unconfirmed()))

@@ -31,6 +31,9 @@ impl<'a> Ladder<'a> {
         if let Some(step) = self.after_lab_fault() {
             return step;
         }
+        if evidence.valid().any(|tried| tried.health == Health::Sickened) {
+            return self.after_harm();
+        }
         if evidence.counting().count() < self.spec.repeat as usize {
             return Step::Try(Purpose::Scheduled, None);
         }
@@ -38,18 +41,6 @@ impl<'a> Ladder<'a> {
             return Step::Settle;
         };
         let home = Some(first.attempt.device.clone()).filter(|d| self.members.contains_key(d));
-        let sickened = evidence.valid().filter(|tried| tried.health == Health::Sickened).count();
-        if sickened > 0 {
-            // It harms devices: one more try where it has been, and never on another.
-            let once_more = sickened == 1 && evidence.valid().count() == 1;
-            let wanted = self.spec.retries > 0 || evidence.is_unconfirmed();
-            let safe = home.is_some() && evidence.cell.strikes.is_empty();
-            return if once_more && wanted && safe {
-                Step::Try(Purpose::Alone, home)
-            } else {
-                Step::Settle
-            };
-        }
         let timed_out = first.attempt.reading.outcome == Outcome::Timeout;
         let limit_was_a_guess = timed_out && evidence.test.learned_limit.is_some();
         if evidence.is_unconfirmed() || (limit_was_a_guess && evidence.counting().count() == 1) {
@@ -60,17 +51,41 @@ impl<'a> Ladder<'a> {
         home.filter(|_| self.spec.repeat == 1).map_or(Step::Settle, |home| self.retry(home))
     }
 
+    /// The device may have fallen sick by itself, so the test gets one more try, and no others:
+    /// each could cost a device.
+    fn after_harm(&self) -> Step {
+        let evidence = self.evidence;
+        let is_first = evidence.valid().count() == 1
+            && !evidence.cell.tries.iter().any(|t| t.health == Health::Sick);
+        let unexpected = evidence.counting().any(|tried| evidence.is_unexpected(tried));
+        if is_first
+            && unexpected
+            && evidence.cell.strikes.is_empty()
+            && !self.spec.listing.conformance
+        {
+            return Step::Try(Purpose::Confirm, None);
+        }
+        Step::Settle
+    }
+
     /// After a try that says nothing of the test: elsewhere, alone, or not again.
     fn after_lab_fault(&self) -> Option<Step> {
         let tries = &self.evidence.cell.tries;
         let is_void = |tried: &&Tried| tried.attempt.standing == Standing::Void;
         let last = tries.last().filter(is_void)?;
-        if tries.iter().filter(is_void).count() >= VOID_TRIES {
+        // One sickness can void a whole series of retries.
+        let turns = tries.iter().filter(is_void).filter(|tried| !is_retry(tried.attempt.purpose));
+        if turns.count() >= VOID_TRIES {
             return Some(Step::Settle);
         }
-        if last.attempt.reading.outcome != Outcome::NotRun {
-            // A sick device: go on as if the try had not happened.
-            return None;
+        let in_service = self.members.contains_key(&last.attempt.device);
+        if last.attempt.reading.outcome != Outcome::NotRun
+            || last.health == Health::Sick
+            || !in_service
+        {
+            // The device was sick or stopping: go on as if the try had not happened.
+            let all = tries.iter().filter(is_void).count();
+            return (all > VOID_TRIES * (self.spec.retries as usize + 1)).then_some(Step::Settle);
         }
         let purpose = match self.evidence.counting().next() {
             None => Purpose::Scheduled,

@@ -15,6 +15,9 @@ pub struct LeaseRecord {
     pub device: DeviceId,
     pub hardware: String,
     pub state: LeaseState,
+    /// Its agent's name has passed to another spool, which may not report on it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub disowned: bool,
     pub exclusive: bool,
     pub estimate: Duration,
     pub tests: Vec<LeasedCell>,
@@ -37,8 +40,6 @@ pub enum LeaseState {
     AgentDied,
     /// The whole machine went down while it ran.
     MachineDied,
-    /// Its agent's name has passed to another spool, which may not report on it.
-    Disowned,
 }
 
 impl LeaseState {

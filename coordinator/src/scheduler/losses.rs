@@ -21,7 +21,7 @@ impl Scheduler {
         known.extend(ended.filter(|l| stranger || l.state == LeaseState::Lost).map(|l| l.id));
         for id in known {
             if stranger {
-                self.end_lease(id, LeaseState::Disowned);
+                self.disown(id);
             } else if !held.contains(&id) {
                 self.end_lease(id, LeaseState::Closed);
             } else if let Some(lease) = self.leases.get_mut(&id) {
@@ -35,6 +35,18 @@ impl Scheduler {
                 self.decisions.orders.push((agent.into(), Order::Revoke(*id)));
             }
         }
+    }
+
+    /// A machine that boots from the network returns with no memory of what it was running.
+    fn disown(&mut self, id: LeaseId) {
+        let lease = self.leases.entry(id).or_default();
+        let state = match lease.state {
+            LeaseState::Open if lease.started_at.is_none() => LeaseState::Closed,
+            LeaseState::Open | LeaseState::Lost => LeaseState::AgentDied,
+            state => state,
+        };
+        lease.disowned = true;
+        self.end_lease(id, state);
     }
 
     /// Where no twin could take over, a lease stays: its agent may still be at work on it.
@@ -57,6 +69,10 @@ impl Scheduler {
     }
 
     pub(super) fn release(&mut self, id: LeaseId, release: Release) {
+        // A later start of the agent may speak of the lease again, knowing less.
+        if matches!(self.leases[&id].state, LeaseState::AgentDied | LeaseState::MachineDied) {
+            return;
+        }
         let state = match release {
             Release::Finished | Release::Returned => LeaseState::Closed,
             Release::AgentDied => LeaseState::AgentDied,

@@ -1,7 +1,7 @@
 //! Agents and their hardware: who is there, and which columns each device serves.
 
 use super::queue::Line;
-use super::{ColumnId, LeaseState, Scheduler, Write};
+use super::{ColumnId, Scheduler, Write};
 use farm_model::{AgentStatus, Device, DeviceId, Inventory, LeaseId, Selector, Timestamp};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -118,7 +118,7 @@ impl Scheduler {
             let mine = column.members.range(DeviceId(prefix.clone())..).map(|(device, _)| device);
             let before: Vec<_> = mine.take_while(|d| d.0.starts_with(&prefix)).cloned().collect();
             let left = before.iter().filter_map(|device| column.members.remove(device));
-            column.slots -= slots_of(left);
+            column.slots = column.slots.saturating_sub(slots_of(left));
             let mut joined = Vec::new();
             let has_builds = (column.summary.builds.iter())
                 .all(|(suite, build)| agent.inventory.suites.get(suite) == Some(build));
@@ -173,7 +173,7 @@ impl Scheduler {
     /// The run that an agent may store a log of this lease for.
     pub fn run_of_lease(&self, agent: &str, lease: LeaseId) -> Option<farm_model::RunId> {
         let lease = self.leases.get(&lease)?;
-        let owned = lease.device.agent() == agent && lease.state != LeaseState::Disowned;
+        let owned = lease.device.agent() == agent && !lease.disowned;
         owned.then_some(lease.column.run)
     }
 

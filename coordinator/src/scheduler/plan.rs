@@ -15,11 +15,13 @@ pub struct Plan {
     pub carried: Vec<Carried>,
 }
 
-/// The results that a column takes over from another: all but those that were not run.
+/// The results that a column takes over from another.
 #[derive(Debug, Clone)]
 pub struct Carried {
     pub from: ColumnId,
     pub verdicts: Verdicts,
+    /// The tests whose results stay behind.
+    pub again: Vec<TestId>,
 }
 
 pub type Verdicts = Vec<(TestId, Part, Verdict)>;

@@ -188,17 +188,23 @@ impl OpenColumn {
         }
     }
 
-    /// A group has at most one result for a crash or hang at exit: the first.
+    /// A group has one result for its faults at exit: the first, or the first that is unexpected.
     fn take_late_fault(&mut self, cell: u32, tried: &Tried, out: &mut Decisions) {
         let Some(fault) = tried.late_fault.as_ref().filter(|_| tried.attempt.counts()) else {
             return;
         };
         let (test, group) = (self.test(cell).id, self.test(cell).spec.group.clone());
-        if !self.late_faults.insert(group.clone()) {
-            return;
-        }
         let mut row = ResultRow::new(test, Part::LateFault, fault.outcome, fault.reason.clone());
         row.verdict = self.evidence(cell).judge(&row.part, fault.outcome);
+        let key = (self.test(cell).suite.clone(), group.clone());
+        if let Some(&(earlier_test, earlier)) = self.late_faults.get(&key) {
+            if earlier.is_failure() || !row.verdict.is_failure() {
+                return;
+            }
+            self.summary.tally.remove(earlier);
+            out.writes.push(Write::WithdrawLateFault(self.id, earlier_test));
+        }
+        self.late_faults.insert(key, (test, row.verdict));
         self.summary.tally.add(row.verdict);
         if row.verdict.is_failure() {
             let (column, reason) = (self.summary.name.clone(), row.reason.clone());

@@ -108,7 +108,8 @@ impl OpenColumn {
         for cell in 0..self.cells.len() as u32 {
             let test = self.test(cell).id;
             for verdict in verdicts.remove(&(test, true)).unwrap_or_default() {
-                self.late_faults.insert(self.test(cell).spec.group.clone());
+                let key = (self.test(cell).suite.clone(), self.test(cell).spec.group.clone());
+                self.late_faults.insert(key, (test, verdict));
                 self.summary.tally.add(verdict);
             }
             if let Some(verdicts) = verdicts.remove(&(test, false)) {

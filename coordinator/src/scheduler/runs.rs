@@ -1,6 +1,7 @@
 //! Open runs: their start, their progress and their end.
 
 use super::column::OpenColumn;
+use super::machines::Presence;
 use super::{ColumnId, LeaseState, Plan, PlannedColumn, Scheduler, Write};
 use farm_model::{Outcome, Progress, Run, RunId, RunSpec, RunState, Selector, text};
 use std::ops::RangeInclusive;
@@ -44,7 +45,7 @@ impl Scheduler {
         let mut carried = plan.carried.into_iter();
         for (_, column) in self.columns.range_mut(columns_of(id)) {
             if let Some(carried) = carried.next() {
-                self.decisions.writes.push(Write::Carry(carried.from, column.id));
+                self.decisions.writes.push(Write::Carry(carried.from, column.id, carried.again));
                 column.restore_verdicts(carried.verdicts);
             }
             (0..column.cells.len() as u32)
@@ -133,7 +134,13 @@ impl Scheduler {
     pub(super) fn tick_runs(&mut self) {
         for column in self.columns.values_mut().filter(|column| column.unsettled > 0) {
             let wait = column.spec.device_wait;
-            if column.deserted_since.is_some_and(|since| self.now.since(since) >= wait) {
+            // A device that is draining still ends the test that it has begun.
+            let at_work = column.leases.iter().map(|id| &self.leases[id]).any(|lease| {
+                let agent = self.agents.get(lease.device.agent());
+                lease.started_at.is_some() && agent.is_some_and(|a| a.presence == Presence::Online)
+            });
+            if !at_work && column.deserted_since.is_some_and(|since| self.now.since(since) >= wait)
+            {
                 let (name, wait) = (&column.summary.name, text::duration(wait));
                 let why = format!("{name} had no device in service for {wait}; see farm devices");
                 column.close(&why, &mut self.decisions);

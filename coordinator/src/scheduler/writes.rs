@@ -29,9 +29,10 @@ pub enum Write {
     Result(ColumnId, ResultRow),
     /// Withdraws a test's and its subtests' results.
     Reopen(ColumnId, TestId),
+    WithdrawLateFault(ColumnId, TestId),
     Timing(Timing),
-    /// Copies what was run from the first column to the second.
-    Carry(ColumnId, ColumnId),
+    /// Copies the first column's results to the second, but for those of these tests.
+    Carry(ColumnId, ColumnId, Vec<TestId>),
 }
 
 impl Write {

@@ -49,8 +49,9 @@ impl Services {
             self.engine.call(move |core| core.run_of_upload(&agent, &spool_id, attempt.lease));
         let run =
             run.await?.ok_or(Status::not_found("this agent has no such lease in an open run"))?;
-        let cannot =
-            |error| Status::unavailable(format!("the coordinator cannot store a log: {error}"));
+        let cannot = |error| {
+            Status::resource_exhausted(format!("the coordinator cannot store a log: {error}"))
+        };
         let mut file = self.logs.begin(run).map_err(cannot)?;
         let mut size = 0;
         loop {

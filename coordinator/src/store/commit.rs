@@ -106,14 +106,13 @@ impl Batch {
             }
             Write::Reopen(column, test) => {
                 self.results.insert(db).await?;
-                let delete = sqlx::query(
-                    "DELETE FROM results \
-                     WHERE run = $1 AND column_number = $2 AND test = $3 AND part <> '!'",
-                );
-                let delete = delete.bind(column.run.0).bind(i64::from(column.number));
-                delete.bind(test.0).execute(db).await?;
+                withdraw(column, test, false, db).await?;
             }
-            Write::Carry(from, to) => carry(from, to, db).await?,
+            Write::WithdrawLateFault(column, test) => {
+                self.results.insert(db).await?;
+                withdraw(column, test, true, db).await?;
+            }
+            Write::Carry(from, to, again) => carry(from, to, &again, db).await?,
             Write::Run(run) => {
                 if run.state != RunState::Running {
                     self.leases.retain(|_, lease| lease.column.run != run.id);
@@ -173,22 +172,45 @@ impl Batch {
     }
 }
 
-async fn carry(from: ColumnId, to: ColumnId, db: &mut Connection) -> Result<()> {
+/// Removes a test's and its subtests' results, or else the fault at exit that is filed under it.
+async fn withdraw(
+    column: ColumnId,
+    test: TestId,
+    late_fault: bool,
+    db: &mut Connection,
+) -> Result<()> {
+    let delete = sqlx::query(
+        "DELETE FROM results \
+         WHERE run = $1 AND column_number = $2 AND test = $3 AND (part = '!') = ($4 = 1)",
+    );
+    let delete = delete.bind(column.run.0).bind(i64::from(column.number)).bind(test.0);
+    delete.bind(i64::from(late_fault)).execute(db).await?;
+    Ok(())
+}
+
+async fn carry(from: ColumnId, to: ColumnId, again: &[TestId], db: &mut Connection) -> Result<()> {
+    let copy = |statement: &'static str| {
+        let query = sqlx::query(statement).bind(to.run.0).bind(i64::from(to.number));
+        query.bind(from.run.0).bind(i64::from(from.number))
+    };
+    let results = "INSERT INTO results SELECT $1, $2, test, part, outcome, verdict, duration, detail \
+                   FROM results WHERE run = $3 AND column_number = $4";
+    copy(results).execute(&mut *db).await?;
+    for test in again {
+        withdraw(to, *test, false, db).await?;
+    }
     for statement in [
-        "INSERT INTO results SELECT $3, $4, test, part, outcome, verdict, duration, detail \
-         FROM results WHERE run = $1 AND column_number = $2 AND (part <> '' OR verdict <> 'not_run')",
-        "INSERT INTO attempts SELECT $3, $4, lease, position, test, device, process, purpose, \
+        "INSERT INTO attempts SELECT $1, $2, lease, position, test, device, process, purpose, \
          standing, outcome, started_at, duration, detail FROM attempts \
-         WHERE run = $1 AND column_number = $2 \
-         AND test IN (SELECT test FROM results WHERE run = $3 AND column_number = $4)",
-        "INSERT INTO logs SELECT $3, lease, position, log FROM logs WHERE run = $1 AND $2 >= 0 \
+         WHERE run = $3 AND column_number = $4 \
+         AND test IN (SELECT test FROM results WHERE run = $1 AND column_number = $2)",
+        "INSERT INTO logs SELECT $1, lease, position, log FROM logs WHERE run = $3 \
          AND lease IN (SELECT lease FROM attempts WHERE run = $3 AND column_number = $4)",
-        "INSERT INTO processes SELECT $3, lease, number, wall_time, cpu_time, peak_memory, detail \
-         FROM processes WHERE run = $1 AND $2 >= 0 \
+        "INSERT INTO processes SELECT $1, lease, number, wall_time, cpu_time, peak_memory, detail \
+         FROM processes WHERE run = $3 \
          AND lease IN (SELECT lease FROM attempts WHERE run = $3 AND column_number = $4)",
     ] {
-        let query = sqlx::query(statement).bind(from.run.0).bind(i64::from(from.number));
-        query.bind(to.run.0).bind(i64::from(to.number)).execute(&mut *db).await?;
+        copy(statement).execute(&mut *db).await?;
     }
     Ok(())
 }

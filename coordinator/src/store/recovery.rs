@@ -2,8 +2,8 @@
 
 use super::forms::{json, number, read_attempt, read_result, unpack};
 use super::{Result, Spool, Store, StoreError};
-use crate::scheduler::{ColumnId, LeaseRecord, Part, Saved, SavedRun, Verdicts};
-use farm_model::{LeaseId, RunId, Timestamp, Verdict};
+use crate::scheduler::{ColumnId, LeaseRecord, Saved, SavedRun, Verdicts};
+use farm_model::{LeaseId, RunId, Timestamp};
 use futures_util::TryStreamExt;
 use sqlx::Row as _;
 use std::collections::BTreeMap;
@@ -56,19 +56,12 @@ impl Store {
             saved.attempts.push(read_attempt(&row)?);
         }
         for number in 0..saved.plans.len() as u32 {
-            saved.verdicts.push(self.stored_verdicts(ColumnId { run: id, number }).await?);
+            saved.verdicts.push(self.verdicts(ColumnId { run: id, number }).await?);
         }
         Ok(saved)
     }
 
-    /// Of the results that were run.
     pub async fn verdicts(&self, column: ColumnId) -> Result<Verdicts> {
-        let mut verdicts = self.stored_verdicts(column).await?;
-        verdicts.retain(|(_, part, verdict)| *part != Part::Test || *verdict != Verdict::NotRun);
-        Ok(verdicts)
-    }
-
-    async fn stored_verdicts(&self, column: ColumnId) -> Result<Verdicts> {
         let query = sqlx::query("SELECT * FROM results WHERE run = $1 AND column_number = $2");
         let mut rows = query.bind(column.run.0).bind(i64::from(column.number)).fetch(&self.readers);
         let mut verdicts = Vec::new();

@@ -100,6 +100,12 @@ impl Scheduler {
         true
     }
 
+    fn holds_a_suspect(&self, agent: &str) -> bool {
+        self.leases_of(agent).iter().map(|id| &self.leases[id]).any(|lease| {
+            lease.owed().any(|cell| self.columns[&lease.column].cells[cell as usize].is_suspect())
+        })
+    }
+
     /// By priority, then the run that has had least, then the most urgent test.
     fn next_for(&self, id: &HardwareId, load: Load) -> Option<(ColumnId, DeviceId, Rank)> {
         let hardware = &self.hardware[id];
@@ -117,9 +123,13 @@ impl Scheduler {
             // run needs its verdicts early in order to stop.
             let eager = self.runs[&run].spec.max_fails.is_some() && rank.class == Class::Retry;
             let others_only = leases().all(|lease| lease.column.run != run);
-            rank.class < Class::Suspect
-                || eager
-                || (!has_turns(run) && others_only && load < Load::Full)
+            let its_turn = eager || (!has_turns(run) && others_only && load < Load::Full);
+            match rank.class {
+                Class::Retry => its_turn,
+                // Should the machine go down again, there must be one test to blame.
+                Class::Suspect => its_turn && !self.holds_a_suspect(&id.agent),
+                _ => true,
+            }
         };
         let urgency = |(column, device, rank): &&(ColumnId, &DeviceId, Rank)| {
             let run = &self.runs[&column.run];

@@ -66,6 +66,9 @@ impl Database {
                 self.assert_open(column.run);
                 self.results.retain(|key, _| (key.0, key.1) != (column, test));
             }
+            Write::WithdrawLateFault(column, test) => {
+                drop(self.results.remove(&(column, test, Part::LateFault)))
+            }
             Write::Process(..) | Write::Timing(_) | Write::Drained(..) | Write::Carry(..) => {}
         }
     }
