@@ -77,18 +77,12 @@ pub fn update(matrix: &Matrix, directory: &Path) -> Result<Update, Error> {
     Ok(update)
 }
 
-/// Whether a result tells anything of the driver.
-fn ran(result: &TestResult) -> bool {
-    let skipped_by_file = result.outcome == Outcome::Skip && result.attempts.is_empty();
-    result.outcome != Outcome::NotRun && result.verdict != Verdict::NotRun && !skipped_by_file
-}
-
 fn test_changes<'a>(
     results: &[&'a TestResult],
     expectations: &Expectations,
 ) -> BTreeMap<&'a str, Change> {
     let mut by_name: BTreeMap<&str, Vec<&TestResult>> = BTreeMap::new();
-    for result in results.iter().filter(|result| ran(result)) {
+    for result in results.iter().filter(|result| result.ran()) {
         by_name.entry(&result.name).or_default().push(result);
     }
     // One run cannot show that a known flake has stopped flaking, either way.
@@ -129,7 +123,7 @@ fn row_changes<'a>(
     is_own: impl Fn(&str) -> bool,
 ) -> Vec<(&'a str, Change)> {
     let mut rows: BTreeSet<&str> =
-        results.iter().filter(|result| ran(result)).map(|result| &*result.group).collect();
+        results.iter().filter(|result| result.ran()).map(|result| &*result.group).collect();
     for result in results {
         rows.remove(&*result.name);
         if result.verdict == Verdict::NotRun {

@@ -41,6 +41,12 @@ pub struct TestResult {
 }
 
 impl TestResult {
+    /// Whether the outcome is the driver's doing, and not the lab's or a skips file's.
+    pub fn ran(&self) -> bool {
+        let skipped_by_file = self.outcome == Outcome::Skip && self.attempts.is_empty();
+        self.outcome != Outcome::NotRun && self.verdict != Verdict::NotRun && !skipped_by_file
+    }
+
     /// The attempt to look at first: the last failure that counts, else the last attempt that does.
     pub fn telling_attempt(&self) -> Option<&Attempt> {
         let rank = |attempt: &&Attempt| (attempt.counts(), attempt.reading.outcome.is_failure());

@@ -1,7 +1,6 @@
 //! `farm diff`: what changed between two runs or two columns, by outcome and whatever the baselines.
 
 use crate::compare::{counterpart, find, searchable};
-use crate::rows::ran;
 use crate::terminal::{Page, Style, Tone};
 use crate::wording::{count, is_flake, some_of, ulp, weakened_mark};
 use farm_model::text::{duration, shorten};
@@ -89,7 +88,7 @@ impl Diff {
 
     fn add_column(&mut self, target: &str, before: &[&TestResult], after: &[&TestResult]) {
         let groups_run: HashSet<_> =
-            before.iter().filter(|r| ran(r)).map(|r| (&r.suite, &r.group)).collect();
+            before.iter().filter(|r| r.ran()).map(|r| (&r.suite, &r.group)).collect();
         for &now in after {
             if let Some(was) = find(before, now) {
                 self.add_pair(target, was, now);
@@ -119,7 +118,7 @@ impl Diff {
 
     fn add_pair(&mut self, target: &str, was: &TestResult, now: &TestResult) {
         use Outcome::*;
-        if !ran(was) || !ran(now) {
+        if !was.ran() || !now.ran() {
             self.not_compared += 1;
             return;
         }

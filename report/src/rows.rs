@@ -1,6 +1,6 @@
 //! A matrix taken apart: by test, and by column.
 
-use farm_model::{Matrix, Outcome, Run, TestResult};
+use farm_model::{Matrix, Run, TestResult};
 
 /// One test's results, in the order of their columns.
 #[derive(Clone, Copy)]
@@ -34,13 +34,4 @@ pub fn by_column(matrix: &Matrix) -> Vec<Vec<&TestResult>> {
 /// A test's or group's name, with its suite if the run has several.
 pub fn label(run: &Run, suite: &str, name: &str) -> String {
     if run.suites.len() > 1 { format!("{suite}: {name}") } else { name.into() }
-}
-
-/// Whether the outcome is the driver's doing, and not the lab's or a skips file's.
-pub fn ran(result: &TestResult) -> bool {
-    match result.outcome {
-        Outcome::NotRun => false,
-        Outcome::Skip => !result.attempts.is_empty(),
-        _ => true,
-    }
 }
