@@ -13,7 +13,7 @@ use crate::scheduler::{Plan, PlannedColumn, PlannedTest, Timing};
 use crate::store::{Store, StoreError};
 use farm_model::{Column, Expectations, RunSpec, SuiteError, TestSpec};
 use filter::Filter;
-use futures_util::future::try_join_all;
+use futures_util::stream::{self, StreamExt};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,6 +21,8 @@ use tonic::Status;
 
 /// Covers a cold listing of every CTS binary on a slow board.
 const LISTING_PATIENCE: Duration = Duration::from_secs(600);
+/// Bounds the memory of listings that have yet to be merged.
+const LISTINGS_AT_ONCE: usize = 8;
 const MOST_ROUNDS: u32 = 8;
 /// A learned limit is this, plus many times the longest pass: a cold compiler cache alone can
 /// make a test eight times slower.
@@ -36,7 +38,7 @@ pub async fn draft(engine: &Engine, mut spec: RunSpec) -> Result<Plan, Status> {
     // Being asked makes an agent look at its files. A driver that was rebuilt a moment ago shows
     // only then, and the run is meant for the new one.
     for round in 1..=MOST_ROUNDS {
-        listings = try_join_all(columns.iter().map(|column| list(engine, &spec, column))).await?;
+        listings = list_all(engine, &spec, &columns).await?;
         let (now, new_notes) = columns::choose(&spec, &settled_lab(engine).await?)?;
         let identity =
             |c: &Column| (c.name.clone(), c.driver_fingerprint.clone(), c.builds.clone());
@@ -49,15 +51,9 @@ pub async fn draft(engine: &Engine, mut spec: RunSpec) -> Result<Plan, Status> {
     notes.extend(unmatched::targets(&spec, &settled_lab(engine).await?));
 
     let total = listings.iter().map(Vec::len).max().unwrap_or(0);
-    let several = columns.len() > 1;
-    let mut shared = HashSet::new();
     let mut planned = Vec::new();
     for (mut column, mut tests) in columns.into_iter().zip(listings) {
         filter.apply(&column.target, &mut tests);
-        for test in tests.iter_mut().filter(|_| several) {
-            shared.insert(test.spec.clone());
-            test.spec = shared.get(&test.spec).unwrap_or(&test.spec).clone();
-        }
         column.tests = tests.len() as u64;
         let own_device = spec.each_device || spec.listing.conformance;
         let only_device = column.devices.first().filter(|_| own_device).cloned();
@@ -113,6 +109,21 @@ async fn settled_lab(engine: &Engine) -> Result<Vec<farm_model::AgentStatus>, St
             None => tokio::time::sleep(Duration::from_millis(50)).await,
         }
     }
+}
+
+/// Columns mostly list the same tests, which they then share.
+async fn list_all(engine: &Engine, spec: &RunSpec, columns: &[Column]) -> Result<Vec<Vec<PlannedTest>>, Status> {
+    let asked: Vec<_> = columns.iter().map(|column| list(engine, spec, column)).collect();
+    let mut answers = stream::iter(asked).buffered(LISTINGS_AT_ONCE);
+    let (mut listings, mut shared) = (Vec::new(), HashSet::new());
+    while let Some(mut tests) = answers.next().await.transpose()? {
+        for test in tests.iter_mut().filter(|_| columns.len() > 1) {
+            shared.insert(test.spec.clone());
+            test.spec = shared.get(&test.spec).unwrap_or(&test.spec).clone();
+        }
+        listings.push(tests);
+    }
+    Ok(listings)
 }
 
 async fn list(
