@@ -56,26 +56,32 @@ impl Adapter for Builtin {
         let mut command =
             internal::device_command(&self.program, "builtin", place.device, batch.seed);
         command.arguments.extend(cases.clone());
-        Ok(Launch { command, reader: Box::new(MessageReader { cases, running: None, ended: 0 }) })
+        Ok(Launch {
+            command,
+            reader: Box::new(MessageReader { cases, running: None, ended: BTreeSet::new() }),
+        })
     }
 }
 
 struct MessageReader {
     cases: Vec<String>,
     running: Option<usize>,
-    ended: usize,
+    ended: BTreeSet<usize>,
 }
 
 impl Reader for MessageReader {
     fn line(&mut self, line: &str) -> Vec<Event> {
-        let position = |name: &str| self.cases.iter().position(|case| case == name);
+        let position = |name: &str| {
+            self.cases.iter().position(|case| case == name).filter(|at| !self.ended.contains(at))
+        };
         let event = match Message::parse(line) {
             Some(Message::Started(name)) => {
                 self.running = position(&name);
                 self.running.map(Event::Started)
             }
             Some(Message::Ended(name, reading)) => position(&name).map(|position| {
-                (self.running, self.ended) = (None, self.ended + 1);
+                self.running = None;
+                self.ended.insert(position);
                 Event::Ended(position, reading)
             }),
             None => None,
@@ -87,7 +93,7 @@ impl Reader for MessageReader {
         let how = exit.describe();
         let event = match self.running {
             Some(position) => Event::Ended(position, exit.fault("", None)),
-            None if self.ended == 0 => Event::Ended(
+            None if self.ended.is_empty() => Event::Ended(
                 0,
                 Reading::new(Outcome::NotRun, format!("{how} before the test began")),
             ),
@@ -95,5 +101,40 @@ impl Reader for MessageReader {
             None => Event::LateFault(exit.fault("after its last result", None)),
         };
         vec![event]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What the runner prints for a test that it does not know, which needs no driver.
+    fn marker_lines() -> Vec<String> {
+        let selection = farm_kernels::Selection {
+            platform_index: 99,
+            index: 0,
+            device_name: String::new(),
+            seed: 0,
+        };
+        let mut output = Vec::new();
+        farm_kernels::run(&selection, &["a@b".into()], &mut output).unwrap();
+        String::from_utf8(output).unwrap().lines().map(Into::into).collect()
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn a_test_ends_once_whatever_surrounds_or_repeats_its_markers(
+            lines in proptest::collection::vec((".{0,20}", proptest::option::of(proptest::sample::select(marker_lines()))), 0..8),
+        ) {
+            let mut reader = MessageReader { cases: vec!["a@b".into()], running: None, ended: BTreeSet::new() };
+            let mut events = Vec::new();
+            for (noise, marker) in lines {
+                let marker = marker.unwrap_or_default();
+                proptest::prop_assert_eq!(Message::parse(&format!("{noise}{marker}")), Message::parse(&marker));
+                events.extend(reader.line(&format!("{noise}{marker}")));
+            }
+            events.extend(reader.finish(Exit::Code(0)));
+            proptest::prop_assert_eq!(events.iter().filter(|event| matches!(event, Event::Ended(..))).count(), 1);
+        }
     }
 }

@@ -102,3 +102,19 @@ impl KernelLog {
         messages.filter(relevant).take(Self::MOST_LINES).map(Into::into).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::io::Write;
+
+    proptest::proptest! {
+        #[test]
+        fn a_gpus_line_is_found_among_any_bytes(noise: Vec<u8>) {
+            let mut file = tempfile::NamedTempFile::new().unwrap();
+            let mut log = KernelLog::follow(file.path());
+            file.write_all(&[&noise[..], b"\n4,1,1,-;NVRM: Xid 79; again\n"].concat()).unwrap();
+            proptest::prop_assert_eq!(log.take().pop(), Some("NVRM: Xid 79; again".into()));
+        }
+    }
+}

@@ -71,3 +71,25 @@ pub fn read_answer<T: DeserializeOwned>(captured: &Captured) -> Result<T, String
     let last_words = last_words.map(|line| format!(": {}", farm_model::text::shorten(line, 200)));
     Err(format!("{}{}", captured.exit.describe(), last_words.unwrap_or_default()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn any_device_name_reaches_the_child(name in ".{0,40}", seed: u32) {
+            let device = DeviceInfo { name: name.clone(), ..DeviceInfo::default() };
+            let arguments = device_command("farm", "canary", &device, seed).arguments;
+            let found = selection(&arguments[2..].iter().map(String::as_str).collect::<Vec<_>>()).unwrap();
+            proptest::prop_assert_eq!((found.device_name, found.seed), (name, seed));
+        }
+
+        #[test]
+        fn only_an_answer_is_an_answer(noise in "(?s).{0,60}", value: u32) {
+            let read = |output| read_answer::<u32>(&Captured { exit: farm_suites::Exit::Code(0), output });
+            proptest::prop_assert_eq!(read(format!("{noise}{ANSWER}{{\"Ok\":{value}}}\n{noise}")), Ok(value));
+            proptest::prop_assert!(read(noise).is_err());
+        }
+    }
+}

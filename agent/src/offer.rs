@@ -11,7 +11,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 /// Drivers serialise the making of contexts, so more processes than this make a GPU slower.
-const GPU_SLOTS: u32 = 6;
+const GPU_SLOTS: u32 = 4;
 /// What a test process with its compiler commonly peaks at.
 const MEMORY_PER_SLOT: u64 = 512 << 20;
 

@@ -84,6 +84,15 @@ fn in_file(file: &Path) -> Option<String> {
 mod tests {
     use super::*;
 
+    proptest::proptest! {
+        #[test]
+        fn blanks_around_a_library_do_not_count(before in "\u{feff}?[ \r\n]{0,4}", library in "[a-z/.]{1,20}", after in "[ \t\r\n]{0,4}") {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, format!("{before}{library}{after}")).unwrap();
+            proptest::prop_assert_eq!(in_file(file.path()), Some(library));
+        }
+    }
+
     #[test]
     fn every_place_of_registration_counts() {
         let folder = tempfile::tempdir().unwrap();

@@ -30,6 +30,17 @@ impl Lines {
 mod tests {
     use super::*;
 
+    proptest::proptest! {
+        #[test]
+        fn where_the_pipe_cuts_changes_no_line(text in "[a-cé\n]{0,40}", size in 1..9_usize) {
+            let mut lines = Lines::default();
+            let pieces = text.as_bytes().chunks(size).flat_map(|chunk| chunk.split_inclusive(|b| *b == b'\n'));
+            let mut found: Vec<_> = pieces.filter_map(|piece| lines.push(piece)).collect();
+            found.push(lines.take());
+            proptest::prop_assert_eq!(found.join("\n"), text);
+        }
+    }
+
     #[test]
     fn an_endless_line_keeps_both_ends() {
         let mut lines = Lines::default();

@@ -344,6 +344,21 @@ pub fn read_url(url_or_file: &str) -> Result<FarmUrl> {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn times_and_runs_read_as_written(number in 1..100_000_u64, target in ".{1,20}", noise in ".{0,12}") {
+            for (unit, seconds) in [("", 1), ("s", 1), ("m", 60), ("h", 3600)] {
+                proptest::prop_assert_eq!(duration(&format!("{number}{unit}")), Ok(Duration::from_secs(number * seconds)));
+            }
+            let side: Side = format!("{number}:{target}").parse().unwrap();
+            proptest::prop_assert_eq!((side.run.0, side.target), (Some(RunId(number as i64)), Some(target)));
+            let negative = format!("-{number}{noise}");
+            proptest::prop_assert!(duration(&negative).is_err() && negative.parse::<Side>().is_err());
+        }
+    }
+
     #[test]
     fn the_definitions_are_consistent() {
         <super::Cli as clap::CommandFactory>::command().debug_assert();

@@ -112,7 +112,11 @@ async fn settled_lab(engine: &Engine) -> Result<Vec<farm_model::AgentStatus>, St
 }
 
 /// Columns mostly list the same tests, which they then share.
-async fn list_all(engine: &Engine, spec: &RunSpec, columns: &[Column]) -> Result<Vec<Vec<PlannedTest>>, Status> {
+async fn list_all(
+    engine: &Engine,
+    spec: &RunSpec,
+    columns: &[Column],
+) -> Result<Vec<Vec<PlannedTest>>, Status> {
     let asked: Vec<_> = columns.iter().map(|column| list(engine, spec, column)).collect();
     let mut answers = stream::iter(asked).buffered(LISTINGS_AT_ONCE);
     let (mut listings, mut shared) = (Vec::new(), HashSet::new());

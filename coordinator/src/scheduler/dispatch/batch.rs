@@ -8,11 +8,13 @@ use crate::scheduler::{ColumnId, LeaseRecord, Scheduler, Write, ladder};
 use farm_model::{DeviceId, Isolation, Lease, LeaseId, LeasedTest, Order, Outcome, Purpose};
 use std::time::Duration;
 
-/// Long enough that starting a process costs little, short enough that a crash loses little.
-const BATCH_TIME: Duration = Duration::from_secs(4);
+/// Long enough that starting a process costs little on a GPU, where drivers start one at a time.
+const BATCH_TIME: Duration = Duration::from_secs(12);
+/// Below this, splitting costs more in processes than it gains in balance.
+const LEAST_BATCH_TIME: Duration = Duration::from_millis(100);
 const BATCH_TESTS: usize = 32;
 /// Batches shrink so that each slot gets at least this many more, and all end together.
-const BATCHES_LEFT: u32 = 3;
+const BATCHES_LEFT: u32 = 2;
 /// What a column may always spend on retries, unless its driver is broken.
 const RETRY_TIME: Duration = Duration::from_secs(20);
 /// Company is no evidence, so one that hangs is not worth waiting for.
@@ -35,7 +37,7 @@ impl OpenColumn {
         let mut time = spent.calibrate(self.test(cell).estimate);
         for rank in self.queue.line(line).filter(|rank| rank.cell != cell).take(BATCH_TESTS - 1) {
             time += spent.calibrate(rank.estimate.0);
-            if time > share.min(BATCH_TIME) {
+            if time > share.clamp(LEAST_BATCH_TIME, BATCH_TIME) {
                 break;
             }
             tests.push(LeasedCell::new(rank.cell, purpose));
