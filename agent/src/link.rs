@@ -19,6 +19,8 @@ use tonic::{Code, Status, Streaming};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// The least time between two messages, so that quick tests share a sync here and a commit there.
+const GATHERING: Duration = Duration::from_millis(10);
 const UPLOAD_TRIES: u32 = 15;
 /// The oldest revision of the protocol that this agent can work with.
 const OLDEST_REVISION: u32 = 1;
@@ -214,6 +216,7 @@ async fn report(
         }
         uplink.send(Up::Records(v1::Records { records })).await?;
         sent = last;
+        tokio::time::sleep(GATHERING).await;
     }
 }
 

@@ -17,7 +17,7 @@ use tonic::Status;
 
 const TICK: Duration = Duration::from_millis(250);
 /// Bounds both the memory of waiting work and the size of a transaction.
-const JOBS_PER_COMMIT: usize = 256;
+const JOBS_PER_COMMIT: usize = 64;
 /// Watchers get this many alerts of a run; the matrix has the rest.
 const MOST_ALERTS: usize = 1000;
 /// The alerts of this many ended runs are kept for watchers that have yet to fetch them.

@@ -39,6 +39,8 @@ pub struct Agent {
     /// The cases that were in a lease when it was killed or its device sick.
     pub spoiled: Vec<String>,
     pub under_dying_machine: Vec<String>,
+    /// The cases that failed before the sickness was noticed.
+    pub failed_unsuspected: Vec<String>,
 }
 
 impl Agent {
@@ -144,6 +146,7 @@ impl Agent {
             self.spool.push_back(Record::Voided(std::mem::take(&mut self.symptoms)));
         } else if self.sick {
             self.symptoms.push(AttemptId { lease, position });
+            self.failed_unsuspected.push(running.lease.tests[running.position].case.clone());
         }
         self.spool.push_back(Record::Results(Results {
             lease,

@@ -73,12 +73,17 @@ fn simulate(seed: u64) -> Vec<Verdict> {
     for (run, tests) in runs {
         for (test, verdict) in world.database.check_run(run, tests.len()) {
             let (nature, case) = (tests[test].0, format!("{run} {test}"));
-            let (deaths, spoiled) = world.mishaps(&case);
+            let deaths = world.count(&case, |agent| &agent.under_dying_machine);
+            let spoiled = world.count(&case, |agent| &agent.spoiled);
+            // Word of the sickness can come after the run's end, or be lost with its agent.
+            let unsuspected = world.count(&case, |agent| &agent.failed_unsuspected);
             let right = match verdict {
                 Verdict::NotRun => lasting_loss || spoiled >= 3 || nature == Nature::KillsMachine,
                 Verdict::Pass => matches!(nature, Nature::Passes | Nature::Flaky),
                 Verdict::Fail => matches!(nature, Nature::Fails | Nature::Flaky),
-                Verdict::Flake => nature == Nature::Flaky,
+                Verdict::Flake => {
+                    nature == Nature::Flaky || (nature == Nature::Passes && unsuspected > 0)
+                }
                 // Or it was beside a killer once, and under the power cut as well.
                 Verdict::Crash => {
                     let unlucky = deaths >= 2 && power_cut.is_none();

@@ -66,7 +66,7 @@ fn a_test_that_kills_machines_is_named_after_two() {
     let tests = [vec![(KillsMachine, 500)], vec![(Passes, 500); 100]].concat();
     let (_, verdicts) = run(&mut world, &tests, RunSpec::default());
     assert_eq!(verdicts, [vec![Verdict::Crash], vec![Verdict::Pass; 100]].concat());
-    assert_eq!(world.mishaps("1 0").0, 2);
+    assert_eq!(world.count("1 0", |agent| &agent.under_dying_machine), 2);
 }
 
 #[test]

@@ -141,16 +141,9 @@ impl World {
         }
     }
 
-    /// How often a case was under a dying machine, and how often the lab spoiled its lease.
-    pub fn mishaps(&self, case: &str) -> (usize, usize) {
-        let count = |cases: fn(&Agent) -> &Vec<String>| {
-            self.machines
-                .iter()
-                .flat_map(|m| cases(&m.agent))
-                .filter(|other| *other == case)
-                .count()
-        };
-        (count(|agent| &agent.under_dying_machine), count(|agent| &agent.spoiled))
+    /// How often a case stands in one of the agents' lists of mishaps.
+    pub fn count(&self, case: &str, list: fn(&Agent) -> &Vec<String>) -> usize {
+        self.machines.iter().flat_map(|m| list(&m.agent)).filter(|other| *other == case).count()
     }
 
     fn step(&mut self) {
