@@ -84,6 +84,12 @@ impl Config {
         if self.suites.contains_key("builtin") {
             return Err("the suite builtin is part of farm, and takes no path".into());
         }
+        if let Some((name, _)) = self.drivers.iter().find(|(_, d)| d.library.as_deref() == Some(""))
+        {
+            return Err(format!(
+                "the library of the driver {name} is empty; name a file or a soname"
+            ));
+        }
         if self.jobs.is_some_and(|jobs| !(1..=1024).contains(&jobs)) {
             return Err("jobs must be from 1 to 1024".into());
         }
@@ -134,6 +140,12 @@ mod tests {
     fn a_mistyped_key_gets_file_line_and_cause() {
         let error = load(b"jobs = 2\n\n[suites.cts]\npth = \"x\"\n").unwrap_err();
         assert!(error.contains("agent.toml:4: unknown field `pth`"), "{error}");
+    }
+
+    #[test]
+    fn an_empty_library_is_refused() {
+        let error = load(b"drivers.mine.library = \"\"").unwrap().check().unwrap_err();
+        assert!(error.contains("the driver mine is empty"), "{error}");
     }
 
     #[test]
