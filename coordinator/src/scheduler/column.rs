@@ -7,7 +7,6 @@ use super::queue::{Class, Line, Queue, Rank};
 use super::{ColumnId, Decisions, Part, PlannedColumn, PlannedTest, ResultRow, Timing, Write};
 use farm_model::{Alert, Column, DeviceId, Expectations, Health, Isolation, LeaseId, Outcome};
 use farm_model::{Purpose, RunSpec, TestId, Timestamp, Verdict};
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -147,7 +146,7 @@ impl OpenColumn {
         let last = evidence.counting().next_back().map(|tried| tried.attempt.duration);
         let retry_cost = last.filter(|_| class == Class::Retry).unwrap_or_default()
             + ladder::retry_time(evidence);
-        let rank = Rank { class, retry_cost, estimate: Reverse(test.estimate), cell };
+        let rank = Rank::new(class, retry_cost, test.estimate, cell);
         // A test that is likely to fail could damage a shared process, and would be run twice.
         let likely_to_pass = !test.failed_last_time
             && self.expectations.judge(&test.spec.name, Outcome::Pass) == Verdict::Pass;

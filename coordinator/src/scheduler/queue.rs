@@ -24,9 +24,26 @@ pub enum Class {
 pub struct Rank {
     pub class: Class,
     /// Cheap retries go first, so that a hang cannot spend the others' allowance.
-    pub retry_cost: Duration,
-    pub estimate: Reverse<Duration>,
+    retry_cost: u32,
+    estimate: Reverse<u32>,
     pub cell: u32,
+}
+
+impl Rank {
+    /// Times are kept in milliseconds, since a large run holds three million of these.
+    pub fn new(class: Class, retry_cost: Duration, estimate: Duration, cell: u32) -> Self {
+        let milliseconds = |time: Duration| time.as_millis().try_into().unwrap_or(u32::MAX);
+        Self {
+            class,
+            retry_cost: milliseconds(retry_cost),
+            estimate: Reverse(milliseconds(estimate)),
+            cell,
+        }
+    }
+
+    fn estimate(self) -> Duration {
+        Duration::from_millis(self.estimate.0.into())
+    }
 }
 
 /// Which devices may take a test, and with what else.
@@ -54,7 +71,7 @@ impl Queue {
         if *line != Line::Single {
             self.lines.entry(line.clone()).or_default().insert(rank);
         }
-        self.work += rank.estimate.0;
+        self.work += rank.estimate();
     }
 
     pub fn remove(&mut self, line: &Line, rank: Rank) {
@@ -62,7 +79,7 @@ impl Queue {
         if let Some(ranks) = self.lines.get_mut(line) {
             ranks.remove(&rank);
         }
-        self.work -= rank.estimate.0;
+        self.work -= rank.estimate();
     }
 
     pub fn line(&self, line: &Line) -> impl Iterator<Item = Rank> + use<'_> {

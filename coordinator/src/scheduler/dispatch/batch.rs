@@ -36,7 +36,7 @@ impl OpenColumn {
         let share = spent.calibrate(self.queue.work()) / (self.slots * BATCHES_LEFT).max(1);
         let mut time = spent.calibrate(self.test(cell).estimate);
         for rank in self.queue.line(line).filter(|rank| rank.cell != cell).take(BATCH_TESTS - 1) {
-            time += spent.calibrate(rank.estimate.0);
+            time += spent.calibrate(self.test(rank.cell).estimate);
             if time > share.clamp(LEAST_BATCH_TIME, BATCH_TIME) {
                 break;
             }
