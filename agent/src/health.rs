@@ -1,9 +1,9 @@
 //! Tells a sick device from a failing test, by a canary kernel, and brings the device back.
 
-use crate::agent::Core;
 use crate::board::{Job, Wish};
 use crate::offer::LocalDevice;
 use crate::process::Supervisor;
+use crate::shared::Core;
 use crate::{internal, lock};
 use farm_model::{AttemptId, CommandLine, DeviceType, Health, Outcome, Record};
 use farm_suites::Exit;

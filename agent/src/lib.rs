@@ -15,6 +15,7 @@ mod internal;
 mod link;
 mod offer;
 mod process;
+mod shared;
 mod spool;
 
 pub use agent::{Agent, StartError};

@@ -1,7 +1,7 @@
 //! The agent's one stream to the coordinator.
 
-use crate::agent::Core;
 use crate::board::Wish;
+use crate::shared::Core;
 use crate::{lock, spool};
 use farm_model::{
     AttemptId, DeviceId, LeaseId, ListRequest, Record, Release, SuiteError, TestSpec,

@@ -1,6 +1,6 @@
 //! The coordinator as commands see it, in the model's types.
 
-use crate::args::{Common, RunName};
+use crate::args::{Place, RunName};
 use crate::exit::{Failure, Result};
 use farm_coordinator::Coordinator;
 use farm_model::{Attempt, AttemptId, Matrix, Process, Run, RunId, TestResult};
@@ -44,19 +44,19 @@ impl Client {
     }
 
     /// A client of the coordinator that is named, or that is running on the state folder.
-    pub fn of_running(common: &Common) -> Result<Option<Self>> {
-        let url = match common.url()? {
+    pub fn of_running(place: &Place) -> Result<Option<Self>> {
+        let url = match place.url()? {
             Some(url) => Some(url),
-            None => farm_coordinator::running_coordinator(&common.state()?),
+            None => farm_coordinator::running_coordinator(&place.state()?),
         };
         url.as_ref().map(Self::new).transpose()
     }
 
-    pub async fn open(common: &Common, need: Need) -> Result<Self> {
-        if let Some(client) = Self::of_running(common)? {
+    pub async fn open(place: &Place, need: Need) -> Result<Self> {
+        if let Some(client) = Self::of_running(place)? {
             return Ok(client);
         }
-        let state = common.state()?;
+        let state = place.state()?;
         let own = match need {
             Need::Reading => Coordinator::start_for_reading(&state).await?,
             Need::Changing => Coordinator::start_private(&state).await?,

@@ -3,12 +3,12 @@
 mod log;
 mod transcript;
 
-use crate::agent::Core;
 use crate::board::{Job, Wish};
 use crate::health::Symptom;
 use crate::host::KernelLog;
 use crate::lock;
 use crate::process::{Ending, Step};
+use crate::shared::Core;
 use farm_model::{AttemptId, AttemptReport, Health, Outcome, Process, Reading, Record, Release};
 use farm_model::{Results, SuiteError, text};
 use farm_suites::{Batch, Launch};

@@ -1,10 +1,10 @@
 //! Follows one process's output, and divides its time and its log among its tests.
 
 use super::log::LogWriter;
-use crate::agent::Core;
 use crate::board::Job;
 use crate::lock;
 use crate::process::Lines;
+use crate::shared::Core;
 use farm_model::{AttemptId, LeaseId, Outcome, Reading, Timestamp};
 use farm_suites::{Event, Exit, Reader};
 use std::time::{Duration, Instant};

@@ -1,19 +1,21 @@
 //! The command line.
 
 mod agent;
+mod place;
 mod run;
+mod values;
 
 pub use agent::AgentOptions;
+pub use place::{Place, read_url};
 pub use run::RunOptions;
+pub use values::{RunName, Side};
 
-use crate::exit::{Failure, Result};
 use clap::{Args, Parser, Subcommand};
-use farm_model::{Role, RunId};
-use farm_proto::{FarmUrl, v1};
+use farm_model::Role;
 use regex::Regex;
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::time::Duration;
+use values::duration;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -56,21 +58,9 @@ SIGTERM lets the running tests end first; Ctrl-C or a second signal does not.";
 #[command(name = "farm", version, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(flatten)]
-    pub common: Common,
+    pub place: Place,
     #[command(subcommand)]
     pub command: Command,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Everywhere")]
-pub struct Common {
-    /// Where the database, logs and spools are kept [default: $XDG_STATE_HOME/farm]
-    #[arg(long, global = true, value_name = "DIR")]
-    state: Option<PathBuf>,
-    /// The line in a coordinator's admin.url or agent.url, or that file [default: the coordinator
-    /// on the state folder, or else the folder itself]
-    #[arg(long, global = true, env = "FARM_URL", hide_env_values = true)]
-    pub url: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -270,95 +260,8 @@ pub enum TokenCommand {
     Revoke { name: String },
 }
 
-/// A run's number, or none for the latest.
-#[derive(Debug, Clone, Copy)]
-pub struct RunName(pub Option<RunId>);
-
-impl RunName {
-    pub fn request(self) -> v1::RunRequest {
-        v1::RunRequest { run: self.0.map_or(0, |id| id.0) }
-    }
-}
-
-impl FromStr for RunName {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        match text.parse() {
-            Ok(number @ 1..) => Ok(Self(Some(RunId(number)))),
-            _ if text == "latest" => Ok(Self(None)),
-            _ => Err("a run is a number or `latest`"),
-        }
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct Side {
-    pub run: RunName,
-    pub target: Option<String>,
-}
-
-impl FromStr for Side {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        let (run, target) = text.split_once(':').map_or((text, None), |(r, t)| (r, Some(t.into())));
-        Ok(Self { run: run.parse()?, target })
-    }
-}
-
-/// `90s`, `1h 30m`, or a number of seconds.
-fn duration(text: &str) -> std::result::Result<Duration, String> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds.or(humantime::parse_duration(text).ok()).ok_or("write a time like 90s, 5m or 2h".into())
-}
-
-impl Common {
-    pub fn state(&self) -> Result<PathBuf> {
-        let variable =
-            |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let default =
-            variable("XDG_STATE_HOME").or(variable("HOME").map(|home| home.join(".local/state")));
-        let state = self.state.clone().or(default.map(|folder| folder.join("farm")));
-        state.ok_or(Failure::usage("HOME is not set; name a state folder with --state DIR"))
-    }
-
-    pub fn url(&self) -> Result<Option<FarmUrl>> {
-        self.url.as_deref().filter(|url| !url.is_empty()).map(read_url).transpose()
-    }
-}
-
-/// A file keeps the token out of the list of processes.
-pub fn read_url(url_or_file: &str) -> Result<FarmUrl> {
-    // What is no file may be a mistyped URL, with a token that must not be shown.
-    let file = std::fs::read(url_or_file);
-    match file {
-        Ok(bytes) => farm_model::text::decode(&bytes).parse(),
-        Err(error) if url_or_file.ends_with(".url") => {
-            Err(format!("cannot read {url_or_file}: {error}"))
-        }
-        Err(_) => url_or_file.parse(),
-    }
-    .map_err(Failure::usage)
-}
-
 #[cfg(test)]
 mod tests {
-    use super::*;
-
-    proptest::proptest! {
-        #[test]
-        fn times_and_runs_read_as_written(number in 1..100_000_u64, target in ".{1,20}", noise in ".{0,12}") {
-            for (unit, seconds) in [("", 1), ("s", 1), ("m", 60), ("h", 3600)] {
-                proptest::prop_assert_eq!(duration(&format!("{number}{unit}")), Ok(Duration::from_secs(number * seconds)));
-            }
-            let side: Side = format!("{number}:{target}").parse().unwrap();
-            proptest::prop_assert_eq!((side.run.0, side.target), (Some(RunId(number as i64)), Some(target)));
-            let negative = format!("-{number}{noise}");
-            proptest::prop_assert!(duration(&negative).is_err() && negative.parse::<Side>().is_err());
-        }
-    }
-
     #[test]
     fn the_definitions_are_consistent() {
         <super::Cli as clap::CommandFactory>::command().debug_assert();

@@ -1,7 +1,7 @@
 //! The options that `farm run` and `farm submit` share.
 
 use super::agent::suite_name;
-use super::{RunName, duration};
+use super::values::{RunName, duration};
 use crate::exit::{Failure, Result};
 use clap::{Args, value_parser};
 use farm_expectations::Sources;

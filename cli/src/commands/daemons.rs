@@ -1,6 +1,6 @@
 //! `farm coordinator` and `farm agent`.
 
-use crate::args::{Common, CoordinatorOptions, read_url};
+use crate::args::{CoordinatorOptions, Place, read_url};
 use crate::exit::{Exit, Failure, Result};
 use crate::signals::{Signals, Stop};
 use crate::terminal::start_log;
@@ -10,13 +10,13 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::path::PathBuf;
 use tracing::{Level, info, warn};
 
-pub async fn coordinator(common: &Common, options: CoordinatorOptions) -> Result {
+pub async fn coordinator(place: &Place, options: CoordinatorOptions) -> Result {
     start_log(Level::INFO);
     // Each agent holds a connection, and the usual soft limit is 1024.
     let maximum = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
     let mut signals = Signals::take()?;
-    let state = common.state()?;
+    let state = place.state()?;
     let security = match options.tls_cert.zip(options.tls_key) {
         Some((chain, key)) => Security::Certificate { chain, key },
         None if options.plaintext => Security::PlainText,
@@ -50,15 +50,11 @@ fn database_file(url: &str) -> Result<PathBuf> {
     file.map(Into::into).ok_or(Failure::usage("--database takes sqlite://FILE"))
 }
 
-pub async fn agent(
-    common: &Common,
-    name: Option<String>,
-    mut config: farm_agent::Config,
-) -> Result {
+pub async fn agent(place: &Place, name: Option<String>, mut config: farm_agent::Config) -> Result {
     start_log(Level::INFO);
-    let state = common.state()?;
+    let state = place.state()?;
     config.name = name.or(config.name);
-    let url = match common.url()? {
+    let url = match place.url()? {
         Some(url) => url,
         None => match config.url.take() {
             Some(url) => read_url(&url)?,

@@ -1,6 +1,6 @@
 //! Commands for the lab's devices and tokens.
 
-use crate::args::{Common, TokenCommand};
+use crate::args::{Place, TokenCommand};
 use crate::client::Client;
 use crate::exit::{Exit, Result};
 use crate::terminal::{show, show_json, style, tell};
@@ -8,13 +8,13 @@ use farm_agent::{Agent, Config};
 use farm_model::{AgentStatus, Token, text};
 use farm_proto::{Wire, v1};
 
-pub async fn devices(common: &Common, json: bool) -> Result {
-    let agents = match Client::of_running(common)? {
+pub async fn devices(place: &Place, json: bool) -> Result {
+    let agents = match Client::of_running(place)? {
         Some(client) => {
             let answer = client.connection.lab().list_agents(v1::ListAgentsRequest {}).await;
             Wire::from_wire(client.answer(answer)?.agents)
         }
-        None => without_coordinator(common).await?,
+        None => without_coordinator(place).await?,
     };
     if json {
         show_json(&farm_report::devices_json(&agents))?
@@ -25,10 +25,10 @@ pub async fn devices(common: &Common, json: bool) -> Result {
 }
 
 /// The agents that the state folder remembers; if there are none, what `farm run` would find here.
-async fn without_coordinator(common: &Common) -> Result<Vec<AgentStatus>> {
-    let state = common.state()?;
+async fn without_coordinator(place: &Place) -> Result<Vec<AgentStatus>> {
+    let state = place.state()?;
     if farm_coordinator::has_database(&state) {
-        let client = Client::open(common, crate::client::Need::Reading).await?;
+        let client = Client::open(place, crate::client::Need::Reading).await?;
         let answer = client.connection.lab().list_agents(v1::ListAgentsRequest {}).await;
         let agents =
             client.answer(answer).map(|answer| Vec::<AgentStatus>::from_wire(answer.agents));

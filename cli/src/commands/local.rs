@@ -1,7 +1,7 @@
 //! `farm run`: a coordinator, an agent and a submission in one process, over the same gRPC.
 
 use super::submit;
-use crate::args::{AgentOptions, Common, RunName, RunOptions};
+use crate::args::{AgentOptions, Place, RunName, RunOptions};
 use crate::client::Client;
 use crate::exit::{Failure, Result};
 use crate::signals::Signals;
@@ -14,9 +14,9 @@ use std::path::Path;
 /// The agent's configuration in the last `farm run`, so that a resumption need not repeat it.
 const LAST_CONFIG: &str = "last-run.json";
 
-pub async fn run(common: &Common, options: &RunOptions, agent_options: &AgentOptions) -> Result {
+pub async fn run(place: &Place, options: &RunOptions, agent_options: &AgentOptions) -> Result {
     start_log(tracing::Level::WARN);
-    let state = common.state()?;
+    let state = place.state()?;
     // Bad input is told before any driver is probed.
     options.apply(RunSpec { suites: Vec::new(), ..RunSpec::default() })?;
     let offers: Vec<_> = options.suites.iter().filter(|suite| suite.contains('=')).collect();

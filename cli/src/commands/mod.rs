@@ -7,20 +7,20 @@ mod local;
 mod results;
 mod submit;
 
-use crate::args::{Cli, Command, Common};
+use crate::args::{Cli, Command, Place};
 use crate::client::{Client, Need};
 use crate::exit::{Exit, Result};
 use crate::signals::Signals;
 
-pub async fn execute(Cli { common, command }: Cli) -> Result {
-    let read = Session { common: &common, need: Need::Reading };
-    let change = Session { common: &common, need: Need::Changing };
-    let live = Session { common: &common, need: Need::Lab };
+pub async fn execute(Cli { place, command }: Cli) -> Result {
+    let read = Session { place: &place, need: Need::Reading };
+    let change = Session { place: &place, need: Need::Changing };
+    let live = Session { place: &place, need: Need::Lab };
     match command {
-        Command::Run { run, agent } => local::run(&common, &run, &agent).await,
-        Command::Coordinator(options) => daemons::coordinator(&common, options).await,
+        Command::Run { run, agent } => local::run(&place, &run, &agent).await,
+        Command::Coordinator(options) => daemons::coordinator(&place, options).await,
         Command::Agent { name, suites, agent } => {
-            daemons::agent(&common, name, agent.config(&suites)?).await
+            daemons::agent(&place, name, agent.config(&suites)?).await
         }
         Command::Submit { detach, run } => {
             submit::check_for_lab(&run)?;
@@ -29,7 +29,7 @@ pub async fn execute(Cli { common, command }: Cli) -> Result {
             })
             .await
         }
-        Command::Devices { json } => lab::devices(&common, json).await,
+        Command::Devices { json } => lab::devices(&place, json).await,
         Command::Runs { json, limit } => {
             read.with(async |c| results::runs(c, limit, json).await).await
         }
@@ -70,13 +70,13 @@ pub async fn execute(Cli { common, command }: Cli) -> Result {
 }
 
 struct Session<'a> {
-    common: &'a Common,
+    place: &'a Place,
     need: Need,
 }
 
 impl Session<'_> {
     async fn with(self, command: impl AsyncFnOnce(&Client) -> Result) -> Result {
-        let client = Client::open(self.common, self.need).await?;
+        let client = Client::open(self.place, self.need).await?;
         let exit = command(&client).await;
         client.close().await;
         exit

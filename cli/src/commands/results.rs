@@ -44,7 +44,7 @@ async fn run_before(client: &Client, run: &Run) -> Result<Run> {
         let shared = other.columns.iter().any(|a| run.columns.iter().any(|b| a.target == b.target));
         other.id < run.id && other.suites == run.suites && shared
     };
-    let none = format!("no run before {} has the same suites and a target in common", run.id);
+    let none = format!("no run before {} has the same suites and a target in place", run.id);
     client.runs(RUNS_SEARCHED).await?.into_iter().find(comparable).ok_or(Failure::incomplete(none))
 }
 

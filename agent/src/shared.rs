@@ -1,0 +1,233 @@
+//! The state that the agent's threads share: what it offers, and the leases that it holds.
+
+use crate::board::{Board, Job, Wish};
+use crate::health::Chart;
+use crate::offer::{LocalDevice, Offer, Suites, Survey, open_suites};
+use crate::process::Supervisor;
+use crate::spool::Spool;
+use crate::{Config, StartError, execution, host, lock};
+use farm_model::{DeviceId, Inventory, Lease, Record, Release, SuiteError};
+use farm_state::Folder;
+use farm_suites::Place;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use tokio::sync::watch;
+
+/// With less free memory than this, a lease starts only on idle hardware.
+const LEAST_FREE_MEMORY: u64 = 256 << 20;
+
+pub struct Core {
+    pub name: String,
+    pub config: Config,
+    pub folder: Folder,
+    pub suites: Suites,
+    pub supervisor: Supervisor,
+    pub spool: Spool,
+    pub board: Mutex<Board>,
+    pub charts: Mutex<BTreeMap<DeviceId, Arc<Mutex<Chart>>>>,
+    /// With the reason.
+    pub quarantined: Mutex<BTreeMap<DeviceId, String>>,
+    pub inventory: watch::Sender<Inventory>,
+    /// Whether the coordinator has welcomed this agent.
+    pub joined: watch::Sender<bool>,
+    offer: Mutex<Arc<Offer>>,
+    /// Held while probing, which must not keep others from reading the old offer.
+    surveying: Mutex<()>,
+    stopping: AtomicBool,
+}
+
+impl Core {
+    /// Takes the state folder. Nothing is offered until the first survey.
+    pub fn open(config: Config, state: &Path) -> Result<Self, StartError> {
+        let name = config.name.clone().unwrap_or_else(host::name);
+        let folder = Folder::lock(&state.join("agents").join(&name))?;
+        let supervisor = Supervisor::new(folder.path().join("tmp"))?;
+        let suites = open_suites(&config, folder.path(), &supervisor.own_program);
+        let inventory = Inventory {
+            agent: name.clone(),
+            farm_version: env!("CARGO_PKG_VERSION").into(),
+            host: host::describe(),
+            labels: config.labels.clone(),
+            ..Inventory::default()
+        };
+        let (board, charts, quarantined, joined, offer, surveying, stopping) = Default::default();
+        Ok(Self {
+            suites: suites.map_err(StartError::Config)?,
+            spool: Spool::open(&folder.path().join("spool"), host::boot_id())?,
+            inventory: watch::Sender::new(inventory),
+            name,
+            config,
+            folder,
+            supervisor,
+            board,
+            charts,
+            quarantined,
+            joined,
+            offer,
+            surveying,
+            stopping,
+        })
+    }
+
+    pub fn stop_taking_work(&self) {
+        self.stopping.store(true, Ordering::SeqCst);
+        self.publish();
+    }
+
+    pub fn offer(&self) -> Arc<Offer> {
+        lock(&self.offer).clone()
+    }
+
+    pub fn survey(&self, retry_faults: bool) -> std::io::Result<()> {
+        let _surveying = lock(&self.surveying);
+        let Self { name, config, suites, supervisor, .. } = self;
+        let survey = Survey { name, config, folder: self.folder.path(), suites, supervisor };
+        let surveyed = survey.run(&self.offer(), retry_faults);
+        // What cannot be checked is not offered.
+        let (new, surveyed) =
+            surveyed.map_or_else(|error| (Some(Offer::default()), Err(error)), |new| (new, Ok(())));
+        if let Some(offer) = new {
+            *lock(&self.offer) = Arc::new(offer);
+        }
+        self.publish();
+        surveyed
+    }
+
+    /// Notices changed drivers and suites, and tells the coordinator.
+    pub fn refresh(&self, retry_faults: bool) {
+        if let Err(error) = self.survey(retry_faults) {
+            tracing::error!("cannot look for changed drivers: {error}");
+        }
+    }
+
+    /// Why no device here can take work.
+    pub fn hindrance(&self) -> Option<String> {
+        if self.stopping.load(Ordering::SeqCst) {
+            return Some("its agent is stopping".into());
+        }
+        self.disk_fault()
+    }
+
+    pub fn disk_fault(&self) -> Option<String> {
+        let folder = self.folder.path();
+        let full = || {
+            host::disk_is_full(folder).then(|| format!("the disk of {} is full", folder.display()))
+        };
+        full().or_else(|| self.spool.fault())
+    }
+
+    /// Brings the inventory up to date. The link sends it if it has changed.
+    pub fn publish(&self) {
+        self.inventory.send_if_modified(|inventory| {
+            let (offer, hindrance, quarantined) =
+                (self.offer(), self.hindrance(), lock(&self.quarantined));
+            let device = |local: &Arc<LocalDevice>| farm_model::Device {
+                out_of_service: hindrance.clone().or(quarantined.get(&local.device.id).cloned()),
+                ..local.device.clone()
+            };
+            let faults = offer.drivers.iter().filter_map(|driver| {
+                Some((driver.declared.name.clone(), driver.devices.as_ref().err()?.clone()))
+            });
+            let new = Inventory {
+                suites: offer.builds.clone(),
+                devices: offer.devices.iter().map(device).collect(),
+                driver_faults: faults.collect(),
+                ..inventory.clone()
+            };
+            std::mem::replace(inventory, new) != *inventory
+        });
+    }
+
+    /// Queues a lease, or returns it if it is not for what this agent has now.
+    pub fn accept(self: &Arc<Self>, lease: Lease) {
+        let offer = self.offer();
+        let local = offer.device(&lease.device).filter(|local| {
+            local.device.driver_fingerprint == lease.driver_fingerprint
+                && offer.builds.get(&lease.suite) == Some(&lease.suite_build)
+                && !lock(&self.quarantined).contains_key(&lease.device)
+                && !self.stopping.load(Ordering::SeqCst)
+        });
+        let Some(local) = local.cloned() else {
+            self.spool.append([Record::Released(lease.id, Release::Returned)]);
+            return;
+        };
+        let mut board = lock(&self.board);
+        if board.leases().all(|held| held != lease.id) {
+            board.add(Job { lease, local });
+        }
+        drop(board);
+        self.start_ready();
+    }
+
+    fn start_ready(self: &Arc<Self>) {
+        while let Some((job, slot)) = self.next_job() {
+            let core = self.clone();
+            std::thread::spawn(move || core.work(job, slot));
+        }
+    }
+
+    fn next_job(&self) -> Option<(Arc<Job>, u32)> {
+        lock(&self.board).start_next(|| host::available_memory() < LEAST_FREE_MEMORY)
+    }
+
+    fn work(self: Arc<Self>, job: Arc<Job>, slot: u32) {
+        let mut next = Some((job, slot));
+        while let Some((job, slot)) = next {
+            // A bug here must cost one lease, not leave its run open for ever.
+            let execution = std::panic::AssertUnwindSafe(|| execution::run(&self, &job, slot));
+            let last_records = std::panic::catch_unwind(execution)
+                .unwrap_or_else(|_| vec![Record::Released(job.lease.id, Release::AgentDied)]);
+            // Under one lock, so that the lease is at all times on the board or in the spool.
+            let mut board = lock(&self.board);
+            board.running.remove(&job.lease.id);
+            self.spool.append(last_records);
+            drop(board);
+            next = self.next_job();
+            self.start_ready();
+        }
+    }
+
+    /// Gives back the waiting leases that `picks`, and tells the running ones what to do.
+    pub fn withdraw(self: &Arc<Self>, wish: Wish, picks: impl Fn(&Lease) -> bool) {
+        let mut board = lock(&self.board);
+        let waiting = board.withdraw(wish, picks).into_iter();
+        self.spool.append(waiting.map(|lease| Record::Released(lease, Release::Returned)));
+        drop(board);
+        self.start_ready();
+    }
+
+    pub async fn until_idle(&self) {
+        let mut changes = self.spool.changes.subscribe();
+        while !lock(&self.board).running.is_empty() {
+            let _ = changes.changed().await;
+        }
+    }
+
+    /// Lends an adapter what it needs to know of a device.
+    pub fn at<T>(
+        &self,
+        local: &LocalDevice,
+        suite: &str,
+        build: &str,
+        visit: impl FnOnce(&Place) -> T,
+    ) -> T {
+        let environment = &local.driver.environment;
+        let capture = |command: &_, limit| {
+            self.supervisor.capture(command, environment, false, limit).map_err(SuiteError::Lab)
+        };
+        let device = &local.device;
+        let owner = blake3::hash(
+            format!("{} {} {build}", device.target, device.driver_fingerprint).as_bytes(),
+        );
+        let cache = self.folder.path().join("suites").join(suite).join(&owner.to_hex()[..16]);
+        visit(&Place {
+            device: &device.info,
+            siblings: local.driver.devices.as_deref().unwrap_or_default(),
+            cache: &cache,
+            search_path: environment.get("PATH").map_or("", String::as_str),
+            capture: &capture,
+        })
+    }
+}

@@ -1,0 +1,47 @@
+//! The options of every command: which state folder, and which coordinator.
+
+use crate::exit::{Failure, Result};
+use clap::Args;
+use farm_proto::FarmUrl;
+use std::path::PathBuf;
+
+#[derive(Args)]
+#[command(next_help_heading = "Everywhere")]
+pub struct Place {
+    /// Where the database, logs and spools are kept [default: $XDG_STATE_HOME/farm]
+    #[arg(long, global = true, value_name = "DIR")]
+    state: Option<PathBuf>,
+    /// The line in a coordinator's admin.url or agent.url, or that file [default: the coordinator
+    /// on the state folder, or else the folder itself]
+    #[arg(long, global = true, env = "FARM_URL", hide_env_values = true)]
+    pub url: Option<String>,
+}
+
+impl Place {
+    pub fn state(&self) -> Result<PathBuf> {
+        let variable =
+            |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let default =
+            variable("XDG_STATE_HOME").or(variable("HOME").map(|home| home.join(".local/state")));
+        let state = self.state.clone().or(default.map(|folder| folder.join("farm")));
+        state.ok_or(Failure::usage("HOME is not set; name a state folder with --state DIR"))
+    }
+
+    pub fn url(&self) -> Result<Option<FarmUrl>> {
+        self.url.as_deref().filter(|url| !url.is_empty()).map(read_url).transpose()
+    }
+}
+
+/// A file keeps the token out of the list of processes.
+pub fn read_url(url_or_file: &str) -> Result<FarmUrl> {
+    // What is no file may be a mistyped URL, with a token that must not be shown.
+    let file = std::fs::read(url_or_file);
+    match file {
+        Ok(bytes) => farm_model::text::decode(&bytes).parse(),
+        Err(error) if url_or_file.ends_with(".url") => {
+            Err(format!("cannot read {url_or_file}: {error}"))
+        }
+        Err(_) => url_or_file.parse(),
+    }
+    .map_err(Failure::usage)
+}
