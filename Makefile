@@ -17,7 +17,10 @@ lint:
 	scripts/install-packages lint
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	shellcheck .ci/run scripts/*
+	cp Cargo.lock fuzz/
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
+	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
+	shellcheck .ci/run scripts/* fuzz/run
 
 # The long forms of two of the tests.
 simulate:
