@@ -106,8 +106,23 @@ fn wild_output_is_read_and_kept_harmless() {
 #[test]
 fn a_listing_larger_than_four_mebibytes_arrives() {
     let name = "n".repeat(400);
-    let lab = Lab::with(&(0..4500).map(|number| format!("{name}{number}\n")).collect::<String>());
-    assert_eq!(lab.run("--test n4499$").exits(0).results().len(), 1);
+    let lab = Lab::with(&(0..6000).map(|number| format!("{name}{number}\n")).collect::<String>());
+    assert_eq!(lab.run("--test n5999$").exits(0).results().len(), 1);
+}
+
+#[test]
+fn a_log_that_is_larger_than_four_mebibytes_when_compressed_arrives() {
+    let lab = Lab::new();
+    let noise = "head -c 5000000 /dev/urandom | base64 | tee ../../printed";
+    lab.program("cts/api/test_api", &format!("[ $1 = --list ] && exec printf '\\ta\\n'\n{noise}"));
+    lab.run("").exits(3);
+    let (log, printed) = (lab.farm("log latest api@a").exits(0).stdout, lab.read("printed"));
+    assert!(
+        printed.len() > 6_000_000 && log == printed,
+        "{} bytes of {}",
+        log.len(),
+        printed.len()
+    );
 }
 
 #[test]

@@ -105,8 +105,7 @@ fn results_can_be_read_after_the_run_without_a_coordinator() {
 #[test]
 fn a_process_has_its_own_peak_memory_not_the_agents() {
     let lab = Lab::new();
-    lab.write("cts/api/test_api", "#!/bin/sh\n[ \"$1\" = --list ] && printf '\\ttiny\\n'\n");
-    Command::new("chmod").arg("+x").arg(lab.path("cts/api/test_api")).status().unwrap();
+    lab.program("cts/api/test_api", "[ $1 = --list ] && printf '\\ttiny\\n'");
     let result = lab.run("").exits(3).result("api@tiny");
     assert!(result["attempts"][0]["peak_memory_bytes"].as_u64().unwrap() < 10 << 20, "{result}");
 }

@@ -134,8 +134,7 @@ fn beyond_loopback_tls_is_the_default_and_the_certificate_is_pinned() {
 #[test]
 fn a_list_cannot_reach_outside_the_suite() {
     let lab = Lab::with("a");
-    lab.write("outside", format!("#!/bin/sh\ntouch {}", lab.path("executed").display()));
-    std::process::Command::new("chmod").arg("+x").arg(lab.path("outside")).status().unwrap();
+    lab.program("outside", &format!("touch {}", lab.path("executed").display()));
     let outside = lab.path("outside").display().to_string();
     for command in [
         outside.clone(),
