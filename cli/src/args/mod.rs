@@ -7,7 +7,7 @@ mod values;
 
 pub use agent::AgentOptions;
 pub use place::{Place, read_url};
-pub use run::RunOptions;
+pub use run::{Inputs, RunOptions};
 pub use values::{RunName, Side};
 
 use clap::{Args, Parser, Subcommand};

@@ -5,7 +5,7 @@ use super::values::{RunName, duration};
 use crate::exit::{Failure, Result};
 use clap::{Args, value_parser};
 use farm_expectations::Sources;
-use farm_model::{RunSpec, Selector, TestList, text};
+use farm_model::{ExpectationSet, RunSpec, Selector, TestList, text};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -88,9 +88,15 @@ pub struct RunOptions {
     pub dry_run: bool,
 }
 
+/// The content of the files that the options name. Read once: a pipe cannot be read again.
+pub struct Inputs {
+    expectations: Vec<ExpectationSet>,
+    list: Option<TestList>,
+}
+
 impl RunOptions {
-    /// Reads the files, and puts the options that were given on top of `spec`.
-    pub fn apply(&self, mut spec: RunSpec) -> Result<RunSpec> {
+    /// Checks the options and reads their files.
+    pub fn read(&self) -> Result<Inputs> {
         for selector in &self.devices {
             selector.parse::<Selector>().map_err(Failure::usage)?;
         }
@@ -103,14 +109,19 @@ impl RunOptions {
             directory: self.expectations.clone(),
         };
         let expectations = farm_expectations::load(&sources).map_err(Failure::usage)?;
-        replace(&mut spec.expectations, expectations);
+        Ok(Inputs { expectations, list: self.list.as_deref().map(read_list).transpose()? })
+    }
+
+    /// Puts the options that were given on top of `spec`.
+    pub fn apply(&self, inputs: Inputs, mut spec: RunSpec) -> Result<RunSpec> {
+        replace(&mut spec.expectations, inputs.expectations);
         replace(
             &mut spec.suites,
             self.suites.iter().map(|suite| suite_name(suite).into()).collect(),
         );
         replace(&mut spec.tests, self.tests.clone());
         replace(&mut spec.devices, self.devices.clone());
-        spec.listing.list = self.list.as_deref().map(read_list).transpose()?.or(spec.listing.list);
+        spec.listing.list = inputs.list.or(spec.listing.list);
         spec.listing.conformance = self.conformance;
         if spec.listing.list.is_some() && spec.suites == ["builtin"] {
             return Err(Failure::usage("--list is for the CTS; pick that with --suite"));

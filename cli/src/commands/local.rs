@@ -1,14 +1,13 @@
 //! `farm run`: a coordinator, an agent and a submission in one process, over the same gRPC.
 
 use super::submit;
-use crate::args::{AgentOptions, Place, RunName, RunOptions};
+use crate::args::{AgentOptions, Inputs, Place, RunName, RunOptions};
 use crate::client::Client;
 use crate::exit::{Failure, Result};
 use crate::signals::Signals;
 use crate::terminal::{start_log, tell};
 use farm_agent::{Agent, Config};
 use farm_coordinator::Coordinator;
-use farm_model::RunSpec;
 use std::path::Path;
 
 /// The agent's configuration in the last `farm run`, so that a resumption need not repeat it.
@@ -18,7 +17,7 @@ pub async fn run(place: &Place, options: &RunOptions, agent_options: &AgentOptio
     start_log(tracing::Level::WARN);
     let state = place.state()?;
     // Bad input is told before any driver is probed.
-    options.apply(RunSpec { suites: Vec::new(), ..RunSpec::default() })?;
+    let inputs = options.read()?;
     let offers: Vec<_> = options.suites.iter().filter(|suite| suite.contains('=')).collect();
     let follows_a_run = options.resume.is_some() || options.failed_in.is_some();
     let as_last_time =
@@ -27,7 +26,7 @@ pub async fn run(place: &Place, options: &RunOptions, agent_options: &AgentOptio
     let config = last.map_or_else(|| agent_options.config(offers), Ok)?;
 
     let mut coordinator = Coordinator::start_private(&state).await?;
-    let exit = run_on(&mut coordinator, &state, config, options).await;
+    let exit = run_on(&mut coordinator, &state, config, options, inputs).await;
     coordinator.stop().await;
     exit
 }
@@ -37,6 +36,7 @@ async fn run_on(
     state: &Path,
     config: Config,
     options: &RunOptions,
+    inputs: Inputs,
 ) -> Result {
     let client = Client::new(&coordinator.admin_url)?;
     let saved =
@@ -55,7 +55,7 @@ async fn run_on(
     end_interrupted_runs(&client, options.resume).await?;
     let submission = async {
         agent.joined().await;
-        let exit = submit::submit(&client, options, false, &mut signals).await;
+        let exit = submit::submit(&client, options, inputs, false, &mut signals).await;
         agent.halt().await;
         exit
     };

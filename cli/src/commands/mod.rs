@@ -23,9 +23,9 @@ pub async fn execute(Cli { place, command }: Cli) -> Result {
             daemons::agent(&place, name, agent.config(&suites)?).await
         }
         Command::Submit { detach, run } => {
-            submit::check_for_lab(&run)?;
+            let inputs = submit::read_for_lab(&run)?;
             live.with(async |client| {
-                submit::submit(client, &run, detach, &mut Signals::take()?).await
+                submit::submit(client, &run, inputs, detach, &mut Signals::take()?).await
             })
             .await
         }

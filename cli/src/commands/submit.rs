@@ -1,7 +1,7 @@
 //! Starting a run, following it, and cancelling it.
 
 use super::results;
-use crate::args::{RunName, RunOptions};
+use crate::args::{Inputs, RunName, RunOptions};
 use crate::client::{Client, is_transient};
 use crate::exit::{Exit, Failure, Result};
 use crate::progress::Display;
@@ -19,18 +19,19 @@ const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 const SUBMISSION_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Tells of bad input before any coordinator is looked for.
-pub fn check_for_lab(options: &RunOptions) -> Result<()> {
+pub fn read_for_lab(options: &RunOptions) -> Result<Inputs> {
     if let Some(suite) = options.suites.iter().find(|suite| suite.contains('=')) {
         return Err(Failure::usage(format!(
             "--suite {suite}: a submission only names a suite; its path is for farm agent --suite"
         )));
     }
-    options.apply(RunSpec { suites: Vec::new(), ..RunSpec::default() }).map(drop)
+    options.read()
 }
 
 pub async fn submit(
     client: &Client,
     options: &RunOptions,
+    inputs: Inputs,
     detach: bool,
     signals: &mut Signals,
 ) -> Result {
@@ -45,10 +46,10 @@ pub async fn submit(
             RunSpec { resumes: Some(run.id), max_fails: None, ..spec_of(client, run.id).await? }
         }
         (None, Some(name)) => match failures_of(client, name).await? {
-            Some(spec) => options.apply(spec)?,
+            Some(spec) => options.apply(inputs, spec)?,
             None => return Ok(Exit::Success),
         },
-        (None, None) => options.apply(RunSpec::default())?,
+        (None, None) => options.apply(inputs, RunSpec::default())?,
     };
     let interrupted = || Failure::incomplete("interrupted before the run began");
     if options.dry_run {

@@ -62,3 +62,16 @@ fn an_expected_crash_at_exit_hides_no_other_fault_of_its_row() {
     let done = lab.run("--baseline fails.txt --timeout 3s --jobs 1").exits(1);
     done.verdicts("printf=timeout printf@a=pass printf@b=pass");
 }
+
+#[test]
+fn a_list_may_come_from_a_pipe() {
+    let lab = Lab::with("a");
+    let farm = lab.command(&format!("run {OCLGRIND} --suite cts=cts"));
+    let mut shell = std::process::Command::new("bash");
+    shell
+        .args(["-c", "exec \"$0\" \"$@\" --list <(echo Row,api/test_api)"])
+        .arg(farm.get_program())
+        .args(farm.get_args());
+    shell.current_dir(lab.path("")).env("XDG_STATE_HOME", lab.path(""));
+    lab.spawn(shell).end().exits(0).says("Row@a");
+}
