@@ -5,7 +5,8 @@ use std::{env, error::Error, fs, path::PathBuf};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo:rerun-if-changed=farm");
-    let files = ["farm/v1/agents.proto", "farm/v1/lab.proto", "farm/v1/runs.proto"];
+    let files = ["agents", "builds", "lab", "runs", "sweeps"];
+    let files = files.map(|name| format!("farm/v1/{name}.proto"));
     let descriptors = protox::compile(files, ["."])?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("descriptors.bin"), descriptors.encode_to_vec())?;

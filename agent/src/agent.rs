@@ -28,7 +28,7 @@ pub enum StartError {
 }
 
 pub struct Agent {
-    core: Arc<Core>,
+    pub(crate) core: Arc<Core>,
 }
 
 impl Agent {

@@ -1,17 +1,26 @@
 //! The coordinator: plans runs, schedules them across agents, and stores and serves their results.
 
 mod access;
+mod builds;
 mod engine;
 mod limits;
 mod log_files;
+mod metrics;
 mod planning;
 mod scheduler;
 mod server;
 mod service;
+mod settings;
 mod store;
+mod sweeps;
 mod tls;
+mod web;
 
+pub use builds::Settings as BuildSettings;
 pub use server::{
     Config, Coordinator, DEFAULT_LEASE_TIME, StartError, has_database, running_coordinator,
 };
+pub use settings::Settings;
+pub use sweeps::Settings as SweepSettings;
 pub use tls::Security;
+pub use web::Settings as WebSettings;

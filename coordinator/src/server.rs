@@ -6,6 +6,7 @@ use crate::log_files::LogFiles;
 use crate::service::Services;
 use crate::store::{Store, StoreError};
 use crate::tls::Security;
+use crate::{Settings, WebSettings, builds, sweeps};
 use farm_model::Role;
 use farm_proto::{FarmUrl, KEEPALIVE};
 use farm_state::{Folder, FolderError, write_private};
@@ -37,6 +38,7 @@ pub struct Config {
     pub database: Option<PathBuf>,
     pub security: Security,
     pub lease_time: Duration,
+    pub settings: Settings,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -75,6 +77,9 @@ struct Site {
     database: PathBuf,
     listener: TcpListener,
     identity: Option<Identity>,
+    settings: Settings,
+    /// Whether sweeps fire, and old things expire.
+    is_lab: bool,
     /// Less the token.
     url: FarmUrl,
 }
@@ -89,6 +94,8 @@ impl Site {
             database: folder.join(DATABASE),
             listener,
             identity: None,
+            settings: Settings::default(),
+            is_lab: false,
             url,
         })
     }
@@ -125,7 +132,15 @@ impl Coordinator {
         let address = public_address(bound, config.advertise.as_deref());
         let url = FarmUrl { tls: pin.is_some(), token: String::new(), address, pin };
         let database = config.database.unwrap_or(folder.path().join(DATABASE));
-        let site = Site { folder: folder.path().into(), database, listener, identity, url };
+        let site = Site {
+            folder: folder.path().into(),
+            database,
+            listener,
+            identity,
+            url,
+            settings: config.settings,
+            is_lab: true,
+        };
         let local = site.folder.join(LOCAL_URL);
         let coordinator = Self::launch(site, Some((folder, config.lease_time))).await?;
         for role in [Role::Agent, Role::Admin] {
@@ -160,10 +175,31 @@ impl Coordinator {
         Self::launch(Site::private(&state.join(FOLDER)).await?, None).await
     }
 
+    /// Serves a state folder's stored results as web pages. Nothing is scheduled.
+    pub async fn start_for_pages(
+        state: &Path,
+        listen: &str,
+        web: WebSettings,
+    ) -> Result<Self, StartError> {
+        if !has_database(state) {
+            return Err(StartError::Empty(state.into()));
+        }
+        let mut site = Site::private(&state.join(FOLDER)).await?;
+        site.listener = TcpListener::bind(listen)
+            .await
+            .map_err(|error| StartError::Listen(listen.into(), error))?;
+        site.url.address = public_address(site.listener.local_addr()?, None);
+        site.settings.web = web;
+        Self::launch(site, None).await
+    }
+
     /// `owner` is the locked folder and the lease time of a coordinator that schedules.
     async fn launch(site: Site, owner: Option<(Folder, Duration)>) -> Result<Self, StartError> {
         let (folder, lease_time) = owner.unzip();
-        let store = Store::open(&site.database).await?;
+        let mut store = Store::open(&site.database).await?;
+        if folder.is_some() {
+            store.take_over().await?;
+        }
         let access = Access::load(store.clone()).await?;
         let (stop, stopping) = watch::channel(false);
         let (engine, task) = Engine::start(store.clone(), lease_time, stopping.clone()).await?;
@@ -174,8 +210,28 @@ impl Coordinator {
         };
         let (admin_url, agent_url) = (local(Role::Admin), local(Role::Agent));
         let (logs, url) = (LogFiles::new(&site.folder), site.url.clone());
-        let services =
-            Services { engine, store: store.clone(), access: access.clone(), logs, url, stopping };
+        let services = Services {
+            engine,
+            store: store.clone(),
+            access: access.clone(),
+            logs,
+            url,
+            stopping,
+            files: site.folder.clone(),
+            settings: site.settings.into(),
+        };
+        if site.is_lab {
+            let (services, mut stopping) = (services.clone(), services.stopping.clone());
+            tokio::spawn(async move {
+                let upkeep = async {
+                    tokio::join!(builds::upkeep(services.clone()), sweeps::upkeep(services))
+                };
+                tokio::select! {
+                    _ = upkeep => {}
+                    _ = stopping.wait_for(|stop| *stop) => {}
+                }
+            });
+        }
         let server = serve(services, site.listener, site.identity)?;
         let public_url = site.url;
         Ok(Self {
@@ -231,6 +287,7 @@ fn serve(
     identity: Option<Identity>,
 ) -> Result<JoinHandle<()>, StartError> {
     let mut builder = Server::builder()
+        .accept_http1(true)
         .http2_keepalive_interval(Some(KEEPALIVE))
         .http2_keepalive_timeout(Some(KEEPALIVE));
     if let Some(identity) = identity {

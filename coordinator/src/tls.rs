@@ -1,6 +1,6 @@
 //! The coordinator's certificate.
 
-use rustls_pki_types::{CertificateDer, pem::PemObject};
+use rustls::pki_types::{CertificateDer, pem::PemObject};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use tonic::transport::Identity;

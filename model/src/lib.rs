@@ -7,6 +7,7 @@
 mod word;
 
 mod attempt;
+mod build;
 mod device;
 mod diagnosis;
 mod expectations;
@@ -17,11 +18,13 @@ mod matrix;
 mod outcome;
 mod run;
 mod selector;
+mod sweep;
 mod target;
 mod test;
 pub mod text;
 
 pub use attempt::*;
+pub use build::*;
 pub use device::*;
 pub use diagnosis::*;
 pub use expectations::*;
@@ -32,6 +35,7 @@ pub use matrix::*;
 pub use outcome::*;
 pub use run::*;
 pub use selector::*;
+pub use sweep::*;
 pub use target::*;
 pub use test::*;
 pub use word::UnknownWord;

@@ -1,6 +1,7 @@
 //! Connecting to a coordinator: TLS with a pinned certificate, keepalives, and the token.
 
 use crate::v1::{agents_client::AgentsClient, lab_client::LabClient, runs_client::RunsClient};
+use crate::v1::{builds_client::BuildsClient, sweeps_client::SweepsClient};
 use crate::{FarmUrl, KEEPALIVE, MAX_MESSAGE_BYTES, certificate_pin};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
@@ -34,6 +35,14 @@ impl Connection {
 
     pub fn agents(&self) -> AgentsClient<Service> {
         AgentsClient::new(self.service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    pub fn builds(&self) -> BuildsClient<Service> {
+        BuildsClient::new(self.service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    pub fn sweeps(&self) -> SweepsClient<Service> {
+        SweepsClient::new(self.service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
     }
 
     pub fn lab(&self) -> LabClient<Service> {

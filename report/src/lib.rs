@@ -2,6 +2,10 @@
 //!
 //! Everything is a function of the model's types. Only [`write_all`] touches the disk.
 
+pub mod builds;
+pub mod html;
+pub mod sweeps;
+
 mod claims;
 mod compare;
 mod diff;

@@ -1,14 +1,22 @@
 //! The command line.
 
 mod agent;
+mod builds;
 mod place;
 mod run;
+mod setup;
+mod sweeps;
 mod values;
+mod web;
 
 pub use agent::AgentOptions;
+pub use builds::*;
 pub use place::{Place, read_url};
 pub use run::{Inputs, RunOptions};
+pub use setup::*;
+pub use sweeps::*;
 pub use values::{RunName, Side};
+pub use web::*;
 
 use clap::{Args, Parser, Subcommand};
 use farm_model::Role;
@@ -84,6 +92,9 @@ pub enum Command {
         /// Offer a suite: cts=DIR, piglit=DIR or gtest=PATH; NAME:KIND=PATH gives it another name
         #[arg(long = "suite", value_name = "KIND=PATH")]
         suites: Vec<String>,
+        /// Leave once there has been no work for this long, as on a borrowed cluster node
+        #[arg(long, value_name = "TIME", value_parser = duration, num_args = 0..=1, default_missing_value = "1m")]
+        exit_when_idle: Option<Duration>,
         #[command(flatten)]
         agent: AgentOptions,
     },
@@ -184,6 +195,14 @@ pub enum Command {
     /// Create, list and revoke tokens
     #[command(subcommand)]
     Token(TokenCommand),
+    #[command(flatten)]
+    Build(BuildCommand),
+    #[command(flatten)]
+    Sweep(SweepCommand),
+    #[command(flatten)]
+    Web(WebCommand),
+    #[command(flatten)]
+    Setup(SetupCommand),
 }
 
 #[derive(Args)]
@@ -209,6 +228,12 @@ pub struct CoordinatorOptions {
     /// How long a disconnected agent keeps its work before that moves to a twin [default: 15s]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub lease_time: Option<Duration>,
+    #[command(flatten)]
+    pub builds: BuildOptions,
+    #[command(flatten)]
+    pub retention: RetentionOptions,
+    #[command(flatten)]
+    pub web: WebOptions,
 }
 
 #[derive(Args)]

@@ -1,11 +1,16 @@
 //! Carries out each command.
 
+mod agent;
 mod attempts;
-mod daemons;
+mod builds;
+mod coordinator;
 mod lab;
 mod local;
 mod results;
+mod setup;
 mod submit;
+mod sweeps;
+mod web;
 
 use crate::args::{Cli, Command, Place};
 use crate::client::{Client, Need};
@@ -18,9 +23,9 @@ pub async fn execute(Cli { place, command }: Cli) -> Result {
     let live = Session { place: &place, need: Need::Lab };
     match command {
         Command::Run { run, agent } => local::run(&place, &run, &agent).await,
-        Command::Coordinator(options) => daemons::coordinator(&place, options).await,
-        Command::Agent { name, suites, agent } => {
-            daemons::agent(&place, name, agent.config(&suites)?).await
+        Command::Coordinator(options) => coordinator::run(&place, options).await,
+        Command::Agent { name, suites, exit_when_idle, agent } => {
+            agent::run(&place, name, agent.config(&suites)?, exit_when_idle).await
         }
         Command::Submit { detach, run } => {
             let inputs = submit::read_for_lab(&run)?;
@@ -66,6 +71,10 @@ pub async fn execute(Cli { place, command }: Cli) -> Result {
             change.with(async |c| lab::set_drained(c, name, false).await).await
         }
         Command::Token(command) => live.with(async |c| lab::token(c, command).await).await,
+        Command::Build(command) => builds::execute(&place, command).await,
+        Command::Sweep(command) => sweeps::execute(&place, command).await,
+        Command::Web(command) => web::execute(&place, command).await,
+        Command::Setup(command) => setup::execute(&place, command).await,
     }
 }
 

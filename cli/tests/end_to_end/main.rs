@@ -1,14 +1,19 @@
 //! The real binary, as separate processes, on real drivers. A stand-in plays the CTS's binaries.
 
+mod builds;
 mod causes;
 mod chaos;
 mod expectations;
 mod harness_faults;
 mod health;
 mod lab;
+mod metrics;
 mod one_machine;
 mod other_suites;
 mod proxy;
 mod security;
+mod setup;
 mod several_machines;
 mod survival;
+mod sweeps;
+mod web;

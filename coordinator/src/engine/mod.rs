@@ -5,7 +5,7 @@ mod sessions;
 
 pub use sessions::{Greeting, Session, ToAgent};
 
-use crate::scheduler::{Event, Plan, Scheduler};
+use crate::scheduler::{Event, Plan, Scheduler, Write};
 use crate::store::{Commit, Store, StoreError};
 use farm_model::{Alert, RunId};
 use sessions::Sessions;
@@ -42,14 +42,15 @@ pub struct Core {
     pub scheduler: Scheduler,
     sessions: Sessions,
     pub alerts: BTreeMap<RunId, Vec<Alert>>,
+    /// Since this was loaded from the database.
+    pub attempts_stored: u64,
     last_run: RunId,
 }
 
 struct Task {
     store: Store,
     lab_id: String,
-    /// None for a task that only reads.
-    epoch: Option<i64>,
+    schedules: bool,
     lease_time: Duration,
     endings: watch::Sender<()>,
     trouble: watch::Sender<Option<String>>,
@@ -63,15 +64,14 @@ impl Engine {
         lease_time: Option<Duration>,
         stopping: watch::Receiver<bool>,
     ) -> Result<(Self, JoinHandle<()>), StoreError> {
-        let (lab_id, epoch) =
-            if lease_time.is_some() { Some(store.take_over().await?) } else { None }.unzip();
-        let (lab_id, lease_time) = (lab_id.unwrap_or_default(), lease_time.unwrap_or_default());
+        let (schedules, lease_time) = (lease_time.is_some(), lease_time.unwrap_or_default());
+        let lab_id = store.lab_id().await?;
         let (endings, trouble, ended) = Default::default();
-        let task = Task { store, lab_id, epoch, lease_time, endings, trouble, ended };
+        let task = Task { store, lab_id, schedules, lease_time, endings, trouble, ended };
         let core = task.load().await?;
         let (jobs, inbox) = mpsc::channel(JOBS_PER_COMMIT);
         let (endings, trouble) = (task.endings.subscribe(), task.trouble.subscribe());
-        let engine = Self { jobs, schedules: epoch.is_some(), endings, trouble };
+        let engine = Self { jobs, schedules, endings, trouble };
         Ok((engine, tokio::spawn(task.run(core, inbox, stopping))))
     }
 
@@ -123,6 +123,7 @@ impl Task {
             scheduler: Scheduler::restore(farm_state::now(), self.lease_time, saved),
             sessions: Sessions::new(self.lab_id.clone(), self.store.spools().await?),
             alerts: BTreeMap::new(),
+            attempts_stored: 0,
             last_run: self.store.run(None).await?.map(|run| run.id).unwrap_or_default(),
         })
     }
@@ -139,7 +140,7 @@ impl Task {
         while !*stopping.borrow() {
             tokio::select! {
                 count = inbox.recv_many(&mut jobs, JOBS_PER_COMMIT) => if count == 0 { return },
-                _ = tick.tick(), if self.epoch.is_some() => core.handle(Event::Tick),
+                _ = tick.tick(), if self.schedules => core.handle(Event::Tick),
                 changed = stopping.changed() => if changed.is_err() { return },
             }
             let replies: Vec<_> = jobs.drain(..).filter_map(|job| job(&mut core)).collect();
@@ -173,13 +174,18 @@ impl Task {
     }
 
     async fn commit(&mut self, core: &mut Core) -> Result<(), StoreError> {
-        let Some(epoch) = self.epoch else { return Ok(()) };
+        if !self.schedules {
+            return Ok(());
+        }
         let decisions = core.scheduler.decide();
         let ended: Vec<_> = decisions.writes.iter().filter_map(|write| write.ended_run()).collect();
         let spools = core.sessions.take_changed_spools();
         if !decisions.writes.is_empty() || !spools.is_empty() {
             let (last_lease, writes) = (core.scheduler.last_lease(), decisions.writes);
-            self.store.commit(Commit { epoch, last_lease, writes, spools: spools.clone() }).await?;
+            let attempts =
+                writes.iter().filter(|write| matches!(write, Write::Attempt(..))).count();
+            self.store.commit(Commit { last_lease, writes, spools: spools.clone() }).await?;
+            core.attempts_stored += attempts as u64;
             self.trouble.send_if_modified(|trouble| trouble.take().is_some());
         }
         core.sessions.deliver(spools, decisions.orders);

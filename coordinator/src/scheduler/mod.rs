@@ -1,6 +1,7 @@
 //! Decides what runs where, and what each result means. A pure state machine: events and the time
 //! go in, writes and orders come out. No I/O and no clock.
 
+mod activity;
 mod cell;
 mod column;
 mod dispatch;
@@ -17,6 +18,7 @@ mod runs;
 mod simulation;
 mod writes;
 
+pub use activity::*;
 pub use lease::{LeaseRecord, LeaseState};
 pub use plan::{Carried, Plan, PlannedColumn, PlannedTest, Verdicts};
 pub use restore::{Saved, SavedRun};

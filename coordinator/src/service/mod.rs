@@ -1,16 +1,23 @@
 //! The gRPC services. Protobuf types stop here.
 
 mod agents;
+mod builds;
 mod lab;
 mod runs;
+mod submission;
+mod sweeps;
 mod watch;
 
 use crate::access::{Access, Caller};
 use crate::engine::Engine;
 use crate::log_files::LogFiles;
 use crate::store::{Store, StoreError};
+use crate::{Settings, metrics, web};
 use farm_proto::v1::{agents_server::AgentsServer, lab_server::LabServer, runs_server::RunsServer};
+use farm_proto::v1::{builds_server::BuildsServer, sweeps_server::SweepsServer};
 use farm_proto::{DESCRIPTORS, FarmUrl, MAX_MESSAGE_BYTES};
+use std::path::PathBuf;
+use std::sync::Arc;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::service::{Routes, interceptor::InterceptedService};
@@ -25,6 +32,9 @@ pub struct Services {
     pub store: Store,
     pub access: Access,
     pub logs: LogFiles,
+    /// The folder of logs and uploads, which several coordinators may share.
+    pub files: PathBuf,
+    pub settings: Arc<Settings>,
     /// As other machines reach this coordinator, less the token.
     pub url: FarmUrl,
     pub stopping: tokio::sync::watch::Receiver<bool>,
@@ -46,6 +56,9 @@ impl Services {
         let gate = move |request: Request<()>| access.authenticate(&request).map(|_| request);
         let agents = AgentsServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
         let runs = RunsServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let builds = BuildsServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let sweeps = SweepsServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let http = web::routes(self.clone()).merge(metrics::routes(self.clone()));
         let reflection = || {
             tonic_reflection::server::Builder::configure()
                 .register_encoded_file_descriptor_set(DESCRIPTORS)
@@ -53,7 +66,10 @@ impl Services {
         };
         let (reporter, health) = tonic_health::server::health_reporter();
         tokio::spawn(report_health(reporter, self.engine.clone()));
-        Routes::new(InterceptedService::new(agents, gate.clone()))
+        Routes::from(http)
+            .add_service(InterceptedService::new(agents, gate.clone()))
+            .add_service(InterceptedService::new(builds, gate.clone()))
+            .add_service(InterceptedService::new(sweeps, gate.clone()))
             .add_service(InterceptedService::new(runs, gate.clone()))
             .add_service(InterceptedService::new(LabServer::new(self), gate))
             .add_service(health)

@@ -15,7 +15,7 @@ const PAGE_BYTES: usize = 1 << 20;
 
 impl Services {
     /// 0 is the latest.
-    async fn find_run(&self, id: i64) -> Result<Run, Status> {
+    pub async fn find_run(&self, id: i64) -> Result<Run, Status> {
         let run = self.store.run(Some(RunId(id)).filter(|_| id != 0)).await?;
         run.ok_or_else(|| match id {
             0 => Status::not_found("there are no runs yet"),
@@ -49,24 +49,7 @@ impl Runs for Services {
 
     async fn submit(&self, request: Request<v1::RunSpec>) -> Answer<v1::Run> {
         self.access.check(&request, Role::Submitter)?;
-        let has_room = |core: &crate::engine::Core| {
-            if core.scheduler.open_runs().len() < limits::OPEN_RUNS {
-                return Ok(());
-            }
-            let message =
-                format!("{} runs are open, which is the limit; see farm runs", limits::OPEN_RUNS);
-            Err(Status::resource_exhausted(message))
-        };
-        self.engine.call(move |core| has_room(core)).await??;
-        let mut plan = planning::draft(&self.engine, Wire::from_wire(request.into_inner())).await?;
-        planning::learn(&self.store, &mut plan).await?;
-        planning::carry_over(&self.store, &mut plan).await?;
-        let resumed = plan.spec.resumes;
-        let id = self.engine.call(move |core| has_room(core).map(|()| core.submit(plan))).await??;
-        if let Some(Err(error)) = resumed.map(|resumed| self.logs.share(resumed, id)) {
-            tracing::error!("run {id} lacks the large logs of the run that it resumes: {error}");
-        }
-        tracing::info!("run {id} has started");
+        let id = self.start_run(Wire::from_wire(request.into_inner())).await?;
         Ok(Response::new(self.find_run(id.0).await?.to_wire()))
     }
 

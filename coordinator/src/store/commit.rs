@@ -2,7 +2,7 @@
 
 use super::forms::{RunDetail, attempt_row, pack, result_row, to_json};
 use super::rows::{Rows, row};
-use super::{Connection, Result, Store, StoreError};
+use super::{Connection, Result, Store};
 use crate::scheduler::{ColumnId, LeaseRecord, Timing, Write};
 use farm_model::{LeaseId, Log, Run, RunState, TestId};
 use std::collections::BTreeMap;
@@ -15,7 +15,6 @@ pub struct Spool {
 }
 
 pub struct Commit {
-    pub epoch: i64,
     pub last_lease: LeaseId,
     pub writes: Vec<Write>,
     /// By agent name.
@@ -24,12 +23,9 @@ pub struct Commit {
 
 impl Store {
     pub async fn commit(&self, commit: Commit) -> Result<()> {
-        let mut transaction = self.writer.begin().await?;
-        let fence = sqlx::query("UPDATE lab SET last_lease = $1 WHERE epoch = $2");
-        let fence = fence.bind(commit.last_lease.0).bind(commit.epoch).execute(&mut *transaction);
-        if fence.await?.rows_affected() == 0 {
-            return Err(StoreError::Deposed);
-        }
+        let mut transaction = self.write().await?;
+        let last_lease = sqlx::query("UPDATE lab SET last_lease = $1").bind(commit.last_lease.0);
+        last_lease.execute(&mut *transaction).await?;
         let mut batch = Batch::new();
         for write in commit.writes {
             batch.add(write, &mut transaction).await?;

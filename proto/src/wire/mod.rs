@@ -77,7 +77,9 @@ macro_rules! enumeration {
 }
 
 mod agents;
+mod builds;
 mod runs;
+mod sweeps;
 mod types;
 
 macro_rules! unchanged {

@@ -1,0 +1,1 @@
+//! Explains why a machine shows no device.

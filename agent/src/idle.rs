@@ -1,0 +1,1 @@
+//! Tells when an agent has had no work for a while.

@@ -1,0 +1,1 @@
+//! Pushed drivers and suites as files addressed by content.

@@ -1,0 +1,57 @@
+//! `farm agent`.
+
+use crate::args::{Place, read_url};
+use crate::exit::{Exit, Failure, Result};
+use crate::signals::{Signals, Stop};
+use crate::terminal::start_log;
+use farm_agent::Agent;
+use std::time::Duration;
+use tracing::{Level, info, warn};
+
+pub async fn run(
+    place: &Place,
+    name: Option<String>,
+    mut config: farm_agent::Config,
+    _exit_when_idle: Option<Duration>,
+) -> Result {
+    start_log(Level::INFO);
+    let state = place.state()?;
+    config.name = name.or(config.name);
+    let url = match place.url()? {
+        Some(url) => url,
+        None => match config.url.take() {
+            Some(url) => read_url(&url)?,
+            None => farm_coordinator::running_coordinator(&state).ok_or(Failure::usage(
+                "which coordinator? Give the line in its agent.url with --url or FARM_URL",
+            ))?,
+        },
+    };
+    let agent = tokio::task::block_in_place(|| Agent::start(config, &state))?;
+    let mut signals = Signals::take()?;
+    let inventory = agent.inventory();
+    for device in &inventory.devices {
+        info!("{} is a {}, with {} slots", device.id, device.target, device.slots);
+    }
+    for (driver, fault) in &inventory.driver_faults {
+        warn!("the driver {driver} cannot be used: {fault}");
+    }
+    if inventory.devices.is_empty() {
+        warn!("this machine has no OpenCL device; the agent goes on looking for one");
+    }
+    let until_stopped = async {
+        if signals.next().await == Stop::Terminate {
+            info!("letting the running tests end; a second signal kills them");
+            if signals.unless_stopped(agent.drain()).await.is_some() {
+                return;
+            }
+        }
+        agent.halt().await;
+    };
+    tokio::select! {
+        refusal = agent.serve(&url) => {
+            agent.halt().await;
+            Err(Failure::usage(refusal))
+        }
+        () = until_stopped => Ok(Exit::Success),
+    }
+}

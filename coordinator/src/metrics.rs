@@ -1,0 +1,7 @@
+//! `/metrics`, for Prometheus.
+
+use crate::service::Services;
+
+pub fn routes(_services: Services) -> axum::Router {
+    axum::Router::new()
+}

@@ -1,0 +1,1 @@
+//! Sweeps: stored run specifications with a schedule.

@@ -1,0 +1,1 @@
+//! Pushed builds, for the terminal.

@@ -1,0 +1,1 @@
+//! Sweeps, for the terminal.
