@@ -5,12 +5,15 @@ use clap::{Args, Subcommand};
 #[derive(Subcommand)]
 pub enum WebCommand {}
 
-/// Those of `farm coordinator`.
 #[derive(Args)]
-pub struct WebOptions {}
+pub struct WebOptions {
+    /// Show the web pages, their JSON and /metrics to anyone who can reach the port
+    #[arg(long)]
+    open_pages: bool,
+}
 
 impl WebOptions {
     pub fn settings(self) -> farm_coordinator::WebSettings {
-        Default::default()
+        farm_coordinator::WebSettings { open: self.open_pages }
     }
 }
