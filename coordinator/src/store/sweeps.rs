@@ -1,1 +1,0 @@
-//! Sweeps in the database.
