@@ -28,7 +28,7 @@ const OWN_PROGRAM: &str = "/proc/self/exe";
 const MOST_CAPTURED_BYTES: usize = 64 << 20;
 
 /// Variables that point drivers' compiler caches somewhere else.
-const CACHE_VARIABLES: &[&str] = &[
+pub const CACHE_VARIABLES: &[&str] = &[
     "XDG_CACHE_HOME",
     "POCL_CACHE_DIR",
     "CUDA_CACHE_PATH",

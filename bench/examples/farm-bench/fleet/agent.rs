@@ -111,7 +111,7 @@ impl Agent {
             Some(Down::Acknowledged(number)) => self.count_committed(number),
             Some(Down::Welcome(_)) => bail!("it was welcomed twice"),
             // The lease has been answered in full already.
-            Some(Down::Recall(_) | Down::Revoke(_)) | None => {}
+            Some(_) | None => {}
         }
         Ok(())
     }
@@ -172,7 +172,7 @@ impl Agent {
                 name: model,
                 ..Default::default()
             }),
-            out_of_service: None,
+            ..Default::default()
         };
         v1::Inventory {
             agent: self.name.clone(),
