@@ -31,6 +31,8 @@ pub struct RunSpec {
     pub max_fails: Option<u32>,
     pub priority: i32,
     pub seed: u32,
+    /// The firing of a sweep that the run is for. Only the coordinator sets it, so it never travels.
+    pub firing: Option<crate::FiringId>,
     /// How long a column's tests wait once its last device is gone.
     pub device_wait: Duration,
     pub expectations: Vec<ExpectationSet>,
@@ -54,6 +56,7 @@ impl Default for RunSpec {
             max_fails: None,
             priority: 0,
             seed: 0,
+            firing: None,
             device_wait: DEFAULT_DEVICE_WAIT,
             expectations: Vec::new(),
             resumes: None,

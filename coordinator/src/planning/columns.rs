@@ -56,16 +56,21 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
     }
     let columns = named(columns.into_values().collect());
     left_out.retain(|target, _| columns.iter().all(|column| column.target != **target));
-    let notes: Vec<_> = left_out.iter().map(|(t, why)| format!("{t} is left out: {why}")).collect();
+    let mut notes: Vec<_> =
+        left_out.iter().map(|(t, why)| format!("{t} is left out: {why}")).collect();
     // What is asked for by name must run: a typo or an absent machine must not shrink the run.
+    let mut absent =
+        spec.devices.iter().zip(served).filter(|(_, served)| !served).map(|(text, _)| text);
+    if spec.firing.is_some() {
+        // Except in a sweep, where one absent vendor must not cost the others their night.
+        notes.extend(absent.by_ref().map(|text| unserved_note(text)));
+    }
     let unserved = match spec.only.is_empty() {
-        true => spec.devices.iter().zip(served).find(|(_, served)| !served).map(|(text, _)| text),
+        true => absent.next(),
         false => spec.only.keys().find(|target| columns.iter().all(|c| c.target != **target)),
     };
     if unserved.is_some() || columns.is_empty() {
-        let what = unserved.map_or("no device can take the run".into(), |text| {
-            format!("no device matches {text:?}")
-        });
+        let what = unserved.map_or("no device can take the run".into(), |text| unserved_note(text));
         let causes: Vec<_> = notes.into_iter().chain([what_the_lab_has(lab)]).collect();
         return Err(Status::failed_precondition(format!("{what}; {}", causes.join("; "))));
     }
@@ -88,6 +93,10 @@ fn hindrance(spec: &RunSpec, agent: &AgentStatus, device: &Device) -> Option<Str
     }
     let lacking = spec.suites.iter().find(|suite| !agent.inventory.suites.contains_key(*suite))?;
     Some(format!("lacks the suite {lacking}"))
+}
+
+pub fn unserved_note(selector: &str) -> String {
+    format!("no device matches {selector:?}")
 }
 
 fn named(mut columns: Vec<Column>) -> Vec<Column> {

@@ -5,6 +5,7 @@ mod filter;
 mod resume;
 mod unmatched;
 
+pub use columns::unserved_note;
 pub use resume::carry_over;
 
 use crate::engine::Engine;
@@ -69,7 +70,8 @@ pub async fn draft(engine: &Engine, mut spec: RunSpec) -> Result<Plan, Status> {
     Ok(Plan { spec, columns: planned, notes, carried: Vec::new() })
 }
 
-fn check(spec: &mut RunSpec) -> Result<(), String> {
+/// Refuses what no lab could run, and puts names in order.
+pub fn check(spec: &mut RunSpec) -> Result<(), String> {
     limits::check_spec(spec)?;
     spec.suites.sort();
     spec.suites.dedup();

@@ -107,6 +107,7 @@ by_hand!(
             max_fails: wire.max_fails,
             priority: wire.priority,
             seed: wire.seed,
+            firing: None,
             device_wait: wire.device_wait_us.map_or(default.device_wait, Wire::from_wire),
             expectations: Wire::from_wire(wire.expectations),
             resumes: Wire::from_wire(wire.resumes),

@@ -76,6 +76,13 @@ pub fn array(
 }
 
 fn target((column, folder): (&Column, &String)) -> Value {
+    let mut target = target_json(column);
+    target["folder"] = json!(folder);
+    target
+}
+
+/// A column as `results.json` has it, without its folder.
+pub fn target_json(column: &Column) -> Value {
     json!({
         "name": column.name,
         "driver_version": column.info.driver_version,
@@ -86,8 +93,12 @@ fn target((column, folder): (&Column, &String)) -> Value {
         "device": column.info,
         "host": column.host,
         "verdicts": column.tally,
-        "folder": folder,
     })
+}
+
+/// A result as `results.json` has it, without the paths of logs.
+pub fn result_json(one: &TestResult, target: &str) -> Value {
+    json!(result(one, target, &SavedLogs::default()))
 }
 
 fn result<'a>(result: &'a TestResult, target: &'a str, logs: &'a SavedLogs) -> ResultRecord<'a> {
