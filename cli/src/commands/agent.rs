@@ -12,7 +12,7 @@ pub async fn run(
     place: &Place,
     name: Option<String>,
     mut config: farm_agent::Config,
-    _exit_when_idle: Option<Duration>,
+    exit_when_idle: Option<Duration>,
 ) -> Result {
     start_log(Level::INFO);
     let state = place.state()?;
@@ -36,7 +36,9 @@ pub async fn run(
         warn!("the driver {driver} cannot be used: {fault}");
     }
     if inventory.devices.is_empty() {
-        warn!("this machine has no OpenCL device; the agent goes on looking for one");
+        warn!(
+            "this machine has no OpenCL device; the agent goes on looking for one. See farm doctor"
+        );
     }
     let until_stopped = async {
         if signals.next().await == Stop::Terminate {
@@ -47,11 +49,22 @@ pub async fn run(
         }
         agent.halt().await;
     };
+    let until_idle = async {
+        match exit_when_idle {
+            Some(patience) => agent.leave_when_idle(patience).await,
+            None => std::future::pending().await,
+        }
+    };
     tokio::select! {
         refusal = agent.serve(&url) => {
             agent.halt().await;
             Err(Failure::usage(refusal))
         }
         () = until_stopped => Ok(Exit::Success),
+        left = until_idle => {
+            left.map_err(Failure::incomplete)?;
+            info!("there is no more work; leaving");
+            Ok(Exit::Success)
+        }
     }
 }
