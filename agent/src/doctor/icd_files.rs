@@ -1,0 +1,116 @@
+//! The folder in which drivers register, and its files.
+
+use super::{Finding, user};
+use crate::Config;
+use farm_model::text;
+use std::io;
+use std::path::{Path, PathBuf};
+
+#[derive(Default)]
+pub struct Registry {
+    /// Of the folder itself.
+    findings: Vec<Finding>,
+    files: Vec<(PathBuf, io::Result<Vec<u8>>)>,
+}
+
+impl Registry {
+    /// Empty where the configuration wants only its own drivers.
+    pub fn read(config: &Config) -> Self {
+        let mut registry = Self::default();
+        if !config.discover.unwrap_or(config.drivers.values().all(|d| d.library.is_none())) {
+            return registry;
+        }
+        let variable = |name: &str| {
+            let value = config.env.get(name).cloned().or(std::env::var(name).ok());
+            value.filter(|value| !value.is_empty())
+        };
+        let system = variable("OPENCL_VENDOR_PATH").unwrap_or("/etc/OpenCL/vendors".into());
+        match variable("OCL_ICD_VENDORS") {
+            None => registry.read_folder(Path::new(&system)),
+            Some(chosen) => {
+                let state = format!("has {chosen} used in place of {system}");
+                registry.findings.push(Finding::ok("OCL_ICD_VENDORS", state));
+                if Path::new(&chosen).is_dir() || !chosen.contains(".so") && !is_icd(&chosen) {
+                    registry.read_folder(Path::new(&chosen));
+                } else if is_icd(&chosen) {
+                    let registered = Some(Path::new(&system).join(&chosen)).filter(|f| f.exists());
+                    registry.read_file(registered.unwrap_or(chosen.into()));
+                }
+            }
+        }
+        registry
+    }
+
+    fn read_folder(&mut self, folder: &Path) {
+        let mut files: Vec<_> = match std::fs::read_dir(folder) {
+            Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
+            Err(error) => {
+                let next = format!("install a driver, or let {} read the folder", user());
+                let cause = format!("cannot be read: {error}");
+                return self.findings.push(Finding::warning(folder.display(), cause, next));
+            }
+        };
+        files.retain(|file| is_icd(file));
+        files.sort();
+        if files.is_empty() {
+            let next = "install a driver, or write its library's name into NAME.icd there";
+            self.findings.push(Finding::warning(folder.display(), "holds no .icd file", next));
+        }
+        files.into_iter().for_each(|file| self.read_file(file));
+    }
+
+    fn read_file(&mut self, file: PathBuf) {
+        let content = std::fs::read(&file);
+        self.files.push((file, content));
+    }
+
+    pub fn findings(&self) -> Vec<Finding> {
+        let of_files = self.files.iter().filter_map(|(file, content)| judge(file, content));
+        self.findings.iter().cloned().chain(of_files).collect()
+    }
+
+    /// The file that registers a library.
+    pub fn file_of(&self, library: &str) -> Option<&Path> {
+        let names_it = |bytes: &Vec<u8>| {
+            library_in(bytes).is_some_and(|named| Path::new(library).ends_with(named))
+        };
+        let found = self.files.iter().find(|(_, content)| content.as_ref().is_ok_and(names_it));
+        found.map(|(file, _)| file.as_path())
+    }
+}
+
+fn is_icd(file: impl AsRef<Path>) -> bool {
+    file.as_ref().extension().is_some_and(|extension| extension == "icd")
+}
+
+fn library_in(bytes: &[u8]) -> Option<String> {
+    text::decode(bytes).lines().map(str::trim).find(|line| !line.is_empty()).map(Into::into)
+}
+
+fn judge(file: &Path, content: &io::Result<Vec<u8>>) -> Option<Finding> {
+    let file = file.display();
+    let bytes = match content {
+        Ok(bytes) => bytes,
+        Err(error) => {
+            let next = format!("make it a file that {} can read, or remove it", user());
+            return Some(Finding::problem(file, format!("cannot be read: {error}"), next));
+        }
+    };
+    let Some(library) = library_in(bytes) else {
+        let next = "write the name of the driver's library into it, or remove it";
+        return Some(Finding::problem(file, "names no library", next));
+    };
+    let flaw = match bytes.strip_suffix(b"\n").unwrap_or(bytes) {
+        line if line == library.as_bytes() => return None,
+        [0xef | 0xfe | 0xff, ..] => "a byte-order mark",
+        line if line.contains(&b'\r') => "Windows line ends (CRLF)",
+        _ => "blanks or further lines",
+    };
+    Some(Finding::warning(
+        file,
+        format!(
+            "has {flaw}; farm copes, but other programs' loaders take that for a part of the name"
+        ),
+        format!("save it as the one line {library}, in plain ASCII with a Unix line end"),
+    ))
+}
