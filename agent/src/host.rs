@@ -5,9 +5,12 @@ use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::sync::LazyLock;
 
 /// With less than this free, tests begin to fail for reasons that are not the driver's.
 const LEAST_FREE_DISK: u64 = 8 << 20;
+/// Each architecture names its processor under another key of `/proc/cpuinfo`.
+const CPU_NAMES: &[&str] = &["model name", "cpu\t", "uarch", "Model", "Hardware", "CPU part"];
 
 /// The value of the first line of `file` that starts with `key`.
 fn field(file: &str, key: &str) -> Option<String> {
@@ -22,7 +25,7 @@ pub fn describe() -> Host {
         os: field("/etc/os-release", "PRETTY_NAME").unwrap_or("Linux".into()),
         kernel: uname.release().to_string_lossy().into(),
         arch: uname.machine().to_string_lossy().into(),
-        cpu: field("/proc/cpuinfo", "model name").unwrap_or_default(),
+        cpu: CPU_NAMES.iter().find_map(|key| field("/proc/cpuinfo", key)).unwrap_or_default(),
     }
 }
 
@@ -42,17 +45,29 @@ pub fn cores() -> u32 {
 
 /// Of the machine, or of this process's control group where that has less.
 pub fn available_memory() -> u64 {
-    let number = |file: &str, key| field(file, key)?.trim_end_matches(" kB").parse::<u64>().ok();
+    // Slurm and Kubernetes put the limit on an ancestor of the group.
+    static LIMIT: LazyLock<Option<u64>> = LazyLock::new(|| {
+        let group = field("/proc/self/cgroup", "0::")?;
+        let limit =
+            |group: &Path| number(&format!("/sys/fs/cgroup{}/memory.max", group.display()), "");
+        Path::new(&group).ancestors().filter_map(limit).min()
+    });
     let machine = number("/proc/meminfo", "MemAvailable").map(|kib| kib << 10);
-    let group = field("/proc/self/cgroup", "0::").unwrap_or_default();
-    let limit = number(&format!("/sys/fs/cgroup{group}/memory.max"), "");
-    machine.into_iter().chain(limit).min().unwrap_or(u64::MAX)
+    machine.into_iter().chain(*LIMIT).min().unwrap_or(u64::MAX)
+}
+
+fn number(file: &str, key: &str) -> Option<u64> {
+    field(file, key)?.trim_end_matches(" kB").parse().ok()
+}
+
+pub fn free_disk(folder: &Path) -> u64 {
+    // Some network file systems report no size at all.
+    let disk = rustix::fs::statvfs(folder).ok().filter(|disk| disk.f_blocks > 0);
+    disk.map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize))
 }
 
 pub fn disk_is_full(folder: &Path) -> bool {
-    let free = |disk: rustix::fs::StatVfs| disk.f_bavail.saturating_mul(disk.f_frsize);
-    // Some network file systems report no size at all.
-    rustix::fs::statvfs(folder).is_ok_and(|disk| disk.f_blocks > 0 && free(disk) < LEAST_FREE_DISK)
+    free_disk(folder) < LEAST_FREE_DISK
 }
 
 /// The kernel's messages from now on.

@@ -146,14 +146,14 @@ async fn listen(
             Some(Down::ListTests(asked)) => {
                 drop(tokio::spawn(answer(core.clone(), asked, uplink.clone())))
             }
-            Some(Down::Welcome(_)) | None => {}
+            Some(Down::Welcome(_) | Down::Stock(_)) | None => {}
         }
     }
     Err(Status::unavailable("the coordinator has closed the stream"))
 }
 
 async fn answer(core: Arc<Core>, asked: v1::ListTests, uplink: Uplink) -> Result<(), Status> {
-    let v1::ListTests { ticket, suite, device, request } = asked;
+    let v1::ListTests { ticket, suite, device, request, .. } = asked;
     let lister = core.clone();
     let tests = tokio::task::spawn_blocking(move || {
         list(&lister, &suite, &DeviceId(device), &Wire::from_wire(request))

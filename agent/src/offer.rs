@@ -185,7 +185,7 @@ impl Survey<'_> {
             hardware,
             slots: 1,
             info,
-            out_of_service: None,
+            ..Device::default()
         }
     }
 

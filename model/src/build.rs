@@ -1,1 +1,242 @@
-//! Pushed drivers and suites.
+//! Pushed builds: drivers and suites that the coordinator keeps and agents fetch.
+
+use crate::{Inventory, RunSpec, Selector, Timestamp};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+/// The architecture of a build that has no machine code.
+pub const ANY_ARCH: &str = "any";
+/// Starts the name of every target of a pushed driver: `pushed/pocl7/amd-epyc`.
+pub const PUSHED_TARGET: &str = "pushed/";
+/// Stands for the build's own folder in a pushed driver's variables.
+pub const BUILD_FOLDER: &str = "{build}";
+
+/// One content under one name, for one architecture.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BuildId {
+    pub name: String,
+    pub arch: String,
+    /// Covers the files and the role.
+    pub digest: String,
+}
+
+impl fmt::Display for BuildId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}@{}", self.name, short_digest(&self.digest))
+    }
+}
+
+/// What a build's files are.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum BuildRole {
+    Suite { kind: String },
+    Driver { icd: String, env: BTreeMap<String, String> },
+}
+
+impl BuildRole {
+    pub fn is_driver(&self) -> bool {
+        matches!(self, Self::Driver { .. })
+    }
+}
+
+impl fmt::Display for BuildRole {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Suite { kind } => write!(f, "{kind} suite"),
+            Self::Driver { .. } => f.write_str("driver"),
+        }
+    }
+}
+
+/// A build as the coordinator keeps it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Build {
+    pub id: BuildId,
+    pub role: BuildRole,
+    pub files: u64,
+    pub bytes: u64,
+    /// What new runs get. One that a later push has replaced stays for the runs that have it.
+    pub current: bool,
+    pub pushed_at: Timestamp,
+    /// When a push, run or sweep last referred to it.
+    pub used_at: Timestamp,
+}
+
+/// A build, and what keeps it from expiring.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct BuildStatus {
+    pub build: Build,
+    /// Such as `run 7` and `sweep nightly`.
+    pub used_by: Vec<String>,
+    /// None while something uses it.
+    pub expires_at: Option<Timestamp>,
+}
+
+/// How far an agent has come with a build that a run needs.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HeldBuild {
+    pub id: BuildId,
+    /// Verified, unpacked and loaded.
+    pub ready: bool,
+    /// Why it cannot be used there. With neither, it is being fetched.
+    pub fault: Option<String>,
+}
+
+impl Inventory {
+    pub fn held(&self, id: &BuildId) -> Option<&HeldBuild> {
+        self.builds.iter().find(|held| held.id == *id)
+    }
+
+    /// Whether this very build of a suite can run there now, installed or pushed.
+    pub fn has_suite(&self, name: &str, build: &str) -> bool {
+        let is_it =
+            |held: &HeldBuild| held.ready && held.id.name == name && held.id.digest == build;
+        self.suites.get(name).is_some_and(|own| own == build) || self.builds.iter().any(is_it)
+    }
+}
+
+impl RunSpec {
+    /// The build that a name stands for on a machine of this architecture.
+    pub fn build(&self, name: &str, arch: &str) -> Option<&BuildId> {
+        let made_for = |arch| self.builds.iter().find(|id| id.name == name && id.arch == arch);
+        made_for(arch_name(arch)).or(made_for(ANY_ARCH))
+    }
+
+    pub fn is_pushed(&self, name: &str) -> bool {
+        self.builds.iter().any(|id| id.name == name)
+    }
+
+    /// The builds that an agent must fetch to take part, or why it cannot. None if the run is not
+    /// for that agent. `selectors` are this specification's.
+    pub fn builds_for(
+        &self,
+        selectors: &[Selector],
+        agent: &Inventory,
+    ) -> Result<Vec<&BuildId>, String> {
+        let concerned = match self.with_drivers.is_empty() {
+            true => agent.installed().any(|device| Selector::any_matches(selectors, agent, device)),
+            false => Selector::any_may_match(selectors, agent, &self.with_drivers),
+        };
+        let (pushed, installed): (Vec<_>, Vec<_>) =
+            self.suites.iter().partition(|s| self.is_pushed(s));
+        if self.builds.is_empty() || !concerned {
+            return Ok(Vec::new());
+        }
+        if !agent.allows_pushed {
+            return Err("the agent's configuration lacks allow_pushed = true".into());
+        }
+        if let Some(suite) = installed.iter().find(|suite| !agent.suites.contains_key(**suite)) {
+            return Err(format!("the agent lacks the suite {suite}"));
+        }
+        let arch = arch_name(&agent.host.arch);
+        let find =
+            |name: &String| self.build(name, arch).ok_or(format!("{name} has no build for {arch}"));
+        let mut drivers: Vec<_> = self.with_drivers.iter().map(find).collect();
+        // One of several drivers is enough to take part.
+        if drivers.iter().any(Result::is_ok) {
+            drivers.retain(Result::is_ok);
+        }
+        pushed.into_iter().map(find).chain(drivers).collect()
+    }
+}
+
+/// One name for an architecture that kernels and distributions spell in several ways.
+pub fn arch_name(spelling: &str) -> &str {
+    match spelling {
+        "amd64" => "x86_64",
+        "arm64" => "aarch64",
+        "i386" | "i486" | "i586" | "i686" => "x86",
+        "ppc64el" => "ppc64le",
+        _ if spelling.starts_with("arm") => "arm",
+        _ => spelling,
+    }
+}
+
+pub fn short_digest(digest: &str) -> String {
+    digest.chars().take(12).collect()
+}
+
+/// An amount of storage, written as `512MiB`, `20G` or `1.5 GB`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct ByteSize(pub u64);
+
+impl fmt::Display for ByteSize {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.checked_ilog(1024).unwrap_or(0).min(4) as usize {
+            0 => write!(f, "{} B", self.0),
+            power => {
+                let amount = self.0 as f64 / 1024_f64.powi(power as i32);
+                write!(f, "{amount:.1} {}iB", &"KMGT"[power - 1..power])
+            }
+        }
+    }
+}
+
+impl FromStr for ByteSize {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const HOW: &str = "write a size like 500MiB or 20GiB";
+        let text = text.trim().to_ascii_uppercase();
+        let (number, unit) = text.split_at(text.find(char::is_alphabetic).ok_or(HOW)?);
+        let power = ["B", "K", "M", "G", "T"].iter().position(|start| unit.starts_with(start));
+        let base: f64 = match (power.ok_or(HOW)?, &unit[1..]) {
+            (_, "") | (1.., "IB") => 1024.0,
+            (1.., "B") => 1000.0,
+            _ => return Err(HOW),
+        };
+        let number = number.trim().parse().ok().filter(|number: &f64| *number > 0.0).ok_or(HOW)?;
+        Ok(Self((number * base.powi(power.unwrap_or(0) as i32)).round() as u64))
+    }
+}
+
+impl TryFrom<String> for ByteSize {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl From<ByteSize> for String {
+    fn from(size: ByteSize) -> Self {
+        format!("{}B", size.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_read_as_people_write_them() {
+        for (text, bytes) in
+            [("20G", 20 << 30), ("1.5 GB", 1_500_000_000), ("512mib", 512 << 20), ("7B", 7)]
+        {
+            assert_eq!(text.parse(), Ok(ByteSize(bytes)));
+        }
+        for text in ["", "20", "-1G", "0G", "G", "1 gallon", "1BB", "1é"] {
+            assert!(text.parse::<ByteSize>().is_err(), "{text}");
+        }
+        assert_eq!(
+            [0, 1023, 1536, 20 << 30].map(|n| ByteSize(n).to_string()),
+            ["0 B", "1023 B", "1.5 KiB", "20.0 GiB"]
+        );
+    }
+
+    #[test]
+    fn a_machine_gets_the_build_for_its_architecture_before_one_for_any() {
+        let id =
+            |arch: &str| BuildId { name: "cts".into(), arch: arch.into(), digest: arch.into() };
+        let spec = RunSpec { builds: vec![id("any"), id("arm")], ..RunSpec::default() };
+        assert_eq!(spec.build("cts", "armv7l"), Some(&id("arm")));
+        assert_eq!(spec.build("cts", "aarch64"), Some(&id("any")));
+        assert_eq!(spec.build("piglit", "arm"), None);
+    }
+}

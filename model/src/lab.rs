@@ -1,6 +1,6 @@
 //! The lab: agents, and the devices and suites that they offer.
 
-use crate::{DeviceId, DeviceInfo, Host, Timestamp};
+use crate::{DeviceId, DeviceInfo, HeldBuild, Host, Timestamp};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -17,6 +17,23 @@ pub struct Inventory {
     pub devices: Vec<Device>,
     /// Why a driver gives no device, by the driver's name.
     pub driver_faults: BTreeMap<String, String>,
+    /// Its owner consents to running pushed builds.
+    pub allows_pushed: bool,
+    /// The pushed builds that runs need of it, and those that have lately failed there.
+    pub builds: Vec<HeldBuild>,
+}
+
+impl Inventory {
+    /// The devices of the drivers that are installed there.
+    pub fn installed(&self) -> impl Iterator<Item = &Device> {
+        self.devices.iter().filter(|device| device.build.is_none())
+    }
+
+    /// The installed device that a pushed driver's stands for.
+    pub fn original_of(&self, device: &Device) -> Option<&Device> {
+        let id = device.stands_for.as_ref()?;
+        self.devices.iter().find(|other| other.id == *id)
+    }
 }
 
 /// One OpenCL device under one driver on one agent.
@@ -34,6 +51,10 @@ pub struct Device {
     pub info: DeviceInfo,
     /// Why the device takes no work, if so.
     pub out_of_service: Option<String>,
+    /// The digest of its driver's build, if that was pushed.
+    pub build: Option<String>,
+    /// For a pushed driver, the same device under the same driver as it is installed.
+    pub stands_for: Option<DeviceId>,
 }
 
 /// An agent as the coordinator last knew it.
@@ -51,6 +72,8 @@ words! {
         #[default]
         Viewer = "viewer",
         Submitter = "submitter",
+        /// A submitter who may also push and remove builds.
+        Pusher = "pusher",
         Agent = "agent",
         Admin = "admin",
     }
@@ -59,7 +82,12 @@ words! {
 impl Role {
     /// Whether this role may make a call that is meant for `needed`.
     pub fn covers(self, needed: Self) -> bool {
-        self == needed || self == Self::Admin || (self, needed) == (Self::Submitter, Self::Viewer)
+        use Role::*;
+        self == needed
+            || matches!(
+                (self, needed),
+                (Admin, _) | (Pusher, Submitter) | (Pusher | Submitter, Viewer)
+            )
     }
 }
 

@@ -1,6 +1,6 @@
 //! Work as the coordinator hands it to an agent, and what the agent says of it.
 
-use crate::{AttemptId, DeviceId, LeaseId, Process, Reading, Timestamp};
+use crate::{AttemptId, BuildId, DeviceId, LeaseId, Process, Reading, Timestamp};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -93,6 +93,8 @@ pub enum Order {
     Recall(LeaseId),
     /// Stop at once.
     Revoke(LeaseId),
+    /// Have these pushed builds ready, and no others. The number rises with each such order.
+    Stock(u64, Vec<BuildId>),
 }
 
 /// Where an attempt's log is. Logs are compressed with zstd.

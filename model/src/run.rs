@@ -1,7 +1,7 @@
 //! What a user asks to have run, and how far it has come.
 
+use crate::{BuildId, Tally, Timestamp, Verdict, short_digest};
 use crate::{Conclusion, DeviceId, DeviceInfo, ExpectationSet, Host, ListRequest, RunId};
-use crate::{Tally, Timestamp, Verdict};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -38,6 +38,11 @@ pub struct RunSpec {
     pub expectations: Vec<ExpectationSet>,
     /// An ended run whose results this one takes over, to run only what that did not.
     pub resumes: Option<RunId>,
+    /// Pushed drivers to run on, in place of the installed ones.
+    pub with_drivers: Vec<String>,
+    /// What the names of pushed suites and drivers stood for when the run began. The coordinator
+    /// fills this in anew for each run.
+    pub builds: Vec<BuildId>,
 }
 
 impl Default for RunSpec {
@@ -60,6 +65,8 @@ impl Default for RunSpec {
             device_wait: DEFAULT_DEVICE_WAIT,
             expectations: Vec::new(),
             resumes: None,
+            with_drivers: Vec::new(),
+            builds: Vec::new(),
         }
     }
 }
@@ -94,6 +101,10 @@ pub struct Column {
     pub tests: u64,
     /// Verdicts so far, subtests included.
     pub tally: Tally,
+    /// Those of its driver and suites that were pushed.
+    pub pushed: Vec<BuildId>,
+    /// For a pushed driver, the target of the same driver as it is installed on that hardware.
+    pub stands_for: Option<String>,
 }
 
 impl Column {
@@ -109,10 +120,6 @@ impl Column {
         let changed = [driver, suite, kernel].into_iter().filter(|(_, [old, new])| old != new);
         changed.map(|(what, [old, new])| format!("{what} {old} → {new}")).collect()
     }
-}
-
-fn short_digest(digest: &str) -> String {
-    digest.chars().take(12).collect()
 }
 
 /// A run without its results.

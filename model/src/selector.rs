@@ -1,6 +1,6 @@
 //! `--device`: which devices a run is for.
 
-use crate::{Device, Inventory};
+use crate::{Device, DeviceType, Inventory, PUSHED_TARGET};
 use regex::{Regex, RegexBuilder};
 use std::str::FromStr;
 
@@ -13,6 +13,8 @@ struct Condition {
     key: Key,
     pattern: Regex,
     negated: bool,
+    /// It spells out a pushed driver's target or device.
+    names_pushed: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -34,16 +36,48 @@ const VENDOR_NICKNAMES: &[(&str, &str)] =
     &[("Advanced Micro Devices", "amd"), ("Imagination", "img"), ("QUALCOMM", "qcom")];
 
 impl Selector {
+    /// A pushed driver's device also answers to the names of the one that it stands for.
     pub fn matches(&self, agent: &Inventory, device: &Device) -> bool {
         self.0.iter().all(|condition| {
-            let values = condition.key.values(agent, device);
-            values.iter().any(|value| condition.pattern.is_match(value)) != condition.negated
+            let mut values = condition.key.values(agent, device);
+            if matches!(condition.key, Key::AnyName | Key::Target | Key::Driver | Key::Device) {
+                let original = agent.original_of(device).into_iter();
+                values.extend(original.flat_map(|original| condition.key.values(agent, original)));
+            }
+            condition.holds_for(values)
         })
+    }
+
+    /// Whether these pushed drivers, whose devices are yet unknown, are worth loading on an agent.
+    pub fn any_may_match(selectors: &[Self], agent: &Inventory, drivers: &[String]) -> bool {
+        let may_hold = |condition: &Condition| {
+            let values = |device| condition.key.values(agent, device);
+            match &condition.key {
+                Key::Agent | Key::Label(_) => {
+                    condition.holds_for(condition.key.values(agent, &Device::default()))
+                }
+                Key::AnyName | Key::Device if !condition.negated && !condition.names_pushed => {
+                    let mut names: Vec<_> = agent.installed().flat_map(values).collect();
+                    names.extend(DeviceType::ALL.iter().map(|kind| kind.as_str()));
+                    names.extend(drivers.iter().chain([&agent.agent]).map(String::as_str));
+                    let own_device = format!("{}/", agent.agent);
+                    condition.holds_for(names) || condition.holds_for(vec![&own_device])
+                }
+                _ => true,
+            }
+        };
+        selectors.is_empty() || selectors.iter().any(|selector| selector.0.iter().all(may_hold))
     }
 
     /// Whether a run with these selectors is for the device. No selector picks every device.
     pub fn any_matches(selectors: &[Self], agent: &Inventory, device: &Device) -> bool {
         selectors.is_empty() || selectors.iter().any(|selector| selector.matches(agent, device))
+    }
+}
+
+impl Condition {
+    fn holds_for(&self, values: Vec<&str>) -> bool {
+        values.iter().any(|value| self.pattern.is_match(value)) != self.negated
     }
 }
 
@@ -102,7 +136,13 @@ fn parse_condition(text: &str) -> Result<Condition, String> {
     // Vendor strings are long and vary ("NVIDIA Corporation"), so a part of one is enough.
     let pattern = if matches!(key, Key::Vendor) { glob } else { format!("^{glob}$") };
     let pattern = RegexBuilder::new(&pattern).case_insensitive(true).build();
-    Ok(Condition { key, pattern: pattern.map_err(|error| error.to_string())?, negated })
+    let names_pushed = value.starts_with(PUSHED_TARGET) || value.contains('@');
+    Ok(Condition {
+        key,
+        pattern: pattern.map_err(|error| error.to_string())?,
+        negated,
+        names_pushed,
+    })
 }
 
 #[cfg(test)]

@@ -12,9 +12,12 @@ use std::time::Duration;
 #[derive(Args)]
 #[command(next_help_heading = "Run options")]
 pub struct RunOptions {
-    /// A suite that agents offer; in farm run, KIND=PATH offers and picks one [default: builtin]
+    /// A suite that agents offer or that was pushed; in farm run, KIND=PATH offers and picks one [default: builtin]
     #[arg(long = "suite", value_name = "NAME")]
     pub suites: Vec<String>,
+    /// Run on this pushed driver, wherever it finds a device, in place of the installed ones
+    #[arg(long = "with-driver", value_name = "NAME")]
+    pub with_drivers: Vec<String>,
     /// One of the CTS's lists [default: every binary that the build has]
     #[arg(long, value_name = "CSV")]
     list: Option<PathBuf>,
@@ -58,7 +61,7 @@ pub struct RunOptions {
         conflicts_with_all = [
             "list", "tests", "devices", "each_device", "timeout", "retries", "baselines", "skips",
             "flakes", "expectations", "failed_in", "repeat", "fraction", "max_fails", "seed",
-            "conformance", "dry_run", "priority", "device_wait",
+            "conformance", "dry_run", "priority", "device_wait", "with_drivers",
         ],
     )]
     pub resume: Option<RunName>,
@@ -119,6 +122,7 @@ impl RunOptions {
             &mut spec.suites,
             self.suites.iter().map(|suite| suite_name(suite).into()).collect(),
         );
+        replace(&mut spec.with_drivers, self.with_drivers.clone());
         replace(&mut spec.tests, self.tests.clone());
         replace(&mut spec.devices, self.devices.clone());
         spec.listing.list = inputs.list.or(spec.listing.list);

@@ -180,7 +180,11 @@ impl Scheduler {
     /// Whether a run that is planned now would miss an agent that is about to be back.
     pub fn expects_reconnections(&self, now: Timestamp) -> bool {
         self.agents.values().any(|agent| match agent.presence {
-            Presence::Away(since) => now.since(since) < RECONNECTION_TIME,
+            // One that took its leave has no device in service.
+            Presence::Away(since) => {
+                now.since(since) < RECONNECTION_TIME
+                    && agent.inventory.devices.iter().any(|device| device.out_of_service.is_none())
+            }
             Presence::Online | Presence::Gone => false,
         })
     }

@@ -148,7 +148,7 @@ async fn listen(
                 let (ticket, listing) = (listing.ticket, Wire::from_wire(listing));
                 engine.post(move |core| core.take_listing(&session, ticket, listing)).await;
             }
-            Some(agent_message::Body::Hello(_)) | None => {}
+            Some(agent_message::Body::Hello(_) | agent_message::Body::StockNoted(_)) | None => {}
         }
     }
     Ok(())
@@ -176,7 +176,13 @@ async fn speak(
             ToAgent::Order(order) => order.into(),
             ToAgent::List { ticket, suite, device, request } => {
                 let (device, request) = (device.0, request.to_wire());
-                Body::ListTests(v1::ListTests { ticket, suite, device, request })
+                Body::ListTests(v1::ListTests {
+                    ticket,
+                    suite,
+                    device,
+                    request,
+                    pushed_build: None,
+                })
             }
         };
         sink.send(v1::CoordinatorMessage { body: Some(body) }).await?;

@@ -24,7 +24,19 @@ enumeration!(Standing { Void, Valid, Superseded });
 
 message!(ExpectationSet { target, baseline, skips, flakes });
 message!(Run { id, state, submitted_at, finished_at, suites, conformance, columns, notes });
-message!(Column { name, target, driver_fingerprint, builds, devices, info, host, tests, tally });
+message!(Column {
+    name,
+    target,
+    driver_fingerprint,
+    builds,
+    devices,
+    info,
+    host,
+    tests,
+    tally,
+    pushed,
+    stands_for
+});
 message!(Progress { column, tests, done, failed, time_left as time_left_us, waiting as waiting_us });
 message!(Alert { column, test, verdict, reason });
 message!(TestResult {
@@ -90,6 +102,8 @@ by_hand!(
         device_wait_us: Some(spec.device_wait.to_wire()),
         expectations: spec.expectations.to_wire(),
         resumes: spec.resumes.to_wire(),
+        with_drivers: spec.with_drivers,
+        builds: spec.builds.to_wire(),
     },
     |wire| {
         let default = RunSpec::default();
@@ -111,6 +125,8 @@ by_hand!(
             device_wait: wire.device_wait_us.map_or(default.device_wait, Wire::from_wire),
             expectations: Wire::from_wire(wire.expectations),
             resumes: Wire::from_wire(wire.resumes),
+            with_drivers: wire.with_drivers,
+            builds: Wire::from_wire(wire.builds),
         }
     }
 );

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 enumeration!(Outcome { NotRun, Pass, Warn, Skip, Fail, Crash, Timeout });
 enumeration!(DeviceType { Custom, Cpu, Gpu, Accelerator });
 enumeration!(Isolation { Process, None, Hardware });
-enumeration!(Role { Viewer, Submitter, Agent, Admin });
+enumeration!(Role { Viewer, Submitter, Pusher, Agent, Admin });
 
 message!(DeviceInfo {
     platform_index,
@@ -30,9 +30,32 @@ message!(DeviceInfo {
     features,
     limits
 });
-message!(Device { id, driver, driver_fingerprint, target, hardware, slots, info, out_of_service });
+message!(Device {
+    id,
+    driver,
+    driver_fingerprint,
+    target,
+    hardware,
+    slots,
+    info,
+    out_of_service,
+    build,
+    stands_for
+});
 message!(Host { os, kernel, arch, cpu });
-message!(Inventory { agent, farm_version, host, labels, suites, devices, driver_faults });
+message!(Inventory {
+    agent,
+    farm_version,
+    host,
+    labels,
+    suites,
+    devices,
+    driver_faults,
+    allows_pushed,
+    builds
+});
+message!(BuildId { name, arch, digest });
+message!(HeldBuild { id, ready, fault });
 message!(AgentStatus { inventory, online, last_seen as last_seen_at });
 message!(Token { name, role, created_at });
 message!(TestSpec {

@@ -83,7 +83,7 @@ fn target((column, folder): (&Column, &String)) -> Value {
 
 /// A column as `results.json` has it, without its folder.
 pub fn target_json(column: &Column) -> Value {
-    json!({
+    let mut target = json!({
         "name": column.name,
         "driver_version": column.info.driver_version,
         "devices": column.devices,
@@ -93,7 +93,11 @@ pub fn target_json(column: &Column) -> Value {
         "device": column.info,
         "host": column.host,
         "verdicts": column.tally,
-    })
+    });
+    if !column.pushed.is_empty() {
+        (target["pushed"], target["stands_for"]) = (json!(column.pushed), json!(column.stands_for));
+    }
+    target
 }
 
 /// A result as `results.json` has it, without the paths of logs.

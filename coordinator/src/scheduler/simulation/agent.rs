@@ -72,6 +72,7 @@ impl Agent {
             Order::Run(lease) => return self.waiting.push(lease),
             Order::Recall(id) => (id, false),
             Order::Revoke(id) => (id, true),
+            Order::Stock(..) => return,
         };
         let waiting = self.waiting.extract_if(.., |lease| lease.id == id).count();
         let stopped =
