@@ -51,7 +51,7 @@ impl Failure {
     }
 
     pub fn report(self) -> Exit {
-        crate::terminal::tell(&format!("error: {}", self.message));
+        crate::terminal::tell_last_error(&self.message);
         self.exit
     }
 }
@@ -65,7 +65,17 @@ impl From<std::io::Error> for Failure {
 impl From<farm_coordinator::StartError> for Failure {
     fn from(error: farm_coordinator::StartError) -> Self {
         match error {
-            farm_coordinator::StartError::Tls(_) => Self::usage(error),
+            farm_coordinator::StartError::Tls(_)
+            | farm_coordinator::StartError::OtherFiles { .. } => Self::usage(error),
+            _ => Self::incomplete(error),
+        }
+    }
+}
+
+impl From<farm_coordinator::BackupError> for Failure {
+    fn from(error: farm_coordinator::BackupError) -> Self {
+        match error {
+            farm_coordinator::BackupError::Refused(_) => Self::usage(error),
             _ => Self::incomplete(error),
         }
     }

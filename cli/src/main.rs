@@ -25,6 +25,7 @@ fn main() -> ExitCode {
             return if error.use_stderr() { Exit::Usage } else { Exit::Success }.into();
         }
     };
+    terminal::set_log_format(cli.place.log_format);
     let run = || {
         // The work is in other processes; more threads would only cost an idle agent memory.
         let threads = std::thread::available_parallelism().map_or(2, |cores| cores.get().min(4));

@@ -1,8 +1,10 @@
 //! Standard output and error. Results go to the first, and everything about them to the second.
 
+use crate::args::LogFormat;
 use farm_model::text::printable;
 use farm_report::Style;
 use std::io::{self, IsTerminal, Write};
+use std::sync::OnceLock;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::{layer::SubscriberExt, util::SubscriberInitExt};
@@ -30,13 +32,17 @@ pub fn show(text: &str) -> io::Result<()> {
     unless_closed(writeln!(io::stdout(), "{}", text.trim_end_matches('\n')))
 }
 
-/// JSON leaves some characters as they are that terminals obey.
 pub fn show_json(value: &serde_json::Value) -> io::Result<()> {
+    show(&printable_json(&format!("{value:#}")))
+}
+
+/// JSON leaves some characters as they are that terminals obey.
+fn printable_json(json: &str) -> String {
     let escape = |c: char| match c.is_control() && c != '\n' {
         true => format!("\\u{:04x}", c as u32),
         false => c.into(),
     };
-    show(&format!("{value:#}").chars().map(escape).collect::<String>())
+    json.chars().map(escape).collect()
 }
 
 /// Prints one line of any text to standard error.
@@ -44,12 +50,36 @@ pub fn tell(line: &str) {
     let _ = writeln!(io::stderr(), "{}", printable(line));
 }
 
+/// The error that ends the command; in the log, where a program reads that.
+pub fn tell_last_error(message: &str) {
+    if logs_json() && tracing::enabled!(Level::ERROR) {
+        tracing::error!("{message}");
+    } else {
+        tell(&format!("error: {message}"));
+    }
+}
+
+static LOG_FORMAT: OnceLock<LogFormat> = OnceLock::new();
+
+pub fn set_log_format(format: LogFormat) {
+    let _ = LOG_FORMAT.set(format);
+}
+
+fn logs_json() -> bool {
+    LOG_FORMAT.get() == Some(&LogFormat::Json)
+}
+
 /// Each write is one event of the log.
 struct PrintableLog;
 
 impl Write for PrintableLog {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        tell(String::from_utf8_lossy(bytes).trim());
+        let event = String::from_utf8_lossy(bytes);
+        if logs_json() {
+            let _ = io::stderr().write_all(printable_json(&event).as_bytes());
+        } else {
+            tell(event.trim());
+        }
         Ok(bytes.len())
     }
 
@@ -62,5 +92,10 @@ impl Write for PrintableLog {
 pub fn start_log(level: Level) {
     let ours = Targets::new().with_target("farm", level);
     let format = tracing_subscriber::fmt::layer().with_target(false).with_writer(|| PrintableLog);
-    tracing_subscriber::registry().with(ours).with(format).init();
+    let registry = tracing_subscriber::registry().with(ours);
+    if logs_json() {
+        registry.with(format.json().flatten_event(true)).init();
+    } else {
+        registry.with(format).init();
+    }
 }

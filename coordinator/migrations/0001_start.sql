@@ -1,11 +1,20 @@
--- Only SQL that SQLite and PostgreSQL share. Times and durations are microseconds. `detail` columns
+-- For SQLite and PostgreSQL alike. Times and durations are microseconds. `detail` columns
 -- hold JSON that is read whole and never searched. Keys ascend, so inserts stay at the end.
+-- A comment that opens with the name of a database is SQL for that one alone.
 
 -- One row. A coordinator raises the epoch when it starts, and writes only while it is still its own.
 CREATE TABLE lab (
     id TEXT NOT NULL,
     epoch BIGINT NOT NULL,
-    last_lease BIGINT NOT NULL
+    last_lease BIGINT NOT NULL,
+    -- With PostgreSQL: names the folder of logs and uploads, which every coordinator must have.
+    files_id TEXT
+);
+
+-- Those that share this database, as agents and clients reach them.
+CREATE TABLE coordinators (
+    address TEXT NOT NULL PRIMARY KEY,
+    seen_at BIGINT NOT NULL
 );
 
 CREATE TABLE tokens (
@@ -32,7 +41,8 @@ CREATE TABLE spools (
 CREATE TABLE drained (name TEXT NOT NULL PRIMARY KEY);
 
 -- The catalogue. A row never changes: a test that is listed otherwise is a new row. `execution` is
--- the first row with the same suite, command and case, and history goes by it.
+-- the first row with the same suite, command and case, and history goes by it. The keys are digests
+-- of those three, and of the whole row.
 CREATE TABLE tests (
     id BIGINT NOT NULL PRIMARY KEY,
     execution BIGINT NOT NULL,
@@ -42,9 +52,13 @@ CREATE TABLE tests (
     command TEXT NOT NULL,
     case_name TEXT NOT NULL,
     weakened BIGINT NOT NULL,
-    claims TEXT NOT NULL
+    claims TEXT NOT NULL,
+    execution_key BIGINT NOT NULL,
+    listing_key BIGINT NOT NULL
 );
-CREATE INDEX tests_by_name ON tests (name);
+-- A name can be too long for PostgreSQL's trees.
+CREATE INDEX tests_by_name ON tests /*postgres USING HASH*/ (name);
+CREATE INDEX tests_by_key ON tests (execution_key);
 CREATE INDEX tests_by_execution ON tests (execution);
 
 CREATE TABLE timings (
@@ -54,7 +68,7 @@ CREATE TABLE timings (
     longest_pass BIGINT NOT NULL,
     failed BIGINT NOT NULL,
     PRIMARY KEY (target, execution)
-);
+) /*sqlite WITHOUT ROWID*/;
 
 CREATE TABLE runs (
     id BIGINT NOT NULL PRIMARY KEY,
@@ -111,7 +125,7 @@ CREATE TABLE attempts (
     started_at BIGINT NOT NULL,
     duration BIGINT NOT NULL,
     detail TEXT NOT NULL,
-    PRIMARY KEY (run, column_number, lease, position)
+    PRIMARY KEY (run, column_number, test, lease, position)
 );
 
 -- Small logs, compressed with zstd. Larger ones are files: logs/RUN/LEASE.POSITION.zst.
@@ -145,4 +159,5 @@ CREATE TABLE results (
     duration BIGINT NOT NULL,
     detail TEXT NOT NULL,
     PRIMARY KEY (run, column_number, test, part)
-);
+) /*sqlite WITHOUT ROWID*/;
+CREATE INDEX faults_at_exit ON results (run, column_number, test) WHERE part = '!';

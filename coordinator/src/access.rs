@@ -54,8 +54,17 @@ impl Access {
         Ok(Caller { hash, tokens: self.tokens.subscribe() })
     }
 
+    pub fn check_any_role<T>(&self, request: &Request<T>) -> Result<Caller, Status> {
+        Ok(Caller { hash: self.authenticate(request)?.0, tokens: self.tokens.subscribe() })
+    }
+
     pub fn role_of(&self, secret: &str) -> Option<Role> {
-        self.tokens.borrow().get(&hash(secret)).map(|token| token.role)
+        self.role_of_hash(&hash(secret))
+    }
+
+    /// A browser's cookie holds the hash, which opens the pages and no call.
+    pub fn role_of_hash(&self, hash: &str) -> Option<Role> {
+        self.tokens.borrow().get(hash).map(|token| token.role)
     }
 
     /// Returns the secret, or none if the name is taken.

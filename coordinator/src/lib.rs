@@ -1,6 +1,7 @@
 //! The coordinator: plans runs, schedules them across agents, and stores and serves their results.
 
 mod access;
+mod backup;
 mod builds;
 mod engine;
 mod limits;
@@ -11,16 +12,19 @@ mod scheduler;
 mod server;
 mod service;
 mod settings;
+mod shared_file;
 mod store;
 mod sweeps;
 mod tls;
 mod web;
 
+pub use backup::{BackupError, backup, restore};
 pub use builds::Settings as BuildSettings;
 pub use server::{
-    Config, Coordinator, DEFAULT_LEASE_TIME, StartError, has_database, running_coordinator,
+    Config, Coordinator, DEFAULT_LEASE_TIME, Lab, StartError, has_database, running_coordinator,
 };
 pub use settings::Settings;
+pub use store::Database;
 pub use sweeps::Settings as SweepSettings;
 pub use tls::Security;
 pub use web::Settings as WebSettings;

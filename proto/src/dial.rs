@@ -1,5 +1,7 @@
 //! Connecting to a coordinator: TLS with a pinned certificate, keepalives, and the token.
 
+use crate::route::Route;
+use crate::v1::WatchCoordinatorsRequest;
 use crate::v1::{agents_client::AgentsClient, lab_client::LabClient, runs_client::RunsClient};
 use crate::v1::{builds_client::BuildsClient, sweeps_client::SweepsClient};
 use crate::{FarmUrl, KEEPALIVE, MAX_MESSAGE_BYTES, certificate_pin};
@@ -17,20 +19,48 @@ use tonic::{Request, Status};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-type Service = InterceptedService<Channel, Bearer>;
+type Service = InterceptedService<Route, Bearer>;
 
 /// A link to a coordinator. It is made at the first call, and again whenever it has broken.
 #[derive(Clone)]
 pub struct Connection {
     service: Service,
+    route: Route,
 }
 
 impl Connection {
     pub fn new(url: &FarmUrl) -> Result<Self, String> {
-        let endpoint =
-            endpoint(url).map_err(|error| format!("bad URL {url}: {}", chain(&error)))?;
+        let route = Route::new(url)?;
         let bearer = format!("Bearer {}", url.token).parse().map_err(|_| "bad token in the URL")?;
-        Ok(Self { service: InterceptedService::new(endpoint.connect_lazy(), Bearer(bearer)) })
+        Ok(Self { service: InterceptedService::new(route.clone(), Bearer(bearer)), route })
+    }
+
+    /// With the addresses that have been learned.
+    pub fn url(&self) -> FarmUrl {
+        self.route.url()
+    }
+
+    /// Learns of the lab's other coordinators for as long as it is polled, and tells of each new one.
+    pub async fn learn_addresses(
+        &self,
+        mut learned: impl FnMut(&FarmUrl),
+    ) -> std::convert::Infallible {
+        loop {
+            if let Ok(mut lists) = self.lab().watch_coordinators(WatchCoordinatorsRequest {}).await
+            {
+                while let Ok(Some(list)) = lists.get_mut().message().await {
+                    // A coordinator with SQLite has no others, and never will.
+                    if list.addresses.is_empty() {
+                        drop(lists);
+                        return std::future::pending().await;
+                    }
+                    let before = self.url();
+                    self.route.add(&list.addresses);
+                    Some(self.url()).filter(|url| *url != before).iter().for_each(&mut learned);
+                }
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
     }
 
     pub fn agents(&self) -> AgentsClient<Service> {
@@ -52,6 +82,12 @@ impl Connection {
     pub fn runs(&self) -> RunsClient<Service> {
         RunsClient::new(self.service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
     }
+}
+
+/// For a URL with one address.
+pub fn channel(url: &FarmUrl) -> Result<Channel, String> {
+    let endpoint = endpoint(url).map_err(|error| format!("bad URL {url}: {}", chain(&error)))?;
+    Ok(endpoint.connect_lazy())
 }
 
 fn endpoint(url: &FarmUrl) -> Result<Endpoint, tonic::transport::Error> {

@@ -1,6 +1,7 @@
 //! The `farm.v1` protocol: generated code, conversions to and from the model, and how to dial.
 
 mod dial;
+mod route;
 mod url;
 mod wire;
 

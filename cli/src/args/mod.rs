@@ -11,7 +11,7 @@ mod web;
 
 pub use agent::AgentOptions;
 pub use builds::*;
-pub use place::{Place, read_url};
+pub use place::{LogFormat, Place, read_url};
 pub use run::{Inputs, RunOptions};
 pub use setup::*;
 pub use sweeps::*;
@@ -192,6 +192,18 @@ pub enum Command {
         /// An agent's name or a device's id
         name: String,
     },
+    /// Copy the state folder's database, logs, uploads and URLs, while the coordinator runs or not
+    Backup {
+        /// A new folder
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// Put a backup into a state folder that has no database
+    Restore {
+        /// What farm backup wrote
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
     /// Create, list and revoke tokens
     #[command(subcommand)]
     Token(TokenCommand),
@@ -213,9 +225,14 @@ pub struct CoordinatorOptions {
     /// The host, and perhaps port, to put in URLs [default: the address, or this host's name]
     #[arg(long, value_name = "HOST")]
     pub advertise: Option<String>,
-    /// sqlite://FILE [default: in the state folder]
-    #[arg(long, value_name = "URL")]
+    /// sqlite://FILE, or postgres://USER@HOST/NAME, which several coordinators can share
+    /// [default: in the state folder]
+    #[arg(long, value_name = "URL", env = "FARM_DATABASE", hide_env_values = true)]
     pub database: Option<String>,
+    /// The folder for logs, uploads and the certificate: the same one for all coordinators of a
+    /// database [default: in the state folder]
+    #[arg(long, value_name = "DIR")]
+    pub files: Option<PathBuf>,
     /// The lab's own certificate chain, as PEM [default: beyond loopback, a generated one]
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     pub tls_cert: Option<PathBuf>,
@@ -275,7 +292,7 @@ pub enum TokenCommand {
     /// Print a URL with a new token. It cannot be shown again
     Create {
         name: String,
-        /// viewer, submitter, agent or admin
+        /// viewer, submitter, pusher, agent or admin
         #[arg(long)]
         role: Role,
     },

@@ -1,7 +1,7 @@
 //! The options of every command: which state folder, and which coordinator.
 
 use crate::exit::{Failure, Result};
-use clap::Args;
+use clap::{Args, ValueEnum};
 use farm_proto::FarmUrl;
 use std::path::PathBuf;
 
@@ -15,6 +15,21 @@ pub struct Place {
     /// on the state folder, or else the folder itself]
     #[arg(long, global = true, env = "FARM_URL", hide_env_values = true)]
     pub url: Option<String>,
+    /// The form of what coordinators and agents write to standard error
+    #[arg(
+        long,
+        global = true,
+        env = "FARM_LOG_FORMAT",
+        value_name = "FORMAT",
+        default_value = "text"
+    )]
+    pub log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
 }
 
 impl Place {

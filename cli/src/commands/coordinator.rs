@@ -1,13 +1,13 @@
-//! `farm coordinator`.
+//! `farm coordinator`, and the backup of its state.
 
 use crate::args::{CoordinatorOptions, Place};
 use crate::exit::{Exit, Failure, Result};
 use crate::signals::Signals;
-use crate::terminal::start_log;
-use farm_coordinator::{Config, Coordinator, DEFAULT_LEASE_TIME, Security, Settings};
+use crate::terminal::{start_log, tell};
+use farm_coordinator::{Config, DEFAULT_LEASE_TIME, Lab, Security, Settings};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use std::path::PathBuf;
-use tracing::{Level, info};
+use std::path::Path;
+use tracing::Level;
 
 pub async fn run(place: &Place, options: CoordinatorOptions) -> Result {
     start_log(Level::INFO);
@@ -15,17 +15,19 @@ pub async fn run(place: &Place, options: CoordinatorOptions) -> Result {
     let maximum = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
     let mut signals = Signals::take()?;
-    let state = place.state()?;
     let security = match options.tls_cert.zip(options.tls_key) {
         Some((chain, key)) => Security::Certificate { chain, key },
         None if options.plaintext => Security::PlainText,
         None => Security::Automatic,
     };
+    // Not parsed by clap, whose errors would show a password.
+    let database = options.database.filter(|url| !url.is_empty()).map(|url| url.parse());
     let config = Config {
-        state: state.clone(),
+        state: place.state()?,
         listen: options.listen,
         advertise: options.advertise,
-        database: options.database.as_deref().map(database_file).transpose()?,
+        database: database.transpose().map_err(Failure::usage)?,
+        files: options.files,
         security,
         lease_time: options.lease_time.unwrap_or(DEFAULT_LEASE_TIME),
         settings: Settings {
@@ -34,22 +36,23 @@ pub async fn run(place: &Place, options: CoordinatorOptions) -> Result {
             web: options.web.settings(),
         },
     };
-    let mut coordinator = Coordinator::start(config).await?;
-    let (url, state) = (&coordinator.public_url, state.display());
-    info!(
-        "listening at {url}; agents join with {state}/agent.url, and users with {state}/admin.url"
-    );
-    let failed = signals.unless_stopped(coordinator.failed()).await.is_some();
-    coordinator.stop().await;
-    if failed {
-        Err(Failure::incomplete("the coordinator cannot go on"))
-    } else {
-        Ok(Exit::Success)
-    }
+    let mut lab = Lab::open(config).await?;
+    let end = signals.unless_stopped(lab.serve()).await;
+    lab.stop().await;
+    end.transpose()?;
+    Ok(Exit::Success)
 }
 
-fn database_file(url: &str) -> Result<PathBuf> {
-    let file = url.strip_prefix("sqlite:").map(|rest| rest.strip_prefix("//").unwrap_or(rest));
-    let file = file.filter(|file| !file.is_empty() && !file.contains(['?', ':']));
-    file.map(Into::into).ok_or(Failure::usage("--database takes sqlite://FILE"))
+pub async fn backup(place: &Place, folder: &Path) -> Result {
+    let state = place.state()?;
+    let runs = farm_coordinator::backup(&state, folder).await?;
+    tell(&format!("{} is backed up in {}; runs: {runs}", state.display(), folder.display()));
+    Ok(Exit::Success)
+}
+
+pub async fn restore(place: &Place, folder: &Path) -> Result {
+    let state = place.state()?;
+    let runs = farm_coordinator::restore(folder, &state).await?;
+    tell(&format!("{} is restored from {}; runs: {runs}", state.display(), folder.display()));
+    Ok(Exit::Success)
 }

@@ -70,6 +70,8 @@ pub async fn execute(Cli { place, command }: Cli) -> Result {
         Command::Resume { name } => {
             change.with(async |c| lab::set_drained(c, name, false).await).await
         }
+        Command::Backup { folder } => coordinator::backup(&place, &folder).await,
+        Command::Restore { folder } => coordinator::restore(&place, &folder).await,
         Command::Token(command) => live.with(async |c| lab::token(c, command).await).await,
         Command::Build(command) => builds::execute(&place, command).await,
         Command::Sweep(command) => sweeps::execute(&place, command).await,

@@ -15,6 +15,10 @@ const MOST_STRIKES: usize = 4;
 impl Scheduler {
     /// Squares the leases with what a connecting agent says that it holds.
     pub(super) fn reconcile(&mut self, agent: &str, held: &[LeaseId], stranger: bool) {
+        // A database from a backup has forgotten leases whose results are still to come. Were
+        // their ids used again, those results would be taken for other tests'.
+        let plausible = held.iter().filter(|id| id.0 < 1 << 53);
+        self.last_lease = plausible.copied().fold(self.last_lease, LeaseId::max);
         let mut known = self.leases_of(agent);
         let of_agent = self.leases.values().filter(|lease| lease.device.agent() == agent);
         let ended = of_agent.filter(|lease| lease.state != LeaseState::Open);

@@ -61,6 +61,7 @@ impl Scheduler {
             }
             _ => Standing::Valid,
         };
+        report.reading.subtests.iter_mut().for_each(|subtest| fit_as_key(&mut subtest.name));
         report.reading.subtests.sort_by(|a, b| a.name.cmp(&b.name));
         report.reading.subtests.dedup_by(|a, b| a.name == b.name);
         let attempt = Attempt {
@@ -122,7 +123,12 @@ impl Scheduler {
             return;
         };
         attempt.standing = Standing::Void;
-        self.decisions.writes.push(Write::Standing(column.id, id, Standing::Void));
+        self.decisions.writes.push(Write::Standing(
+            column.id,
+            column.test(cell).id,
+            id,
+            Standing::Void,
+        ));
         if column.cell(cell).is_settled() {
             self.decisions.writes.push(Write::Reopen(column.id, column.test(cell).id));
             column.set_state(cell, CellState::Idle);
@@ -131,6 +137,18 @@ impl Scheduler {
         if !matches!(column.cell(cell).state, CellState::Leased(_)) {
             column.advance(cell, &mut self.decisions);
         }
+    }
+}
+
+/// A subtest's name is part of a key, where PostgreSQL takes no NUL and no more than 2,700 bytes.
+fn fit_as_key(name: &mut String) {
+    const MOST_BYTES: usize = 2000;
+    if name.contains('\0') {
+        *name = name.replace('\0', "␀");
+    }
+    if name.len() > MOST_BYTES {
+        let digest = blake3::hash(name.as_bytes()).to_hex();
+        *name = format!("{}…{}", &name[..name.floor_char_boundary(MOST_BYTES)], &digest[..16]);
     }
 }
 
@@ -177,13 +195,13 @@ impl OpenColumn {
         if !ended || self.test(cell).learned_limit.is_none() {
             return;
         }
-        let id = self.id;
+        let (id, test) = (self.id, self.test(cell).id);
         for Tried { attempt, .. } in &mut self.cell(cell).tries {
             let cut_short = attempt.reading.outcome == Outcome::Timeout
                 && attempt.duration <= new.attempt.duration;
             if attempt.counts() && cut_short {
                 attempt.standing = Standing::Superseded;
-                out.writes.push(Write::Standing(id, attempt.id, attempt.standing));
+                out.writes.push(Write::Standing(id, test, attempt.id, attempt.standing));
             }
         }
     }

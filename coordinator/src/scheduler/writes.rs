@@ -24,7 +24,7 @@ pub enum Write {
     /// A new lease, or its new state.
     Lease(LeaseRecord),
     Attempt(ColumnId, TestId, Tried, Log),
-    Standing(ColumnId, AttemptId, Standing),
+    Standing(ColumnId, TestId, AttemptId, Standing),
     Process(RunId, LeaseId, Process),
     Result(ColumnId, ResultRow),
     /// Withdraws a test's and its subtests' results.

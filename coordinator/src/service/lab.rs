@@ -1,6 +1,6 @@
 //! The service for the lab's machines and tokens.
 
-use super::{Answer, Services};
+use super::{Answer, Services, Stream};
 use crate::scheduler::Event;
 use farm_model::{Role, check_name};
 use farm_proto::v1::{self, lab_server::Lab};
@@ -9,6 +9,24 @@ use tonic::{Request, Response, Status};
 
 #[tonic::async_trait]
 impl Lab for Services {
+    type WatchCoordinatorsStream = Stream<v1::Coordinators>;
+
+    async fn watch_coordinators(
+        &self,
+        request: Request<v1::WatchCoordinatorsRequest>,
+    ) -> Answer<Self::WatchCoordinatorsStream> {
+        let caller = self.access.check_any_role(&request)?;
+        self.stream(caller, |mut services, sink| async move {
+            loop {
+                let addresses = services.addresses.borrow_and_update().clone();
+                sink.send(v1::Coordinators { addresses }).await?;
+                if services.addresses.changed().await.is_err() {
+                    return Ok(());
+                }
+            }
+        })
+    }
+
     async fn list_agents(
         &self,
         request: Request<v1::ListAgentsRequest>,
@@ -47,7 +65,7 @@ impl Lab for Services {
             || Status::already_exists(format!("a token named {name} exists; revoke it first"));
         let token = self.access.create(&name, Wire::from_wire(role)).await?.ok_or_else(taken)?;
         Ok(Response::new(v1::CreateTokenResponse {
-            url: FarmUrl { token, ..self.url.clone() }.reveal(),
+            url: FarmUrl { token, ..self.url.with_addresses(&self.addresses.borrow()) }.reveal(),
         }))
     }
 

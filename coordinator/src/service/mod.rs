@@ -37,6 +37,8 @@ pub struct Services {
     pub settings: Arc<Settings>,
     /// As other machines reach this coordinator, less the token.
     pub url: FarmUrl,
+    /// Of all the lab's coordinators; empty where there can be only one.
+    pub addresses: tokio::sync::watch::Receiver<Vec<String>>,
     pub stopping: tokio::sync::watch::Receiver<bool>,
 }
 
@@ -123,6 +125,7 @@ async fn report_health(reporter: tonic_health::server::HealthReporter, engine: E
 
 impl From<StoreError> for Status {
     fn from(error: StoreError) -> Self {
-        Self::internal(format!("the coordinator's database failed: {error}"))
+        let message = format!("the coordinator's database failed: {error}");
+        if error.is_transient() { Self::unavailable(message) } else { Self::internal(message) }
     }
 }

@@ -1,9 +1,9 @@
 //! The service for submitting runs and reading their results.
 
-use super::{Answer, Services, Stream};
+use super::{Answer, Services, Sink, Stream};
 use crate::scheduler::{ColumnId, Event};
 use crate::{limits, planning};
-use farm_model::{AttemptId, LeaseId, Role, Run, RunId, TestSpec};
+use farm_model::{AttemptId, LeaseId, Role, Run, RunId, TestResult, TestSpec};
 use farm_proto::v1::{self, runs_server::Runs};
 use farm_proto::{CHUNK_BYTES, Wire};
 use prost::Message;
@@ -38,6 +38,13 @@ fn pages<M: Message>(messages: impl IntoIterator<Item = M>) -> impl Iterator<Ite
         }
         Some(page).filter(|page| !page.is_empty())
     })
+}
+
+async fn send_results(results: Vec<TestResult>, sink: &Sink<v1::ResultPage>) -> Result<(), Status> {
+    for results in pages(results.into_iter().map(Wire::<v1::TestResult>::to_wire)) {
+        sink.send(v1::ResultPage { results }).await?;
+    }
+    Ok(())
 }
 
 #[tonic::async_trait]
@@ -116,9 +123,14 @@ impl Runs for Services {
         self.stream(caller, |services, sink| async move {
             for (number, column) in (0..).zip(&run.columns) {
                 let id = ColumnId { run: run.id, number };
-                let results = services.store.results(id, column, test.as_deref()).await?;
-                for results in pages(results.into_iter().map(Wire::<v1::TestResult>::to_wire)) {
-                    sink.send(v1::ResultPage { results }).await?;
+                if let Some(test) = &test {
+                    send_results(services.store.results(id, column, Some(test)).await?, &sink)
+                        .await?;
+                    continue;
+                }
+                let mut pages = services.store.result_pages(id, column);
+                while let Some(results) = pages.next().await? {
+                    send_results(results, &sink).await?;
                 }
             }
             Ok(())

@@ -1,78 +1,126 @@
 //! Gives tests their ids, and recalls how long they took.
 
 use super::forms::to_json;
-use super::rows::{Rows, row};
-use super::{Result, Store};
+use super::rows::{Rows, placeholders, row};
+use super::{Connection, Result, Store};
 use crate::scheduler::{PlannedTest, Timing};
 use farm_model::{TestId, from_micros};
 use futures_util::TryStreamExt;
-use sqlx::Row as _;
+use sqlx::AssertSqlSafe;
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
-/// Stands for a list of texts, so that a million of them fit in memory.
-fn digest(texts: &[&str]) -> u128 {
-    let mut hasher = blake3::Hasher::new();
-    for text in texts {
-        hasher.update(&text.len().to_le_bytes()).update(text.as_bytes());
-    }
-    let mut bytes = [0; 16];
-    hasher.finalize_xof().fill(&mut bytes);
-    u128::from_le_bytes(bytes)
+/// Other runs' results wait for a transaction, so a large plan takes many.
+const TESTS_PER_TRANSACTION: usize = 8192;
+const KEYS_PER_QUERY: usize = 512;
+
+/// Digests, which are stored: the way they are made never changes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Keys {
+    /// Of what the test executes.
+    execution: i64,
+    /// Of that and all else that its row holds.
+    listing: i64,
 }
 
-/// The keys of what a test executes, and of its whole row.
-fn keys([suite, command, case, name, group, claims]: [&str; 6], weakened: bool) -> (u128, u128) {
-    let weakened = if weakened { "weakened" } else { "" };
-    (
-        digest(&[suite, command, case]),
-        digest(&[suite, command, case, name, group, claims, weakened]),
-    )
+impl Keys {
+    fn of(test: &PlannedTest) -> Self {
+        let mut hasher = blake3::Hasher::new();
+        let mut add = |texts: &mut dyn Iterator<Item = &str>| {
+            for text in texts {
+                hasher.update(&(text.len() as u64).to_le_bytes()).update(text.as_bytes());
+            }
+            let mut bytes = [0; 8];
+            bytes.copy_from_slice(&hasher.finalize().as_bytes()[..8]);
+            i64::from_le_bytes(bytes)
+        };
+        let spec = &test.spec;
+        let execution = add(&mut [&*test.suite, &spec.command, &spec.case].into_iter());
+        let names = [&*spec.name, &spec.group, if spec.weakened { "weakened" } else { "" }];
+        let listing = add(&mut names.into_iter().chain(spec.claims.iter().map(String::as_str)));
+        Self { execution, listing }
+    }
+}
+
+/// The catalogue's rows for some tests.
+#[derive(Default)]
+struct Known {
+    ids: HashMap<Keys, TestId>,
+    executions: HashMap<i64, TestId>,
+}
+
+impl Known {
+    async fn read(keys: &[Keys], db: &mut Connection) -> Result<Self> {
+        let mut known = Self::default();
+        let mut sql = "SELECT id, execution, execution_key, listing_key FROM tests \
+                       WHERE execution_key IN "
+            .to_owned();
+        placeholders(&mut sql, 0..KEYS_PER_QUERY, db);
+        for keys in keys.chunks(KEYS_PER_QUERY) {
+            let padded = keys.iter().cycle().take(KEYS_PER_QUERY);
+            let query = sqlx::query_as(AssertSqlSafe(sql.as_str()));
+            let query = padded.fold(query, |query, keys| query.bind(keys.execution));
+            for (id, first, execution, listing) in query.fetch_all(&mut *db).await? {
+                known.ids.insert(Keys { execution, listing }, TestId(id));
+                known.executions.insert(execution, TestId(first));
+            }
+        }
+        Ok(known)
+    }
 }
 
 impl Store {
     /// Sets each test's `id` and `execution`, adding those that are new.
-    pub async fn catalogue(&self, tests: Vec<&mut PlannedTest>) -> Result<()> {
-        let mut db = self.writer.begin().await?;
-        let (mut ids, mut executions, mut last) = (HashMap::new(), HashMap::new(), 0);
-        let mut rows = sqlx::query("SELECT * FROM tests").fetch(&mut *db);
-        while let Some(row) = rows.try_next().await? {
-            let texts = ["suite", "command", "case_name", "name", "group_name", "claims"];
-            let texts = texts.map(|column| row.get(column));
-            let (executed, whole) = keys(texts, row.try_get::<i64, _>("weakened")? != 0);
-            let id = TestId(row.try_get("id")?);
-            ids.insert(whole, id);
-            executions.insert(executed, TestId(row.try_get("execution")?));
-            last = last.max(id.0);
-        }
-        drop(rows);
-        let mut new = Rows::new("tests", "");
-        for (index, test) in tests.into_iter().enumerate() {
-            let (suite, spec, claims) = (&*test.suite, &test.spec, to_json(&test.spec.claims));
-            let texts = [suite, &spec.command, &spec.case, &spec.name, &spec.group, &claims];
-            let (executed, whole) = keys(texts, spec.weakened);
-            let known = ids.get(&whole).copied();
-            test.id = known.unwrap_or(TestId(last + 1));
-            test.execution = *executions.entry(executed).or_insert(test.id);
-            if known.is_none() {
-                last += 1;
-                ids.insert(whole, test.id);
-                let [_, command, case, name, group, claims] = texts;
-                let (id, execution) = (test.id.0, test.execution.0);
-                new.push(row![
-                    id,
-                    execution,
-                    suite,
-                    name,
-                    group,
-                    command,
-                    case,
-                    spec.weakened,
-                    claims
-                ]);
+    pub async fn catalogue(&self, mut tests: Vec<&mut PlannedTest>) -> Result<()> {
+        // Columns share their tests' specifications, so most need not be looked up again.
+        let mut done: HashMap<usize, (Arc<str>, TestId, TestId)> = HashMap::new();
+        let place = |test: &PlannedTest| Arc::as_ptr(&test.spec) as usize;
+        for tests in tests.chunks_mut(TESTS_PER_TRANSACTION) {
+            let mut new = Vec::new();
+            for test in tests {
+                match done.get(&place(test)).filter(|(suite, ..)| *suite == test.suite) {
+                    Some((_, id, execution)) => (test.id, test.execution) = (*id, *execution),
+                    None => new.push(&mut **test),
+                }
             }
-            if index % 4096 == 0 {
-                new.insert(&mut db).await?;
+            if !new.is_empty() {
+                self.catalogue_some(&mut new).await?;
+            }
+            let shared = new.into_iter().filter(|test| Arc::strong_count(&test.spec) > 1);
+            done.extend(
+                shared.map(|test| (place(test), (test.suite.clone(), test.id, test.execution))),
+            );
+        }
+        Ok(())
+    }
+
+    async fn catalogue_some(&self, tests: &mut [&mut PlannedTest]) -> Result<()> {
+        let keys: Vec<_> = tests.iter().map(|test| Keys::of(test)).collect();
+        let mut db = self.write().await?;
+        let mut known = Known::read(&keys, &mut db).await?;
+        let last = sqlx::query_scalar("SELECT coalesce(max(id), 0) FROM tests");
+        let mut last: i64 = last.fetch_one(&mut *db).await?;
+        let mut new = Rows::new("tests", "");
+        for (test, keys) in tests.iter_mut().zip(keys) {
+            test.id = *known.ids.entry(keys).or_insert(TestId(last + 1));
+            test.execution = *known.executions.entry(keys.execution).or_insert(test.id);
+            if test.id.0 > last {
+                last += 1;
+                let spec = &test.spec;
+                new.push(row![
+                    test.id.0,
+                    test.execution.0,
+                    &*test.suite,
+                    spec.name.as_str(),
+                    spec.group.as_str(),
+                    spec.command.as_str(),
+                    spec.case.as_str(),
+                    spec.weakened,
+                    to_json(&spec.claims),
+                    keys.execution,
+                    keys.listing,
+                ]);
             }
         }
         new.insert(&mut db).await?;

@@ -23,7 +23,12 @@ pub struct Commit {
 
 impl Store {
     pub async fn commit(&self, commit: Commit) -> Result<()> {
+        // A large plan takes seconds to pack, for which no transaction may stand idle.
+        let plans = packed_plans(&commit.writes);
         let mut transaction = self.write().await?;
+        for mut rows in plans {
+            rows.insert(&mut transaction).await?;
+        }
         let last_lease = sqlx::query("UPDATE lab SET last_lease = $1").bind(commit.last_lease.0);
         last_lease.execute(&mut *transaction).await?;
         let mut batch = Batch::new();
@@ -42,6 +47,19 @@ impl Store {
         spools.insert(&mut transaction).await?;
         Ok(transaction.commit().await?)
     }
+}
+
+fn packed_plans(writes: &[Write]) -> [Rows; 2] {
+    let (mut specs, mut plans) = (Rows::new("specs", ""), Rows::new("plans", ""));
+    for write in writes {
+        if let Write::Plan(run, spec, columns) = write {
+            specs.push(row![run.0, pack(spec)]);
+            (0_i64..)
+                .zip(columns)
+                .for_each(|(number, plan)| plans.push(row![run.0, number, pack(plan)]));
+        }
+    }
+    [specs, plans]
 }
 
 /// Gathers the frequent writes. A write that changes or removes such rows flushes them first.
@@ -90,15 +108,16 @@ impl Batch {
             Write::Timing(timing) => {
                 self.timings.insert((timing.target.clone(), timing.execution), timing);
             }
-            Write::Standing(column, attempt, standing) => {
+            Write::Standing(column, test, attempt, standing) => {
                 self.attempts.insert(db).await?;
                 let update = sqlx::query(
                     "UPDATE attempts SET standing = $1 \
-                     WHERE run = $2 AND column_number = $3 AND lease = $4 AND position = $5",
+                     WHERE run = $2 AND column_number = $3 AND lease = $4 AND position = $5 \
+                     AND test = $6",
                 );
                 let update = update.bind(standing.as_str()).bind(column.run.0);
                 let update = update.bind(i64::from(column.number)).bind(attempt.lease.0);
-                update.bind(i64::from(attempt.position)).execute(db).await?;
+                update.bind(i64::from(attempt.position)).bind(test.0).execute(db).await?;
             }
             Write::Reopen(column, test) => {
                 self.results.insert(db).await?;
@@ -115,14 +134,7 @@ impl Batch {
                 }
                 store_run(run, db).await?;
             }
-            Write::Plan(run, spec, columns) => {
-                let insert = sqlx::query("INSERT INTO specs VALUES ($1, $2)");
-                insert.bind(run.0).bind(pack(&spec)).execute(&mut *db).await?;
-                for (number, plan) in (0_i64..).zip(columns) {
-                    let insert = sqlx::query("INSERT INTO plans VALUES ($1, $2, $3)");
-                    insert.bind(run.0).bind(number).bind(pack(&plan)).execute(&mut *db).await?;
-                }
-            }
+            Write::Plan(..) => {}
             Write::Agent(inventory, last_seen) => {
                 let upsert = sqlx::query(
                     "INSERT INTO agents VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE \
@@ -151,7 +163,7 @@ impl Batch {
         let mut timings = Rows::new(
             "timings",
             "ON CONFLICT (target, execution) DO UPDATE SET \
-             typical = (timings.typical + excluded.typical) / 2, failed = excluded.failed, \
+             typical = timings.typical / 2 + excluded.typical / 2, failed = excluded.failed, \
              longest_pass = CASE WHEN excluded.longest_pass > timings.longest_pass \
              THEN excluded.longest_pass ELSE timings.longest_pass END",
         );

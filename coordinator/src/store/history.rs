@@ -43,16 +43,26 @@ impl Store {
 
     /// The latest results with this name, which may be a subtest's or a group's. Newest first.
     pub async fn history(&self, name: &str, limit: u32) -> Result<Vec<HistoryEntry>> {
+        let name = &super::rows::without_nul(name.into())[..];
         let as_subtest = name.match_indices('@').map(|(at, _)| name.split_at(at));
         let mut entries = Vec::new();
         for (test, part) in as_subtest.chain([(name, ""), (name, "!")]) {
-            let query = sqlx::query(
+            // SQLite joins in the order of CROSS JOIN.
+            let found = match part {
+                "!" => {
+                    "results r CROSS JOIN tests t CROSS JOIN run_columns c CROSS JOIN runs \
+                        WHERE r.part = '!' AND t.group_name = $1"
+                }
+                _ => {
+                    "tests t CROSS JOIN run_columns c CROSS JOIN results r CROSS JOIN runs \
+                      WHERE t.name = $1"
+                }
+            };
+            let query = sqlx::query(sqlx::AssertSqlSafe(format!(
                 "SELECT r.*, t.suite, t.weakened, c.detail AS column_detail, runs.submitted_at \
-                 FROM tests t CROSS JOIN run_columns c CROSS JOIN results r CROSS JOIN runs \
-                 WHERE (CASE WHEN $2 = '!' THEN t.group_name ELSE t.name END) = $1 \
-                 AND r.run = c.run AND r.column_number = c.number AND r.test = t.id \
+                 FROM {found} AND r.run = c.run AND r.column_number = c.number AND r.test = t.id \
                  AND r.part = $2 AND runs.id = c.run ORDER BY r.run DESC LIMIT $3",
-            );
+            )));
             let query = query.bind(test).bind(part).bind(i64::from(limit));
             for row in query.fetch_all(&self.readers).await? {
                 let (result, column) = (read_result(&row)?, json::<Column>(&row, "column_detail")?);
@@ -80,7 +90,7 @@ impl Store {
     pub async fn flaky(&self, runs: u32) -> Result<Vec<Flakiness>> {
         let query = sqlx::query(
             "SELECT t.suite, t.name || r.part AS name, c.target, count(*) AS results, \
-             sum(CASE WHEN r.verdict LIKE '%flake' THEN 1 ELSE 0 END) AS flakes, \
+             count(CASE WHEN r.verdict LIKE '%flake' THEN 1 END) AS flakes, \
              max(CASE WHEN r.verdict LIKE '%flake' THEN r.run ELSE 0 END) AS last_flake \
              FROM results r JOIN tests t ON t.id = r.test \
              JOIN run_columns c ON c.run = r.run AND c.number = r.column_number \
@@ -88,7 +98,7 @@ impl Store {
              AND r.part <> '!' AND t.name IN ( \
                  SELECT name FROM results JOIN tests ON id = test \
                  WHERE run > (SELECT max(id) FROM runs) - $1 AND verdict LIKE '%flake') \
-             GROUP BY t.suite, t.name || r.part, c.target ORDER BY 2, 3",
+             GROUP BY t.suite, t.name || r.part, c.target",
         );
         let mut tests = Vec::new();
         for row in query.bind(i64::from(runs)).fetch_all(&self.readers).await? {
@@ -102,7 +112,9 @@ impl Store {
             });
         }
         tests.retain(|test| test.flakes > 0);
-        tests.sort_by_key(|test| (Reverse(test.flakes), test.results));
+        tests.sort_by_cached_key(|test| {
+            (Reverse(test.flakes), test.results, test.test.clone(), test.target.clone())
+        });
         Ok(tests)
     }
 }

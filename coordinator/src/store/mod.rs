@@ -1,8 +1,10 @@
-//! The database. All SQL lives in this module.
+//! The database. All SQL lives in this module, and runs on SQLite and PostgreSQL alike.
 
 mod builds;
 mod catalogue;
 mod commit;
+mod database;
+mod election;
 mod forms;
 mod history;
 mod pages;
@@ -11,33 +13,29 @@ mod results;
 mod retention;
 mod rows;
 mod runs;
+mod snapshot;
 mod sweeps;
+#[cfg(test)]
+mod tests;
 mod tokens;
 
 pub use builds::*;
 pub use commit::{Commit, Spool};
+pub use database::Database;
+pub use election::Candidate;
 pub use pages::*;
 pub use retention::*;
+pub use snapshot::copy_sqlite;
 pub use sweeps::*;
 
-use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{Pool, SqlSafeStr};
+use sqlx::Pool;
 use std::path::Path;
-use std::time::Duration;
 
-type Db = sqlx::Sqlite;
-type Row = sqlx::sqlite::SqliteRow;
-type Connection = sqlx::SqliteConnection;
+type Db = sqlx::Any;
+type Row = sqlx::any::AnyRow;
+type Connection = sqlx::AnyConnection;
+type Query<'a> = sqlx::query::Query<'a, Db, sqlx::any::AnyArguments>;
 type Result<T> = std::result::Result<T, StoreError>;
-
-/// Applied in this order. One that has been released never changes.
-const MIGRATIONS: &[(&str, &str)] = &[
-    ("start", include_str!("../../migrations/0001_start.sql")),
-    ("builds", include_str!("../../migrations/0002_builds.sql")),
-    ("sweeps", include_str!("../../migrations/0003_sweeps.sql")),
-    ("pages", include_str!("../../migrations/0004_pages.sql")),
-];
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -45,16 +43,42 @@ pub enum StoreError {
     Database(#[from] sqlx::Error),
     #[error("the database holds what this farm cannot read: {0}")]
     Unreadable(String),
+    #[error("{0}")]
+    Unsuitable(String),
     #[error("the database was written by a newer farm; upgrade this one")]
     TooNew,
     #[error("another coordinator has taken over the database")]
     Deposed,
 }
 
+impl StoreError {
+    /// Whether the same call may work later, or at another coordinator.
+    pub fn is_transient(&self) -> bool {
+        use sqlx::Error::{Database, Io, Migrate, PoolClosed, PoolTimedOut, Protocol};
+        use sqlx::migrate::MigrateError::{Execute, ExecuteMigration};
+        // PostgreSQL's classes: connection, transaction state, rollback, resources, shutdown.
+        let passes = |code: &str| {
+            code.len() == 5 && ["08", "25", "40", "53", "57"].iter().any(|c| code.starts_with(c))
+        };
+        let is_transient = |error: &sqlx::Error| match error {
+            Io(_) | PoolClosed | PoolTimedOut | Protocol(_) => true,
+            Database(error) => error.code().is_some_and(|code| passes(&code)),
+            _ => false,
+        };
+        match self {
+            Self::Database(Migrate(error)) => {
+                matches!(&**error, Execute(error) | ExecuteMigration(error, _) if is_transient(error))
+            }
+            Self::Database(error) => is_transient(error),
+            Self::Deposed => true,
+            Self::Unreadable(_) | Self::Unsuitable(_) | Self::TooNew => false,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Store {
     readers: Pool<Db>,
-    /// One connection: SQLite has one writer, and waiting here is fairer than polling its lock.
     writer: Pool<Db>,
     /// None until it has taken over.
     epoch: Option<i64>,
@@ -62,47 +86,26 @@ pub struct Store {
 
 impl Store {
     /// Opens or creates the database, and brings it up to date.
+    pub async fn connect(database: &Database) -> Result<Self> {
+        database.migrate().await?;
+        Ok(Self { readers: database.readers()?, writer: database.writer()?, epoch: None })
+    }
+
+    /// The same, for an SQLite file.
     pub async fn open(path: &Path) -> Result<Self> {
-        let options = SqliteConnectOptions::new()
-            .filename(path)
-            .create_if_missing(true)
-            .journal_mode(SqliteJournalMode::Wal)
-            // An acknowledged result leaves its agent's spool, so it must survive a power cut.
-            .synchronous(SqliteSynchronous::Full)
-            .busy_timeout(Duration::from_secs(30));
-        let pool = |size| {
-            let pool = SqlitePoolOptions::new().max_connections(size).test_before_acquire(false);
-            pool.acquire_timeout(Duration::from_secs(600))
-        };
-        let for_writing = options.clone().pragma("cache_size", "-32768");
-        let writer = pool(1).connect_with(for_writing).await?;
-        let migrations = (1..).zip(MIGRATIONS).map(|(version, (name, sql))| {
-            Migration::new(
-                version,
-                (*name).into(),
-                MigrationType::Simple,
-                sql.into_sql_str(),
-                false,
-            )
-        });
-        Migrator::with_migrations(migrations.collect()).run(&writer).await.map_err(|error| {
-            match error {
-                MigrateError::VersionMissing(_) => StoreError::TooNew,
-                error => StoreError::Database(error.into()),
-            }
-        })?;
-        Ok(Self { readers: pool(4).connect_lazy_with(options), writer, epoch: None })
+        Self::connect(&Database::Sqlite(path.into())).await
     }
 
     /// Becomes the one coordinator that may write.
     pub async fn take_over(&mut self) -> Result<()> {
-        let found = "INSERT INTO lab SELECT $1, 0, 0 WHERE NOT EXISTS (SELECT 1 FROM lab)";
+        let found = "INSERT INTO lab (id, epoch, last_lease) SELECT $1, 0, 0 \
+                     WHERE NOT EXISTS (SELECT 1 FROM lab)";
         let mut transaction = self.writer.begin().await?;
         sqlx::query(found).bind(farm_state::secret()).execute(&mut *transaction).await?;
         let raise = "UPDATE lab SET epoch = epoch + 1 RETURNING epoch";
-        let epoch = sqlx::query_scalar(raise).fetch_one(&mut *transaction).await?;
+        let epochs: Vec<i64> = sqlx::query_scalar(raise).fetch_all(&mut *transaction).await?;
         transaction.commit().await?;
-        self.epoch = Some(epoch);
+        self.epoch = epochs.first().copied();
         Ok(())
     }
 
@@ -122,7 +125,6 @@ impl Store {
     }
 
     pub async fn close(&self) {
-        self.readers.close().await;
-        self.writer.close().await;
+        tokio::join!(self.readers.close(), self.writer.close());
     }
 }

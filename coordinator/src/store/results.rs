@@ -1,18 +1,35 @@
 //! A column's results, each with its attempts.
 
 use super::forms::{json, read_attempt, read_result};
-use super::{Result, Row, Store};
+use super::rows::without_nul;
+use super::{Connection, Query, Result, Row, Store};
 use crate::scheduler::{ColumnId, Part, ResultRow, Tried};
 use farm_model::{Attempt, Column, Reading, TestResult, Usage, from_micros};
 use futures_util::TryStreamExt;
 use sqlx::Row as _;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::ops::RangeInclusive;
 
 /// Looking into earlier runs costs two queries for each failure, and a driver with more failures
 /// than this has one cause for them all.
 const MOST_PASTS: usize = 500;
+/// A page ends with the test that this many results reach into.
+const PAGE_RESULTS: i64 = 2000;
+
+/// Reads a column a part at a time, in the order of its tests' ids.
+pub struct ResultPages<'a> {
+    store: &'a Store,
+    id: ColumnId,
+    column: &'a Column,
+    last_test: i64,
+    pasts: usize,
+}
 
 impl Store {
+    pub fn result_pages<'a>(&'a self, id: ColumnId, column: &'a Column) -> ResultPages<'a> {
+        ResultPages { store: self, id, column, last_test: 0, pasts: 0 }
+    }
+
     /// All results of the column, or those with one name.
     pub async fn results(
         &self,
@@ -20,62 +37,127 @@ impl Store {
         column: &Column,
         name: Option<&str>,
     ) -> Result<Vec<TestResult>> {
-        let query = |statement: &'static str| {
-            sqlx::query(statement).bind(id.run.0).bind(i64::from(id.number))
-        };
-        // One snapshot, so that in an open run no result lacks its attempts.
-        let mut db = self.readers.begin().await?;
-        let mut attempts: HashMap<i64, Vec<Tried>> = HashMap::new();
-        let mut rows = query(
-            "SELECT a.*, p.cpu_time, p.peak_memory FROM attempts a LEFT JOIN processes p \
-             ON p.run = a.run AND p.lease = a.lease AND p.number = a.process \
-             WHERE a.run = $1 AND a.column_number = $2 ORDER BY a.lease, a.position",
-        )
-        .fetch(&mut *db);
-        while let Some(row) = rows.try_next().await? {
-            let mut tried = read_attempt(&row)?;
-            let (cpu, memory): (Option<_>, Option<i64>) =
-                (row.try_get("cpu_time")?, row.try_get("peak_memory")?);
-            tried.attempt.usage = cpu.zip(memory).map(|(cpu, memory)| Usage {
-                cpu_time: from_micros(cpu),
-                peak_memory_bytes: memory as u64,
-            });
-            attempts.entry(row.try_get("test")?).or_default().push(tried);
+        let (mut pages, mut results) = (self.result_pages(id, column), Vec::new());
+        match name.map(|name| without_nul(name.into())) {
+            None => {
+                while let Some(page) = pages.next().await? {
+                    results.extend(page);
+                }
+            }
+            Some(name) => {
+                for test in self.tests_behind(id, &name).await? {
+                    results.extend(pages.read(test..=test, Some(&name)).await?);
+                }
+            }
         }
-        drop(rows);
+        Ok(results)
+    }
 
+    /// The tests that a result of this name can have been found in.
+    async fn tests_behind(&self, id: ColumnId, name: &str) -> Result<BTreeSet<i64>> {
+        let at_exit = sqlx::query_scalar(
+            "SELECT r.test FROM results r JOIN tests t ON t.id = r.test \
+             WHERE r.run = $1 AND r.column_number = $2 AND r.part = '!' AND t.group_name = $3",
+        );
+        let at_exit = at_exit.bind(id.run.0).bind(i64::from(id.number)).bind(name);
+        let mut tests = BTreeSet::from_iter(at_exit.fetch_all(&self.readers).await?);
+        for name in name.match_indices('@').map(|(at, _)| &name[..at]).chain([name]) {
+            let named = sqlx::query_scalar::<_, i64>("SELECT id FROM tests WHERE name = $1");
+            tests.extend(named.bind(name).fetch_all(&self.readers).await?);
+        }
+        Ok(tests)
+    }
+}
+
+impl ResultPages<'_> {
+    pub async fn next(&mut self) -> Result<Option<Vec<TestResult>>> {
+        let end = sqlx::query_scalar::<_, Option<i64>>(
+            "SELECT max(test) FROM (SELECT test FROM results \
+             WHERE run = $1 AND column_number = $2 AND test > $3 ORDER BY test LIMIT $4) AS page",
+        );
+        let end = end.bind(self.id.run.0).bind(i64::from(self.id.number));
+        let end = end.bind(self.last_test).bind(PAGE_RESULTS).fetch_one(&self.store.readers);
+        let Some(end) = end.await? else { return Ok(None) };
+        let start = std::mem::replace(&mut self.last_test, end) + 1;
+        self.read(start..=end, None).await.map(Some)
+    }
+
+    async fn read(
+        &mut self,
+        tests: RangeInclusive<i64>,
+        name: Option<&str>,
+    ) -> Result<Vec<TestResult>> {
+        // One snapshot, so that in an open run no result lacks its attempts.
+        let mut db = self.store.readers.begin().await?;
+        let attempts = attempts(self.id, &tests, &mut db).await?;
         let (mut results, mut failures) = (Vec::new(), Vec::new());
-        let mut rows = query(
-            "SELECT r.*, t.execution, t.suite, t.name, t.group_name, t.weakened, t.claims \
-             FROM results r JOIN tests t ON t.id = r.test \
-             WHERE r.run = $1 AND r.column_number = $2",
-        )
-        .fetch(&mut *db);
+        let statement = "SELECT r.test, r.part, r.outcome, r.verdict, r.duration, r.detail, \
+             t.execution, t.suite, t.name, t.group_name, t.weakened, t.claims \
+             FROM results r JOIN tests t ON t.id = r.test AND t.id BETWEEN $3 AND $4 \
+             WHERE r.run = $1 AND r.column_number = $2 AND r.test BETWEEN $3 AND $4";
+        let mut rows = within(statement, self.id, &tests).fetch(&mut *db);
         while let Some(row) = rows.try_next().await? {
             let stored = read_result(&row)?;
             let tries = attempts.get(&stored.test.0).map_or(&[][..], Vec::as_slice);
             let part = stored.part.clone();
-            let result = assemble(id, &row, stored, tries)?;
+            let result = assemble(self.id, &row, stored, tries)?;
             if name.is_some_and(|name| name != result.name) {
                 continue;
             }
-            if result.verdict.is_failure() && failures.len() < MOST_PASTS {
+            if result.verdict.is_failure() && self.pasts < MOST_PASTS {
+                self.pasts += 1;
                 failures.push((results.len(), row.try_get("execution")?, part));
             }
             results.push(result);
         }
         drop(rows);
-        drop(db);
+        db.commit().await?;
 
         for (index, execution, part) in failures {
             let suite = &results[index].suite;
-            results[index].past = Some(self.past(id.run, column, suite, execution, &part).await?);
+            let past = self.store.past(self.id.run, self.column, suite, execution, &part).await?;
+            results[index].past = Some(past);
         }
         Ok(results)
     }
 }
 
-fn assemble(id: ColumnId, row: &Row, stored: ResultRow, tries: &[Tried]) -> Result<TestResult> {
+fn within(statement: &'static str, id: ColumnId, tests: &RangeInclusive<i64>) -> Query<'static> {
+    let query = sqlx::query(statement).bind(id.run.0).bind(i64::from(id.number));
+    query.bind(*tests.start()).bind(*tests.end())
+}
+
+/// By test, in the order of their ids.
+async fn attempts(
+    id: ColumnId,
+    tests: &RangeInclusive<i64>,
+    db: &mut Connection,
+) -> Result<HashMap<i64, Vec<Tried>>> {
+    let statement = "SELECT a.*, p.cpu_time, p.peak_memory FROM attempts a LEFT JOIN processes p \
+         ON p.run = a.run AND p.lease = a.lease AND p.number = a.process \
+         WHERE a.run = $1 AND a.column_number = $2 AND a.test BETWEEN $3 AND $4 \
+         ORDER BY a.test, a.lease, a.position";
+    let mut rows = within(statement, id, tests).fetch(db);
+    let mut attempts: HashMap<i64, Vec<Tried>> = HashMap::new();
+    while let Some(row) = rows.try_next().await? {
+        let mut tried = read_attempt(&row)?;
+        let (cpu, memory): (Option<_>, Option<i64>) =
+            (row.try_get("cpu_time")?, row.try_get("peak_memory")?);
+        tried.attempt.usage = cpu.zip(memory).map(|(cpu, memory)| Usage {
+            cpu_time: from_micros(cpu),
+            peak_memory_bytes: memory as u64,
+        });
+        attempts.entry(row.try_get("test")?).or_insert_with(|| Vec::with_capacity(1)).push(tried);
+    }
+    Ok(attempts)
+}
+
+pub(super) fn assemble(
+    id: ColumnId,
+    row: &Row,
+    stored: ResultRow,
+    tries: &[Tried],
+) -> Result<TestResult> {
     let (test, group): (&str, &str) = (row.try_get("name")?, row.try_get("group_name")?);
     let is_test = stored.part == Part::Test;
     let attempt = |tried: &Tried| {

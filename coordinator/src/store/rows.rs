@@ -1,10 +1,12 @@
 //! Inserts many rows with few statements.
 
-use super::{Connection, Db, Result};
-use sqlx::QueryBuilder;
+use super::{Connection, Result};
+use sqlx::AssertSqlSafe;
+use std::fmt::Write;
+use std::ops::Range;
 
 /// Statements come in sizes that are powers of two, so that few are ever prepared.
-const MOST_ROWS: usize = 64;
+const MOST_ROWS: usize = 128;
 
 pub enum Value {
     Integer(Option<i64>),
@@ -28,9 +30,14 @@ value_from! {
     u32: |value| i64::from(value).into(),
     bool: |value| i64::from(value).into(),
     std::time::Duration: |value| farm_model::micros(value).into(),
-    String: |value| Self::Text(value),
-    &str: |value| Self::Text(value.into()),
+    String: |value| Self::Text(without_nul(value)),
+    &str: |value| value.to_owned().into(),
     Vec<u8>: |value| Self::Bytes(value),
+}
+
+/// PostgreSQL refuses NUL in text, and one such row would fail every commit.
+pub fn without_nul(text: String) -> String {
+    if text.contains('\0') { text.replace('\0', "␀") } else { text }
 }
 
 /// A row's values, in the order of its table's columns.
@@ -38,6 +45,22 @@ macro_rules! row {
     ($($value:expr),* $(,)?) => { vec![$($crate::store::rows::Value::from($value)),*] };
 }
 pub(super) use row;
+
+/// Appends `(…)` with the placeholders for these positions among a statement's values.
+pub fn placeholders(sql: &mut String, positions: Range<usize>, connection: &Connection) {
+    // SQLite looks numbered ones up by name, in time that grows with their number.
+    let numbered = connection.backend_name() != "SQLite";
+    let mut separator = '(';
+    for position in positions {
+        sql.push(std::mem::replace(&mut separator, ','));
+        if numbered {
+            let _ = write!(sql, "${}", position + 1);
+        } else {
+            sql.push('?');
+        }
+    }
+    sql.push(')');
+}
 
 pub struct Rows {
     table: &'static str,
@@ -55,20 +78,24 @@ impl Rows {
     }
 
     pub async fn insert(&mut self, connection: &mut Connection) -> Result<()> {
+        let width = self.rows.first().map_or(0, Vec::len);
         let mut rows = std::mem::take(&mut self.rows).into_iter();
         while rows.len() > 0 {
             let count = MOST_ROWS.min(1 << rows.len().ilog2());
-            let mut query = QueryBuilder::<Db>::new(format!("INSERT INTO {} ", self.table));
-            query.push_values(rows.by_ref().take(count), |mut tuple, row| {
-                for value in row {
-                    match value {
-                        Value::Integer(value) => tuple.push_bind(value),
-                        Value::Text(value) => tuple.push_bind(value),
-                        Value::Bytes(value) => tuple.push_bind(value),
-                    };
-                }
-            });
-            query.push(" ").push(self.on_conflict).build().execute(&mut *connection).await?;
+            let mut sql = format!("INSERT INTO {} VALUES ", self.table);
+            for row in 0..count {
+                placeholders(&mut sql, row * width..(row + 1) * width, connection);
+                sql.push(if row + 1 < count { ',' } else { ' ' });
+            }
+            let mut query = sqlx::query(AssertSqlSafe(sql + self.on_conflict));
+            for value in rows.by_ref().take(count).flatten() {
+                query = match value {
+                    Value::Integer(value) => query.bind(value),
+                    Value::Text(value) => query.bind(value),
+                    Value::Bytes(value) => query.bind(value),
+                };
+            }
+            query.execute(&mut *connection).await?;
         }
         Ok(())
     }

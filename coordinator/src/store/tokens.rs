@@ -1,7 +1,7 @@
 //! Tokens, by the hash of their secret.
 
 use super::forms::word;
-use super::{Result, Store};
+use super::{Query, Result, Store};
 use farm_model::{Timestamp, Token};
 use sqlx::Row as _;
 use std::collections::HashMap;
@@ -25,12 +25,20 @@ impl Store {
         let query =
             sqlx::query("INSERT INTO tokens VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING");
         let query = query.bind(&token.name).bind(token.role.as_str()).bind(hash);
-        Ok(query.bind(token.created_at.0).execute(&self.writer).await?.rows_affected() > 0)
+        self.change(query.bind(token.created_at.0)).await
     }
 
     /// Returns false if there is no such token.
     pub async fn remove_token(&self, name: &str) -> Result<bool> {
-        let query = sqlx::query("DELETE FROM tokens WHERE name = $1").bind(name);
-        Ok(query.execute(&self.writer).await?.rows_affected() > 0)
+        let query = sqlx::query("DELETE FROM tokens WHERE name = $1");
+        self.change(query.bind(super::rows::without_nul(name.into()))).await
+    }
+
+    /// Returns whether the statement found a row to change.
+    async fn change(&self, query: Query<'_>) -> Result<bool> {
+        let mut transaction = self.write().await?;
+        let changed = query.execute(&mut *transaction).await?.rows_affected() > 0;
+        transaction.commit().await?;
+        Ok(changed)
     }
 }

@@ -50,7 +50,7 @@ impl Database {
                     "{id} came twice"
                 );
             }
-            Write::Standing(column, id, standing) => {
+            Write::Standing(column, _, id, standing) => {
                 self.assert_open(column.run);
                 self.attempts.get_mut(&id).unwrap().2.attempt.standing = standing;
             }

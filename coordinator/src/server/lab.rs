@@ -1,0 +1,149 @@
+//! A lab's coordinator: `farm coordinator`.
+
+use super::front::{self, Front};
+use super::term::{Charge, Site, Term};
+use super::{DATABASE, ELSEWHERE, FOLDER, StartError, succession, urls};
+use crate::store::{Database, Store, StoreError};
+use crate::{Security, Settings};
+use farm_proto::FarmUrl;
+use farm_state::Folder;
+use std::convert::Infallible;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+#[derive(Debug, Clone)]
+pub struct Config {
+    pub state: PathBuf,
+    pub listen: String,
+    /// The name, and perhaps port, by which other machines reach this one.
+    pub advertise: Option<String>,
+    /// In place of the one in the state folder.
+    pub database: Option<Database>,
+    /// For logs, uploads and the certificate, in place of the state folder.
+    pub files: Option<PathBuf>,
+    pub security: Security,
+    pub lease_time: Duration,
+    pub settings: Settings,
+}
+
+pub struct Lab {
+    state: PathBuf,
+    pub(super) database: Database,
+    lease_time: Duration,
+    local_address: String,
+    pub(super) site: Site,
+    pub(super) front: Front,
+    term: Option<Term>,
+    _folder: Folder,
+}
+
+impl Lab {
+    /// Takes the state folder and the port. Requests are turned away until `serve`.
+    pub async fn open(config: Config) -> Result<Self, StartError> {
+        let folder = Folder::lock(&config.state.join(FOLDER))?;
+        let files = config.files.as_deref().map_or(Ok(folder.path().into()), files_folder)?;
+        let listener = front::listen(&config.listen).await?;
+        let bound = listener.local_addr()?;
+        let (tls, pin) = config.security.acceptor(bound, &files).map_err(StartError::Tls)?.unzip();
+        let address = urls::public_address(bound, config.advertise.as_deref());
+        let url = FarmUrl { tls: pin.is_some(), token: String::new(), address, pin };
+        note_what_is_elsewhere(folder.path(), config.database.as_ref(), &files)?;
+        Ok(Self {
+            state: config.state,
+            database: config.database.unwrap_or(Database::Sqlite(folder.path().join(DATABASE))),
+            lease_time: config.lease_time,
+            local_address: urls::local_address(bound),
+            site: Site {
+                files,
+                url,
+                settings: config.settings.into(),
+                addresses: Default::default(),
+            },
+            front: Front::open(listener, tls),
+            term: None,
+            _folder: folder,
+        })
+    }
+
+    /// Serves the lab, or stands by, until it cannot go on.
+    pub async fn serve(&mut self) -> Result<Infallible, StartError> {
+        match self.database {
+            Database::Sqlite(_) => self.lead(None).await,
+            Database::Postgres(_) => succession::take_part(self).await,
+        }
+    }
+
+    /// Begins a term, and keeps the URL files true until another coordinator takes over.
+    pub(super) async fn lead(&mut self, files_id: Option<&str>) -> Result<Infallible, StartError> {
+        let store = Store::connect(&self.database).await?;
+        let charge = Charge::Scheduling(self.lease_time);
+        let term = self.term.insert(Term::begin(&self.site, store, charge).await?);
+        if let Some(id) = files_id {
+            term.services.store.set_files_id(id).await?;
+        }
+        let mut addresses = self.site.addresses.subscribe();
+        let mut is_new = true;
+        loop {
+            let others = addresses.borrow_and_update().clone();
+            let url = self.site.url.with_addresses(&others);
+            let token = urls::write_public(&self.state, &term.services.access, &url).await?;
+            // The lasting token, so that a client on this folder outlives a restart.
+            let local = FarmUrl { token, address: self.local_address.clone(), ..url };
+            urls::write_local(&self.state, &local.with_addresses(&others))?;
+            if std::mem::take(&mut is_new) {
+                self.front.serve(term);
+                term.keep_up();
+                let (url, state) = (&self.site.url, self.state.display());
+                tracing::info!(
+                    "listening at {url}; agents join with {state}/agent.url, \
+                     and users with {state}/admin.url"
+                );
+            }
+            tokio::select! {
+                () = term.deposed() => return Err(StoreError::Deposed.into()),
+                _ = addresses.changed() => {}
+            }
+        }
+    }
+
+    pub(super) fn has_led(&self) -> bool {
+        self.term.is_some()
+    }
+
+    pub(super) async fn step_down(&mut self) {
+        if let Some(term) = self.term.take() {
+            term.end().await;
+        }
+    }
+
+    pub async fn stop(mut self) {
+        self.front.stand_by("the coordinator is stopping");
+        self.step_down().await;
+        self.front.close().await;
+    }
+}
+
+fn files_folder(path: &Path) -> std::io::Result<PathBuf> {
+    let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
+    made.and_then(|()| std::fs::canonicalize(path)).map_err(|error| {
+        std::io::Error::new(error.kind(), format!("cannot use {}: {error}", path.display()))
+    })
+}
+
+/// So that a backup of the state folder cannot pass for one of the lab.
+fn note_what_is_elsewhere(
+    folder: &Path,
+    database: Option<&Database>,
+    files: &Path,
+) -> std::io::Result<()> {
+    let database = database.map(|database| format!("its database in {database}"));
+    let files = (files != folder).then(|| format!("its files in {}", files.display()));
+    let places: Vec<_> = database.into_iter().chain(files).collect();
+    let note = folder.join(ELSEWHERE);
+    match places.is_empty() {
+        true if note.exists() => std::fs::remove_file(note),
+        true => Ok(()),
+        false => std::fs::write(note, places.join(" and ")),
+    }
+}

@@ -1,0 +1,107 @@
+//! One stretch of a coordinator's being in charge: its store, its engine and its services.
+
+use super::STOP_PATIENCE;
+use crate::access::Access;
+use crate::engine::Engine;
+use crate::log_files::LogFiles;
+use crate::service::Services;
+use crate::store::{Store, StoreError};
+use crate::{Settings, builds, sweeps};
+use farm_proto::FarmUrl;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+
+/// What stays the same from term to term.
+pub struct Site {
+    pub files: PathBuf,
+    /// Less the token.
+    pub url: FarmUrl,
+    pub settings: Arc<Settings>,
+    /// Of all the lab's coordinators; empty where there can be only one.
+    pub addresses: watch::Sender<Vec<String>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Charge {
+    Reading,
+    /// With this lease time.
+    Scheduling(Duration),
+}
+
+pub struct Term {
+    pub services: Services,
+    routes: axum::Router,
+    stop: watch::Sender<bool>,
+    engine: JoinHandle<()>,
+}
+
+/// What the port needs of a term.
+#[derive(Clone)]
+pub struct Desk {
+    pub routes: axum::Router,
+    pub trouble: watch::Receiver<Option<String>>,
+    pub stopping: watch::Receiver<bool>,
+}
+
+impl Term {
+    pub async fn begin(site: &Site, mut store: Store, charge: Charge) -> Result<Self, StoreError> {
+        let lease_time = match charge {
+            Charge::Reading => None,
+            Charge::Scheduling(lease_time) => store.take_over().await.map(|()| Some(lease_time))?,
+        };
+        let access = Access::load(store.clone()).await?;
+        let (stop, stopping) = watch::channel(false);
+        let (engine, task) = Engine::start(store.clone(), lease_time, stopping.clone()).await?;
+        let services = Services {
+            engine,
+            store,
+            access,
+            logs: LogFiles::new(&site.files),
+            files: site.files.clone(),
+            settings: site.settings.clone(),
+            url: site.url.clone(),
+            addresses: site.addresses.subscribe(),
+            stopping,
+        };
+        let routes = services.clone().routes().prepare().into_axum_router();
+        Ok(Self { services, routes, stop, engine: task })
+    }
+
+    /// From now on sweeps fire, and old things expire.
+    pub fn keep_up(&self) {
+        let (services, mut stopping) = (self.services.clone(), self.stop.subscribe());
+        tokio::spawn(async move {
+            let upkeep =
+                async { tokio::join!(builds::upkeep(services.clone()), sweeps::upkeep(services)) };
+            tokio::select! {
+                _ = upkeep => {}
+                _ = stopping.wait_for(|stop| *stop) => {}
+            }
+        });
+    }
+
+    pub fn desk(&self) -> Desk {
+        let trouble = self.services.engine.trouble.clone();
+        Desk { routes: self.routes.clone(), trouble, stopping: self.stop.subscribe() }
+    }
+
+    /// Waits until another coordinator has taken over the database.
+    pub async fn deposed(&mut self) {
+        let _ = (&mut self.engine).await;
+    }
+
+    /// Open runs stay open, and go on in the next term.
+    pub async fn end(mut self) {
+        self.stop.send_replace(true);
+        // A commit that is cut off has acknowledged nothing, and is sent again.
+        if !self.engine.is_finished()
+            && tokio::time::timeout(STOP_PATIENCE, &mut self.engine).await.is_err()
+        {
+            self.engine.abort();
+        }
+        let _ = tokio::time::timeout(STOP_PATIENCE, self.services.store.close()).await;
+    }
+}
