@@ -6,10 +6,11 @@ use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
+use test_postgres::Postgres;
 
 pub const FARM: &str = env!("CARGO_BIN_EXE_farm");
 pub const POCL: &str = "--driver pocl=libpocl.so.2";
@@ -40,6 +41,8 @@ pub fn is_alive(pid: i32) -> bool {
 pub struct Lab {
     folder: Arc<TempDir>,
     next: AtomicU32,
+    /// With `FARM_TEST_POSTGRES` set, what every `farm coordinator` of the lab stores in.
+    postgres: OnceLock<Postgres>,
 }
 
 /// A `farm` process. Dropping it kills it.
@@ -61,7 +64,11 @@ pub struct Done {
 
 impl Lab {
     pub fn new() -> Self {
-        Self { folder: Arc::new(TempDir::new().unwrap()), next: AtomicU32::new(0) }
+        Self {
+            folder: Arc::new(TempDir::new().unwrap()),
+            next: AtomicU32::new(0),
+            postgres: OnceLock::new(),
+        }
     }
 
     /// With `test_api` playing this script.
@@ -111,7 +118,12 @@ impl Lab {
         command
             .current_dir(self.path(""))
             .env("XDG_STATE_HOME", self.path(""))
-            .env_remove("FARM_URL");
+            .env_remove("FARM_URL")
+            .env_remove("FARM_DATABASE")
+            .env_remove("FARM_LOG_FORMAT");
+        if line.starts_with("coordinator") && std::env::var_os("FARM_TEST_POSTGRES").is_some() {
+            command.env("FARM_DATABASE", self.postgres.get_or_init(Postgres::start).url());
+        }
         command
     }
 
@@ -274,4 +286,12 @@ pub fn attempts<'a>(result: &'a Value, field: &str) -> Vec<&'a str> {
 /// A script of `count` tests, `t0000` and on, that all do the same.
 pub fn many(count: usize, actions: &str) -> String {
     (0..count).map(|number| format!("t{number:04}: {actions}\n")).collect()
+}
+
+/// An action that prints a log too large for the database, however it is compressed.
+pub fn noise() -> String {
+    format!(
+        "say {}",
+        std::iter::repeat_with(fastrand::alphanumeric).take(200_000).collect::<String>()
+    )
 }

@@ -1,5 +1,6 @@
 //! The real binary, as separate processes, on real drivers. A stand-in plays the CTS's binaries.
 
+mod backup;
 mod builds;
 mod causes;
 mod chaos;
@@ -10,6 +11,7 @@ mod lab;
 mod metrics;
 mod one_machine;
 mod other_suites;
+mod postgres;
 mod proxy;
 mod security;
 mod setup;
