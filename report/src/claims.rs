@@ -1,5 +1,6 @@
 //! `farm claims`: what each device advertises, against what its tests did.
 
+use crate::gist::Gist;
 use crate::rows::by_column;
 use crate::terminal::{Page, Style, Tone, sentence};
 use crate::wording::{count, is_flake, some_of, weakened_mark};
@@ -8,9 +9,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+/// What tests show of a claim. Of several tests, the least status holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Status {
+pub enum Status {
     Contradicted,
     Confirmed,
     Untested,
@@ -18,11 +20,9 @@ enum Status {
 
 impl Status {
     /// A test that fails only at times still shows that the device cannot be relied on.
-    fn shown_by(result: &TestResult) -> Self {
-        let failed_once = is_flake(result.verdict)
-            && result.attempts.iter().any(|a| a.counts() && a.reading.outcome.is_failure());
+    pub fn shown_by(result: Gist) -> Self {
         match result.outcome {
-            outcome if outcome.is_failure() || failed_once => Self::Contradicted,
+            outcome if outcome.is_failure() || result.failed_at_times => Self::Contradicted,
             Outcome::Pass | Outcome::Warn => Self::Confirmed,
             _ => Self::Untested,
         }
@@ -36,7 +36,7 @@ struct Claim<'a> {
 
 impl Claim<'_> {
     fn tests(&self, status: Status) -> impl Iterator<Item = &TestResult> {
-        self.tests.iter().copied().filter(move |test| Status::shown_by(test) == status)
+        self.tests.iter().copied().filter(move |test| Status::shown_by(Gist::of(test)) == status)
     }
 
     fn status(&self) -> Status {

@@ -62,7 +62,7 @@ pub fn runs_json(runs: &[Run]) -> Value {
     runs.iter().map(run_json).collect()
 }
 
-pub(crate) fn run_json(run: &Run) -> Value {
+pub fn run_json(run: &Run) -> Value {
     let conclusion = match run.conclusion() {
         Conclusion::AsExpected => "as_expected",
         Conclusion::Failures => "failures",

@@ -11,8 +11,11 @@ mod names;
 mod spreadsheet;
 mod trace;
 
+pub use json::{result_json, target_json};
+
+use crate::html::write_index;
 use crate::rows::by_column;
-use farm_model::{Attempt, AttemptId, Matrix, Process};
+use farm_model::{Attempt, AttemptId, Matrix, Process, TestResult};
 use folder::Folder;
 use logs::SavedLogs;
 use std::io::{self, Write};
@@ -39,6 +42,8 @@ pub fn write_all(matrix: &Matrix, logs: &mut dyn Logs, dir: &Path) -> io::Result
     let fetched = saved.fetch(matrix, &folders, logs, &mut folder);
     folder.write("results.json", |out| json::write(matrix, &folders, &saved, out))?;
     folder.write("junit.xml", |out| junit::write(&matrix.run, &columns, &saved, dir, out))?;
+    let log_of = |result: &TestResult| saved.of(result.telling_attempt()?);
+    folder.write("index.html", |out| write_index(matrix, log_of, dir, out))?;
     folder.write("matrix.csv", |out| spreadsheet::write(matrix, out))?;
     folder.write("summary.md", |out| markdown::write(matrix, out))?;
     folder.write("trace.json", |out| trace::write(matrix, out))?;
