@@ -3,7 +3,16 @@
 use clap::{Args, Subcommand};
 
 #[derive(Subcommand)]
-pub enum WebCommand {}
+pub enum WebCommand {
+    /// Show the state folder's runs as web pages, as after farm run
+    Serve {
+        /// Port 0 picks a free one
+        #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7879")]
+        listen: String,
+        #[command(flatten)]
+        web: WebOptions,
+    },
+}
 
 #[derive(Args)]
 pub struct WebOptions {

@@ -1,6 +1,31 @@
-//! The web pages, and their data as JSON.
+//! The web pages, and their data as JSON. `docs/web.md` lists the routes and fields.
+
+mod assets;
+mod comparison;
+mod links;
+mod logs;
+mod moment;
+mod page;
+mod pages;
+mod problem;
+mod sheets;
+mod sign_in;
 
 use crate::service::Services;
+use axum::Router;
+use axum::http::{HeaderValue, header};
+use axum::middleware::map_response;
+use axum::response::Response;
+use axum::routing::{get, post};
+use page::PageRoutes;
+use sheets::Sheets;
+use std::sync::Arc;
+use tokio::sync::Semaphore;
+
+/// More pages than this wait their turn, which bounds their memory and their use of the database.
+const PAGES_AT_ONCE: usize = 4;
+const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; \
+     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
@@ -8,6 +33,43 @@ pub struct Settings {
     pub open: bool,
 }
 
-pub fn routes(_services: Services) -> axum::Router {
-    axum::Router::new()
+/// What all requests share.
+struct Site {
+    services: Services,
+    sheets: Arc<Sheets>,
+    boards: pages::Boards,
+    turns: Semaphore,
+}
+
+pub fn routes(services: Services) -> Router {
+    let (sheets, turns) = (Sheets::start(&services), Semaphore::new(PAGES_AT_ONCE));
+    Router::new()
+        .page::<pages::Home>("/")
+        .page::<pages::Runs>("/runs")
+        .page::<pages::Matrix>("/runs/{run}")
+        .page::<pages::Cell>("/runs/{run}/result")
+        .page::<pages::Timeline>("/runs/{run}/timeline")
+        .page::<pages::Compare>("/compare")
+        .page::<pages::History>("/history")
+        .page::<pages::Lab>("/lab")
+        .page::<pages::Capabilities>("/lab/capabilities")
+        .route("/runs/{run}/logs/{attempt}", get(logs::whole))
+        .route("/sign-in", get(sign_in::form).post(sign_in::submit))
+        .route("/sign-out", post(sign_in::sign_out))
+        .route("/assets/{name}", get(assets::serve))
+        .fallback(problem::unknown_path)
+        .layer(map_response(harden))
+        .with_state(Arc::new(Site { services, sheets, boards: Default::default(), turns }))
+}
+
+async fn harden(mut response: Response) -> Response {
+    for (name, value) in [
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::CACHE_CONTROL, "private, no-cache"),
+    ] {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
 }

@@ -1,0 +1,48 @@
+//! The URLs of pages. Names go only in queries, where `/` and `..` mean nothing.
+
+use farm_model::RunId;
+use serde::Serialize;
+
+pub fn with_query(path: &str, query: impl Serialize) -> String {
+    match serde_urlencoded::to_string(query).expect("queries are flat") {
+        query if query.is_empty() => path.into(),
+        // These two are legal in a query, and in nearly every name.
+        query => format!("{path}?{}", query.replace("%2F", "/").replace("%40", "@")),
+    }
+}
+
+pub fn result(run: RunId, suite: &str, test: &str, target: &str) -> String {
+    let query = [("suite", suite), ("test", test), ("target", target)];
+    with_query(&format!("/runs/{run}/result"), query)
+}
+
+pub fn history(suite: &str, test: &str) -> String {
+    with_query("/history", [("suite", suite), ("test", test)])
+}
+
+/// Which part of a long list is shown.
+pub struct Pager {
+    pub page: usize,
+    pub pages: usize,
+    size: usize,
+    pub previous: Option<String>,
+    pub next: Option<String>,
+}
+
+impl Pager {
+    /// Pages count from 1. One past the end is empty, so that a script's loop ends.
+    pub fn new(
+        asked: Option<usize>,
+        items: usize,
+        size: usize,
+        link: impl Fn(usize) -> String,
+    ) -> Self {
+        let (page, pages) = (asked.unwrap_or(1).max(1), items.div_ceil(size).max(1));
+        let previous = (page > 1).then(|| link(pages.min(page - 1)));
+        Self { page, pages, size, previous, next: (page < pages).then(|| link(page + 1)) }
+    }
+
+    pub fn of<T>(&self, items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+        items.skip((self.page - 1).saturating_mul(self.size)).take(self.size)
+    }
+}

@@ -1,0 +1,152 @@
+//! What all pages have in common: two routes, a check of the visitor, and the frame around them.
+
+use super::problem::{Problem, Result};
+use super::{Site, assets, sign_in};
+use askama::Template;
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::{Html, IntoResponse, Response};
+use axum::routing::get;
+use axum::{Json, Router};
+use farm_model::{Run, RunId};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use std::collections::HashMap;
+use std::sync::Arc;
+use tokio::task::block_in_place;
+
+/// Before a page's path, this gives its JSON.
+pub const API: &str = "/api/v1";
+/// Seconds between the updates of a page that shows something under way, and of one that may soon.
+pub const BUSY: u32 = 2;
+pub const IDLE: u32 = 5;
+
+pub trait Page: Template + Sized + Send + 'static {
+    type Query: DeserializeOwned + Send;
+    /// The path of the entry in the navigation that it belongs to.
+    const SECTION: &'static str;
+
+    /// `run` is from the path, and empty if that has none.
+    fn load(
+        site: &Site,
+        run: &str,
+        query: Self::Query,
+    ) -> impl Future<Output = Result<Self>> + Send;
+    fn title(&self) -> String;
+    /// Scripts rely on these fields: add to them, and change none.
+    fn json(&self) -> Value;
+
+    /// The seconds between updates, if it is live.
+    fn refresh(&self) -> Option<u32> {
+        None
+    }
+}
+
+/// The query of a page that takes none.
+#[derive(serde::Deserialize)]
+pub struct NoQuery {}
+
+pub trait PageRoutes {
+    fn page<P: Page>(self, path: &str) -> Self;
+}
+
+impl PageRoutes for Router<Arc<Site>> {
+    fn page<P: Page>(self, path: &str) -> Self {
+        self.route(path, get(answer::<P>)).route(&json_path(path), get(answer::<P>))
+    }
+}
+
+fn json_path(path: &str) -> String {
+    format!("{API}{}", if path == "/" { "/home" } else { path })
+}
+
+async fn answer<P: Page>(
+    State(site): State<Arc<Site>>,
+    Path(path): Path<HashMap<String, String>>,
+    uri: Uri,
+    headers: HeaderMap,
+) -> Response {
+    if !sign_in::may_view(&site, &headers) {
+        return sign_in::refusal(&uri);
+    }
+    let _turn = site.turns.acquire().await;
+    let page = match load::<P>(&site, path.get("run").map_or("", |run| run), &uri).await {
+        Ok(page) => page,
+        Err(problem) => return problem.answer(&uri),
+    };
+    // Here as wherever a page computes for long, the scheduler's task moves to another thread.
+    block_in_place(|| {
+        if uri.path().starts_with(API) {
+            return Json(page.json()).into_response();
+        }
+        let query = uri.query().map(|query| format!("?{query}")).unwrap_or_default();
+        let frame = Frame {
+            section: P::SECTION,
+            refresh: page.refresh(),
+            json: Some(json_path(uri.path()) + &query),
+            may_sign_out: !site.services.settings.web.open,
+            ..Frame::around(page.title(), &page)
+        };
+        frame.into_response()
+    })
+}
+
+async fn load<P: Page>(site: &Site, run: &str, uri: &Uri) -> Result<P> {
+    let query = uri.query().unwrap_or_default();
+    // PostgreSQL takes no NUL, so no name holds one.
+    if query.contains("%00") {
+        return Err(Problem::bad_request("the URL's query holds a NUL character"));
+    }
+    let query = serde_urlencoded::from_str(query).map_err(|error| {
+        Problem::bad_request(format!("cannot read the URL's query {query:?}: {error}"))
+    })?;
+    P::load(site, run, query).await
+}
+
+impl Site {
+    /// `name` is a number or `latest`.
+    pub async fn run(&self, name: &str) -> Result<Run> {
+        let bad = |_| Problem::bad_request(format!("{name:?} is no run; give a number or latest"));
+        let id = (name != "latest").then(|| name.parse().map(RunId)).transpose().map_err(bad)?;
+        self.services.store.run(id).await?.ok_or_else(|| match id {
+            Some(id) => Problem::not_found(format!("there is no run {id}; it may have expired")),
+            None => Problem::not_found("there are no runs yet"),
+        })
+    }
+}
+
+#[derive(Template)]
+#[template(path = "frame.html")]
+pub struct Frame {
+    title: String,
+    /// HTML.
+    body: askama::Result<String>,
+    section: &'static str,
+    refresh: Option<u32>,
+    json: Option<String>,
+    may_sign_out: bool,
+}
+
+impl Frame {
+    const SECTIONS: [(&str, &str); 4] =
+        [("/", "Home"), ("/runs", "Runs"), ("/lab", "Lab"), ("/lab/capabilities", "Capabilities")];
+
+    pub fn around(title: String, body: &impl Template) -> Self {
+        let body = body.render();
+        Self { title, body, section: "", refresh: None, json: None, may_sign_out: false }
+    }
+
+    fn body(&self) -> askama::Result<&str> {
+        self.body.as_deref().map_err(|_| askama::Error::Fmt)
+    }
+
+    fn version(&self) -> &'static str {
+        &assets::VERSION
+    }
+}
+
+impl IntoResponse for Frame {
+    fn into_response(self) -> Response {
+        self.render().map(Html).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR).into_response()
+    }
+}

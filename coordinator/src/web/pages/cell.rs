@@ -1,0 +1,182 @@
+//! One test on one target: its attempts, cause, log, timings, and the command to reproduce it.
+
+use super::matrix::View;
+use super::run::{RunMarks, columns_named};
+use crate::web::moment::Moment;
+use crate::web::page::Page;
+use crate::web::problem::{Problem, Result};
+use crate::web::{Site, links, logs};
+use askama::Template;
+use farm_model::{Attempt, Column, Measurement, Purpose, Run, Standing, TestResult, Verdict, text};
+use farm_report::html::{Lines, Quantity, VerdictMarks};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+/// `--repeat` can make thousands. The JSON has them all.
+const MOST_ATTEMPTS: usize = 200;
+
+#[derive(Deserialize)]
+pub struct Query {
+    test: String,
+    target: String,
+    #[serde(default)]
+    suite: String,
+    attempt: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "cell.html")]
+pub struct Cell {
+    run: Run,
+    result: TestResult,
+    /// The one whose log and command are shown.
+    attempt: Option<Attempt>,
+    log: Option<Lines>,
+    /// Retention has removed the logs of the run's passing tests.
+    is_thinned: bool,
+    repro: Option<Lines>,
+}
+
+impl Page for Cell {
+    type Query = Query;
+    const SECTION: &'static str = "/runs";
+
+    async fn load(site: &Site, run: &str, query: Query) -> Result<Self> {
+        let (run, Query { test, target, suite, attempt }) = (site.run(run).await?, query);
+        let [column] = columns_named(&run, &target)?[..] else {
+            return Err(Problem::bad_request(format!("{target:?} is several targets; name one")));
+        };
+        let result = site.result(&run, column, &suite, &test).await?.ok_or_else(|| {
+            let yet = if run.is_open() { " yet" } else { "" };
+            Problem::not_found(format!("run {} has no result of {test} on {target}{yet}", run.id))
+        })?;
+        let attempt = match attempt {
+            None => result.telling_attempt(),
+            Some(id) => {
+                let found = result.attempts.iter().find(|attempt| attempt.id.to_string() == id);
+                Some(found.ok_or(Problem::not_found(format!("{test} has no attempt {id}")))?)
+            }
+        };
+        let (mut log, mut repro) = (None, None);
+        if let Some(attempt) = attempt {
+            log = logs::excerpt(site, run.id, attempt.id).await?;
+            let process = site.services.store.process(run.id, attempt.id.lease, attempt.process);
+            repro =
+                process.await?.map(|process| Lines(farm_report::repro(&result, attempt, &process)));
+        }
+        let is_thinned = site.services.store.is_thinned(run.id).await?;
+        Ok(Self { attempt: attempt.cloned(), run, result, log, is_thinned, repro })
+    }
+
+    fn title(&self) -> String {
+        format!("{} on {} · Run {}", self.result.name, self.column().name, self.run.id)
+    }
+
+    fn json(&self) -> Value {
+        let mut result = farm_report::result_json(&self.result, &self.column().name);
+        for (place, attempt) in self.result.attempts.iter().enumerate() {
+            result["attempts"][place]["log"] = json!(self.log_link(attempt));
+        }
+        json!({
+            "run": farm_report::run_json(&self.run),
+            "target": farm_report::target_json(self.column()),
+            "result": result,
+            "attempt": self.attempt.as_ref().map(|attempt| attempt.id.to_string()),
+            "log": self.log.as_ref().map(|log| &log.0),
+            "repro": self.repro.as_ref().map(|repro| &repro.0),
+        })
+    }
+}
+
+impl Cell {
+    fn column(&self) -> &Column {
+        &self.run.columns[self.result.column]
+    }
+
+    fn link_to(&self, test: &str) -> String {
+        links::result(self.run.id, &self.result.suite, test, &self.column().name)
+    }
+
+    fn attempt_link(&self, attempt: &Attempt) -> String {
+        format!("{}&attempt={}#log", self.link_to(&self.result.name), attempt.id)
+    }
+
+    fn log_link(&self, attempt: &Attempt) -> String {
+        logs::link(self.run.id, attempt.id)
+    }
+
+    fn group_link(&self) -> String {
+        let (suite, group) = (self.result.suite.clone(), self.result.group.clone());
+        View::default()
+            .link(self.run.id, |view| (view.suite, view.group) = (Some(suite), Some(group)))
+    }
+
+    fn history_link(&self) -> String {
+        links::history(&self.result.suite, &self.result.name)
+    }
+
+    fn reason(&self) -> Option<&str> {
+        farm_report::reason(&self.result)
+    }
+
+    /// What the verdict means, where the outcome alone does not say.
+    fn explanation(&self) -> Option<String> {
+        let outcome = self.result.outcome;
+        Some(match self.result.verdict {
+            Verdict::ExpectedFail => format!("The outcome is {outcome}, as the baseline expects."),
+            Verdict::UnexpectedImprovement => {
+                format!("The outcome is {outcome}, which is better than the baseline says.")
+            }
+            Verdict::Flake => format!("Its attempts disagree. The last was a {outcome}."),
+            Verdict::KnownFlake => format!("The flakes file excuses it. It ended in a {outcome}."),
+            Verdict::NotRun => {
+                "This says nothing of the driver: the test did not get to run.".into()
+            }
+            _ => return None,
+        })
+    }
+
+    /// The first ones, and the one whose log is shown.
+    fn attempts(&self) -> Vec<&Attempt> {
+        let attempts = self.result.attempts.iter().enumerate();
+        let shown = attempts.filter(|(place, one)| *place < MOST_ATTEMPTS || self.is_shown(one));
+        shown.map(|(_, attempt)| attempt).collect()
+    }
+
+    fn is_shown(&self, attempt: &Attempt) -> bool {
+        self.attempt.as_ref().is_some_and(|shown| shown.id == attempt.id)
+    }
+
+    /// An attempt that failed as expected, or is no evidence, must not look like a new failure.
+    fn class_of(&self, attempt: &Attempt) -> Verdict {
+        let is_excused = matches!(self.result.verdict, Verdict::ExpectedFail | Verdict::KnownFlake);
+        match attempt.reading.outcome {
+            _ if attempt.standing != Standing::Valid => Verdict::NotRun,
+            outcome if outcome.is_failure() && is_excused => Verdict::ExpectedFail,
+            outcome => outcome.into(),
+        }
+    }
+
+    fn purpose_of(&self, attempt: &Attempt) -> String {
+        let purpose = match attempt.purpose {
+            Purpose::Scheduled => "its turn",
+            Purpose::Confirm => "in its own process",
+            Purpose::Alone => "alone on the hardware",
+            Purpose::Twin => "on a twin device",
+            Purpose::Beside => "beside the same tests",
+            Purpose::Company => "as company for another",
+        };
+        match attempt.standing {
+            Standing::Valid => purpose.into(),
+            standing => format!("{purpose}; {standing}, so it does not count"),
+        }
+    }
+
+    fn figure(&self, measurement: &Measurement) -> String {
+        match &*measurement.name {
+            Measurement::WORST_ULP => farm_report::wording::ulp(measurement.value),
+            name if name.ends_with("_seconds") => format!("{:.4}", measurement.value),
+            _ => measurement.value.to_string(),
+        }
+    }
+}

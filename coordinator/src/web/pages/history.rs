@@ -1,0 +1,199 @@
+//! One test across runs: a strip for each target, and plots of its time and its error.
+
+use super::plot::{Plot, Point, round_up, x_of};
+use crate::limits;
+use crate::web::moment::Moment;
+use crate::web::page::Page;
+use crate::web::problem::{Problem, Result};
+use crate::web::{Site, links};
+use askama::Template;
+use farm_model::{HistoryEntry, Measurement, RunId, Tally, Timestamp, text};
+use farm_report::html::{Quantity, TallyMarks, VerdictMarks};
+use farm_report::wording::ulp;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+const DEFAULT_RUNS: usize = 30;
+const MOST_RUNS: usize = 365;
+const MOST_RESULTS: u32 = 3000;
+
+#[derive(Deserialize)]
+pub struct Query {
+    test: String,
+    #[serde(default)]
+    suite: String,
+    runs: Option<usize>,
+}
+
+#[derive(Template)]
+#[template(path = "history.html")]
+pub struct History {
+    test: String,
+    suite: String,
+    /// Oldest first.
+    runs: Vec<(RunId, Timestamp)>,
+    /// The URL that shows older runs too, if there are any to show.
+    more: Option<String>,
+    strips: Vec<Strip>,
+}
+
+struct Strip {
+    column: String,
+    /// One for each run.
+    steps: Vec<Option<Step>>,
+}
+
+struct Step {
+    entry: HistoryEntry,
+    link: String,
+    /// How the driver differs from that of the step before.
+    driver_change: Option<String>,
+}
+
+impl Page for History {
+    type Query = Query;
+    const SECTION: &'static str = "/runs";
+
+    async fn load(site: &Site, _: &str, Query { test, suite, runs }: Query) -> Result<Self> {
+        limits::check_test_name(&test).map_err(Problem::bad_request)?;
+        let wanted = runs.unwrap_or(DEFAULT_RUNS).clamp(1, MOST_RUNS);
+        let mut entries = site.services.store.history(&test, MOST_RESULTS).await?;
+        // The oldest run of a full answer may lack some of its columns.
+        let cut = entries.get(MOST_RESULTS as usize - 1).map(|entry| entry.run);
+        let cut = cut.filter(|run| *run != entries[0].run);
+        let latest = entries.iter().find(|entry| suite.is_empty() || entry.suite == suite);
+        let missing = || Problem::not_found(format!("no run has a result named {test}"));
+        let suite = latest.ok_or_else(missing)?.suite.clone();
+        entries.retain(|entry| entry.suite == suite && Some(entry.run) != cut);
+        let mut runs: Vec<_> =
+            entries.iter().map(|entry| (entry.run, entry.submitted_at)).collect();
+        runs.dedup();
+        let more = (runs.len() > wanted && wanted < MOST_RUNS).then(|| {
+            format!("{}&runs={}", links::history(&suite, &test), MOST_RUNS.min(wanted * 3))
+        });
+        runs.truncate(wanted);
+        runs.reverse();
+        Ok(Self { strips: strips(&test, &runs, entries), test, suite, runs, more })
+    }
+
+    fn title(&self) -> String {
+        format!("History of {}", self.test)
+    }
+
+    fn json(&self) -> Value {
+        let result = |Step { entry, driver_change, .. }: &Step| {
+            json!({
+                "run": entry.run, "submitted_at": entry.submitted_at.rfc3339(),
+                "outcome": entry.outcome, "verdict": entry.verdict, "weakened": entry.weakened,
+                "seconds": entry.duration.as_secs_f64(), "measurements": entry.measurements,
+                "driver_version": entry.driver_version,
+                "driver_fingerprint": entry.driver_fingerprint, "driver_change": driver_change,
+            })
+        };
+        let target = |strip: &Strip| {
+            let results: Value = strip.steps.iter().flatten().map(result).collect();
+            json!({ "name": strip.column, "results": results })
+        };
+        let targets: Value = self.strips.iter().map(target).collect();
+        json!({ "suite": self.suite, "test": self.test, "targets": targets })
+    }
+}
+
+/// `entries` are newest first.
+fn strips(test: &str, runs: &[(RunId, Timestamp)], entries: Vec<HistoryEntry>) -> Vec<Strip> {
+    let mut columns: BTreeMap<_, Vec<Option<Step>>> = BTreeMap::new();
+    let mut drivers = BTreeMap::new();
+    for entry in entries.into_iter().rev() {
+        let driver = (entry.driver_version.clone(), entry.driver_fingerprint.clone());
+        let driver_change = match drivers.insert(entry.column.clone(), driver.clone()) {
+            Some((old, _)) if old != driver.0 => Some(format!("driver {old} → {}", driver.0)),
+            Some((_, old)) if old != driver.1 => {
+                Some(format!("another build of driver {}", driver.0))
+            }
+            _ => None,
+        };
+        let Ok(place) = runs.binary_search_by_key(&entry.run, |(run, _)| *run) else { continue };
+        let steps = columns.entry(entry.column.clone()).or_default();
+        steps.resize_with(runs.len(), || None);
+        let link = links::result(entry.run, &entry.suite, test, &entry.column);
+        steps[place] = Some(Step { entry, link, driver_change });
+    }
+    columns.into_iter().map(|(column, steps)| Strip { column, steps }).collect()
+}
+
+impl History {
+    fn tally(&self) -> Tally {
+        let steps = self.strips.iter().flat_map(|strip| strip.steps.iter().flatten());
+        steps.map(|step| step.entry.verdict).collect()
+    }
+
+    /// Newest first, each a run, a column and what changed.
+    fn driver_changes(&self) -> Vec<(RunId, &str, &str)> {
+        let steps = self.strips.iter().flat_map(|strip| strip.steps.iter().flatten());
+        let mut changes: Vec<_> = steps
+            .filter_map(|s| Some((s.entry.run, &*s.entry.column, s.driver_change.as_deref()?)))
+            .collect();
+        changes.sort_by_key(|(run, ..)| std::cmp::Reverse(*run));
+        changes
+    }
+
+    /// Each figure that the test has, with a plot for each target.
+    fn figures(&self) -> Vec<(&'static str, Vec<Plot>)> {
+        let seconds = |entry: &HistoryEntry| {
+            Some(entry.duration.as_secs_f64()).filter(|seconds| *seconds > 0.0)
+        };
+        let time = |seconds: f64| match seconds {
+            ..0.1 => format!("{:.1}ms", seconds * 1e3),
+            _ => text::duration(Duration::try_from_secs_f64(seconds).unwrap_or_default()),
+        };
+        let error = |entry: &HistoryEntry| {
+            Some(entry.measurements.iter().find(|m| m.name == Measurement::WORST_ULP)?.value.abs())
+        };
+        let figures = [
+            ("Duration", self.plots(seconds, time)),
+            ("Worst error, in ULP", self.plots(error, ulp)),
+        ];
+        figures.into_iter().filter(|(_, plots)| !plots.is_empty()).collect()
+    }
+
+    fn plots(
+        &self,
+        value: fn(&HistoryEntry) -> Option<f64>,
+        label: fn(f64) -> String,
+    ) -> Vec<Plot> {
+        let count = self.runs.len();
+        let plot = |strip: &Strip| {
+            let steps = strip.steps.iter().enumerate();
+            let steps =
+                steps.filter_map(|(place, step)| Some((x_of(place, count), step.as_ref()?)));
+            let values: Vec<_> = steps
+                .clone()
+                .filter_map(|(x, step)| Some((x, step, value(&step.entry)?)))
+                .collect();
+            let top = round_up(values.iter().map(|(.., value)| *value).reduce(f64::max)?);
+            let point = |&(x, step, value): &(f64, &Step, f64)| {
+                let HistoryEntry { run, verdict, weakened, .. } = step.entry;
+                let weakened = farm_report::wording::weakened_mark(weakened);
+                let label = format!("Run {run}: {}, {}{weakened}", label(value), verdict.words());
+                Point {
+                    x,
+                    y: 100.0 - 100.0 * (value / top),
+                    verdict,
+                    label,
+                    link: step.link.clone(),
+                }
+            };
+            let changes = steps.filter(|(_, step)| step.driver_change.is_some());
+            Some(Plot {
+                column: strip.column.clone(),
+                top: label(top),
+                latest: label(values.last()?.2),
+                points: values.iter().map(point).collect(),
+                changes: changes.map(|(x, _)| x - x_of(0, count)).collect(),
+            })
+        };
+        self.strips.iter().filter_map(plot).collect()
+    }
+}

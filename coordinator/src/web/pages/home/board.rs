@@ -1,0 +1,191 @@
+//! What broke in one ended run, by vendor, new failures first.
+
+use super::ages::{Age, Failing, Judge, Target};
+use crate::web::pages::matrix::View;
+use crate::web::problem::Result;
+use crate::web::sheets::Results;
+use crate::web::{Site, links};
+use farm_model::{Column, Firing, Run, RunId, TestResult};
+use farm_report::html::Quantity;
+use farm_report::wording::some_of;
+use serde_json::{Value, json};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use tokio::task::block_in_place;
+
+/// Of each vendor: what is new, and what fills the room that is left.
+const MOST_FAILURES: usize = 6;
+const MOST_WITH_OLD: usize = 3;
+
+pub struct Board {
+    pub run: Arc<Run>,
+    pub firing: Option<Firing>,
+    pub previous: Option<RunId>,
+    pub missing_targets: Vec<String>,
+    /// The one with most new failures first.
+    pub vendors: Vec<Vendor>,
+}
+
+/// The targets that share a driver's name and a device's vendor.
+pub struct Vendor {
+    pub driver: String,
+    pub name: String,
+    pub targets: Vec<Target>,
+    pub failures: Vec<Failure>,
+    /// Failing tests that are not listed.
+    pub more: usize,
+}
+
+/// A test that fails on some of a vendor's targets.
+pub struct Failure {
+    pub age: Age,
+    /// On the first of them.
+    pub result: TestResult,
+    pub targets: Vec<String>,
+    pub link: String,
+}
+
+impl Board {
+    pub async fn new(site: &Site, run: Run, firing: Option<Firing>) -> Result<Self> {
+        let previous = site.previous(&run).await?;
+        let results = site.sheets.of(run).await?;
+        let earlier = site.compare(previous, &results).await?;
+        let swept = firing.as_ref().and_then(|firing| firing.comparison.as_ref());
+        let judge = Judge { results: &results, earlier: earlier.as_ref(), swept };
+        let mut columns: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (index, Column { target, info, .. }) in results.run.columns.iter().enumerate() {
+            let driver = target.rsplit_once('/').map_or(&**target, |(driver, _)| driver);
+            columns.entry((driver.to_owned(), info.vendor.clone())).or_default().push(index);
+        }
+        let mut vendors = Vec::new();
+        for ((driver, name), columns) in columns {
+            let (targets, failing) = block_in_place(|| judge.go_through(&columns));
+            let failures = describe(site, &results, &failing).await?;
+            vendors.push(Vendor {
+                driver,
+                name,
+                targets,
+                more: failing.len() - failures.len(),
+                failures,
+            });
+        }
+        vendors.sort_by_key(|vendor| {
+            Reverse([Age::New, Age::Unknown, Age::Old].map(|age| vendor.count(age)))
+        });
+        Ok(Self {
+            missing_targets: swept.map(|swept| swept.missing_targets.clone()).unwrap_or_default(),
+            previous: earlier.map(|earlier| earlier.before.run.id),
+            run: results.run,
+            firing,
+            vendors,
+        })
+    }
+
+    pub fn count(&self, age: Age) -> u64 {
+        self.vendors.iter().map(|vendor| vendor.count(age)).sum()
+    }
+
+    /// The one sentence to read first.
+    pub fn headline(&self) -> String {
+        let new = self.count(Age::New);
+        let broken = self.vendors.iter().filter(|vendor| vendor.count(Age::New) > 0);
+        let mut drivers: Vec<_> = broken.map(|vendor| &vendor.driver).collect();
+        drivers.dedup();
+        match (self.count(Age::Unknown), self.count(Age::Old)) {
+            _ if new > 0 => format!("{} on {}", new.of("new failure"), some_of(&drivers, 3)),
+            _ if self.previous.is_none() && self.run.tally().failures() > 0 => {
+                self.run.tally().failures().of("unexpected failure")
+            }
+            (unknown @ 1.., _) => format!("{} that may be new", unknown.of("failure")),
+            _ if self.is_incomplete() => "No new failure, but not everything ran".into(),
+            (_, old @ 1..) => format!("No new failure; {} from before", old.grouped()),
+            _ => "No unexpected failure".into(),
+        }
+    }
+
+    fn is_incomplete(&self) -> bool {
+        let is_short = !self.missing_targets.is_empty() || !self.unmatched_selectors().is_empty();
+        is_short || self.run.conclusion() == farm_model::Conclusion::Incomplete
+    }
+
+    /// The class of its headline.
+    pub fn mood(&self) -> &'static str {
+        match () {
+            _ if self.count(Age::New) + self.count(Age::Unknown) > 0 => "bad",
+            _ if self.is_incomplete() || self.count(Age::Old) > 0 => "mixed",
+            _ => "good",
+        }
+    }
+
+    pub fn unmatched_selectors(&self) -> &[String] {
+        let swept = self.firing.as_ref().and_then(|firing| firing.comparison.as_ref());
+        swept.map_or(&[], |swept| &swept.unmatched_selectors)
+    }
+
+    pub fn column(&self, target: &Target) -> &Column {
+        &self.run.columns[target.column]
+    }
+
+    pub fn link_to_new(&self, target: &Target) -> String {
+        View { target: self.column(target).name.clone(), new: true, ..View::default() }
+            .link(self.run.id, |_| ())
+    }
+
+    pub fn link_to_failing(&self, targets: &[Target]) -> String {
+        let names: Vec<_> = targets.iter().map(|target| &*self.column(target).name).collect();
+        View { target: names.join(","), failing: true, ..View::default() }.link(self.run.id, |_| ())
+    }
+
+    pub fn link_to_target(&self, target: &Target) -> String {
+        View::default().link(self.run.id, |view| view.target = self.column(target).name.clone())
+    }
+
+    pub fn json(&self) -> Value {
+        let target = |target: &Target| {
+            let (Column { name, info, tally, .. }, [new, unknown, old]) =
+                (self.column(target), target.failures);
+            json!({
+                "name": name, "driver_version": info.driver_version, "verdicts": tally,
+                "failures": { "new": new, "unknown": unknown, "old": old }, "changes": target.changes,
+            })
+        };
+        let failure = |Failure { age, result, targets, .. }: &Failure| json!({ "age": age, "targets": targets, "result": farm_report::result_json(result, &targets[0]) });
+        let vendor = |vendor: &Vendor| {
+            json!({
+                "driver": vendor.driver, "vendor": vendor.name,
+                "targets": vendor.targets.iter().map(target).collect::<Value>(),
+                "failures": vendor.failures.iter().map(failure).collect::<Value>(),
+                "more_failures": vendor.more,
+            })
+        };
+        json!({
+            "sweep": self.firing.as_ref().map(|firing| &firing.sweep),
+            "run": farm_report::run_json(&self.run), "previous_run": self.previous,
+            "headline": self.headline(), "missing_targets": self.missing_targets,
+            "vendors": self.vendors.iter().map(vendor).collect::<Value>(),
+        })
+    }
+}
+
+impl Vendor {
+    pub fn count(&self, age: Age) -> u64 {
+        self.targets.iter().map(|target| target.count(age)).sum()
+    }
+}
+
+async fn describe(site: &Site, results: &Results, failing: &[Failing]) -> Result<Vec<Failure>> {
+    let (Results { run, sheet, .. }, mut failures) = (results, Vec::new());
+    for (row, age, columns) in failing {
+        if failures.len() >= if *age == Age::Old { MOST_WITH_OLD } else { MOST_FAILURES } {
+            break;
+        }
+        let (suite, _, test) = sheet.key(*row);
+        let targets: Vec<_> =
+            columns.iter().map(|column| run.columns[*column].name.clone()).collect();
+        let link = links::result(run.id, suite, test, &targets[0]);
+        let result = site.result(run, columns[0], suite, test).await?;
+        failures.extend(result.map(|result| Failure { age: *age, result, targets, link }));
+    }
+    Ok(failures)
+}

@@ -1,0 +1,129 @@
+//! The home page: runs under way, and what broke in each sweep's latest run.
+
+mod ages;
+mod board;
+
+use super::run::{RunMarks, Underway};
+use crate::web::Site;
+use crate::web::moment::Moment;
+use crate::web::page::{BUSY, IDLE, NoQuery, Page};
+use crate::web::problem::Result;
+use ages::Age;
+use askama::Template;
+use board::Board;
+use farm_model::{Firing, FiringState, Run, Sweep, text};
+use farm_report::html::{Quantity, TallyMarks, VerdictMarks};
+use farm_report::wording::some_of;
+use serde_json::{Value, json};
+use std::cmp::Reverse;
+use std::sync::Arc;
+use tokio::sync::Mutex;
+
+const MOST_OPEN_RUNS: u32 = 20;
+const RECENT_RUNS: u32 = 5;
+
+/// Those last shown. A board is of a run that has ended, so it holds for as long as it is shown.
+#[derive(Default)]
+pub struct Boards(Mutex<Vec<Arc<Board>>>);
+
+#[derive(Template)]
+#[template(path = "home.html")]
+pub struct Home {
+    underway: Vec<(Run, Underway)>,
+    /// The one with most new failures first. Until a sweep has run, that of the latest run.
+    boards: Vec<Arc<Board>>,
+    /// Each with its latest firing.
+    sweeps: Vec<(Sweep, Option<Firing>)>,
+    runs: Vec<Run>,
+}
+
+impl Page for Home {
+    type Query = NoQuery;
+    const SECTION: &'static str = "/";
+
+    async fn load(site: &Site, _: &str, _: NoQuery) -> Result<Self> {
+        let store = &site.services.store;
+        let mut underway = Vec::new();
+        for run in store.runs(MOST_OPEN_RUNS, true).await? {
+            let progress = site.underway(&run).await;
+            underway.push((run, progress));
+        }
+        let runs = store.runs_below(i64::MAX, RECENT_RUNS, true).await?;
+        let (mut sweeps, mut subjects) = (Vec::new(), Vec::new());
+        for sweep in store.sweeps().await? {
+            let compared = store.last_compared(&sweep.spec.name).await?;
+            subjects.extend(compared.and_then(|firing| Some((firing.run?, Some(firing)))));
+            let latest = store.firings(&sweep.spec.name, 1).await?.pop();
+            sweeps.push((sweep, latest));
+        }
+        if subjects.is_empty() {
+            subjects.extend(runs.first().map(|run| (run.id, None)));
+        }
+        let (mut shown, mut boards) = (site.boards.0.lock().await, Vec::new());
+        for (id, firing) in subjects {
+            let is_it = |board: &&Arc<Board>| {
+                board.run.id == id && board.firing.is_some() == firing.is_some()
+            };
+            if let Some(board) = shown.iter().find(is_it) {
+                boards.push(board.clone());
+            } else if let Some(run) = store.run(Some(id)).await? {
+                boards.push(Arc::new(Board::new(site, run, firing).await?));
+            }
+        }
+        boards.sort_by_key(|board| Reverse((board.count(Age::New), board.run.id)));
+        shown.clone_from(&boards);
+        Ok(Self { underway, boards, sweeps, runs })
+    }
+
+    fn title(&self) -> String {
+        self.boards.first().map_or("Home".into(), |board| board.headline())
+    }
+
+    fn json(&self) -> Value {
+        let open = |(run, progress): &(Run, Underway)| json!({ "run": farm_report::run_json(run), "progress": progress.json() });
+        let sweep = |(sweep, latest): &(Sweep, Option<Firing>)| {
+            json!({
+                "name": sweep.spec.name, "paused": sweep.paused,
+                "next_at": sweep.next_at.map(|time| time.rfc3339()),
+                "state": latest.as_ref().map(|firing| firing.state),
+                "reason": latest.as_ref().and_then(|firing| firing.reason.as_ref()),
+            })
+        };
+        json!({
+            "underway": self.underway.iter().map(open).collect::<Value>(),
+            "boards": self.boards.iter().map(|board| board.json()).collect::<Value>(),
+            "sweeps": self.sweeps.iter().map(sweep).collect::<Value>(),
+            "runs": farm_report::runs_json(&self.runs),
+        })
+    }
+
+    fn refresh(&self) -> Option<u32> {
+        Some(if self.underway.is_empty() { IDLE } else { BUSY })
+    }
+}
+
+impl Home {
+    /// Why a sweep's board is older than its schedule promises, or lacks results.
+    fn warnings(&self) -> impl Iterator<Item = String> {
+        self.sweeps.iter().filter_map(|(_, latest)| {
+            let Firing { sweep, state, fired_at, reason, .. } = latest.as_ref()?;
+            let what = match state {
+                FiringState::NotStarted => "did not start",
+                FiringState::Waiting if reason.is_some() => "is waiting",
+                FiringState::Skipped => "was skipped",
+                FiringState::Overdue => "was cancelled at its deadline",
+                _ => return None,
+            };
+            let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+            Some(format!("The sweep {sweep}, due {}, {what}{reason}", fired_at.relative()))
+        })
+    }
+
+    fn names(&self, names: &[String]) -> String {
+        some_of(names, 3)
+    }
+
+    fn brief(&self, reason: &str) -> String {
+        text::shorten(reason, 200).into()
+    }
+}

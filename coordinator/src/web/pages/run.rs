@@ -1,0 +1,148 @@
+//! What several pages say of a run, and look up in one.
+
+use crate::scheduler::ColumnId;
+use crate::web::Site;
+use crate::web::page::BUSY;
+use crate::web::problem::{Problem, Result};
+use farm_model::{Conclusion, Progress, Run, RunState, TestResult, Verdict, text};
+use farm_report::Gist;
+use farm_report::wording::{self, some_of};
+use serde_json::{Value, json};
+
+pub trait RunMarks {
+    fn is_open(&self) -> bool;
+    /// A class, a glyph and words.
+    fn standing(&self) -> (&'static str, char, &'static str);
+    fn took(&self) -> String;
+    fn sentence(&self) -> String;
+
+    fn refresh(&self) -> Option<u32> {
+        self.is_open().then_some(BUSY)
+    }
+}
+
+impl RunMarks for Run {
+    fn is_open(&self) -> bool {
+        self.state == RunState::Running
+    }
+
+    fn standing(&self) -> (&'static str, char, &'static str) {
+        use farm_report::html::VerdictMarks;
+        let like = |verdict: Verdict, words| (verdict.as_str(), verdict.glyph(), words);
+        match (self.state, self.conclusion()) {
+            (RunState::Running, _) => ("running", '▸', "running"),
+            (RunState::Cancelled, _) => like(Verdict::NotRun, "cancelled"),
+            (_, Conclusion::Incomplete) => like(Verdict::NotRun, "incomplete"),
+            (_, Conclusion::Failures) => like(Verdict::Fail, "failed"),
+            (_, Conclusion::OnlyImprovements) => like(Verdict::UnexpectedImprovement, "improved"),
+            (_, Conclusion::AsExpected) => like(Verdict::Pass, "as expected"),
+        }
+    }
+
+    fn took(&self) -> String {
+        text::duration(self.finished_at.unwrap_or_else(farm_state::now).since(self.submitted_at))
+    }
+
+    fn sentence(&self) -> String {
+        wording::conclusion(self)
+    }
+}
+
+/// The columns that a list of names picks, each a column's or a driver's; all if it is empty.
+pub fn columns_named(run: &Run, names: &str) -> Result<Vec<usize>> {
+    let picks = |name: &str, index: usize| {
+        let column = &run.columns[index];
+        column.name == name
+            || column.target.strip_prefix(name).is_some_and(|rest| rest.starts_with('/'))
+    };
+    let (all, names) = (0..run.columns.len(), names.split_terminator(','));
+    if let Some(unknown) = names.clone().find(|name| !all.clone().any(|index| picks(name, index))) {
+        let known: Vec<_> = run.columns.iter().map(|column| &column.name).collect();
+        let (id, known) = (run.id, some_of(&known, 10));
+        return Err(Problem::not_found(format!(
+            "run {id} has no target {unknown:?}; it has {known}"
+        )));
+    }
+    let is_all = names.clone().next().is_none();
+    Ok(all.filter(|index| is_all || names.clone().any(|name| picks(name, *index))).collect())
+}
+
+pub fn gist_json(gist: Gist) -> Value {
+    json!({ "outcome": gist.outcome, "verdict": gist.verdict, "weakened": gist.weakened })
+}
+
+/// How far an open run has come.
+pub struct Underway {
+    pub columns: Vec<Progress>,
+}
+
+impl Underway {
+    pub fn done(&self) -> u64 {
+        self.columns.iter().map(|column| column.done).sum()
+    }
+
+    pub fn tests(&self) -> u64 {
+        self.columns.iter().map(|column| column.tests).sum()
+    }
+
+    pub fn failed(&self) -> u64 {
+        self.columns.iter().map(|column| column.failed).sum()
+    }
+
+    /// None where no coordinator is scheduling the run.
+    pub fn time_left(&self) -> Option<String> {
+        let longest = self.columns.iter().map(|column| column.time_left).max();
+        longest.filter(|left| !left.is_zero()).map(text::duration)
+    }
+
+    /// The columns that have no device in service.
+    pub fn waiting(&self) -> String {
+        let waiting = self.columns.iter().filter(|column| column.waiting.is_some());
+        some_of(&waiting.map(|column| &column.column).collect::<Vec<_>>(), 5)
+    }
+
+    pub fn json(&self) -> Value {
+        let column = |column: &Progress| {
+            json!({
+                "target": column.column, "tests": column.tests, "done": column.done,
+                "failed": column.failed, "seconds_left": column.time_left.as_secs_f64(),
+                "waiting": column.waiting.is_some(),
+            })
+        };
+        self.columns.iter().map(column).collect()
+    }
+}
+
+impl Site {
+    pub(super) async fn underway(&self, run: &Run) -> Underway {
+        let (engine, id) = (&self.services.engine, run.id);
+        let mut columns = Vec::new();
+        if engine.schedules {
+            columns =
+                engine.call(move |core| core.scheduler.progress(id)).await.unwrap_or_default();
+        }
+        if columns.is_empty() {
+            columns.extend(run.columns.iter().map(|column| Progress {
+                column: column.name.clone(),
+                tests: column.tests,
+                done: column.tally.total().min(column.tests),
+                failed: column.tally.failures(),
+                ..Progress::default()
+            }));
+        }
+        Underway { columns }
+    }
+
+    /// An empty `suite` stands for any.
+    pub(super) async fn result(
+        &self,
+        run: &Run,
+        column: usize,
+        suite: &str,
+        test: &str,
+    ) -> Result<Option<TestResult>> {
+        let id = ColumnId { run: run.id, number: column as u32 };
+        let results = self.services.store.results(id, &run.columns[column], Some(test)).await?;
+        Ok(results.into_iter().find(|result| suite.is_empty() || result.suite == suite))
+    }
+}

@@ -1,0 +1,216 @@
+//! A run's timeline: what each device ran when.
+
+mod lanes;
+
+use super::run::{RunMarks, columns_named};
+use crate::scheduler::ColumnId;
+use crate::store::{NamedTest, Span};
+use crate::web::moment::Moment;
+use crate::web::page::{IDLE, Page};
+use crate::web::problem::Result;
+use crate::web::{Site, links};
+use askama::Template;
+use farm_model::{DeviceId, Run, Tally, TestId, Timestamp, text};
+use farm_report::html::{Quantity, TallyMarks, VerdictMarks};
+use lanes::{Bar, bars, end_of, lanes};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+use tokio::task::block_in_place;
+
+/// Further targets are shown while their tests come to no more than this.
+const MOST_TESTS: u64 = 100_000;
+const MOST_ATTEMPTS: usize = 1_000_000;
+/// A larger timeline is not read again every few seconds.
+const MOST_LIVE_ATTEMPTS: usize = 20_000;
+/// About this many bars are drawn in all, and in one lane.
+const MOST_BARS: usize = 4000;
+const MOST_LANE_BARS: usize = 1000;
+const LONGEST: usize = 10;
+
+#[derive(Deserialize)]
+pub struct Query {
+    #[serde(default)]
+    target: String,
+}
+
+#[derive(Template)]
+#[template(path = "timeline.html")]
+pub struct Timeline {
+    run: Run,
+    has_previous: bool,
+    columns: Vec<usize>,
+    /// Some of the attempts that were asked for are left out.
+    is_partial: bool,
+    start: Timestamp,
+    length: Duration,
+    devices: Vec<Device>,
+    longest: Vec<(DeviceId, Span)>,
+    names: HashMap<TestId, NamedTest>,
+}
+
+struct Device {
+    id: DeviceId,
+    attempts: usize,
+    /// The sum of its attempts' times.
+    work: Duration,
+    lanes: Vec<Vec<Bar>>,
+}
+
+impl Page for Timeline {
+    type Query = Query;
+    const SECTION: &'static str = "/runs";
+
+    async fn load(site: &Site, run: &str, query: Query) -> Result<Self> {
+        let (store, run) = (&site.services.store, site.run(run).await?);
+        let asked = columns_named(&run, &query.target)?;
+        let (mut spans, mut columns, mut tests, mut room) =
+            (BTreeMap::new(), Vec::new(), 0, MOST_ATTEMPTS);
+        for &column in &asked {
+            tests += run.columns[column].tests;
+            if tests > MOST_TESTS && !columns.is_empty() {
+                break;
+            }
+            room -= store
+                .add_spans(ColumnId { run: run.id, number: column as u32 }, room, &mut spans)
+                .await?;
+            columns.push(column);
+        }
+        let is_partial = room == 0 || columns.len() < asked.len();
+        let mut page = block_in_place(|| Self::new(run, columns, is_partial, spans));
+        let single = page.bars().filter(|bar| bar.attempts == 1).map(|bar| bar.span.test);
+        let ids = single.chain(page.longest.iter().map(|(_, span)| span.test)).collect();
+        page.names =
+            store.named_tests(ids).await?.into_iter().map(|test| (test.id, test)).collect();
+        page.has_previous = site.previous(&page.run).await?.is_some();
+        Ok(page)
+    }
+
+    fn title(&self) -> String {
+        format!("Timeline · Run {}", self.run.id)
+    }
+
+    fn json(&self) -> Value {
+        let bar = |bar: &Bar| {
+            let test = self.names.get(&bar.span.test).filter(|_| bar.attempts == 1);
+            json!({
+                "start": bar.span.started_at.since(self.start).as_secs_f64(),
+                "seconds": bar.end.since(bar.span.started_at).as_secs_f64(),
+                "attempts": bar.attempts, "verdict": bar.verdict,
+                "target": self.run.columns[bar.span.column].name,
+                "suite": test.map(|test| &test.suite), "test": test.map(|test| &test.name),
+            })
+        };
+        let device = |device: &Device| {
+            let lanes = device.lanes.iter().map(|lane| lane.iter().map(bar).collect::<Value>());
+            json!({
+                "id": device.id, "attempts": device.attempts, "seconds": device.work.as_secs_f64(),
+                "lanes": lanes.collect::<Value>(),
+            })
+        };
+        json!({
+            "run": farm_report::run_json(&self.run),
+            "targets": self.targets(), "partial": self.is_partial,
+            "started_at": self.start.rfc3339(), "seconds": self.length.as_secs_f64(),
+            "devices": self.devices.iter().map(device).collect::<Value>(),
+        })
+    }
+
+    fn refresh(&self) -> Option<u32> {
+        (self.run.is_open() && self.attempts() <= MOST_LIVE_ATTEMPTS).then_some(IDLE)
+    }
+}
+
+impl Timeline {
+    fn new(
+        run: Run,
+        columns: Vec<usize>,
+        is_partial: bool,
+        spans: BTreeMap<DeviceId, Vec<Span>>,
+    ) -> Self {
+        let all = || spans.values().flatten();
+        let start = all().map(|span| span.started_at).min().unwrap_or(run.submitted_at);
+        let length =
+            all().map(end_of).max().unwrap_or(start).since(start).max(Duration::from_millis(1));
+        let mut longest: Vec<_> =
+            spans.iter().flat_map(|(id, spans)| spans.iter().map(move |span| (id, span))).collect();
+        longest.sort_by_key(|(_, span)| Reverse(span.duration));
+        let longest =
+            longest.into_iter().take(LONGEST).map(|(id, span)| (id.clone(), *span)).collect();
+        let laid_out: Vec<_> = spans.into_iter().map(|(id, spans)| (id, lanes(spans))).collect();
+        let lane_count: usize = laid_out.iter().map(|(_, lanes)| lanes.len()).sum();
+        let grain = length / (MOST_BARS / lane_count.max(1)).clamp(10, MOST_LANE_BARS) as u32;
+        let device = |(id, lanes): (DeviceId, Vec<Vec<Span>>)| Device {
+            id,
+            attempts: lanes.iter().map(Vec::len).sum(),
+            work: lanes.iter().flatten().map(|span| span.duration).sum(),
+            lanes: lanes.into_iter().map(|lane| bars(lane, grain)).collect(),
+        };
+        let devices = laid_out.into_iter().map(device).collect();
+        Self {
+            run,
+            has_previous: false,
+            columns,
+            is_partial,
+            start,
+            length,
+            devices,
+            longest,
+            names: HashMap::new(),
+        }
+    }
+
+    fn bars(&self) -> impl Iterator<Item = &Bar> {
+        self.devices.iter().flat_map(|device| device.lanes.iter().flatten())
+    }
+
+    fn attempts(&self) -> usize {
+        self.devices.iter().map(|device| device.attempts).sum()
+    }
+
+    fn tally(&self) -> Tally {
+        self.bars().map(|bar| bar.verdict).collect()
+    }
+
+    fn targets(&self) -> Vec<&str> {
+        self.columns.iter().map(|column| &*self.run.columns[*column].name).collect()
+    }
+
+    /// Whether this is the one target that is shown, of several.
+    fn shows_only(&self, name: &str) -> bool {
+        self.run.columns.len() > 1 && self.targets() == [name]
+    }
+
+    /// A bar's left edge, width and middle, in percent.
+    fn place(&self, bar: &Bar) -> (f64, f64, f64) {
+        let percent =
+            |time: Timestamp| 100.0 * time.since(self.start).div_duration_f64(self.length);
+        let (left, right) = (percent(bar.span.started_at), percent(bar.end));
+        (left, (right - left).max(0.05), (left + right) / 2.0)
+    }
+
+    /// The axis's labels, each with its place in percent.
+    fn ticks(&self) -> impl Iterator<Item = (u32, String)> {
+        (1..=4).map(|quarter| (quarter * 25, text::duration(self.length * quarter / 4)))
+    }
+
+    fn name(&self, span: &Span) -> &str {
+        self.names.get(&span.test).map_or("", |test| &test.name)
+    }
+
+    fn link(&self, span: &Span) -> String {
+        let suite = self.names.get(&span.test).map_or("", |test| &test.suite);
+        links::result(self.run.id, suite, self.name(span), &self.run.columns[span.column].name)
+    }
+
+    fn label(&self, bar: &Bar) -> String {
+        let (time, verdict) =
+            (text::duration(bar.end.since(bar.span.started_at)), bar.verdict.words());
+        match bar.attempts {
+            1 => format!("{}: {verdict} in {time}", self.name(&bar.span)),
+            count => format!("{} in {time}; the most urgent: {verdict}", count.of("attempt")),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Why a request cannot be answered, as a page, as JSON or as gRPC.
+
+use super::page::{API, Frame};
+use crate::store::StoreError;
+use askama::Template;
+use axum::Json;
+use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+
+pub type Result<T> = std::result::Result<T, Problem>;
+
+#[derive(Template)]
+#[template(path = "problem.html")]
+pub struct Problem {
+    pub status: StatusCode,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn not_found(message: impl Into<String>) -> Self {
+        Self { status: StatusCode::NOT_FOUND, message: message.into() }
+    }
+
+    pub fn bad_request(message: impl Into<String>) -> Self {
+        Self { status: StatusCode::BAD_REQUEST, message: message.into() }
+    }
+
+    pub fn internal(message: String) -> Self {
+        tracing::error!("a page has failed: {message}");
+        Self { status: StatusCode::INTERNAL_SERVER_ERROR, message }
+    }
+
+    fn title(&self) -> &'static str {
+        self.status.canonical_reason().unwrap_or_default()
+    }
+
+    /// In the form that the path asks for.
+    pub fn answer(self, uri: &Uri) -> Response {
+        if uri.path().starts_with(API) {
+            return (self.status, Json(json!({ "error": self.message }))).into_response();
+        }
+        (self.status, Frame::around(self.title().into(), &self)).into_response()
+    }
+}
+
+impl From<StoreError> for Problem {
+    fn from(error: StoreError) -> Self {
+        Self::internal(format!("the coordinator's database failed: {error}"))
+    }
+}
+
+impl From<tonic::Status> for Problem {
+    fn from(status: tonic::Status) -> Self {
+        Self { status: StatusCode::SERVICE_UNAVAILABLE, message: status.message().into() }
+    }
+}
+
+/// gRPC shares the port, and its clients tell an older coordinator by `UNIMPLEMENTED`.
+pub async fn unknown_path(uri: Uri, headers: HeaderMap) -> Response {
+    let kind = headers.get(header::CONTENT_TYPE);
+    if kind.is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc")) {
+        return tonic::Status::unimplemented("").into_http();
+    }
+    Problem::not_found(format!("there is no page {}", uri.path())).answer(&uri)
+}

@@ -1,0 +1,158 @@
+//! Keeps runs' sheets at hand: the latest used in memory, and large ones in the database too.
+
+use super::problem::{Problem, Result};
+use crate::service::Services;
+use crate::store::{Sheet, Store};
+use farm_model::{Run, RunId, RunState, Timestamp};
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+const MEMORY_BYTES: usize = 64 << 20;
+const MOST_SHEETS: usize = 100;
+/// A run with fewer results is read in a fraction of a second.
+const LARGE: u64 = 50_000;
+/// An open run's sheet stays in use for this many times as long as it took to make, so that
+/// watching a run costs a small part of one core however many people do.
+const REST: u32 = 9;
+
+/// A run with its sheet.
+#[derive(Clone)]
+pub struct Results {
+    pub run: Arc<Run>,
+    pub sheet: Arc<Sheet>,
+    pub read_at: Timestamp,
+}
+
+#[derive(Clone)]
+struct Kept {
+    results: Results,
+    bytes: usize,
+    /// None for a run that has ended, and so never changes.
+    fresh_until: Option<Instant>,
+}
+
+impl Kept {
+    fn is_fresh(&self) -> bool {
+        self.fresh_until.is_none_or(|end| Instant::now() < end)
+    }
+}
+
+pub struct Sheets {
+    store: Store,
+    may_write: bool,
+    /// The latest used first.
+    kept: Mutex<VecDeque<Kept>>,
+    /// Large sheets are made one at a time.
+    making: Arc<tokio::sync::Mutex<()>>,
+}
+
+fn is_large(run: &Run) -> bool {
+    run.columns.iter().map(|column| column.tests.max(column.tally.total())).sum::<u64>() >= LARGE
+}
+
+impl Sheets {
+    pub fn start(services: &Services) -> Arc<Self> {
+        let (store, may_write) = (services.store.clone(), services.engine.schedules);
+        let sheets =
+            Arc::new(Self { store, may_write, kept: Mutex::default(), making: Arc::default() });
+        let (mut endings, eager) = (services.engine.endings.clone(), sheets.clone());
+        // A large run's sheet is made when it ends, not when its first visitor comes.
+        tokio::spawn(async move {
+            let mut last_end = farm_state::now();
+            while endings.changed().await.is_ok() {
+                let since = last_end;
+                for id in eager.store.runs_ended_since(since).await.unwrap_or_default() {
+                    let Ok(Some(run)) = eager.store.run(Some(id)).await else { continue };
+                    last_end = last_end.max(run.finished_at.unwrap_or_default());
+                    if is_large(&run) {
+                        let _ = eager.of(run).await;
+                    }
+                }
+            }
+        });
+        sheets
+    }
+
+    /// The sheet of a large open run may be older than the run.
+    pub async fn of(self: &Arc<Self>, run: Run) -> Result<Results> {
+        let run = Arc::new(run);
+        if let Some(kept) = self.find(&run) {
+            if !kept.is_fresh() && !is_large(&run) {
+                return self.make(run).await;
+            }
+            if !kept.is_fresh()
+                && let Ok(turn) = self.making.clone().try_lock_owned()
+            {
+                let (sheets, run) = (self.clone(), run.clone());
+                tokio::spawn(async move { drop((sheets.make(run).await, turn)) });
+            }
+            return Ok(Results { run, ..kept.results });
+        }
+        if !is_large(&run) {
+            return self.make(run).await;
+        }
+        if let Some(sheet) = self.store.saved_sheet(run.id).await? {
+            return Ok(self.keep(run, sheet, Instant::now()));
+        }
+        // A task of its own, so that a visitor who gives up leaves the sheet for the next.
+        let (turn, sheets) = (self.making.clone().lock_owned().await, self.clone());
+        let made = tokio::spawn(async move {
+            let _turn = turn;
+            match sheets.find(&run) {
+                Some(kept) => Ok(kept.results),
+                None => sheets.make(run).await,
+            }
+        });
+        made.await.map_err(|error| Problem::internal(error.to_string()))?
+    }
+
+    /// None if the run is gone.
+    pub async fn of_id(self: &Arc<Self>, id: RunId) -> Result<Option<Results>> {
+        match self.store.run(Some(id)).await? {
+            Some(run) => self.of(run).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    async fn make(&self, run: Arc<Run>) -> Result<Results> {
+        let start = Instant::now();
+        let sheet = self.store.make_sheet(&run).await?;
+        if self.may_write && run.state != RunState::Running && is_large(&run) {
+            let saved = self.store.save_sheet(run.id, &sheet).await;
+            saved.unwrap_or_else(|error| tracing::warn!("cannot store a run's sheet: {error}"));
+        }
+        Ok(self.keep(run, sheet, start))
+    }
+
+    fn kept(&self) -> MutexGuard<'_, VecDeque<Kept>> {
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn find(&self, run: &Run) -> Option<Kept> {
+        let identity = |run: &Run| (run.id, run.submitted_at, run.state);
+        let mut all = self.kept();
+        let place = all.iter().position(|kept| identity(&kept.results.run) == identity(run))?;
+        let kept = all.remove(place)?;
+        all.push_front(kept.clone());
+        Some(kept)
+    }
+
+    fn keep(&self, run: Arc<Run>, sheet: Sheet, start: Instant) -> Results {
+        let took = start.elapsed();
+        let fresh_until = (run.state == RunState::Running).then(|| Instant::now() + took * REST);
+        let read_at = Timestamp(farm_state::now().0 - farm_model::micros(took));
+        // A column's description of its device takes a few thousand.
+        let bytes = sheet.bytes() + run.columns.len() * 8000;
+        let results = Results { run, sheet: Arc::new(sheet), read_at };
+        let mut all = self.kept();
+        all.retain(|kept| kept.results.run.id != results.run.id);
+        all.push_front(Kept { results: results.clone(), bytes, fresh_until });
+        // A page needs two, whatever their size.
+        let used = |all: &VecDeque<Kept>| all.iter().map(|kept| kept.bytes).sum::<usize>();
+        while all.len() > MOST_SHEETS || (all.len() > 2 && used(&all) > MEMORY_BYTES) {
+            all.pop_back();
+        }
+        results
+    }
+}

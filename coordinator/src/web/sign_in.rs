@@ -1,0 +1,148 @@
+//! Who may see the pages.
+//!
+//! The cookie holds the token's hash. Browsers send cookies to every port of a host, and the hash
+//! of even an admin's token opens only the pages. There is no session to store or to expire.
+
+use super::page::{API, Frame};
+use super::problem::Problem;
+use super::{Site, links};
+use crate::access;
+use askama::Template;
+use axum::extract::{Form, Query, State};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Redirect, Response};
+use farm_model::Role;
+use farm_proto::FarmUrl;
+use serde::Deserialize;
+use std::sync::Arc;
+
+const COOKIE_SECONDS: u32 = 90 * 86_400;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Fields {
+    /// A token, or a whole URL with one.
+    token: Option<String>,
+    next: String,
+}
+
+#[derive(Template)]
+#[template(path = "sign_in.html")]
+struct SignIn<'a> {
+    next: &'a str,
+    error: Option<&'a str>,
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// Has the port in it, so that two coordinators on one host do not sign each other out.
+fn cookie_name(site: &Site) -> String {
+    format!("farm-{}", site.services.url.address.rsplit(':').next().unwrap_or_default())
+}
+
+pub fn may_view(site: &Site, headers: &HeaderMap) -> bool {
+    let (access, prefix) = (&site.services.access, cookie_name(site) + "=");
+    let bearer = header(headers, "authorization").and_then(|value| value.split_once(' '));
+    let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    // Another program's cookie on this host may hold any bytes.
+    let cookies = headers.get_all(header::COOKIE).iter();
+    let cookies = cookies.flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
+    let hashes = cookies.filter_map(|pair| str::from_utf8(pair).ok()?.trim().strip_prefix(&prefix));
+    let mut roles = (hashes.filter_map(|hash| access.role_of_hash(hash)))
+        .chain(bearer.and_then(|(_, secret)| access.role_of(secret.trim())));
+    site.services.settings.web.open || roles.any(|role| role.covers(Role::Viewer))
+}
+
+/// The answer to one who may not view what was asked for.
+pub fn refusal(uri: &Uri) -> Response {
+    if uri.path().starts_with(API) {
+        let message = "this needs a viewer's token as \"Authorization: Bearer TOKEN\"; \
+                       see farm token create";
+        let problem = Problem { status: StatusCode::UNAUTHORIZED, message: message.into() };
+        return ([(header::WWW_AUTHENTICATE, "Bearer")], problem.answer(uri)).into_response();
+    }
+    let next = uri.path_and_query().map_or("/", |path| path.as_str());
+    Redirect::to(&links::with_query("/sign-in", [("next", next)])).into_response()
+}
+
+/// Browsers read `//host` and `/\host` as another site, and drop tabs and line breaks first.
+fn on_this_site(next: &str) -> &str {
+    let is_path = next.starts_with('/') && !next[1..].starts_with(['/', '\\']);
+    if is_path && next.bytes().all(|byte| byte.is_ascii_graphic()) { next } else { "/" }
+}
+
+fn show(status: StatusCode, next: &str, error: Option<&str>) -> Response {
+    let page = SignIn { next: on_this_site(next), error };
+    (status, Frame::around("Sign in".into(), &page)).into_response()
+}
+
+/// With a token in the query, as in the link that `farm serve` prints, it signs in at once.
+pub async fn form(
+    State(site): State<Arc<Site>>,
+    headers: HeaderMap,
+    Query(fields): Query<Fields>,
+) -> Response {
+    match &fields.token {
+        Some(pasted) => sign_in(&site, &headers, pasted, &fields.next),
+        None if may_view(&site, &headers) => {
+            Redirect::to(on_this_site(&fields.next)).into_response()
+        }
+        None => show(StatusCode::OK, &fields.next, None),
+    }
+}
+
+pub async fn submit(
+    State(site): State<Arc<Site>>,
+    headers: HeaderMap,
+    Form(fields): Form<Fields>,
+) -> Response {
+    sign_in(&site, &headers, &fields.token.unwrap_or_default(), &fields.next)
+}
+
+fn sign_in(site: &Site, headers: &HeaderMap, pasted: &str, next: &str) -> Response {
+    let pasted = pasted.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    let secret = pasted.parse::<FarmUrl>().map_or(pasted.into(), |url| url.token);
+    let error = match site.services.access.role_of(&secret) {
+        Some(role) if role.covers(Role::Viewer) => {
+            return set_cookie(site, headers, &access::hash(&secret), on_this_site(next));
+        }
+        Some(_) => "That is an agent's token, which cannot read results. Ask for a viewer's.",
+        None => "That token is unknown, cut short or revoked. Paste the whole line.",
+    };
+    show(StatusCode::FORBIDDEN, next, Some(error))
+}
+
+pub async fn sign_out(State(site): State<Arc<Site>>, headers: HeaderMap) -> Response {
+    if header(&headers, "sec-fetch-site") == Some("cross-site") {
+        return StatusCode::FORBIDDEN.into_response();
+    }
+    set_cookie(&site, &headers, "", "/sign-in")
+}
+
+/// An empty value removes it. `Lax` lets a link in a chat message open its page.
+fn set_cookie(site: &Site, headers: &HeaderMap, value: &str, next: &str) -> Response {
+    let is_secure = site.services.url.tls || header(headers, "x-forwarded-proto") == Some("https");
+    let cookie = format!(
+        "{}={value}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{}",
+        cookie_name(site),
+        if value.is_empty() { 0 } else { COOKIE_SECONDS },
+        if is_secure { "; Secure" } else { "" }
+    );
+    ([(header::SET_COOKIE, cookie)], Redirect::to(next)).into_response()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn signing_in_never_leads_to_another_site() {
+        for next in ["", "//a.invalid", "/\\a.invalid", "/\t/a.invalid", "https://a.invalid", "é"]
+        {
+            assert_eq!(on_this_site(next), "/", "{next:?}");
+        }
+        assert_eq!(on_this_site("/runs/7?q=a%2F/b"), "/runs/7?q=a%2F/b");
+    }
+}
