@@ -35,9 +35,27 @@ impl LogFiles {
         Ok(())
     }
 
+    /// Removes those of these logs that are files.
+    pub fn remove(&self, run: RunId, attempts: &[AttemptId]) -> io::Result<()> {
+        if !self.0.join(run.to_string()).try_exists()? {
+            return Ok(());
+        }
+        let remove = |attempt: &AttemptId| std::fs::remove_file(self.path(run, *attempt));
+        attempts.iter().map(remove).try_for_each(unless_absent)
+    }
+
+    pub fn remove_run(&self, run: RunId) -> io::Result<()> {
+        unless_absent(std::fs::remove_dir_all(self.0.join(run.to_string())))
+    }
+
     pub fn keep(&self, file: NamedTempFile, run: RunId, attempt: AttemptId) -> io::Result<()> {
         file.as_file().sync_all()?;
         file.persist(self.path(run, attempt))?;
         std::fs::File::open(self.0.join(run.to_string()))?.sync_all()
     }
+}
+
+fn unless_absent(removal: io::Result<()>) -> io::Result<()> {
+    removal
+        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }

@@ -57,6 +57,20 @@ pub struct Sweep {
     pub next_at: Option<Timestamp>,
 }
 
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct SweepStatus {
+    pub sweep: Sweep,
+    /// The latest, newest first.
+    pub firings: Vec<Firing>,
+}
+
+/// A sweep as a change has left it, or as it was when it was removed.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct AppliedSweep {
+    pub sweep: Sweep,
+    pub edit: SweepEdit,
+}
+
 words! {
     #[derive(Default)]
     SweepEdit {

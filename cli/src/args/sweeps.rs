@@ -1,16 +1,205 @@
 //! The commands and options for sweeps and retention.
 
+use super::values::duration;
+use super::{RunName, RunOptions};
+use crate::exit::{Failure, Result};
 use clap::{Args, Subcommand};
+use farm_model::{Notify, Webhook, text};
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+const EXAMPLES: &str = "\
+Examples:
+  farm sweep add nightly --schedule '0 2 * * *' --time-zone Europe/Berlin --suite cts --deadline 5h
+  farm sweep apply sweeps.toml
+  farm sweep run nightly
+  farm sweep show nightly";
+
+/// The run options that make sense only for one run, and what to do in their place.
+pub const NOT_FOR_SWEEPS: [(&str, &str); 4] = [
+    ("out", "farm export writes the reports of any of its runs"),
+    ("failed-in", "each of its runs has all its tests"),
+    ("resume", "each of its runs starts afresh"),
+    ("dry-run", "farm submit --dry-run shows what its options pick"),
+];
 
 #[derive(Subcommand)]
-pub enum SweepCommand {}
+pub enum SweepCommand {
+    /// Run tests on a schedule, and hear what changed
+    #[command(subcommand, after_help = EXAMPLES)]
+    Sweep(SweepAction),
+    /// Keep a run and all its logs from retention; without a run, list the pinned ones
+    Pin {
+        run: Option<RunName>,
+        /// Why it is kept
+        #[arg(long, value_name = "TEXT", requires = "run")]
+        note: Option<String>,
+        #[arg(long, conflicts_with = "run")]
+        json: bool,
+    },
+    /// Let a pinned run expire again
+    Unpin { run: RunName },
+}
+
+#[derive(Subcommand)]
+pub enum SweepAction {
+    /// Store a sweep, with the content of the files that it names
+    #[command(mut_args(hide_if_not_for_sweeps))]
+    Add {
+        name: String,
+        /// Replace the sweep of this name, if there is one, and keep its history
+        #[arg(long)]
+        replace: bool,
+        #[command(flatten)]
+        options: Box<SweepOptions>,
+    },
+    /// Add or replace the sweeps of a TOML file, all or none
+    Apply {
+        file: PathBuf,
+        /// Remove the sweeps that the file does not have
+        #[arg(long)]
+        prune: bool,
+        /// Show what would change, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// List the sweeps, each with its latest firing
+    List {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show a sweep, its latest firings, and what its last run changed
+    Show {
+        name: String,
+        #[arg(long)]
+        json: bool,
+        /// How many firings
+        #[arg(long, default_value_t = 10, value_name = "N")]
+        #[arg(value_parser = clap::value_parser!(u32).range(1..=100))]
+        limit: u32,
+    },
+    /// Fire a sweep now, and follow its run. Ctrl-C leaves it running
+    Run {
+        name: String,
+        /// Print the run's number and return once it has started
+        #[arg(long, conflicts_with = "out")]
+        detach: bool,
+        /// Write the reports into this folder
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+    /// Stop a sweep's schedule; an open run goes on
+    Pause { name: String },
+    /// Go on with a paused sweep at its next time
+    Resume { name: String },
+    /// Remove a sweep; its runs stay
+    Remove { name: String },
+}
+
+fn hide_if_not_for_sweeps(arg: clap::Arg) -> clap::Arg {
+    let refused = NOT_FOR_SWEEPS.iter().any(|(name, _)| arg.get_long() == Some(name));
+    if refused { arg.hide(true) } else { arg }
+}
+
+/// Also the keys of a sweep in a file.
+#[derive(Args)]
+pub struct SweepOptions {
+    /// Minute, hour, day, month and weekday, as for cron: '30 2 * * mon-fri'
+    #[arg(long, value_name = "CRON")]
+    pub schedule: String,
+    /// The schedule's, such as Europe/Berlin
+    #[arg(long, value_name = "ZONE", default_value = "UTC")]
+    pub time_zone: String,
+    /// Cancel a run that is still open this long after the sweep came due
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub deadline: Option<Duration>,
+    /// Where to post regressions: a URL, or a file that holds one. Needs the role admin
+    #[arg(long, value_name = "URL|FILE")]
+    webhook: Option<String>,
+    /// The same, from this environment variable
+    #[arg(long, value_name = "NAME", conflicts_with = "webhook")]
+    webhook_env: Option<String>,
+    /// Which firings to post: trouble, or always
+    #[arg(long, value_name = "WHEN", default_value = "trouble")]
+    pub notify: Notify,
+    #[command(flatten)]
+    pub run: RunOptions,
+}
+
+impl SweepOptions {
+    /// What is no file may be a mistyped URL, so no message shows it.
+    pub fn webhook(&self) -> Result<Option<Webhook>> {
+        let url = match (&self.webhook, &self.webhook_env) {
+            (Some(url), _) if url.contains("://") => url.clone(),
+            (Some(file), _) => match std::fs::read(file) {
+                Ok(bytes) => text::decode(&bytes).into(),
+                Err(error) => {
+                    let message =
+                        format!("the webhook is neither a URL nor a readable file: {error}");
+                    return Err(Failure::usage(message));
+                }
+            },
+            (_, Some(name)) if name.contains("://") => {
+                return Err(Failure::usage("webhook-env takes a variable's name, not the URL"));
+            }
+            (_, Some(name)) => std::env::var(name).map_err(|_| {
+                Failure::usage(format!(
+                    "the variable {name}, which should hold the webhook, is not set"
+                ))
+            })?,
+            (None, None) => return Ok(None),
+        };
+        Ok(Some(Webhook(url.trim().into())))
+    }
+}
 
 /// Those of `farm coordinator`.
 #[derive(Args)]
-pub struct RetentionOptions {}
+pub struct RetentionOptions {
+    /// Remove a run this long after its end, unless it is pinned; or `forever`
+    #[arg(long, value_name = "TIME", default_value = "400d", env = "FARM_KEEP_RUNS")]
+    keep_runs: Keep,
+    /// Remove the logs of its passing tests after this long; or `forever`
+    #[arg(long, value_name = "TIME", default_value = "30d", env = "FARM_KEEP_PASSING_LOGS")]
+    keep_passing_logs: Keep,
+}
 
 impl RetentionOptions {
     pub fn settings(self) -> farm_coordinator::SweepSettings {
-        Default::default()
+        let (keep_runs, keep_passing_logs) = (self.keep_runs.0, self.keep_passing_logs.0);
+        farm_coordinator::SweepSettings { fires: true, keep_runs, keep_passing_logs }
+    }
+}
+
+/// None is for ever.
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct Keep(Option<Duration>);
+
+impl FromStr for Keep {
+    type Err = &'static str;
+
+    /// Guesses nothing, since it deletes: `90` may mean days, `6m` months, and `0` for ever.
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        match humantime::parse_duration(text) {
+            _ if text == "forever" => Ok(Self(None)),
+            Ok(_) if text.ends_with('m') => Err("write the unit out: min or months"),
+            Ok(age) if !age.is_zero() => Ok(Self(Some(age))),
+            _ => Err("write an age with its unit, such as 90d, or forever"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_age_that_could_be_misread_is_refused() {
+        assert_eq!("90d".parse(), Ok(Keep(Some(Duration::from_secs(90 * 86_400)))));
+        assert_eq!("forever".parse(), Ok(Keep(None)));
+        for text in ["90", "6m", "0", "0d", "-1d", "never", ""] {
+            assert!(text.parse::<Keep>().is_err(), "{text}");
+        }
     }
 }

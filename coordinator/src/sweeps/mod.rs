@@ -1,9 +1,155 @@
-//! Sweeps.
+//! Sweeps: fires them, sees each firing through, tells the webhook, and expires old runs.
+//!
+//! Nothing is remembered between steps. Each reads the database and ends in one transaction, so a
+//! coordinator can die anywhere, and the next goes on from there.
 
+mod comparison;
+mod definitions;
+mod firing;
+mod readiness;
+mod retention;
+mod schedule;
+#[cfg(test)]
+mod tests;
+mod webhook;
+
+pub use definitions::{Apply, apply, find, remove, set_paused};
+pub use firing::fire_by_hand;
+
+use crate::scheduler::Event;
 use crate::service::Services;
+use farm_model::{AgentStatus, RunId, RunSpec, Timestamp};
+use std::collections::HashMap;
+use std::time::{Duration, Instant, SystemTime};
+use tokio::task::JoinSet;
+use tonic::Status;
 
+const POLL: Duration = Duration::from_secs(1);
+const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(5);
+/// Even idle sweeps are looked at this often, in case the clock has been set back.
+const REVIEW: Duration = Duration::from_secs(3600);
+
+/// By default no sweep fires and nothing expires, as under `farm run`.
 #[derive(Debug, Clone, Default)]
-pub struct Settings {}
+pub struct Settings {
+    pub fires: bool,
+    /// None is for ever.
+    pub keep_runs: Option<Duration>,
+    pub keep_passing_logs: Option<Duration>,
+}
+
+/// The time, as each step is given it.
+#[derive(Debug, Clone, Copy)]
+struct Clock {
+    now: Timestamp,
+    /// When this coordinator began to schedule.
+    active_since: Timestamp,
+}
+
+/// What a firing needs of the lab.
+trait Lab {
+    async fn agents(&self) -> Result<Vec<AgentStatus>, Status>;
+    async fn start(&self, spec: RunSpec) -> Result<RunId, Status>;
+    /// Returns once the run has ended.
+    async fn cancel(&self, run: RunId) -> Result<(), Status>;
+}
+
+impl Lab for Services {
+    async fn agents(&self) -> Result<Vec<AgentStatus>, Status> {
+        self.engine.call(|core| core.scheduler.agents()).await
+    }
+
+    async fn start(&self, spec: RunSpec) -> Result<RunId, Status> {
+        self.start_run(spec).await
+    }
+
+    async fn cancel(&self, run: RunId) -> Result<(), Status> {
+        self.engine.call(move |core| core.handle(Event::Cancelled(run))).await
+    }
+}
+
+/// Schedules go by the system's clock, which unlike `farm_state::now` follows corrections and
+/// counts the time that a machine is suspended.
+pub fn time_of_day() -> Timestamp {
+    SystemTime::now().into()
+}
 
 /// Runs while this coordinator schedules a lab, and may be dropped at any await.
-pub async fn upkeep(_services: Services) {}
+pub async fn upkeep(services: Services) {
+    let settings = &services.settings.sweeps;
+    if settings.fires {
+        tokio::join!(
+            tend_all(&services),
+            retention::upkeep(&services.store, &services.logs, settings)
+        );
+    }
+}
+
+async fn tend_all(services: &Services) {
+    let (started, mut endings) = (Instant::now(), services.engine.endings.clone());
+    let (mut firings, mut deliveries) = (Tasks::default(), Tasks::default());
+    let mut next_review = started;
+    loop {
+        let now = time_of_day();
+        let active_since = Timestamp(now.0 - farm_model::micros(started.elapsed()));
+        let clock = Clock { now, active_since };
+        let look = async {
+            let mut names = services.store.busy_sweeps(now).await?;
+            if Instant::now() >= next_review {
+                names = services.store.sweeps().await?.into_iter().map(|s| s.spec.name).collect();
+                next_review = Instant::now() + REVIEW;
+            }
+            for name in names {
+                let services = services.clone();
+                firings.start(name.clone(), async move {
+                    firing::tend(&services.store, &services, &name, clock).await
+                });
+            }
+            for (name, id, _) in
+                services.store.undelivered().await?.into_iter().filter(|(.., at)| *at <= now)
+            {
+                let Services { store, url, .. } = services.clone();
+                deliveries
+                    .start(name, async move { webhook::deliver(&store, &url, id, now).await });
+            }
+            Ok::<_, Status>(())
+        };
+        if let Err(error) = look.await {
+            tracing::error!("cannot look after sweeps: {}", error.message());
+            tokio::time::sleep(PAUSE_AFTER_ERROR).await;
+        }
+        if let Ok(Err(_)) = tokio::time::timeout(POLL, endings.changed()).await {
+            return;
+        }
+    }
+}
+
+/// At most one task for each sweep, so that a slow listing or webhook holds up no other sweep.
+#[derive(Default)]
+struct Tasks {
+    tasks: JoinSet<()>,
+    sweeps: HashMap<tokio::task::Id, String>,
+}
+
+impl Tasks {
+    fn start(
+        &mut self,
+        sweep: String,
+        task: impl Future<Output = Result<(), Status>> + Send + 'static,
+    ) {
+        while let Some(ended) = self.tasks.try_join_next_with_id() {
+            self.sweeps.remove(&ended.map_or_else(|panic| panic.id(), |(id, ())| id));
+        }
+        if self.sweeps.values().any(|busy| *busy == sweep) {
+            return;
+        }
+        let name = sweep.clone();
+        let handle = self.tasks.spawn(async move {
+            if let Err(error) = task.await {
+                tracing::error!("sweep {name} is held up: {}", error.message());
+                tokio::time::sleep(PAUSE_AFTER_ERROR).await;
+            }
+        });
+        self.sweeps.insert(handle.id(), sweep);
+    }
+}

@@ -1,9 +1,9 @@
 //! Each firing of a sweep, from its coming due to the message about it.
 
-use super::time;
-use crate::store::forms::{json, word};
+use super::{References, time};
+use crate::store::forms::{json, to_json, word};
 use crate::store::{Connection, Result, Row, Store};
-use farm_model::{Comparison, Delivery, Firing, FiringId, RunId, Timestamp, Trigger};
+use farm_model::{Comparison, Delivery, Firing, FiringId, FiringState, RunId, Timestamp, Trigger};
 use serde::{Deserialize, Serialize};
 use sqlx::Row as _;
 
@@ -32,6 +32,23 @@ fn read_firing(row: &Row) -> Result<Firing> {
         delivery,
     })
 }
+
+fn detail(firing: &Firing) -> String {
+    let Firing { trigger, reason, comparison, delivery, .. } = firing.clone();
+    to_json(&FiringDetail { trigger, reason, comparison, delivery })
+}
+
+fn deliver_at(firing: &Firing) -> Option<i64> {
+    firing.delivery.as_ref()?.next_try_at.map(|at| at.0)
+}
+
+/// The firings that bear on a new one.
+pub struct Recent {
+    pub open: Option<Firing>,
+    pub latest: Option<Firing>,
+}
+
+const OPEN: &str = "SELECT * FROM firings WHERE sweep = $1 AND state IN ('waiting', 'running')";
 
 /// Part of the transaction that stores a new run.
 pub async fn link_firing(firing: Option<FiringId>, run: RunId, db: &mut Connection) -> Result<()> {
@@ -62,5 +79,96 @@ impl Store {
     pub async fn firing_of(&self, run: RunId) -> Result<Option<Firing>> {
         let query = sqlx::query("SELECT * FROM firings WHERE run = $1").bind(run.0);
         query.fetch_optional(&self.readers).await?.as_ref().map(read_firing).transpose()
+    }
+
+    pub async fn firing(&self, id: FiringId) -> Result<Option<Firing>> {
+        let query = sqlx::query("SELECT * FROM firings WHERE id = $1").bind(id.0);
+        query.fetch_optional(&self.readers).await?.as_ref().map(read_firing).transpose()
+    }
+
+    /// A sweep has at most one.
+    pub async fn open_firing(&self, sweep: &str) -> Result<Option<Firing>> {
+        let query = sqlx::query(OPEN).bind(sweep);
+        query.fetch_optional(&self.readers).await?.as_ref().map(read_firing).transpose()
+    }
+
+    /// The latest firing that has ended, with a run or without.
+    pub async fn last_ended(&self, sweep: &str) -> Result<Option<Firing>> {
+        let query = sqlx::query(
+            "SELECT * FROM firings WHERE sweep = $1 AND ended_at IS NOT NULL \
+             ORDER BY ended_at DESC, id DESC LIMIT 1",
+        );
+        query.bind(sweep).fetch_optional(&self.readers).await?.as_ref().map(read_firing).transpose()
+    }
+
+    /// The messages that have yet to be delivered: each one's sweep, firing and next try.
+    pub async fn undelivered(&self) -> Result<Vec<(String, FiringId, Timestamp)>> {
+        let query = "SELECT sweep, id, deliver_at FROM firings WHERE deliver_at IS NOT NULL";
+        let mut rows: Vec<(String, i64, i64)> =
+            sqlx::query_as(query).fetch_all(&self.readers).await?;
+        rows.sort();
+        Ok(rows.into_iter().map(|(sweep, id, at)| (sweep, FiringId(id), Timestamp(at))).collect())
+    }
+
+    /// Moves the sweep's next time as `step` says, and adds the firing that `decide` makes, both or
+    /// neither. Does nothing if the sweep is gone, or its next time is not the one to step from.
+    pub async fn fire(
+        &self,
+        sweep: &str,
+        step: Option<(Timestamp, Timestamp)>,
+        decide: impl FnOnce(Recent) -> Option<Firing>,
+    ) -> Result<Option<Firing>> {
+        let claim = match step {
+            Some((from, to)) => {
+                let step = "UPDATE sweeps SET next_at = $2 WHERE name = $1 AND next_at = $3";
+                sqlx::query(step).bind(sweep).bind(to.0).bind(from.0)
+            }
+            None => sqlx::query("UPDATE sweeps SET paused = paused WHERE name = $1").bind(sweep),
+        };
+        let mut db = self.write().await?;
+        if claim.execute(&mut *db).await?.rows_affected() == 0 {
+            return Ok(None);
+        }
+        let open = sqlx::query(OPEN).bind(sweep).fetch_optional(&mut *db).await?;
+        let latest = sqlx::query("SELECT * FROM firings WHERE sweep = $1 ORDER BY id DESC LIMIT 1");
+        let latest = latest.bind(sweep).fetch_optional(&mut *db).await?;
+        let read = |row: Option<Row>| row.as_ref().map(read_firing).transpose();
+        let mut firing = decide(Recent { open: read(open)?, latest: read(latest)? });
+        if let Some(firing) = &mut firing {
+            let last = sqlx::query_scalar("SELECT max(id) FROM firings");
+            let last: Option<i64> = last.fetch_one(&mut *db).await?;
+            // Counting alone would give a removed sweep's numbers out again.
+            firing.id = FiringId(firing.fired_at.0.max(last.unwrap_or(0) + 1));
+            let insert =
+                sqlx::query("INSERT INTO firings VALUES ($1, $2, $3, NULL, $4, NULL, $5, $6, $7)");
+            let insert = insert.bind(firing.id.0).bind(sweep).bind(firing.state.as_str());
+            let insert = insert.bind(firing.fired_at.0).bind(firing.ended_at.map(|at| at.0));
+            insert.bind(deliver_at(firing)).bind(detail(firing)).execute(&mut *db).await?;
+        }
+        db.commit().await?;
+        Ok(firing)
+    }
+
+    /// Stores the firing, and with it the sweep's new references, if it is still in the state `was`.
+    pub async fn update_firing(
+        &self,
+        was: FiringState,
+        firing: &Firing,
+        references: Option<&References>,
+    ) -> Result<bool> {
+        let update = sqlx::query(
+            "UPDATE firings SET state = $1, deadline_at = $2, ended_at = $3, deliver_at = $4, \
+             detail = $5 WHERE id = $6 AND state = $7",
+        );
+        let update = update.bind(firing.state.as_str()).bind(firing.deadline_at.map(|at| at.0));
+        let update = update.bind(firing.ended_at.map(|at| at.0)).bind(deliver_at(firing));
+        let update = update.bind(detail(firing)).bind(firing.id.0).bind(was.as_str());
+        let mut db = self.write().await?;
+        let found = update.execute(&mut *db).await?.rows_affected() > 0;
+        if let Some(references) = references.filter(|_| found) {
+            references.replace(&firing.sweep, &mut db).await?;
+        }
+        db.commit().await?;
+        Ok(found)
     }
 }

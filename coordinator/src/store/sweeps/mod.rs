@@ -1,13 +1,25 @@
 //! Sweeps in the database.
 
 mod firings;
+mod references;
 
 pub use firings::*;
+pub use references::References;
 
-use super::forms::unpack;
+use super::forms::{pack, unpack};
 use super::{Result, Row, Store};
-use farm_model::{Sweep, Timestamp};
+use farm_model::{Sweep, SweepSpec, Timestamp, Webhook};
 use sqlx::Row as _;
+
+pub enum SweepWrite {
+    /// Adds the sweep or replaces it. Without a time, the one that is stored stands.
+    Put {
+        spec: Box<SweepSpec>,
+        webhook: Option<Webhook>,
+        next_at: Option<Timestamp>,
+    },
+    Remove(String),
+}
 
 fn time(row: &Row, column: &str) -> Result<Option<Timestamp>> {
     Ok(row.try_get::<Option<i64>, _>(column)?.map(Timestamp))
@@ -34,5 +46,62 @@ impl Store {
     pub async fn sweep(&self, name: &str) -> Result<Option<Sweep>> {
         let query = sqlx::query("SELECT * FROM sweeps WHERE name = $1").bind(name);
         query.fetch_optional(&self.readers).await?.as_ref().map(read_sweep).transpose()
+    }
+
+    pub async fn webhook(&self, name: &str) -> Result<Option<Webhook>> {
+        let query = sqlx::query_scalar("SELECT webhook FROM sweeps WHERE name = $1").bind(name);
+        let url: Option<Option<String>> = query.fetch_optional(&self.readers).await?;
+        Ok(url.flatten().map(Webhook))
+    }
+
+    /// The sweeps that have something to do at this time, other than a message to send.
+    pub async fn busy_sweeps(&self, now: Timestamp) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar(
+            "SELECT name FROM sweeps WHERE next_at <= $1 \
+             UNION SELECT sweep FROM firings WHERE state = 'waiting' \
+             UNION SELECT f.sweep FROM firings f JOIN runs r ON r.id = f.run \
+             WHERE f.state = 'running' AND (r.state <> 'running' OR f.deadline_at <= $1)",
+        );
+        Ok(query.bind(now.0).fetch_all(&self.readers).await?)
+    }
+
+    /// All or none.
+    pub async fn write_sweeps(&self, writes: Vec<SweepWrite>) -> Result<()> {
+        let mut statements = Vec::new();
+        for write in writes {
+            match write {
+                SweepWrite::Put { spec, webhook, next_at } => {
+                    let put = sqlx::query(
+                        "INSERT INTO sweeps VALUES ($1, 0, $2, $3, $4) ON CONFLICT (name) \
+                         DO UPDATE SET next_at = coalesce(excluded.next_at, sweeps.next_at), \
+                         webhook = excluded.webhook, spec = excluded.spec",
+                    );
+                    let put = put.bind(spec.name.clone()).bind(next_at.map(|at| at.0));
+                    statements.push(put.bind(webhook.map(|url| url.0)).bind(pack(&spec)));
+                }
+                SweepWrite::Remove(name) => statements.extend(
+                    [
+                        "DELETE FROM sweeps WHERE name = $1",
+                        "DELETE FROM firings WHERE sweep = $1",
+                        "DELETE FROM sweep_references WHERE sweep = $1",
+                    ]
+                    .map(|statement| sqlx::query(statement).bind(name.clone())),
+                ),
+            }
+        }
+        let mut db = self.write().await?;
+        for statement in statements {
+            statement.execute(&mut *db).await?;
+        }
+        Ok(db.commit().await?)
+    }
+
+    /// Without a next time, the sweep is paused.
+    pub async fn pause_or_resume(&self, name: &str, next_at: Option<Timestamp>) -> Result<()> {
+        let mut db = self.write().await?;
+        let update = sqlx::query("UPDATE sweeps SET paused = $1, next_at = $2 WHERE name = $3");
+        let update = update.bind(i64::from(next_at.is_none())).bind(next_at.map(|at| at.0));
+        update.bind(name).execute(&mut *db).await?;
+        Ok(db.commit().await?)
     }
 }

@@ -1,1 +1,0 @@
-//! Sweeps, for the terminal.

@@ -1,0 +1,98 @@
+//! Sweeps, firings and pins for other tools. Scripts rely on these names: only add to them.
+
+use super::summary;
+use crate::wording::instant;
+use farm_model::{ChangedTest, Firing, Pin, Sweep, TargetChanges, Timestamp};
+use serde_json::{Value, json};
+
+fn time(time: impl Into<Option<Timestamp>>) -> Value {
+    time.into().map(|time| instant(time).to_string()).into()
+}
+
+pub fn sweep_json(sweep: &Sweep, firings: &[Firing]) -> Value {
+    let spec = &sweep.spec;
+    json!({
+        "name": spec.name,
+        "schedule": spec.schedule,
+        "time_zone": spec.time_zone,
+        "deadline_seconds": spec.deadline.map(|deadline| deadline.as_secs_f64()),
+        "suites": spec.run.suites,
+        "devices": spec.run.devices,
+        "tests": spec.run.tests,
+        "with_drivers": spec.run.with_drivers,
+        "has_webhook": sweep.has_webhook,
+        "notify": spec.notify,
+        "paused": sweep.paused,
+        "next_at": time(sweep.next_at),
+        "firings": firings.iter().map(firing_json).collect::<Value>(),
+    })
+}
+
+pub fn firing_json(firing: &Firing) -> Value {
+    let comparison = firing.comparison.as_ref().map(|comparison| {
+        json!({
+            "previous_run": comparison.previous,
+            "regressions": comparison.total(|target| target.regressions),
+            "new_failures": comparison.total(|target| target.new_failures),
+            "fixes": comparison.total(|target| target.fixes),
+            "not_run": comparison.total(|target| target.not_run),
+            "missing_targets": comparison.missing_targets,
+            "unmatched_selectors": comparison.unmatched_selectors,
+            "notes": comparison.notes,
+            "targets": comparison.targets.iter().map(target_json).collect::<Value>(),
+        })
+    });
+    let delivery = firing.delivery.as_ref().map(|delivery| {
+        json!({
+            "tries": delivery.tries,
+            "next_try_at": time(delivery.next_try_at),
+            "delivered_at": time(delivery.delivered_at),
+            "failure": delivery.failure,
+        })
+    });
+    json!({
+        "id": firing.id,
+        "sweep": firing.sweep,
+        "trigger": firing.trigger,
+        "state": firing.state,
+        "trouble": firing.is_trouble(),
+        "summary": summary(firing),
+        "fired_at": time(firing.fired_at),
+        "deadline_at": time(firing.deadline_at),
+        "ended_at": time(firing.ended_at),
+        "run": firing.run,
+        "reason": firing.reason,
+        "comparison": comparison,
+        "delivery": delivery,
+    })
+}
+
+fn target_json(target: &TargetChanges) -> Value {
+    let test = |test: &ChangedTest| {
+        json!({
+            "suite": test.suite,
+            "test": test.test,
+            "before": test.before,
+            "before_run": test.before_run,
+            "after": test.after,
+            "reason": test.reason,
+        })
+    };
+    json!({
+        "target": target.target,
+        "compared": target.compared,
+        "regressions": target.regressions,
+        "new_failures": target.new_failures,
+        "fixes": target.fixes,
+        "not_run": target.not_run,
+        "broken": target.broken.iter().map(test).collect::<Value>(),
+        "fixed": target.fixed.iter().map(test).collect::<Value>(),
+        "changes": target.changes,
+    })
+}
+
+pub fn pins_json(pins: &[Pin]) -> Value {
+    let pin =
+        |pin: &Pin| json!({ "run": pin.run, "pinned_at": time(pin.pinned_at), "note": pin.note });
+    pins.iter().map(pin).collect()
+}

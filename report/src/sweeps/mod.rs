@@ -1,0 +1,78 @@
+//! Sweeps: what changed from night to night, for a terminal, as JSON and as a chat message.
+
+mod chat;
+mod json;
+mod last_known;
+mod terminal;
+
+pub use chat::message;
+pub use json::{firing_json, pins_json, sweep_json};
+pub use last_known::LastKnown;
+pub use terminal::{applied, firing, list, next_time, pins, show};
+
+use crate::wording::count;
+use farm_model::{ChangedTest, Comparison, Firing, FiringState, TargetChanges};
+
+/// What came of a firing, in one line: `run 7: 2 regressions, 1 fix`.
+pub fn summary(firing: &Firing) -> String {
+    let (run, reason) = (firing.run.unwrap_or_default(), firing.reason.as_deref());
+    let how = match firing.state {
+        FiringState::Waiting => return reason.unwrap_or("starting").into(),
+        FiringState::Running => return format!("run {run} is under way"),
+        FiringState::NotStarted => {
+            return format!("no run started: {}", reason.unwrap_or_default());
+        }
+        FiringState::Skipped => return format!("skipped: {}", reason.unwrap_or_default()),
+        FiringState::Finished => "",
+        FiringState::Overdue => " hit its deadline",
+        FiringState::Cancelled => " was cancelled",
+    };
+    format!("run {run}{how}: {}", firing.comparison.as_ref().map(findings).unwrap_or_default())
+}
+
+fn findings(comparison: &Comparison) -> String {
+    let mut facts = counts(&comparison.targets);
+    if comparison.total(|target| target.regressions + target.new_failures) == 0 {
+        let compared = comparison.total(|target| target.compared) > 0;
+        facts.insert(0, if compared { "no regressions" } else { "nothing to compare" }.into());
+    }
+    for (names, what) in [
+        (&comparison.missing_targets, "missing target"),
+        (&comparison.unmatched_selectors, "unmatched selector"),
+    ] {
+        facts.extend((!names.is_empty()).then(|| count(names.len(), what)));
+    }
+    facts.join(", ")
+}
+
+/// Those that are not zero.
+fn counts(targets: &[TargetChanges]) -> Vec<String> {
+    let total =
+        |of: fn(&TargetChanges) -> u64| Some(targets.iter().map(of).sum()).filter(|n: &u64| *n > 0);
+    let counts = [
+        total(|target| target.regressions).map(|n| count(n, "regression")),
+        total(|target| target.new_failures).map(|n| count(n, "new failure")),
+        total(|target| target.fixes)
+            .map(|n| format!("{n} {}", if n == 1 { "fix" } else { "fixes" })),
+        total(|target| target.not_run).map(|n| format!("{n} not run")),
+    ];
+    counts.into_iter().flatten().collect()
+}
+
+/// The targets in which something has changed, the worst first.
+fn changed_targets(comparison: &Comparison) -> Vec<&TargetChanges> {
+    let weight = |t: &TargetChanges| [t.regressions, t.new_failures, t.not_run, t.fixes];
+    let mut targets: Vec<_> = comparison.targets.iter().filter(|t| weight(t) != [0; 4]).collect();
+    targets.sort_by_key(|target| std::cmp::Reverse(weight(target)));
+    targets
+}
+
+/// `pass → fail`, and the run of the first if that is not the previous one.
+fn transition(test: &ChangedTest, comparison: &Comparison) -> String {
+    let older = test.before_run.filter(|run| Some(*run) != comparison.previous);
+    let older = older.map(|run| format!(" in run {run}")).unwrap_or_default();
+    match test.before {
+        Some(before) => format!("{before}{older} → {}", test.after),
+        None => format!("new → {}", test.after),
+    }
+}
