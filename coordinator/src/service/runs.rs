@@ -17,10 +17,11 @@ impl Services {
     /// 0 is the latest.
     pub async fn find_run(&self, id: i64) -> Result<Run, Status> {
         let run = self.store.run(Some(RunId(id)).filter(|_| id != 0)).await?;
-        run.ok_or_else(|| match id {
-            0 => Status::not_found("there are no runs yet"),
-            id => Status::not_found(format!("there is no run {id}; see farm runs")),
-        })
+        match (run, id) {
+            (Some(run), _) => Ok(run),
+            (None, 0) => Err(Status::not_found("there are no runs yet")),
+            (None, id) => Err(self.missing_run(id).await),
+        }
     }
 }
 
@@ -145,10 +146,17 @@ impl Runs for Services {
             if let Some(data) = services.store.log(run, attempt).await? {
                 return sink.send(v1::LogData { data }).await;
             }
-            let missing =
-                |error| Status::not_found(format!("no log of attempt {attempt}: {error}"));
-            let path = services.logs.path(run, attempt);
-            let mut file = tokio::fs::File::open(path).await.map_err(missing)?;
+            let mut file = match tokio::fs::File::open(services.logs.path(run, attempt)).await {
+                Ok(file) => file,
+                Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                    return Err(services.missing_log(run, attempt).await);
+                }
+                Err(error) => {
+                    return Err(Status::internal(format!(
+                        "cannot read the log of attempt {attempt}: {error}"
+                    )));
+                }
+            };
             loop {
                 let mut data = Vec::with_capacity(CHUNK_BYTES);
                 if file.read_buf(&mut data).await? == 0 {

@@ -24,7 +24,6 @@ pub use commit::{Commit, Spool};
 pub use database::Database;
 pub use election::Candidate;
 pub use pages::*;
-pub use retention::*;
 pub use snapshot::copy_sqlite;
 pub use sweeps::*;
 
@@ -117,6 +116,14 @@ impl Store {
             0 => Err(StoreError::Deposed),
             _ => Ok(transaction),
         }
+    }
+
+    /// Returns whether the statement found a row to change.
+    async fn change(&self, query: Query<'_>) -> Result<bool> {
+        let mut transaction = self.write().await?;
+        let changed = query.execute(&mut *transaction).await?.rows_affected() > 0;
+        transaction.commit().await?;
+        Ok(changed)
     }
 
     pub async fn lab_id(&self) -> Result<String> {

@@ -1,7 +1,7 @@
 //! Tokens, by the hash of their secret.
 
 use super::forms::word;
-use super::{Query, Result, Store};
+use super::{Result, Store};
 use farm_model::{Timestamp, Token};
 use sqlx::Row as _;
 use std::collections::HashMap;
@@ -32,13 +32,5 @@ impl Store {
     pub async fn remove_token(&self, name: &str) -> Result<bool> {
         let query = sqlx::query("DELETE FROM tokens WHERE name = $1");
         self.change(query.bind(super::rows::without_nul(name.into()))).await
-    }
-
-    /// Returns whether the statement found a row to change.
-    async fn change(&self, query: Query<'_>) -> Result<bool> {
-        let mut transaction = self.write().await?;
-        let changed = query.execute(&mut *transaction).await?.rows_affected() > 0;
-        transaction.commit().await?;
-        Ok(changed)
     }
 }
