@@ -1,6 +1,6 @@
 //! The agent's leases: which wait, which run, and in which slot.
 
-use crate::offer::LocalDevice;
+use crate::offer::{LocalDevice, Suite};
 use farm_model::{DeviceId, Lease, LeaseId};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,6 +10,7 @@ use std::time::Instant;
 pub struct Job {
     pub lease: Lease,
     pub local: Arc<LocalDevice>,
+    pub suite: Arc<Suite>,
 }
 
 /// What a running lease is to do. It only ever grows.

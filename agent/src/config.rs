@@ -1,6 +1,6 @@
 //! What an agent's owner allows and declares. Nothing else decides what may execute here.
 
-use farm_model::{check_name, text};
+use farm_model::{ByteSize, PUSHED_TARGET, check_name, text};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -27,6 +27,10 @@ pub struct Config {
     pub recovery: Vec<String>,
     /// Default: `/dev/kmsg`.
     pub kernel_log: Option<PathBuf>,
+    /// Consent to execute the drivers and suites that are pushed to the coordinator.
+    pub allow_pushed: bool,
+    /// The most disk space that those may take. Default: 20 GiB.
+    pub build_cache: Option<ByteSize>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -75,12 +79,21 @@ impl Config {
         })
     }
 
+    pub(crate) fn build_cache(&self) -> ByteSize {
+        self.build_cache.unwrap_or(ByteSize(20 << 30))
+    }
+
     pub(crate) fn check(&self) -> Result<(), String> {
         self.name.iter().try_for_each(|name| check_name("an agent", name))?;
         self.suites.keys().try_for_each(|name| check_name("a suite", name))?;
         self.drivers.keys().try_for_each(|name| check_name("a driver", name))?;
         let mut alias_parts = self.aliases.values().flat_map(|alias| alias.split('/'));
         alias_parts.try_for_each(|part| check_name("a target", part))?;
+        if let Some(alias) = self.aliases.values().find(|alias| alias.starts_with(PUSHED_TARGET)) {
+            return Err(format!(
+                "the alias {alias} would pass for a pushed driver's target; choose another"
+            ));
+        }
         if self.suites.contains_key("builtin") {
             return Err("the suite builtin is part of farm, and takes no path".into());
         }
@@ -93,19 +106,8 @@ impl Config {
         if self.jobs.is_some_and(|jobs| !(1..=1024).contains(&jobs)) {
             return Err("jobs must be from 1 to 1024".into());
         }
-        let declared = self.drivers.values().flat_map(|driver| &driver.env).chain(&self.env);
-        for (name, value) in declared {
-            let cause = match name.as_str() {
-                "CL_WIMPY_MODE" => "it weakens tests unmarked; put -w in the list's rows",
-                "FARM_URL" => "tests must not get a token",
-                _ if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') => {
-                    "no process can have such a variable"
-                }
-                _ => continue,
-            };
-            return Err(format!("cannot declare the variable {name:?}: {cause}"));
-        }
-        Ok(())
+        let mut declared = self.drivers.values().flat_map(|driver| &driver.env).chain(&self.env);
+        declared.try_for_each(|(name, value)| farm_builds::check_variable(name, value))
     }
 }
 

@@ -153,8 +153,7 @@ impl Core {
             self.recover(local);
             std::thread::sleep(pause);
             // A new driver is judged afresh.
-            let Some(local) = self.offer().device(id).cloned().filter(|local| local.has_canary)
-            else {
+            let Some(local) = self.device(id).filter(|local| local.has_canary) else {
                 break;
             };
             if canary(&self.supervisor, &local).is_ok() {
@@ -188,13 +187,8 @@ impl Core {
         let shares = |other: &&Arc<LocalDevice>| {
             other.device.hardware == device.hardware && device.info.device_type != DeviceType::Cpu
         };
-        let mut held: Vec<_> = self
-            .offer()
-            .devices
-            .iter()
-            .filter(shares)
-            .map(|other| other.device.id.clone())
-            .collect();
+        let mut held: Vec<_> =
+            self.devices().iter().filter(shares).map(|other| other.device.id.clone()).collect();
         let mut quarantined = lock(&self.quarantined);
         held.retain(|id| !quarantined.contains_key(id));
         quarantined.extend(

@@ -7,6 +7,7 @@ mod agent;
 mod board;
 mod builtin;
 mod config;
+mod coordinators;
 pub mod doctor;
 mod drivers;
 mod execution;
@@ -17,6 +18,7 @@ mod internal;
 mod link;
 mod offer;
 mod process;
+mod pushed;
 mod shared;
 mod spool;
 

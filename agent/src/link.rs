@@ -1,8 +1,9 @@
 //! The agent's one stream to the coordinator.
 
 use crate::board::Wish;
+use crate::coordinators::Coordinators;
 use crate::shared::Core;
-use crate::{lock, spool};
+use crate::{lock, pushed, spool};
 use farm_model::{
     AttemptId, DeviceId, LeaseId, ListRequest, Record, Release, SuiteError, TestSpec,
 };
@@ -43,24 +44,47 @@ struct Uplink(mpsc::Sender<v1::AgentMessage>);
 
 impl Uplink {
     async fn send(&self, body: Up) -> Result<(), Status> {
-        // The reading side learns why the stream has closed, so let that end first.
-        if self.0.send(v1::AgentMessage { body: Some(body) }).await.is_err() {
-            tokio::time::sleep(LONGEST_PAUSE).await;
-            return Err(Status::unavailable("the stream has closed"));
-        }
+        self.room().await?.send(v1::AgentMessage { body: Some(body) });
         Ok(())
+    }
+
+    /// Several tasks do this, and an older inventory must never overtake a newer one.
+    async fn send_inventory(&self, core: &Core) -> Result<(), Status> {
+        let room = self.room().await?;
+        let inventory = core.inventory.borrow();
+        room.send(v1::AgentMessage { body: Some(Up::Inventory(inventory.clone().to_wire())) });
+        Ok(())
+    }
+
+    async fn room(&self) -> Result<mpsc::Permit<'_, v1::AgentMessage>, Status> {
+        if let Ok(room) = self.0.reserve().await {
+            return Ok(room);
+        }
+        // The reading side learns why the stream has closed, so let that end first.
+        tokio::time::sleep(LONGEST_PAUSE).await;
+        Err(Status::unavailable("the stream has closed"))
     }
 }
 
 pub async fn serve(core: &Arc<Core>, url: &FarmUrl) -> Refusal {
     let start_id = farm_state::secret();
+    let known = Coordinators::new(core.folder.path(), url);
+    let coordinator = watch::Sender::new(known.url());
+    // Ends when this does.
+    let mut supplier = tokio::task::JoinSet::new();
+    supplier.spawn(pushed::supply(core.clone(), coordinator.subscribe()));
     let (mut pause, mut last_cause) = (FIRST_PAUSE, String::new());
     loop {
+        let url = &coordinator.borrow().clone();
         let connection = match Connection::new(url) {
             Ok(connection) => connection,
             Err(cause) => return Refusal(cause),
         };
-        let Err(status) = converse(core, &connection, url, &start_id).await;
+        let Err(status) = tokio::select! {
+            end = converse(core, &connection, url, &start_id) => end,
+            never = connection.learn_addresses(|url| known.remember(url)) => Ok(never),
+        };
+        coordinator.send_replace(connection.url());
         let cause = describe(&status);
         if REFUSALS.contains(&status.code()) {
             return Refusal(format!("the coordinator at {url} refuses this agent: {cause}"));
@@ -146,17 +170,22 @@ async fn listen(
             Some(Down::ListTests(asked)) => {
                 drop(tokio::spawn(answer(core.clone(), asked, uplink.clone())))
             }
-            Some(Down::Welcome(_) | Down::Stock(_)) | None => {}
+            Some(Down::Stock(v1::Stock { number, builds })) => {
+                core.want(Wire::from_wire(builds));
+                uplink.send_inventory(core).await?;
+                uplink.send(Up::StockNoted(number)).await?;
+            }
+            Some(Down::Welcome(_)) | None => {}
         }
     }
     Err(Status::unavailable("the coordinator has closed the stream"))
 }
 
 async fn answer(core: Arc<Core>, asked: v1::ListTests, uplink: Uplink) -> Result<(), Status> {
-    let v1::ListTests { ticket, suite, device, request, .. } = asked;
+    let v1::ListTests { ticket, suite, device, request, pushed_build } = asked;
     let lister = core.clone();
     let tests = tokio::task::spawn_blocking(move || {
-        list(&lister, &suite, &DeviceId(device), &Wire::from_wire(request))
+        list(&lister, &suite, pushed_build, &DeviceId(device), &Wire::from_wire(request))
     });
     let tests = tests.await.unwrap_or_else(|error| Err(SuiteError::Lab(error.to_string())));
     let mut listing: v1::Listing = tests.to_wire();
@@ -165,24 +194,23 @@ async fn answer(core: Arc<Core>, asked: v1::ListTests, uplink: Uplink) -> Result
         listing = Err::<Vec<TestSpec>, _>(SuiteError::Lab(cause.into())).to_wire();
     }
     // Listing may have found a changed driver or build, which the plan must know of.
-    let inventory = core.inventory.borrow().clone();
-    uplink.send(Up::Inventory(inventory.to_wire())).await?;
+    uplink.send_inventory(&core).await?;
     uplink.send(Up::Listing(v1::Listing { ticket, ..listing })).await
 }
 
 fn list(
     core: &Core,
-    suite: &str,
+    name: &str,
+    pushed_build: Option<String>,
     device: &DeviceId,
     request: &ListRequest,
 ) -> Result<Vec<TestSpec>, SuiteError> {
+    let _errand = core.errands.begin();
     core.refresh(false);
-    let offer = core.offer();
     let gone = || SuiteError::Lab("the device or the suite has gone".into());
-    let (local, adapter) = offer.device(device).zip(core.suites.get(suite)).ok_or_else(gone)?;
-    core.at(local, suite, offer.builds.get(suite).ok_or_else(gone)?, |place| {
-        adapter.list(request, place)
-    })
+    let build = pushed_build.or_else(|| core.offer().builds.get(name).cloned()).ok_or_else(gone)?;
+    let (local, suite) = core.device(device).zip(core.suite(name, &build)).ok_or_else(gone)?;
+    core.at(&local, &suite, &build, |place| suite.adapter.list(request, place))
 }
 
 /// Sends the spool's records as they come, and the inventory whenever it changes.
@@ -199,8 +227,8 @@ async fn report(
         let records = core.spool.after(sent);
         // First, so that the coordinator never takes a sick device's results for a well one's.
         if inventory.has_changed().unwrap_or(false) {
-            let current = inventory.borrow_and_update().clone();
-            uplink.send(Up::Inventory(current.to_wire())).await?;
+            inventory.mark_unchanged();
+            uplink.send_inventory(core).await?;
         }
         let Some(last) = records.last().map(|record| record.number) else {
             tokio::select! {

@@ -3,11 +3,12 @@
 use crate::builtin::Builtin;
 use crate::drivers::{self, Driver, Identities};
 use crate::process::Supervisor;
+use crate::pushed::WorkingCopy;
 use crate::{Config, health, host};
 use farm_model::{Device, DeviceId, DeviceInfo, DeviceType, target_name};
 use farm_suites::{Adapter, SuiteConfig};
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// Drivers serialise the making of contexts, so more processes than this make a GPU slower.
@@ -15,20 +16,32 @@ const GPU_SLOTS: u32 = 4;
 /// What a test process with its compiler commonly peaks at.
 const MEMORY_PER_SLOT: u64 = 512 << 20;
 
-pub type Suites = BTreeMap<String, Box<dyn Adapter>>;
+pub type Suites = BTreeMap<String, Arc<Suite>>;
+
+pub struct Suite {
+    pub adapter: Box<dyn Adapter>,
+    /// For what its tests keep between processes.
+    pub cache: PathBuf,
+    pub pushed: Option<Arc<WorkingCopy>>,
+}
 
 pub fn open_suites(config: &Config, folder: &Path, own_program: &str) -> Result<Suites, String> {
     let mut suites = Suites::new();
-    suites.insert("builtin".into(), Box::new(Builtin::new(own_program.into())));
+    let cache_of = |name: &str| folder.join("suites").join(name);
+    let mut add = |name: &str, adapter| {
+        suites
+            .insert(name.into(), Arc::new(Suite { adapter, cache: cache_of(name), pushed: None }));
+    };
+    add("builtin", Box::new(Builtin::new(own_program.into())));
     for (name, offer) in &config.suites {
         let path =
             std::path::absolute(&offer.path).map_err(|e| format!("the suite {name}: {e}"))?;
-        let cache = folder.join("suites").join(name);
+        let cache = cache_of(name);
         std::fs::create_dir_all(&cache)
             .map_err(|e| format!("cannot make {}: {e}", cache.display()))?;
         let suite = SuiteConfig { path, cache, allow_path_options: offer.allow_path_options };
         let adapter = farm_suites::open(offer.kind.as_ref().unwrap_or(name), suite);
-        suites.insert(name.clone(), adapter.map_err(|error| error.to_string())?);
+        add(name, adapter.map_err(|error| error.to_string())?);
     }
     Ok(suites)
 }
@@ -91,7 +104,7 @@ impl Survey<'_> {
     }
 
     fn builds(&self, old: &Offer) -> BTreeMap<String, String> {
-        let build = |name: &String| match self.suites[name].build() {
+        let build = |name: &String| match self.suites[name].adapter.build() {
             Ok(build) => Some((name.clone(), build)),
             Err(error) => {
                 if old.builds.is_empty() || old.builds.contains_key(name) {
@@ -143,7 +156,7 @@ impl Survey<'_> {
         Ok(devices.into_iter().map(Arc::new).collect())
     }
 
-    fn try_canary(&self, local: &LocalDevice) -> bool {
+    pub fn try_canary(&self, local: &LocalDevice) -> bool {
         let warn = |cause: &String| {
             let id = &local.device.id;
             tracing::warn!(
@@ -165,16 +178,8 @@ impl Survey<'_> {
         let derived = target_name(name, &info.name);
         let aliases = &self.config.aliases;
         let target = aliases.get(&id.0).or(aliases.get(&derived)).cloned().unwrap_or(derived);
-        let same = |a: &Option<String>, b: &Option<String>| a.is_some() && a == b;
-        let shared = earlier.iter().map(|local| &local.device).find(|other| {
-            let same_uuid = other.driver != *name && same(&other.info.uuid, &info.uuid);
-            same_uuid || same(&other.info.pci_address, &info.pci_address)
-        });
-        let hardware = match shared {
-            _ if info.device_type == DeviceType::Cpu => "cpu".into(),
-            Some(other) => other.hardware.clone(),
-            None => info.pci_address.clone().unwrap_or(format!("{name}/{number}")),
-        };
+        let hardware = shared_hardware(name, info, earlier.iter().map(|local| &local.device));
+        let hardware = hardware.unwrap_or(format!("{name}/{number}"));
         let (driver_fingerprint, driver, info) =
             (driver.fingerprint(info), name.clone(), info.clone());
         Device {
@@ -190,27 +195,50 @@ impl Survey<'_> {
     }
 
     fn share_slots(&self, devices: &mut [LocalDevice]) {
-        let mut hardware: Vec<_> =
+        let hardware: BTreeSet<_> =
             devices.iter().map(|local| local.device.hardware.clone()).collect();
-        hardware.sort();
-        hardware.dedup();
-        let gpus = hardware.iter().filter(|name| *name != "cpu").count() as u32;
-        let by_memory = host::available_memory() / MEMORY_PER_SLOT / hardware.len().max(1) as u64;
         let mut first_slot = 0;
-        for name in hardware {
-            // Compiling, the larger part of most tests, takes a core whatever the device.
-            let best = if name == "cpu" {
-                host::cores()
-            } else {
-                (host::cores() / gpus).clamp(2, GPU_SLOTS)
-            };
-            let slots =
-                self.config.jobs.unwrap_or(u64::from(best).min(by_memory).clamp(1, 1024) as u32);
-            for local in devices.iter_mut().filter(|local| local.device.hardware == name) {
+        for name in &hardware {
+            let slots = self.slots_for(name, &hardware);
+            for local in devices.iter_mut().filter(|local| local.device.hardware == *name) {
                 (local.device.slots, local.first_slot) = (slots, first_slot);
             }
             first_slot += slots;
         }
+    }
+
+    /// How many processes one of this machine's pieces of hardware runs at once.
+    pub fn slots_for(&self, hardware: &str, all: &BTreeSet<String>) -> u32 {
+        let gpus = all.iter().filter(|name| *name != "cpu").count() as u32;
+        let by_memory = host::available_memory() / MEMORY_PER_SLOT / all.len() as u64;
+        // Compiling, the larger part of most tests, takes a core whatever the device.
+        let best = if hardware == "cpu" {
+            host::cores()
+        } else {
+            (host::cores() / gpus).clamp(2, GPU_SLOTS)
+        };
+        self.config.jobs.unwrap_or(u64::from(best).min(by_memory).clamp(1, 1024) as u32)
+    }
+}
+
+/// The name of a device's hardware, where that can be told from other devices' or its address.
+/// `driver` is as device ids have it.
+pub fn shared_hardware<'a>(
+    driver: &str,
+    info: &DeviceInfo,
+    mut others: impl Iterator<Item = &'a Device>,
+) -> Option<String> {
+    let same = |a: &Option<String>, b: &Option<String>| a.is_some() && a == b;
+    let shared = others.find(|other| {
+        // Some drivers give all their devices one UUID.
+        let is_sibling = other.id.0.split('/').nth(1) == Some(driver);
+        (!is_sibling && same(&other.info.uuid, &info.uuid))
+            || same(&other.info.pci_address, &info.pci_address)
+    });
+    match shared {
+        _ if info.device_type == DeviceType::Cpu => Some("cpu".into()),
+        Some(other) => Some(other.hardware.clone()),
+        None => info.pci_address.clone(),
     }
 }
 

@@ -2,8 +2,10 @@
 
 use crate::board::{Board, Job, Wish};
 use crate::health::Chart;
-use crate::offer::{LocalDevice, Offer, Suites, Survey, open_suites};
+use crate::idle::Errands;
+use crate::offer::{LocalDevice, Offer, Suite, Suites, Survey, open_suites};
 use crate::process::Supervisor;
+use crate::pushed::Stock;
 use crate::spool::Spool;
 use crate::{Config, StartError, execution, host, lock};
 use farm_model::{DeviceId, Inventory, Lease, Record, Release, SuiteError};
@@ -23,6 +25,8 @@ pub struct Core {
     pub config: Config,
     pub folder: Folder,
     pub suites: Suites,
+    pub stock: Stock,
+    pub errands: Errands,
     pub supervisor: Supervisor,
     pub spool: Spool,
     pub board: Mutex<Board>,
@@ -50,6 +54,7 @@ impl Core {
             farm_version: env!("CARGO_PKG_VERSION").into(),
             host: host::describe(),
             labels: config.labels.clone(),
+            allows_pushed: config.allow_pushed,
             ..Inventory::default()
         };
         let (board, charts, quarantined, joined, offer, surveying, stopping) = Default::default();
@@ -57,6 +62,8 @@ impl Core {
             suites: suites.map_err(StartError::Config)?,
             spool: Spool::open(&folder.path().join("spool"), host::boot_id())?,
             inventory: watch::Sender::new(inventory),
+            stock: Stock::default(),
+            errands: Errands::default(),
             name,
             config,
             folder,
@@ -80,11 +87,32 @@ impl Core {
         lock(&self.offer).clone()
     }
 
+    /// Of installed and pushed drivers.
+    pub fn devices(&self) -> Vec<Arc<LocalDevice>> {
+        [self.offer().devices.clone(), self.stock.describe().1].concat()
+    }
+
+    pub fn device(&self, id: &DeviceId) -> Option<Arc<LocalDevice>> {
+        let installed = self.offer().device(id).cloned();
+        installed.or_else(|| self.stock.find_device(|local| local.device.id == *id))
+    }
+
+    /// This very build of a suite, installed or pushed.
+    pub fn suite(&self, name: &str, build: &str) -> Option<Arc<Suite>> {
+        match self.offer().builds.get(name) {
+            Some(installed) if installed == build => self.suites.get(name).cloned(),
+            _ => self.stock.suite(name, build),
+        }
+    }
+
+    pub fn surveyor(&self) -> Survey<'_> {
+        let Self { name, config, suites, supervisor, .. } = self;
+        Survey { name, config, folder: self.folder.path(), suites, supervisor }
+    }
+
     pub fn survey(&self, retry_faults: bool) -> std::io::Result<()> {
         let _surveying = lock(&self.surveying);
-        let Self { name, config, suites, supervisor, .. } = self;
-        let survey = Survey { name, config, folder: self.folder.path(), suites, supervisor };
-        let surveyed = survey.run(&self.offer(), retry_faults);
+        let surveyed = self.surveyor().run(&self.offer(), retry_faults);
         // What cannot be checked is not offered.
         let (new, surveyed) =
             surveyed.map_or_else(|error| (Some(Offer::default()), Err(error)), |new| (new, Ok(())));
@@ -97,6 +125,7 @@ impl Core {
 
     /// Notices changed drivers and suites, and tells the coordinator.
     pub fn refresh(&self, retry_faults: bool) {
+        self.review_stock();
         if let Err(error) = self.survey(retry_faults) {
             tracing::error!("cannot look for changed drivers: {error}");
         }
@@ -130,9 +159,11 @@ impl Core {
             let faults = offer.drivers.iter().filter_map(|driver| {
                 Some((driver.declared.name.clone(), driver.devices.as_ref().err()?.clone()))
             });
+            let (builds, pushed_devices) = self.stock.describe();
             let new = Inventory {
                 suites: offer.builds.clone(),
-                devices: offer.devices.iter().map(device).collect(),
+                devices: offer.devices.iter().chain(&pushed_devices).map(device).collect(),
+                builds,
                 driver_faults: faults.collect(),
                 ..inventory.clone()
             };
@@ -142,20 +173,18 @@ impl Core {
 
     /// Queues a lease, or returns it if it is not for what this agent has now.
     pub fn accept(self: &Arc<Self>, lease: Lease) {
-        let offer = self.offer();
-        let local = offer.device(&lease.device).filter(|local| {
+        let local = self.device(&lease.device).filter(|local| {
             local.device.driver_fingerprint == lease.driver_fingerprint
-                && offer.builds.get(&lease.suite) == Some(&lease.suite_build)
                 && !lock(&self.quarantined).contains_key(&lease.device)
                 && !self.stopping.load(Ordering::SeqCst)
         });
-        let Some(local) = local.cloned() else {
+        let Some((local, suite)) = local.zip(self.suite(&lease.suite, &lease.suite_build)) else {
             self.spool.append([Record::Released(lease.id, Release::Returned)]);
             return;
         };
         let mut board = lock(&self.board);
         if board.leases().all(|held| held != lease.id) {
-            board.add(Job { lease, local });
+            board.add(Job { lease, local, suite });
         }
         drop(board);
         self.start_ready();
@@ -209,7 +238,7 @@ impl Core {
     pub fn at<T>(
         &self,
         local: &LocalDevice,
-        suite: &str,
+        suite: &Suite,
         build: &str,
         visit: impl FnOnce(&Place) -> T,
     ) -> T {
@@ -221,7 +250,7 @@ impl Core {
         let owner = blake3::hash(
             format!("{} {} {build}", device.target, device.driver_fingerprint).as_bytes(),
         );
-        let cache = self.folder.path().join("suites").join(suite).join(&owner.to_hex()[..16]);
+        let cache = suite.cache.join(&owner.to_hex()[..16]);
         visit(&Place {
             device: &device.info,
             siblings: local.driver.devices.as_deref().unwrap_or_default(),

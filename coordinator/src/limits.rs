@@ -30,8 +30,15 @@ pub fn check_spec(spec: &RunSpec) -> Result<(), String> {
     at_most("too many patterns", patterns.clone().count(), PATTERNS)?;
     short("a pattern", patterns)?;
     short("a baseline's test name", sets.flat_map(|set| set.baseline.keys()))?;
-    at_most("too many selectors and suites", spec.devices.len() + spec.suites.len(), SELECTORS)?;
-    short("a selector or suite name", spec.devices.iter().chain(&spec.suites))?;
+    at_most(
+        "too many selectors and suites",
+        spec.devices.len() + spec.suites.len() + spec.with_drivers.len(),
+        SELECTORS,
+    )?;
+    short(
+        "a selector or suite name",
+        spec.devices.iter().chain(&spec.suites).chain(&spec.with_drivers),
+    )?;
     at_most("too many repeats or retries", spec.repeat.max(spec.retries) as usize, TRIES)?;
     if spec.timeout.is_some_and(|timeout| timeout.is_zero()) || spec.max_fails == Some(0) {
         return Err("--timeout and --max-fails must be more than 0".into());
@@ -56,6 +63,7 @@ pub fn check_listing(tests: &[TestSpec]) -> Result<(), String> {
 pub fn check_inventory(inventory: &Inventory) -> Result<(), String> {
     check_name("an agent", &inventory.agent)?;
     at_most("too many devices", inventory.devices.len(), DEVICES)?;
+    at_most("too many pushed builds", inventory.builds.len(), DEVICES)?;
     for device in &inventory.devices {
         if !device.id.0.starts_with(&format!("{}/", inventory.agent)) {
             return Err(format!("{:?} is not a device of {}", device.id.0, inventory.agent));

@@ -108,6 +108,11 @@ pub struct Column {
 }
 
 impl Column {
+    /// Its target, and then the one that it stands for.
+    pub fn target_names(&self) -> impl Iterator<Item = &String> {
+        [&self.target].into_iter().chain(&self.stands_for)
+    }
+
     /// What differs from an earlier column of the same target, as far as it bears on this suite.
     pub fn changes_since(&self, earlier: &Self, suite: &str) -> Vec<String> {
         let build = |column: &Self| column.builds.get(suite).map(|build| short_digest(build));

@@ -1,1 +1,54 @@
-//! Pushed builds, for the terminal.
+//! `farm builds`: the pushed suites and drivers.
+
+use crate::terminal::{Cell, Page, Style, Table, Tone, sentence};
+use crate::wording::instant;
+use farm_model::{Build, BuildRole, BuildStatus, ByteSize, Timestamp, short_digest};
+use serde_json::{Value, json};
+
+pub fn list(builds: &[BuildStatus], style: Style) -> String {
+    if builds.is_empty() {
+        return sentence(style, "Nothing has been pushed; see `farm push`.");
+    }
+    let minute = |time: Timestamp| instant(time).strftime("%F %R").to_string();
+    let mut table =
+        Table::new(&["name", "kind", "arch", "digest", "size", "pushed (UTC)", "state"]);
+    for BuildStatus { build, used_by, expires_at } in builds {
+        let fate = match expires_at {
+            Some(time) => format!("expires {}", minute(*time)),
+            None => format!("used by {}", used_by.join(", ")),
+        };
+        table.row([
+            (&build.id.name).into(),
+            build.role.to_string().into(),
+            (&build.id.arch).into(),
+            short_digest(&build.id.digest).into(),
+            ByteSize(build.bytes).to_string().into(),
+            minute(build.pushed_at).into(),
+            match build.current {
+                true => Cell::new(Tone::Plain, format!("current, {fate}")),
+                false => Cell::new(Tone::Faint, format!("replaced, {fate}")),
+            },
+        ]);
+    }
+    let mut page = Page::new(style);
+    page.table(&table);
+    page.finish()
+}
+
+pub fn list_json(builds: &[BuildStatus]) -> Value {
+    let time = |time: Timestamp| instant(time).to_string();
+    let describe = |BuildStatus { build, used_by, expires_at }: &BuildStatus| {
+        let Build { id, role, files, bytes, current, pushed_at, used_at } = build;
+        let mut object = json!({
+            "name": id.name, "arch": id.arch, "digest": id.digest, "files": files, "bytes": bytes,
+            "current": current, "pushed_at": time(*pushed_at), "used_at": time(*used_at),
+            "used_by": used_by, "expires_at": expires_at.map(time),
+        });
+        match role {
+            BuildRole::Suite { kind } => object["suite"] = json!({ "kind": kind }),
+            BuildRole::Driver { icd, env } => object["driver"] = json!({ "icd": icd, "env": env }),
+        }
+        object
+    };
+    json!({ "builds": builds.iter().map(describe).collect::<Value>() })
+}

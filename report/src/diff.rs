@@ -6,7 +6,7 @@ use crate::wording::{count, is_flake, some_of, ulp, weakened_mark};
 use farm_model::text::{duration, shorten};
 use farm_model::{Matrix, Measurement, Outcome, TestResult};
 use serde::Serialize;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 /// A busy machine alone can add half to a test's time, and a second to a short one's.
@@ -34,6 +34,9 @@ pub struct Diff {
     pub less_accurate: Vec<Difference>,
     pub new_tests: Vec<Difference>,
     pub vanished_tests: Vec<Difference>,
+    /// By the later column's name, an earlier one of another target that it is compared with.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub compared_with: BTreeMap<String, String>,
     pub new_targets: Vec<String>,
     pub vanished_targets: Vec<String>,
 }
@@ -63,6 +66,10 @@ pub fn diff(before: &Matrix, after: &Matrix) -> Diff {
         match counterpart(&before.run, column) {
             Some(index) => {
                 paired.insert(index);
+                let other = &before.run.columns[index];
+                if other.target != column.target {
+                    diff.compared_with.insert(column.name.clone(), other.name.clone());
+                }
                 diff.add_column(&column.name, &earlier[index], &results);
             }
             None => diff.new_targets.push(column.name.clone()),
@@ -160,6 +167,9 @@ impl Diff {
     pub fn render(&self, style: Style) -> String {
         let mut page = Page::new(style);
         page.line(0, Tone::Strong, &format!("From {} to {}", self.before, self.after));
+        for (later, earlier) in &self.compared_with {
+            page.line(0, Tone::Plain, &format!("{later} is compared with {earlier}"));
+        }
         for (title, tone, list, most) in [
             ("Regressions", Tone::Bad, &self.regressions, usize::MAX),
             ("Fixes", Tone::Good, &self.fixes, usize::MAX),

@@ -2,7 +2,7 @@
 
 use crate::terminal::{Cell, Page, Style, Table, Tone, sentence};
 use crate::wording::{count, instant};
-use farm_model::{AgentStatus, Device};
+use farm_model::{AgentStatus, Device, HeldBuild};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
@@ -45,6 +45,7 @@ fn describe(page: &mut Page, agent: &AgentStatus) {
     for (title, list) in [("suites", suites), ("labels", labels)] {
         facts.extend((!list.is_empty()).then(|| format!("{title} {}", list.join(", "))));
     }
+    facts.extend(inventory.allows_pushed.then(|| "allows pushed builds".into()));
     facts.extend(inventory.devices.is_empty().then(|| "no device".into()));
     page.heading(Tone::Plain, &format!("{}: {}", inventory.agent, facts.join("; ")));
     for device in &inventory.devices {
@@ -54,6 +55,13 @@ fn describe(page: &mut Page, agent: &AgentStatus) {
     }
     for (driver, why) in &inventory.driver_faults {
         page.line(2, Tone::Notable, &format!("driver {driver} gives no device: {why}"));
+    }
+    for HeldBuild { id, ready, fault } in &inventory.builds {
+        match fault {
+            Some(why) => page.line(2, Tone::Notable, &format!("{id} cannot be used: {why}")),
+            None if *ready => page.line(2, Tone::Plain, &format!("{id} is ready")),
+            None => page.line(2, Tone::Plain, &format!("{id} is being fetched")),
+        }
     }
 }
 
@@ -70,7 +78,8 @@ pub fn devices_json(agents: &[AgentStatus]) -> Value {
             "name": inventory.agent, "online": online, "last_seen": instant(*last_seen).to_string(),
             "farm_version": inventory.farm_version, "host": inventory.host,
             "labels": inventory.labels, "suites": inventory.suites,
-            "driver_faults": inventory.driver_faults,
+            "driver_faults": inventory.driver_faults, "allows_pushed": inventory.allows_pushed,
+            "builds": inventory.builds,
         })
     });
     json!({ "devices": devices.collect::<Value>(), "agents": described.collect::<Value>() })

@@ -9,10 +9,12 @@ pub use identity::Identities;
 
 use crate::internal;
 use crate::process::{Environment, Supervisor};
+use crate::pushed::WorkingCopy;
 use farm_kernels::Probe;
 use farm_model::DeviceInfo;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 /// A GPU without a persistence daemon takes seconds to wake, and a host may have eight.
@@ -28,6 +30,7 @@ pub struct Driver {
     pub devices: Result<Vec<DeviceInfo>, String>,
     /// The file that the library's name resolved to, and its digest.
     pub library: Option<(PathBuf, String)>,
+    pub pushed: Option<Arc<WorkingCopy>>,
     stamps: Vec<(PathBuf, Option<Stamp>)>,
 }
 
@@ -47,10 +50,21 @@ impl Driver {
         let named_file = Some(PathBuf::from(&declared.library)).filter(|path| path.is_absolute());
         let stamps = named_file.into_iter().map(|path| (path.clone(), stamp(&path))).collect();
         let devices = Ok(Vec::new());
-        let mut driver =
-            Self { declared, environment, recorded_environment, devices, library: None, stamps };
+        let mut driver = Self {
+            declared,
+            environment,
+            recorded_environment,
+            devices,
+            library: None,
+            pushed: None,
+            stamps,
+        };
         driver.devices = driver.find_devices(folder, supervisor);
         driver
+    }
+
+    pub fn pushed_as(self, copy: Arc<WorkingCopy>) -> Self {
+        Self { pushed: Some(copy), ..self }
     }
 
     fn find_devices(
@@ -84,12 +98,20 @@ impl Driver {
     /// Whether the library is no longer the file that was probed.
     pub fn has_changed(&self) -> bool {
         self.stamps.iter().any(|(path, old)| stamp(path) != *old)
+            || self.pushed.as_ref().is_some_and(|copy| copy.damage().is_some())
     }
 
     /// A rebuilt driver keeps its version, and its environment can switch whole code paths.
     pub fn fingerprint(&self, device: &DeviceInfo) -> String {
-        let digest = self.library.as_ref().map(|(_, digest)| digest);
-        let parts = (&device.driver_version, &device.platform_version, digest, &self.declared.env);
+        let mut digest = self.library.as_ref().map(|(_, digest)| digest);
+        let mut env = self.declared.env.clone();
+        if let Some(copy) = &self.pushed {
+            // Each agent has it in another folder.
+            let folder = copy.folder.to_string_lossy();
+            env.values_mut().for_each(|value| *value = value.replace(&*folder, ""));
+            digest = Some(&copy.digest);
+        }
+        let parts = (&device.driver_version, &device.platform_version, digest, env);
         blake3::hash(serde_json::json!(parts).to_string().as_bytes()).to_string()
     }
 }

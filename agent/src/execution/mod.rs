@@ -72,7 +72,7 @@ impl Execution<'_> {
     /// If not, the coordinator is told and the lease stops.
     fn still_holds(&self) -> bool {
         let (core, lease) = (self.core, &self.job.lease);
-        let build = core.suites.get(&lease.suite).and_then(|suite| suite.build().ok());
+        let build = self.job.suite.adapter.build().ok();
         let holds = build.as_ref() == Some(&lease.suite_build)
             && !self.job.local.driver.has_changed()
             && core.disk_fault().is_none();
@@ -88,10 +88,8 @@ impl Execution<'_> {
         let cases: Vec<_> =
             batch.iter().map(|position| &*lease.tests[*position as usize].case).collect();
         let batch = Batch { command: &lease.command, cases: &cases, seed: lease.seed };
-        let adapter = &self.core.suites[&lease.suite];
-        self.core.at(&self.job.local, &lease.suite, &lease.suite_build, |place| {
-            adapter.launch(&batch, place)
-        })
+        let Job { local, suite, .. } = self.job;
+        self.core.at(local, suite, &lease.suite_build, |place| suite.adapter.launch(&batch, place))
     }
 
     /// Spools results as they come, and returns those that belong with the process's end.
@@ -201,6 +199,8 @@ impl Execution<'_> {
         undying: bool,
     ) -> Vec<AttemptReport> {
         let failed = finished.iter().any(|test| test.reading.outcome != Outcome::Pass);
+        let pushed = self.job.local.driver.pushed.iter().chain(&self.job.suite.pushed);
+        pushed.filter(|_| failed).for_each(|copy| copy.inspect());
         // The whole check costs too much for every pass. A process keeps the program that it was
         // started from, but loads its driver a little later.
         let in_doubt = failed || self.job.local.driver.has_changed();

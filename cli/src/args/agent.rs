@@ -3,6 +3,7 @@
 use crate::exit::{Failure, Result};
 use clap::Args;
 use farm_agent::{Config, SuiteOffer};
+use farm_model::ByteSize;
 use std::path::PathBuf;
 
 #[derive(Args, Default, PartialEq)]
@@ -23,9 +24,15 @@ pub struct AgentOptions {
     /// Processes at once on one piece of hardware [default: tuned]
     #[arg(long, short, value_name = "N")]
     jobs: Option<u32>,
+    /// Consent to execute the drivers and suites that are pushed to the coordinator
+    #[arg(long)]
+    allow_pushed: bool,
+    /// The most disk space for pushed builds [default: 20GiB]
+    #[arg(long, value_name = "SIZE")]
+    build_cache: Option<ByteSize>,
 }
 
-fn pair(text: &str) -> std::result::Result<(String, String), &'static str> {
+pub fn pair(text: &str) -> std::result::Result<(String, String), &'static str> {
     let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
     pair.map(|(key, value)| (key.into(), value.into())).ok_or("write it as NAME=VALUE")
 }
@@ -77,6 +84,8 @@ impl AgentOptions {
         config.env.extend(self.env.iter().cloned());
         config.labels.extend(self.labels.iter().cloned());
         config.jobs = self.jobs.or(config.jobs);
+        config.allow_pushed |= self.allow_pushed;
+        config.build_cache = self.build_cache.or(config.build_cache);
         Ok(config)
     }
 }

@@ -13,6 +13,7 @@ use farm_report::View;
 use std::path::Path;
 use std::time::Duration;
 
+const SILENCE: Duration = Duration::from_secs(5);
 const REPORT_TRIES: u32 = 5;
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 /// After Ctrl-C, how long to wait for a submission that may be about to become a run.
@@ -45,10 +46,12 @@ pub async fn submit(
             }
             RunSpec { resumes: Some(run.id), max_fails: None, ..spec_of(client, run.id).await? }
         }
-        (None, Some(name)) => match failures_of(client, name).await? {
-            Some(spec) => options.apply(inputs, spec)?,
-            None => return Ok(Exit::Success),
-        },
+        (None, Some(name)) => {
+            match failures_of(client, name, !options.with_drivers.is_empty()).await? {
+                Some(spec) => options.apply(inputs, spec)?,
+                None => return Ok(Exit::Success),
+            }
+        }
         (None, None) => options.apply(inputs, RunSpec::default())?,
     };
     let interrupted = || Failure::incomplete("interrupted before the run began");
@@ -56,8 +59,8 @@ pub async fn submit(
         return signals.unless_stopped(dry_run(client, spec)).await.ok_or_else(interrupted)?;
     }
     let mut runs = client.connection.runs();
-    let mut submission =
-        std::pin::pin!(runs.submit(Wire::<farm_proto::v1::RunSpec>::to_wire(spec)));
+    let submission = runs.submit(Wire::<farm_proto::v1::RunSpec>::to_wire(spec));
+    let mut submission = std::pin::pin!(explain_delay(submission));
     let (answer, stopped) = match signals.unless_stopped(&mut submission).await {
         Some(answer) => (answer, false),
         None => (
@@ -69,6 +72,16 @@ pub async fn submit(
     };
     see_through(client, Wire::from_wire(client.answer(answer)?), stopped, detach, out, signals)
         .await
+}
+
+/// Planning waits for agents, which may have a large build to fetch.
+async fn explain_delay<T>(planning: impl Future<Output = T>) -> T {
+    let mut planning = std::pin::pin!(planning);
+    if let Ok(planned) = tokio::time::timeout(SILENCE, &mut planning).await {
+        return planned;
+    }
+    tell("waiting for agents to list the tests, or to fetch pushed builds; see farm devices");
+    planning.await
 }
 
 /// Finds out before a run of hours, not after it.
@@ -84,7 +97,11 @@ async fn spec_of(client: &Client, run: RunId) -> Result<RunSpec> {
 }
 
 /// That run's specification, narrowed to what went wrong; none if nothing did.
-async fn failures_of(client: &Client, name: RunName) -> Result<Option<RunSpec>> {
+async fn failures_of(
+    client: &Client,
+    name: RunName,
+    on_another_driver: bool,
+) -> Result<Option<RunSpec>> {
     let matrix = client.matrix(name).await?;
     if matrix.run.state == RunState::Running {
         return Err(Failure::incomplete(format!(
@@ -100,7 +117,8 @@ async fn failures_of(client: &Client, name: RunName) -> Result<Option<RunSpec>> 
     for result in
         matrix.results.iter().filter(|r| r.verdict.is_failure() || r.verdict == Verdict::NotRun)
     {
-        let target = matrix.run.columns[result.column].target.clone();
+        let Column { target, stands_for, .. } = &matrix.run.columns[result.column];
+        let target = stands_for.as_ref().filter(|_| on_another_driver).unwrap_or(target).clone();
         let names = spec.only.entry(target).or_default();
         // A crash at exit can be any test's of its row, and the row's name picks them all.
         let is_row = result.name == result.group;
@@ -183,8 +201,15 @@ pub async fn cancel(client: &Client, name: RunName) -> Result {
     Ok(Exit::Success)
 }
 
-/// Shows progress until the run ends, across restarts of the coordinator.
+/// Shows progress until the run ends, across restarts and failovers of the coordinator.
 async fn follow(client: &Client, id: RunId) -> Result<Run> {
+    tokio::select! {
+        ended = show_progress(client, id) => ended,
+        never = client.connection.learn_addresses(|_| ()) => match never {},
+    }
+}
+
+async fn show_progress(client: &Client, id: RunId) -> Result<Run> {
     let mut display = Display::new();
     let mut linked = true;
     loop {

@@ -1,9 +1,10 @@
-//! A link between an agent and its coordinator that can be cut or frozen.
+//! A link between an agent and its coordinator that can be cut or frozen, or can damage data.
 
 use crate::lab::Lab;
+use regex::bytes::Regex;
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -11,6 +12,15 @@ use std::time::Duration;
 pub struct Proxy {
     frozen: Arc<AtomicBool>,
     streams: Arc<Mutex<Vec<TcpStream>>>,
+    arranged: Arc<Mutex<Option<(Mishap, Regex)>>>,
+    carried: Arc<AtomicUsize>,
+}
+
+pub enum Mishap {
+    Cut,
+    Freeze,
+    /// One bit changes.
+    Spoil,
 }
 
 impl Proxy {
@@ -36,12 +46,13 @@ impl Proxy {
         let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
         to.set_nodelay(true).unwrap();
         self.streams.lock().unwrap().push(from.try_clone().unwrap());
-        let frozen = self.frozen.clone();
+        let proxy = self.clone();
         std::thread::spawn(move || {
             let mut buffer = [0; 16384];
             loop {
                 let length = from.read(&mut buffer).unwrap_or(0);
-                while frozen.load(Ordering::SeqCst) {
+                proxy.carry(&mut buffer[..length]);
+                while proxy.frozen.load(Ordering::SeqCst) {
                     std::thread::sleep(Duration::from_millis(10));
                 }
                 if length == 0 || to.write_all(&buffer[..length]).is_err() {
@@ -49,6 +60,30 @@ impl Proxy {
                 }
             }
         });
+    }
+
+    fn carry(&self, bytes: &mut [u8]) {
+        self.carried.fetch_add(bytes.len(), Ordering::SeqCst);
+        let mut arranged = self.arranged.lock().unwrap();
+        let Some(place) = arranged.as_ref().and_then(|(_, mark)| Some(mark.find(bytes)?.start()))
+        else {
+            return;
+        };
+        match arranged.take().unwrap().0 {
+            Mishap::Cut => self.cut(),
+            Mishap::Freeze => self.freeze(true),
+            Mishap::Spoil => bytes[place] ^= 1,
+        }
+    }
+
+    /// Strikes once, when this text comes by.
+    pub fn arrange(&self, mishap: Mishap, mark: &str) {
+        *self.arranged.lock().unwrap() = Some((mishap, Regex::new(mark).unwrap()));
+    }
+
+    /// Bytes, in both directions.
+    pub fn carried(&self) -> usize {
+        self.carried.load(Ordering::SeqCst)
     }
 
     /// While frozen, nothing passes: not even the end of a connection.

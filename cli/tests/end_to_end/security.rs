@@ -28,6 +28,11 @@ async fn every_call(connection: &Connection) -> Vec<(&'static str, &'static str,
             get_results(v1::GetResultsRequest::default()), get_log(v1::GetLogRequest::default()),
             get_process(v1::GetProcessRequest::default()), get_history(v1::GetHistoryRequest::default()),
             list_flaky(v1::ListFlakyRequest::default());
+        "pusher" builds: push(v1::PushRequest::default()), upload_files(tokio_stream::empty()),
+            remove_builds(v1::RemoveBuildsRequest::default());
+        "agent" builds: fetch_files(v1::FetchFilesRequest::default());
+        "viewer" builds: list_builds(v1::ListBuildsRequest {});
+        "any" lab: watch_coordinators(v1::WatchCoordinatorsRequest {});
         "viewer" lab: list_agents(v1::ListAgentsRequest {});
         "admin" lab: set_drained(v1::SetDrainedRequest::default()), list_tokens(v1::ListTokensRequest {}),
             create_token(v1::CreateTokenRequest::default()), revoke_token(v1::RevokeTokenRequest::default());
@@ -39,21 +44,27 @@ async fn every_call(connection: &Connection) -> Vec<(&'static str, &'static str,
 async fn every_role_against_every_call() {
     let lab = Lab::new();
     let _coordinator = lab.coordinator();
-    let protos = ["agents", "lab", "runs"].map(|name| format!("../proto/farm/v1/{name}.proto"));
+    let protos =
+        ["agents", "builds", "lab", "runs"].map(|name| format!("../proto/farm/v1/{name}.proto"));
     let declared: usize =
         protos.iter().map(|p| std::fs::read_to_string(p).unwrap().matches("  rpc ").count()).sum();
     for (role, may) in [
         ("viewer", "viewer"),
         ("submitter", "viewer submitter"),
+        ("pusher", "viewer submitter pusher"),
         ("agent", "agent"),
-        ("admin", "viewer submitter agent admin"),
+        ("admin", "viewer submitter pusher agent admin"),
     ] {
         let url = lab.farm(&format!("token create my-{role} --role {role}")).exits(0).stdout;
         let codes = every_call(&connect(&url)).await;
         assert_eq!(codes.len(), declared, "a call is missing from this test");
         for (call, needs, code) in codes {
             assert_ne!(code, Code::Unauthenticated, "{role} {call}");
-            assert_eq!(code == Code::PermissionDenied, !may.contains(needs), "{role} {call}");
+            assert_eq!(
+                code == Code::PermissionDenied,
+                needs != "any" && !may.contains(needs),
+                "{role} {call}"
+            );
         }
         lab.farm(&format!("token revoke my-{role}")).exits(0);
         for stranger in [url, format!("http://{}", lab.address())] {

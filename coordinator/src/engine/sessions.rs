@@ -21,10 +21,19 @@ pub struct Greeting {
 }
 
 pub enum ToAgent {
-    Welcome { lab_id: String, acknowledged: u64 },
+    Welcome {
+        lab_id: String,
+        acknowledged: u64,
+    },
     Acknowledged(u64),
     Order(Order),
-    List { ticket: u64, suite: String, device: DeviceId, request: ListRequest },
+    List {
+        ticket: u64,
+        suite: String,
+        pushed_build: Option<String>,
+        device: DeviceId,
+        request: ListRequest,
+    },
 }
 
 /// Names one stream, so that what comes from a replaced one is ignored.
@@ -127,6 +136,12 @@ impl Core {
         }
     }
 
+    pub fn note_stock(&mut self, session: &Session, number: u64) {
+        if self.sessions.link(session).is_some() {
+            self.handle(Event::StockNoted(session.agent.clone(), number));
+        }
+    }
+
     /// A record without content is of a kind that only a later version knows.
     pub fn take_records(&mut self, session: &Session, records: Vec<(u64, Option<Record>)>) {
         if self.sessions.link(session).is_none() {
@@ -156,6 +171,7 @@ impl Core {
         &mut self,
         device: DeviceId,
         suite: String,
+        pushed_build: Option<String>,
         request: ListRequest,
     ) -> oneshot::Receiver<Listing> {
         let (answer, receiver) = oneshot::channel();
@@ -163,7 +179,8 @@ impl Core {
         let ticket = self.sessions.last_ticket;
         if let Some(link) = self.sessions.links.get_mut(device.agent()) {
             link.listings.insert(ticket, answer);
-            let _ = link.outbox.send(ToAgent::List { ticket, suite, device, request });
+            let _ =
+                link.outbox.send(ToAgent::List { ticket, suite, pushed_build, device, request });
         }
         receiver
     }

@@ -1,6 +1,7 @@
 //! Picks a run's devices and groups them into columns.
 
-use farm_model::{AgentStatus, Column, Device, RunSpec, Selector};
+use super::pushed;
+use farm_model::{AgentStatus, Column, Device, Inventory, RunSpec, Selector};
 use std::collections::{BTreeMap, BTreeSet};
 use tonic::Status;
 
@@ -15,10 +16,12 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
         return Err(Status::failed_precondition(message));
     }
     let offered: BTreeSet<_> = online().flat_map(|agent| agent.suites.keys()).cloned().collect();
-    if let Some(suite) = spec.suites.iter().find(|suite| !offered.contains(*suite)) {
+    if let Some(suite) =
+        spec.suites.iter().find(|suite| !offered.contains(*suite) && !spec.is_pushed(suite))
+    {
         return Err(Status::invalid_argument(format!(
             "no agent offers a suite named {suite:?}; the lab has {}. \
-             An agent offers one with --suite KIND=PATH",
+             An agent offers one with --suite KIND=PATH, and farm push suite ships one",
             Vec::from_iter(offered).join(", ")
         )));
     }
@@ -28,8 +31,12 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
     for agent in lab {
         let inventory = &agent.inventory;
         let picked = |device: &&Device| {
-            let wanted = spec.only.is_empty() || spec.only.contains_key(&device.target);
-            wanted && Selector::any_matches(&selectors, inventory, device)
+            let mut names = inventory.original_of(device).into_iter().chain([*device]);
+            let wanted =
+                spec.only.is_empty() || names.any(|named| spec.only.contains_key(&named.target));
+            wanted
+                && has_its_driver(spec, inventory, device)
+                && Selector::any_matches(&selectors, inventory, device)
         };
         for device in inventory.devices.iter().filter(picked) {
             if let Some(why) = hindrance(spec, agent, device) {
@@ -39,25 +46,45 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
             for (served, selector) in served.iter_mut().zip(&selectors) {
                 *served |= selector.matches(inventory, device);
             }
-            let builds = spec.suites.iter().map(|s| (s.clone(), inventory.suites[s].clone()));
+            let builds = spec
+                .suites
+                .iter()
+                .map(|s| (s.clone(), suite_build(spec, inventory, s).cloned().unwrap_or_default()));
             let builds: BTreeMap<_, _> = builds.collect();
             let own = spec.each_device.then_some(&device.id);
             let key = (&device.target, own, &device.driver_fingerprint, builds.clone());
+            let driver = device.build.as_ref().map(|_| &device.driver);
+            let pushed = driver
+                .into_iter()
+                .chain(&spec.suites)
+                .filter_map(|name| spec.build(name, &inventory.host.arch));
             let column = columns.entry(key).or_insert_with(|| Column {
                 target: device.target.clone(),
                 driver_fingerprint: device.driver_fingerprint.clone(),
                 builds,
+                pushed: pushed.cloned().collect(),
                 info: device.info.clone(),
                 host: inventory.host.clone(),
                 ..Column::default()
             });
             column.devices.insert(device.id.clone());
+            let original = inventory.original_of(device).map(|original| original.target.clone());
+            column.stands_for = column.stands_for.take().or(original);
         }
     }
     let columns = named(columns.into_values().collect());
     left_out.retain(|target, _| columns.iter().all(|column| column.target != **target));
-    let mut notes: Vec<_> =
-        left_out.iter().map(|(t, why)| format!("{t} is left out: {why}")).collect();
+    let mut notes = pushed::absentees(spec, &selectors, lab);
+    notes.extend(left_out.iter().map(|(target, why)| format!("{target} is left out: {why}")));
+    notes.extend(pushed::namesakes(spec, lab));
+    let has_device = |driver| columns.iter().flat_map(|c| &c.pushed).any(|id| id.name == driver);
+    let idle_driver = spec.with_drivers.iter().find(|driver| !has_device(driver.as_str()));
+    if let Some(driver) = idle_driver.filter(|_| spec.only.is_empty() && spec.resumes.is_none()) {
+        let causes = if notes.is_empty() { vec![what_the_lab_has(lab)] } else { notes };
+        let message =
+            format!("{driver} has no device that can take the run; {}", causes.join("; "));
+        return Err(Status::failed_precondition(message));
+    }
     // What is asked for by name must run: a typo or an absent machine must not shrink the run.
     let mut absent =
         spec.devices.iter().zip(served).filter(|(_, served)| !served).map(|(text, _)| text);
@@ -67,7 +94,9 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
     }
     let unserved = match spec.only.is_empty() {
         true => absent.next(),
-        false => spec.only.keys().find(|target| columns.iter().all(|c| c.target != **target)),
+        false => spec.only.keys().find(|target| {
+            columns.iter().flat_map(Column::target_names).all(|name| name != *target)
+        }),
     };
     if unserved.is_some() || columns.is_empty() {
         let what = unserved.map_or("no device can take the run".into(), |text| unserved_note(text));
@@ -84,6 +113,22 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
     Ok((columns, notes))
 }
 
+/// Pushed drivers take part only when they are named, and then in place of the installed ones.
+fn has_its_driver(spec: &RunSpec, agent: &Inventory, device: &Device) -> bool {
+    let Some(digest) = &device.build else { return spec.with_drivers.is_empty() };
+    let pinned = spec.build(&device.driver, &agent.host.arch);
+    spec.with_drivers.contains(&device.driver) && pinned.is_some_and(|id| id.digest == *digest)
+}
+
+/// The build of a suite that the run would use on an agent, if that can run it now.
+fn suite_build<'a>(spec: &'a RunSpec, agent: &'a Inventory, suite: &str) -> Option<&'a String> {
+    if !spec.is_pushed(suite) {
+        return agent.suites.get(suite);
+    }
+    let digest = &spec.build(suite, &agent.host.arch)?.digest;
+    agent.has_suite(suite, digest).then_some(digest)
+}
+
 fn hindrance(spec: &RunSpec, agent: &AgentStatus, device: &Device) -> Option<String> {
     if !agent.online {
         return Some("is offline".into());
@@ -91,7 +136,8 @@ fn hindrance(spec: &RunSpec, agent: &AgentStatus, device: &Device) -> Option<Str
     if let Some(why) = &device.out_of_service {
         return Some(format!("is out of service ({why})"));
     }
-    let lacking = spec.suites.iter().find(|suite| !agent.inventory.suites.contains_key(*suite))?;
+    let lacking =
+        spec.suites.iter().find(|suite| suite_build(spec, &agent.inventory, suite).is_none())?;
     Some(format!("lacks the suite {lacking}"))
 }
 
@@ -113,7 +159,7 @@ fn named(mut columns: Vec<Column>) -> Vec<Column> {
 fn what_the_lab_has(lab: &[AgentStatus]) -> String {
     let online = || lab.iter().filter(|agent| agent.online).map(|agent| &agent.inventory);
     let mut targets: BTreeMap<_, u32> = BTreeMap::new();
-    for device in online().flat_map(|agent| &agent.devices) {
+    for device in online().flat_map(Inventory::installed) {
         *targets.entry(&device.target).or_default() += 1;
     }
     if !targets.is_empty() {

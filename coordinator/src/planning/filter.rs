@@ -1,7 +1,7 @@
 //! Narrows a listing to the tests that the run asks for.
 
 use crate::scheduler::PlannedTest;
-use farm_model::{RunSpec, bad_pattern, pattern_set, text};
+use farm_model::{Column, RunSpec, bad_pattern, pattern_set, text};
 use regex::RegexSet;
 
 pub struct Filter<'a> {
@@ -19,8 +19,8 @@ impl<'a> Filter<'a> {
         Ok(Self { spec, patterns, groups: groups.collect() })
     }
 
-    pub fn apply(&self, target: &str, tests: &mut Vec<PlannedTest>) {
-        let only = self.spec.only.get(target);
+    pub fn apply(&self, column: &Column, tests: &mut Vec<PlannedTest>) {
+        let only = column.target_names().find_map(|target| self.spec.only.get(target));
         let mut matched = 0;
         tests.retain(|PlannedTest { spec: test, suite, .. }| {
             // A row that could not be split, or a suite that could not be listed, stands for

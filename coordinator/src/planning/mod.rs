@@ -2,10 +2,11 @@
 
 mod columns;
 mod filter;
+mod pushed;
 mod resume;
 mod unmatched;
 
-pub use columns::unserved_note;
+pub use pushed::Hold;
 pub use resume::carry_over;
 
 use crate::engine::Engine;
@@ -30,17 +31,32 @@ const MOST_ROUNDS: u32 = 8;
 const LIMIT_FLOOR: Duration = Duration::from_secs(20);
 const LIMIT_FACTOR: u32 = 20;
 
-/// The columns and their tests, without ids or history. Nothing is stored.
+/// As [`draft_held`], for a run without pushed builds.
 pub async fn draft(engine: &Engine, mut spec: RunSpec) -> Result<Plan, Status> {
     check(&mut spec).map_err(Status::invalid_argument)?;
+    draft_held(engine, RunSpec { builds: Vec::new(), ..spec }, None).await
+}
+
+/// The columns and their tests, without ids or history. Nothing is stored.
+pub async fn draft_held(
+    engine: &Engine,
+    mut spec: RunSpec,
+    hold: Option<&Hold>,
+) -> Result<Plan, Status> {
+    let lab = async || {
+        if let Some(hold) = hold {
+            hold.answered().await?;
+        }
+        settled_lab(engine).await
+    };
     let filter = Filter::new(&spec).map_err(Status::invalid_argument)?;
-    let (mut columns, mut notes) = columns::choose(&spec, &settled_lab(engine).await?)?;
+    let (mut columns, mut notes) = columns::choose(&spec, &lab().await?)?;
     let mut listings = Vec::new();
     // Being asked makes an agent look at its files. A driver that was rebuilt a moment ago shows
     // only then, and the run is meant for the new one.
     for round in 1..=MOST_ROUNDS {
         listings = list_all(engine, &spec, &columns).await?;
-        let (now, new_notes) = columns::choose(&spec, &settled_lab(engine).await?)?;
+        let (now, new_notes) = columns::choose(&spec, &lab().await?)?;
         let identity =
             |c: &Column| (c.name.clone(), c.driver_fingerprint.clone(), c.builds.clone());
         if round == MOST_ROUNDS || now.iter().map(identity).eq(columns.iter().map(identity)) {
@@ -53,8 +69,8 @@ pub async fn draft(engine: &Engine, mut spec: RunSpec) -> Result<Plan, Status> {
 
     let total = listings.iter().map(Vec::len).max().unwrap_or(0);
     let mut planned = Vec::new();
-    for (mut column, mut tests) in columns.into_iter().zip(listings) {
-        filter.apply(&column.target, &mut tests);
+    for (mut column, mut tests) in columns.iter().cloned().zip(listings) {
+        filter.apply(&column, &mut tests);
         column.tests = tests.len() as u64;
         let own_device = spec.each_device || spec.listing.conformance;
         let only_device = column.devices.first().filter(|_| own_device).cloned();
@@ -67,6 +83,7 @@ pub async fn draft(engine: &Engine, mut spec: RunSpec) -> Result<Plan, Status> {
     if planned.is_empty() {
         return Err(Status::failed_precondition(filter.nothing_matches(total)));
     }
+    pushed::inherit_expectations(&mut spec.expectations, &columns);
     Ok(Plan { spec, columns: planned, notes, carried: Vec::new() })
 }
 
@@ -75,6 +92,8 @@ pub fn check(spec: &mut RunSpec) -> Result<(), String> {
     limits::check_spec(spec)?;
     spec.suites.sort();
     spec.suites.dedup();
+    spec.with_drivers.sort();
+    spec.with_drivers.dedup();
     let targets = spec.expectations.iter().map(|set| set.target.as_deref().unwrap_or_default());
     for target in targets.collect::<HashSet<_>>() {
         Expectations::for_target(&spec.expectations, target)
@@ -161,7 +180,8 @@ async fn list_suite(
     let mut obstacle = None;
     for device in devices.into_iter().take(3) {
         let (asked, name, request) = (device.clone(), suite.to_owned(), spec.listing.clone());
-        let answer = engine.call(|core| core.ask_for_listing(asked, name, request)).await?;
+        let pushed = column.pushed.iter().find(|id| id.name == suite).map(|id| id.digest.clone());
+        let answer = engine.call(|core| core.ask_for_listing(asked, name, pushed, request)).await?;
         let cause = match tokio::time::timeout(LISTING_PATIENCE, answer).await {
             Ok(Ok(Ok(tests))) => match limits::check_listing(&tests) {
                 Ok(()) => return Ok(tests),

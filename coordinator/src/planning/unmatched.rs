@@ -1,7 +1,7 @@
 //! Points out expectations and patterns that match no test: they are stale, or mistyped.
 
 use crate::scheduler::PlannedTest;
-use farm_model::{AgentStatus, Column, RunSpec, pattern_set};
+use farm_model::{AgentStatus, Column, PUSHED_TARGET, RunSpec, pattern_set};
 use std::collections::HashSet;
 
 const MOST_NAMED: usize = 5;
@@ -9,7 +9,9 @@ const MOST_NAMED: usize = 5;
 pub fn notes(spec: &RunSpec, columns: &[Column], listings: &[Vec<PlannedTest>]) -> Vec<String> {
     let names_on = |target: Option<&String>| {
         let listings = columns.iter().zip(listings);
-        let listings = listings.filter(|(column, _)| target.is_none_or(|t| *t == column.target));
+        let listings = listings.filter(|(column, _)| {
+            target.is_none_or(|t| column.target_names().any(|name| name == t))
+        });
         Names::new(listings.flat_map(|(_, tests)| tests))
     };
     let mut notes = Vec::new();
@@ -35,13 +37,15 @@ pub fn targets(spec: &RunSpec, lab: &[AgentStatus]) -> Option<String> {
     let known: HashSet<_> =
         lab.iter().flat_map(|a| &a.inventory.devices).map(|d| &d.target).collect();
     let named = spec.expectations.iter().filter_map(|set| set.target.as_ref());
-    let unknown: Vec<_> = named.filter(|target| !known.contains(target)).collect();
+    let unknown: Vec<_> = named
+        .filter(|target| !known.contains(target) && !target.starts_with(PUSHED_TARGET))
+        .collect();
     (!unknown.is_empty()).then(|| {
         format!("expectations for targets that this lab has never had: {}", some_of(&unknown))
     })
 }
 
-fn some_of(entries: &[&String]) -> String {
+pub fn some_of(entries: &[&String]) -> String {
     let named: Vec<_> = entries.iter().take(MOST_NAMED).map(|entry| entry.as_str()).collect();
     match entries.len() - named.len() {
         0 => named.join(", "),

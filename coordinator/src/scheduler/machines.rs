@@ -14,6 +14,15 @@ pub struct Agent {
     pub last_seen: Timestamp,
 }
 
+impl Agent {
+    pub(super) fn is_expected_back(&self, now: Timestamp) -> bool {
+        let just_left =
+            matches!(self.presence, Presence::Away(since) if now.since(since) < RECONNECTION_TIME);
+        // One that took its leave has no device in service.
+        just_left && self.inventory.devices.iter().any(|device| device.out_of_service.is_none())
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Presence {
     Online,
@@ -53,6 +62,7 @@ impl Scheduler {
     pub(super) fn connect(&mut self, inventory: Inventory) {
         let name = inventory.agent.clone();
         self.decisions.writes.push(Write::Agent(inventory.clone(), self.now));
+        self.note_build_faults(&inventory);
         let agent = Agent { inventory, presence: Presence::Online, last_seen: self.now };
         self.agents.insert(name.clone(), agent);
         self.seat(&name);
@@ -99,11 +109,13 @@ impl Scheduler {
     }
 
     fn is_drained(&self, device: &Device) -> bool {
-        self.drained.contains(&device.id.0) || self.drained.contains(device.id.agent())
+        let mut ids = device.stands_for.iter().chain([&device.id]);
+        ids.any(|id| self.drained.contains(&id.0)) || self.drained.contains(device.id.agent())
     }
 
     /// Works out anew which columns an agent's devices serve.
     pub(super) fn seat(&mut self, name: &str) {
+        self.stock.reconsider(name);
         for id in self.hardware_of(name) {
             self.hardware.entry(id).or_default().seats.clear();
         }
@@ -121,7 +133,7 @@ impl Scheduler {
             column.slots = column.slots.saturating_sub(slots_of(left));
             let mut joined = Vec::new();
             let has_builds = (column.summary.builds.iter())
-                .all(|(suite, build)| agent.inventory.suites.get(suite) == Some(build));
+                .all(|(suite, build)| agent.inventory.has_suite(suite, build));
             let selectors = &self.runs[&id.run].selectors;
             for device in devices.iter().filter(|_| has_builds) {
                 if device.target != column.summary.target
@@ -179,14 +191,7 @@ impl Scheduler {
 
     /// Whether a run that is planned now would miss an agent that is about to be back.
     pub fn expects_reconnections(&self, now: Timestamp) -> bool {
-        self.agents.values().any(|agent| match agent.presence {
-            // One that took its leave has no device in service.
-            Presence::Away(since) => {
-                now.since(since) < RECONNECTION_TIME
-                    && agent.inventory.devices.iter().any(|device| device.out_of_service.is_none())
-            }
-            Presence::Online | Presence::Gone => false,
-        })
+        self.agents.values().any(|agent| agent.is_expected_back(now))
     }
 
     /// Whether this is an agent's name or a device's id.

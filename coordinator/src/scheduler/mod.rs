@@ -16,22 +16,31 @@ mod restore;
 mod runs;
 #[cfg(test)]
 mod simulation;
+mod stock;
 mod writes;
 
 pub use activity::*;
 pub use lease::{LeaseRecord, LeaseState};
 pub use plan::{Carried, Plan, PlannedColumn, PlannedTest, Verdicts};
 pub use restore::{Saved, SavedRun};
+pub use stock::Awaited;
 pub use writes::{ColumnId, Part, ResultRow, Timing, Tried, Write};
 
 use column::OpenColumn;
-use farm_model::{Alert, Inventory, LeaseId, Order, Record, RunId, Timestamp};
+use farm_model::{Alert, Inventory, LeaseId, Order, Record, RunId, RunSpec, Timestamp};
 use machines::{Agent, Hardware, HardwareId};
 use runs::OpenRun;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
+use stock::Stock;
 
 pub enum Event {
+    /// A run with pushed builds is being planned, under this key.
+    DraftBegun(String, Arc<RunSpec>),
+    DraftEnded(String),
+    /// The agent's inventory answers the stock order of this number.
+    StockNoted(String, u64),
     Submitted(RunId, Plan),
     Cancelled(RunId),
     Connected {
@@ -73,6 +82,7 @@ pub struct Scheduler {
     leases: BTreeMap<LeaseId, LeaseRecord>,
     /// Hardware that may have room for work.
     to_fill: BTreeSet<HardwareId>,
+    stock: Stock,
     decisions: Decisions,
 }
 
@@ -80,10 +90,14 @@ impl Scheduler {
     pub fn handle(&mut self, now: Timestamp, event: Event) {
         self.now = now;
         match event {
+            Event::DraftBegun(key, spec) => self.begin_draft(key, spec),
+            Event::DraftEnded(key) => self.end_draft(&key),
+            Event::StockNoted(agent, number) => self.stock.note(&agent, number),
             Event::Submitted(id, plan) => self.open_run(id, plan),
             Event::Cancelled(id) => self.cancel(id),
             Event::Connected { inventory, held, stranger } => {
                 let name = inventory.agent.clone();
+                self.stock.tell_again(&name);
                 self.connect(inventory);
                 self.reconcile(&name, &held, stranger);
             }
@@ -103,6 +117,7 @@ impl Scheduler {
         self.stop_runs_at_their_failure_limit();
         self.dispatch();
         self.close_settled_runs();
+        self.order_stock();
         std::mem::take(&mut self.decisions)
     }
 

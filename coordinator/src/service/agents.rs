@@ -148,7 +148,10 @@ async fn listen(
                 let (ticket, listing) = (listing.ticket, Wire::from_wire(listing));
                 engine.post(move |core| core.take_listing(&session, ticket, listing)).await;
             }
-            Some(agent_message::Body::Hello(_) | agent_message::Body::StockNoted(_)) | None => {}
+            Some(agent_message::Body::StockNoted(number)) => {
+                engine.post(move |core| core.note_stock(&session, number)).await;
+            }
+            Some(agent_message::Body::Hello(_)) | None => {}
         }
     }
     Ok(())
@@ -174,15 +177,9 @@ async fn speak(
             }
             ToAgent::Acknowledged(number) => Body::Acknowledged(number),
             ToAgent::Order(order) => order.into(),
-            ToAgent::List { ticket, suite, device, request } => {
+            ToAgent::List { ticket, suite, pushed_build, device, request } => {
                 let (device, request) = (device.0, request.to_wire());
-                Body::ListTests(v1::ListTests {
-                    ticket,
-                    suite,
-                    device,
-                    request,
-                    pushed_build: None,
-                })
+                Body::ListTests(v1::ListTests { ticket, suite, device, request, pushed_build })
             }
         };
         sink.send(v1::CoordinatorMessage { body: Some(body) }).await?;

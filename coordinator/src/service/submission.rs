@@ -2,7 +2,9 @@
 
 use super::Services;
 use crate::engine::Core;
-use crate::{limits, planning};
+use crate::limits;
+use crate::planning::{self, Hold};
+use crate::scheduler::Plan;
 use farm_model::{RunId, RunSpec};
 use tonic::Status;
 
@@ -15,9 +17,16 @@ fn has_room(core: &Core) -> Result<(), Status> {
 }
 
 impl Services {
+    /// The run's columns and tests. Its pushed builds stay on the agents while the hold lasts.
+    pub async fn draft(&self, mut spec: RunSpec) -> Result<(Plan, Option<Hold>), Status> {
+        planning::check(&mut spec).map_err(Status::invalid_argument)?;
+        let hold = self.pin_builds(&mut spec).await?;
+        Ok((planning::draft_held(&self.engine, spec, hold.as_ref()).await?, hold))
+    }
+
     pub async fn start_run(&self, spec: RunSpec) -> Result<RunId, Status> {
         self.engine.call(|core| has_room(core)).await??;
-        let mut plan = planning::draft(&self.engine, spec).await?;
+        let (mut plan, _hold) = self.draft(spec).await?;
         planning::learn(&self.store, &mut plan).await?;
         planning::carry_over(&self.store, &mut plan).await?;
         let resumed = plan.spec.resumes;

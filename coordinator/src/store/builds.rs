@@ -1,1 +1,73 @@
-//! Builds in the database.
+//! Pushed builds: which there are, and when each was last used.
+
+use super::forms::{json, to_json};
+use super::{Result, Row, Store};
+use farm_model::{Build, BuildId, Timestamp};
+use sqlx::Row as _;
+use std::cmp::Reverse;
+
+impl Store {
+    /// By name and architecture, newest first.
+    pub async fn builds(&self) -> Result<Vec<Build>> {
+        let rows = sqlx::query("SELECT * FROM builds").fetch_all(&self.readers).await?;
+        let mut builds = rows.iter().map(read).collect::<Result<Vec<_>>>()?;
+        builds.sort_by_cached_key(|b| {
+            (b.id.name.clone(), b.id.arch.clone(), Reverse((b.current, b.pushed_at)))
+        });
+        Ok(builds)
+    }
+
+    /// Makes it the current one of its name and architecture.
+    pub async fn add_build(&self, build: &Build) -> Result<()> {
+        let BuildId { name, arch, digest } = &build.id;
+        let mut transaction = self.write().await?;
+        let replace = sqlx::query("UPDATE builds SET is_current = 0 WHERE name = $1 AND arch = $2");
+        replace.bind(name).bind(arch).execute(&mut *transaction).await?;
+        let add = sqlx::query(
+            "INSERT INTO builds VALUES ($1, $2, $3, 1, $4, $5, $6, $7, $7) \
+             ON CONFLICT (name, arch, digest) DO UPDATE SET is_current = 1, pushed_at = $7, used_at = $7",
+        );
+        let add = add.bind(name).bind(arch).bind(digest).bind(to_json(&build.role));
+        let add = add.bind(build.files as i64).bind(build.bytes as i64).bind(build.pushed_at.0);
+        add.execute(&mut *transaction).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    pub async fn mark_builds_used(&self, builds: &[BuildId], now: Timestamp) -> Result<()> {
+        let mut transaction = self.write().await?;
+        for BuildId { name, arch, digest } in builds {
+            let mark = sqlx::query(
+                "UPDATE builds SET used_at = $4 WHERE name = $1 AND arch = $2 AND digest = $3",
+            );
+            mark.bind(name).bind(arch).bind(digest).bind(now.0).execute(&mut *transaction).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
+    pub async fn remove_builds(&self, builds: &[BuildId]) -> Result<()> {
+        let mut transaction = self.write().await?;
+        for BuildId { name, arch, digest } in builds {
+            let remove =
+                sqlx::query("DELETE FROM builds WHERE name = $1 AND arch = $2 AND digest = $3");
+            remove.bind(name).bind(arch).bind(digest).execute(&mut *transaction).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+}
+
+fn read(row: &Row) -> Result<Build> {
+    let number = |column| row.try_get::<i64, _>(column);
+    Ok(Build {
+        id: BuildId {
+            name: row.try_get("name")?,
+            arch: row.try_get("arch")?,
+            digest: row.try_get("digest")?,
+        },
+        role: json(row, "role")?,
+        files: number("files")? as u64,
+        bytes: number("bytes")? as u64,
+        current: number("is_current")? != 0,
+        pushed_at: Timestamp(number("pushed_at")?),
+        used_at: Timestamp(number("used_at")?),
+    })
+}

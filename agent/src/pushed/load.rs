@@ -1,0 +1,194 @@
+//! Makes a suite, or a driver's devices, of a working copy.
+
+use super::copy::PushedSuite;
+use super::{Fault, WorkingCopy};
+use crate::drivers::{Declared, Driver, Identities};
+use crate::offer::{LocalDevice, Suite, shared_hardware};
+use crate::process::CACHE_VARIABLES;
+use crate::shared::Core;
+use farm_model::{BUILD_FOLDER, BuildId, BuildRole, Device, DeviceId, DeviceInfo, DeviceType};
+use farm_model::{PUSHED_TARGET, target_name, text};
+use farm_suites::SuiteConfig;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+const CAUSE_CHARACTERS: usize = 1000;
+
+#[derive(Clone)]
+pub struct Loaded {
+    pub copy: Arc<WorkingCopy>,
+    pub suite: Option<Arc<Suite>>,
+    pub devices: Vec<Arc<LocalDevice>>,
+}
+
+impl Loaded {
+    pub fn inspect(&self) {
+        self.copy.inspect();
+        // Only the adapter knows which other files are inputs.
+        self.suite.iter().for_each(|suite| drop(suite.adapter.build()));
+    }
+}
+
+pub(super) fn load(core: &Core, id: &BuildId, copy: Arc<WorkingCopy>) -> Result<Loaded, Fault> {
+    let loaded = match &copy.role {
+        BuildRole::Suite { kind } => suite(kind, &copy).map(|suite| (Some(suite), Vec::new())),
+        BuildRole::Driver { icd, env } => {
+            devices(core, id, probe(core, id, icd, env, &copy)).map(|devices| (None, devices))
+        }
+    };
+    // Without this machine's path, those with the same fault say the same.
+    let root = copy.files.root().to_string_lossy().into_owned();
+    let fault = |cause: String| {
+        Fault::new(text::shorten(&cause.replace(&root, BUILD_FOLDER), CAUSE_CHARACTERS), false)
+    };
+    loaded.map(|(suite, devices)| Loaded { copy, suite, devices }).map_err(fault)
+}
+
+fn suite(kind: &str, copy: &Arc<WorkingCopy>) -> Result<Arc<Suite>, String> {
+    let cache = copy.folder.join("suite");
+    // Lists come from submitters, who are trusted with less than whoever pushed this.
+    let config = SuiteConfig {
+        path: copy.files.root().into(),
+        cache: cache.clone(),
+        allow_path_options: false,
+    };
+    let adapter =
+        farm_suites::open(kind, config).and_then(|adapter| PushedSuite::new(adapter, copy.clone()));
+    let adapter = Box::new(adapter.map_err(|error| error.to_string())?);
+    Ok(Arc::new(Suite { adapter, cache, pushed: Some(copy.clone()) }))
+}
+
+fn probe(
+    core: &Core,
+    id: &BuildId,
+    icd: &str,
+    own: &BTreeMap<String, String>,
+    copy: &Arc<WorkingCopy>,
+) -> Driver {
+    let root = copy.files.root().to_string_lossy();
+    let mut env = core.config.env.clone();
+    // A patched compiler keeps its version, and must not be answered from another's cache.
+    let compiled = copy.folder.join("compiled");
+    let _ = std::fs::create_dir_all(&compiled);
+    env.extend(
+        CACHE_VARIABLES.iter().map(|name| ((*name).into(), compiled.to_string_lossy().into())),
+    );
+    env.extend(own.iter().map(|(name, value)| (name.clone(), value.replace(BUILD_FOLDER, &root))));
+    let declared = Declared {
+        name: id.name.clone(),
+        library: format!("{root}/{icd}"),
+        env,
+        discovered: false,
+    };
+    Driver::probe(declared, &copy.folder.join("icd"), &core.supervisor).pushed_as(copy.clone())
+}
+
+fn devices(core: &Core, id: &BuildId, driver: Driver) -> Result<Vec<Arc<LocalDevice>>, String> {
+    let (infos, driver) = (driver.devices.clone()?, Arc::new(driver));
+    let (mut others, mut devices) = (core.devices(), Vec::new());
+    for (info, number) in infos.iter().zip(Identities::default().number(&id.name, &infos)) {
+        let earlier = || others.iter().map(|local| &local.device);
+        let original = original_of(info, earlier());
+        let model = match original {
+            Some(original) => original.target.clone(),
+            None => target_name(&id.name, &info.name),
+        };
+        let model = model.split_once('/').map_or(&*model, |(_driver, model)| model);
+        let known = original.map(|original| original.hardware.clone());
+        let known = known.or_else(|| shared_hardware(&id.to_string(), info, earlier()));
+        // By its place, so that two builds of a driver share a GPU that has no other identity.
+        let hardware = known.unwrap_or(format!("{}/{}", info.platform_name, info.index));
+        let (slots, first_slot) =
+            match others.iter().find(|other| other.device.hardware == hardware) {
+                Some(neighbour) => (neighbour.device.slots, neighbour.first_slot),
+                None => {
+                    let mut all_hardware: BTreeSet<_> =
+                        earlier().map(|device| device.hardware.clone()).collect();
+                    all_hardware.insert(hardware.clone());
+                    let taken =
+                        others.iter().map(|other| other.first_slot + other.device.slots).max();
+                    (core.surveyor().slots_for(&hardware, &all_hardware), taken.unwrap_or(0))
+                }
+            };
+        let device = Device {
+            id: DeviceId::new(&core.name, &id.to_string(), number),
+            driver: id.name.clone(),
+            driver_fingerprint: driver.fingerprint(info),
+            target: format!("{PUSHED_TARGET}{}/{model}", id.name),
+            hardware,
+            slots,
+            info: info.clone(),
+            out_of_service: None,
+            build: Some(id.digest.clone()),
+            stands_for: original.map(|original| original.id.clone()),
+        };
+        let mut local =
+            LocalDevice { device, driver: driver.clone(), first_slot, has_canary: false };
+        local.has_canary = core.surveyor().try_canary(&local);
+        devices.push(Arc::new(local));
+        others.extend(devices.last().cloned());
+    }
+    Ok(devices)
+}
+
+/// The same hardware under an installed driver of the same platform. Another platform's
+/// expectations would excuse the wrong failures.
+fn original_of<'a>(
+    info: &DeviceInfo,
+    others: impl Iterator<Item = &'a Device>,
+) -> Option<&'a Device> {
+    let model = |info: &DeviceInfo| target_name("", &info.name);
+    let is_it =
+        |old: &DeviceInfo| match (&old.pci_address, &info.pci_address, &old.uuid, &info.uuid) {
+            _ if old.platform_name != info.platform_name || old.device_type != info.device_type => {
+                false
+            }
+            _ if info.device_type == DeviceType::Cpu => true,
+            (Some(old), Some(new), ..) => old == new,
+            (.., Some(old), Some(new)) if old == new => true,
+            _ => model(old) == model(info) && old.index_in_type == info.index_in_type,
+        };
+    let installed = others.filter(|device| device.build.is_none());
+    let unlikeness = |old: &&Device| {
+        (old.info.uuid != info.uuid, model(&old.info) != model(info), old.info.index != info.index)
+    };
+    installed.filter(|old| is_it(&old.info)).min_by_key(unlikeness)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn gpu(platform: &str, index: u32, pci_address: Option<&str>) -> DeviceInfo {
+        DeviceInfo {
+            device_type: DeviceType::Gpu,
+            platform_name: platform.into(),
+            name: "Card".into(),
+            index,
+            index_in_type: index,
+            pci_address: pci_address.map(Into::into),
+            ..DeviceInfo::default()
+        }
+    }
+
+    #[test]
+    fn a_pushed_device_stands_for_the_same_card_under_the_same_platform() {
+        let infos = [
+            gpu("a", 0, Some("01")),
+            gpu("b", 0, Some("01")),
+            gpu("b", 1, Some("02")),
+            gpu("c", 0, None),
+            gpu("c", 1, None),
+        ];
+        let installed = infos.map(|info| Device { info, ..Device::default() });
+        let place = |info| {
+            let original = original_of(&info, installed.iter())?;
+            installed.iter().position(|device| device == original)
+        };
+        assert_eq!(place(gpu("b", 0, Some("02"))), Some(2));
+        assert_eq!(place(gpu("b", 1, Some("01"))), Some(1));
+        assert_eq!(place(gpu("c", 1, None)), Some(4));
+        assert_eq!(place(gpu("a", 0, Some("02"))), None);
+        assert_eq!(place(gpu("d", 0, Some("01"))), None);
+    }
+}

@@ -1,0 +1,49 @@
+//! The commands for pushed builds.
+
+mod folder;
+mod meter;
+mod upload;
+
+use super::Session;
+use crate::args::{BuildChange, BuildCommand, Place};
+use crate::client::{Client, Need};
+use crate::exit::{Exit, Result};
+use crate::terminal::{show, show_json, style, tell};
+use farm_model::{BuildId, BuildStatus};
+use farm_proto::{Wire, v1};
+
+pub async fn execute(place: &Place, command: BuildCommand) -> Result {
+    let [read, change] = [Need::Reading, Need::Changing].map(|need| Session { place, need });
+    match command {
+        BuildCommand::Push(command) => {
+            let folder = tokio::task::block_in_place(|| folder::read(command))?;
+            change.with(async |client| upload::push(client, folder).await).await
+        }
+        BuildCommand::Builds { json, change: None } => {
+            read.with(async |client| list(client, json).await).await
+        }
+        BuildCommand::Builds { change: Some(BuildChange::Remove { name, arch }), .. } => {
+            change.with(async |client| remove(client, name, arch).await).await
+        }
+    }
+}
+
+async fn list(client: &Client, json: bool) -> Result {
+    let answer = client.connection.builds().list_builds(v1::ListBuildsRequest {}).await;
+    let builds: Vec<BuildStatus> = Wire::from_wire(client.answer(answer)?.builds);
+    if json {
+        show_json(&farm_report::builds::list_json(&builds))?
+    } else {
+        show(&farm_report::builds::list(&builds, style()))?
+    }
+    Ok(Exit::Success)
+}
+
+async fn remove(client: &Client, name: String, arch: Option<String>) -> Result {
+    let answer =
+        client.connection.builds().remove_builds(v1::RemoveBuildsRequest { name, arch }).await;
+    for id in Vec::<BuildId>::from_wire(client.answer(answer)?.removed) {
+        tell(&format!("{id} for {} is removed", id.arch));
+    }
+    Ok(Exit::Success)
+}

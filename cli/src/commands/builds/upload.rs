@@ -1,0 +1,190 @@
+//! Sends the coordinator what it lacks of a folder, across broken links and restarts.
+
+use super::folder::Folder;
+use super::meter::Meter;
+use crate::client::{Client, is_transient};
+use crate::exit::{Exit, Failure, Result};
+use crate::terminal::{show, tell};
+use farm_builds::{Digest, PIECE_BYTES, Piece, pieces_of};
+use farm_model::{Build, ByteSize};
+use farm_proto::{Wire, describe, v1};
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::{Code, Status};
+
+/// How long a push goes on trying without getting further.
+const PATIENCE: Duration = Duration::from_secs(60);
+const PAUSE: Duration = Duration::from_millis(500);
+
+/// A file from some point to its end.
+struct Part {
+    path: PathBuf,
+    digest: Digest,
+    size: u64,
+    offset: u64,
+}
+
+struct Upload<'a> {
+    client: &'a Client,
+    folder: &'a Folder,
+    request: v1::PushRequest,
+    /// The contents that the coordinator has asked for.
+    asked: HashSet<Digest>,
+    /// Compressed.
+    sent: u64,
+    /// The fewest bytes that were ever left to send, and since when.
+    best: Option<(u64, Instant)>,
+}
+
+enum Setback {
+    Call(Status),
+    Reading(farm_builds::Error),
+}
+
+impl From<Status> for Setback {
+    fn from(status: Status) -> Self {
+        Self::Call(status)
+    }
+}
+
+pub async fn push(client: &Client, folder: Folder) -> Result {
+    let (name, arch) = (folder.name.clone(), folder.arch.clone());
+    let request = v1::PushRequest { name, arch, manifest: folder.scan.manifest.to_bytes() };
+    let mut upload =
+        Upload { client, folder: &folder, request, asked: HashSet::new(), sent: 0, best: None };
+    let Build { id, role, files, bytes, .. } = tokio::select! {
+        build = upload.persist() => build?,
+        never = client.connection.learn_addresses(|_| ()) => match never {},
+    };
+    let new =
+        folder.scan.manifest.files().filter(|(.., digest)| upload.asked.contains(digest)).count();
+    let (bytes, sent) = (ByteSize(bytes), ByteSize(upload.sent));
+    tell(&format!(
+        "{id} is a {role} for {}, of {bytes}; sent {new} of its {files} files, in {sent}",
+        id.arch
+    ));
+    show(&farm_model::text::printable(&id.digest))?;
+    Ok(Exit::Success)
+}
+
+impl Upload<'_> {
+    async fn persist(&mut self) -> Result<Build> {
+        let mut last_cause = String::new();
+        loop {
+            let status = match self.round().await {
+                Ok(Some(build)) => return Ok(build),
+                Ok(None) if !self.is_stuck() => continue,
+                Ok(None) => Status::aborted("the coordinator does not keep what is sent"),
+                Err(Setback::Call(status)) => status,
+                Err(Setback::Reading(error)) => return Err(changed(error)),
+            };
+            if status.code() == Code::DataLoss {
+                self.check_unchanged(&status)?;
+            }
+            let may_pass =
+                is_transient(&status) || matches!(status.code(), Code::Aborted | Code::DataLoss);
+            if !may_pass || self.is_stuck() {
+                return Err(self.client.failure(status));
+            }
+            let cause = describe(&status);
+            if cause != last_cause {
+                tell(&format!("the upload broke off ({cause}); going on"));
+            }
+            last_cause = cause;
+            tokio::time::sleep(PAUSE).await;
+        }
+    }
+
+    /// A coordinator that has never answered is not waited for.
+    fn is_stuck(&self) -> bool {
+        self.best.is_none_or(|(_, since)| since.elapsed() > PATIENCE)
+    }
+
+    /// Tells a file that a build is still writing from one that was damaged on its way.
+    fn check_unchanged(&self, status: &Status) -> Result<()> {
+        let scan = &self.folder.scan;
+        let named = scan
+            .manifest
+            .files()
+            .find(|(.., digest)| status.message().contains(&digest.to_string()));
+        let Some((path, size, digest)) = named else { return Ok(()) };
+        match Digest::of_file(&scan.root.join(path)) {
+            Ok(now) if now == (digest, size) => Ok(()),
+            _ => Err(changed(scan.root.join(path).display())),
+        }
+    }
+
+    /// Asks what is missing, and sends that.
+    async fn round(&mut self) -> std::result::Result<Option<Build>, Setback> {
+        let mut builds = self.client.connection.builds();
+        let v1::PushResponse { build, missing } =
+            builds.push(self.request.clone()).await?.into_inner();
+        if build.is_some() {
+            return Ok(Wire::from_wire(build));
+        }
+        let parts = self.parts(missing);
+        self.asked.extend(parts.iter().map(|part| part.digest));
+        let left = parts.iter().map(|part| part.size.saturating_sub(part.offset)).sum();
+        self.best = self.best.filter(|(best, _)| *best <= left).or(Some((left, Instant::now())));
+        let (sender, receiver) = mpsc::channel(4);
+        let mut sent = 0;
+        let reader = tokio::task::spawn_blocking(move || {
+            let end = send(&parts, &sender, &Meter::new("sending", Some(left)), &mut sent);
+            (sent, end)
+        });
+        let stored = builds.upload_files(ReceiverStream::new(receiver)).await;
+        let (sent, end) = reader.await.map_err(|error| Status::internal(error.to_string()))?;
+        self.sent += sent;
+        end.map_err(Setback::Reading)?;
+        Ok(stored.map(|_| None)?)
+    }
+
+    fn parts(&self, missing: Vec<v1::FilePart>) -> Vec<Part> {
+        let scan = &self.folder.scan;
+        let mut offsets: HashMap<Digest, _> = missing
+            .into_iter()
+            .filter_map(|part| Some((part.digest.parse().ok()?, part.offset)))
+            .collect();
+        let part = |(path, size, digest): (&str, u64, Digest)| {
+            let offset = offsets.remove(&digest)?;
+            Some(Part {
+                path: scan.root.join(path),
+                digest,
+                size,
+                offset: if offset < size { offset } else { 0 },
+            })
+        };
+        scan.manifest.files().filter_map(part).collect()
+    }
+}
+
+/// Ends early, and without an error, if the call does.
+fn send(
+    parts: &[Part],
+    call: &mpsc::Sender<v1::Piece>,
+    meter: &Meter,
+    sent: &mut u64,
+) -> farm_builds::Result<()> {
+    for part in parts {
+        for piece in pieces_of(&part.path, part.digest, part.size, part.offset)? {
+            let Piece { digest, offset, data, last } = piece?;
+            let length = data.len() as u64;
+            if call.blocking_send(v1::Piece { digest: digest.into(), offset, data, last }).is_err()
+            {
+                return Ok(());
+            }
+            *sent += length;
+            meter.add((part.size - offset).min(PIECE_BYTES));
+        }
+    }
+    Ok(())
+}
+
+fn changed(file: impl std::fmt::Display) -> Failure {
+    Failure::incomplete(format!(
+        "a file changed during the push ({file}); push again once its build has ended"
+    ))
+}

@@ -1,0 +1,84 @@
+//! Takes in a build once all its files have arrived.
+
+use super::{CHANGING, status};
+use crate::service::Services;
+use farm_builds::{Digest, Manifest};
+use farm_model::{Build, BuildId, BuildRole, ByteSize, arch_name, check_name};
+use tokio::task::block_in_place;
+use tonic::Status;
+
+pub enum Pushed {
+    Whole(Build),
+    /// Each file that is to be uploaded, and from which offset.
+    Lacking(Vec<(Digest, u64)>),
+}
+
+impl Services {
+    pub async fn push_build(
+        &self,
+        name: String,
+        arch: &str,
+        manifest_bytes: &[u8],
+    ) -> Result<Pushed, Status> {
+        check_name("a build", &name).map_err(Status::invalid_argument)?;
+        check_name("an architecture", arch).map_err(Status::invalid_argument)?;
+        let manifest = block_in_place(|| Manifest::parse(manifest_bytes)).map_err(status)?;
+        let (size, limit) = (ByteSize(manifest.bytes()), self.settings.builds.most_bytes);
+        if size > limit {
+            return Err(Status::invalid_argument(format!(
+                "the build takes {size}, and the limit is {limit}; leave files out with --exclude, \
+                 or raise the coordinator's --max-build-size"
+            )));
+        }
+        let _changing = CHANGING.lock().await;
+        self.check_use_of(&name, &manifest.role).await?;
+        let vault = self.vault();
+        let lack = |digest| Some((digest, vault.lacks(digest)?));
+        let lacking: Vec<_> =
+            block_in_place(|| manifest.contents().into_keys().filter_map(lack).collect());
+        if !lacking.is_empty() {
+            return Ok(Pushed::Lacking(lacking));
+        }
+        let digest = block_in_place(|| vault.put(manifest_bytes)).map_err(status)?;
+        let now = farm_state::now();
+        let build = Build {
+            id: BuildId { name, arch: arch_name(arch).into(), digest: digest.into() },
+            files: manifest.files().count() as u64,
+            bytes: size.0,
+            role: manifest.role,
+            current: true,
+            pushed_at: now,
+            used_at: now,
+        };
+        self.store.add_build(&build).await?;
+        tracing::info!("{} was pushed for {}", build.id, build.id.arch);
+        Ok(Pushed::Whole(build))
+    }
+
+    /// A push must not change what kind of thing a name in someone's run means.
+    async fn check_use_of(&self, name: &str, role: &BuildRole) -> Result<(), Status> {
+        let taken =
+            |cause: String| Err(Status::already_exists(format!("{cause}; choose another --name")));
+        if name == "builtin" {
+            return taken("builtin is part of farm".into());
+        }
+        let builds = self.store.builds().await?;
+        if let Some(other) = builds.iter().find(|build| build.id.name == name) {
+            let alike = other.role == *role || (other.role.is_driver() && role.is_driver());
+            return if alike {
+                Ok(())
+            } else {
+                taken(format!("{name} is a pushed {}", other.role))
+            };
+        }
+        let BuildRole::Suite { kind } = role else { return Ok(()) };
+        check_name("a kind of suite", kind).map_err(Status::invalid_argument)?;
+        let lab = self.engine.call(|core| core.scheduler.agents()).await?;
+        match lab.iter().find(|agent| agent.online && agent.inventory.suites.contains_key(name)) {
+            Some(agent) => {
+                taken(format!("{} has an installed suite named {name}", agent.inventory.agent))
+            }
+            None => Ok(()),
+        }
+    }
+}

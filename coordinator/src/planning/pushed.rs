@@ -1,0 +1,133 @@
+//! What pushed builds add to planning: agents must fetch them before a run's columns are known.
+
+use super::unmatched::some_of;
+use crate::engine::Engine;
+use crate::scheduler::{Awaited, Event};
+use farm_model::{AgentStatus, Column, ExpectationSet, RunSpec, Selector};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tonic::Status;
+
+/// Covers a large build on a slow link.
+const FETCH_PATIENCE: Duration = Duration::from_secs(1800);
+/// An agent that takes this much longer than its twins joins the run when it is ready.
+const STRAGGLER_PATIENCE: Duration = Duration::from_secs(15);
+const LOOK_INTERVAL: Duration = Duration::from_millis(100);
+
+/// Has agents fetch a run's builds, and keeps those from removal, until it is dropped.
+pub struct Hold {
+    engine: Engine,
+    key: String,
+    spec: Arc<RunSpec>,
+}
+
+impl Hold {
+    pub async fn new(engine: &Engine, spec: &RunSpec) -> Result<Self, Status> {
+        let hold = Self {
+            engine: engine.clone(),
+            key: farm_state::secret(),
+            spec: Arc::new(spec.clone()),
+        };
+        hold.announce().await.map(|()| hold)
+    }
+
+    async fn announce(&self) -> Result<(), Status> {
+        let event = Event::DraftBegun(self.key.clone(), self.spec.clone());
+        self.engine.call(|core| core.handle(event)).await
+    }
+
+    /// Waits until the agents have said whether the builds work there.
+    pub(super) async fn answered(&self) -> Result<(), Status> {
+        let (start, mut last_essential) = (Instant::now(), Instant::now());
+        while start.elapsed() < FETCH_PATIENCE && last_essential.elapsed() < STRAGGLER_PATIENCE {
+            let key = self.key.clone();
+            match self.engine.call(move |core| core.scheduler.awaited_by(&key)).await? {
+                Some(Awaited::Nobody) => break,
+                Some(Awaited::Stragglers) => tokio::time::sleep(LOOK_INTERVAL).await,
+                Some(Awaited::Essential) => {
+                    tokio::time::sleep(LOOK_INTERVAL).await;
+                    last_essential = Instant::now();
+                }
+                None => self.announce().await?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        let (engine, event) = (self.engine.clone(), Event::DraftEnded(self.key.clone()));
+        tokio::spawn(async move { engine.post(|core| core.handle(event)).await });
+    }
+}
+
+/// Why agents that the run is for cannot use its builds. Those with one cause share a note.
+pub fn absentees(spec: &RunSpec, selectors: &[Selector], lab: &[AgentStatus]) -> Vec<String> {
+    let mut causes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for agent in lab.iter().filter(|agent| agent.online).map(|agent| &agent.inventory) {
+        let mut note =
+            |what: String, why: String| causes.entry((what, why)).or_default().push(&agent.agent);
+        match spec.builds_for(selectors, agent) {
+            Err(why) => note("the run's pushed builds cannot be used on".into(), why),
+            Ok(builds) => {
+                for held in builds.iter().filter_map(|id| agent.held(id)).filter(|held| !held.ready)
+                {
+                    match &held.fault {
+                        Some(why) => note(format!("{} cannot be used on", held.id), why.clone()),
+                        None => note(
+                            format!("{} is not yet ready on", held.id),
+                            "it is being fetched".into(),
+                        ),
+                    }
+                }
+            }
+        }
+    }
+    causes
+        .into_iter()
+        .map(|((what, why), agents)| format!("{what} {}: {why}", some_of(&agents)))
+        .collect()
+}
+
+/// An agent that joined after the push may have a suite of the same name.
+pub fn namesakes(spec: &RunSpec, lab: &[AgentStatus]) -> Vec<String> {
+    let note = |suite: &String| {
+        let agents =
+            lab.iter().filter(|agent| agent.online && agent.inventory.suites.contains_key(suite));
+        let agents: Vec<_> = agents.map(|agent| &agent.inventory.agent).collect();
+        (!agents.is_empty()).then(|| {
+            format!("the pushed suite {suite} runs, not the one installed on {}", some_of(&agents))
+        })
+    };
+    spec.suites.iter().filter(|suite| spec.is_pushed(suite)).filter_map(note).collect()
+}
+
+/// Judges a pushed driver by the installed one's expectations. A baseline of its own replaces
+/// that one's, while skips and flakes add up.
+pub fn inherit_expectations(sets: &mut Vec<ExpectationSet>, columns: &[Column]) {
+    let heirs =
+        columns.iter().filter_map(|column| Some((&column.target, column.stands_for.as_ref()?)));
+    for (target, original) in heirs.collect::<BTreeSet<_>>() {
+        let of = |name| sets.iter().filter(move |set| set.target.as_ref() == Some(name));
+        let has_baseline = of(target).any(|set| !set.baseline.is_empty());
+        // A run that is resumed has inherited before.
+        let is_new_skip = |pattern: &&String| of(target).all(|own| !own.skips.contains(pattern));
+        let is_new_flake = |pattern: &&String| of(target).all(|own| !own.flakes.contains(pattern));
+        let baselines = of(original).filter(|_| !has_baseline).flat_map(|set| set.baseline.clone());
+        let heritage = ExpectationSet {
+            target: Some(target.clone()),
+            baseline: baselines.collect(),
+            skips: of(original).flat_map(|set| &set.skips).filter(is_new_skip).cloned().collect(),
+            flakes: of(original)
+                .flat_map(|set| &set.flakes)
+                .filter(is_new_flake)
+                .cloned()
+                .collect(),
+        };
+        if heritage != (ExpectationSet { target: heritage.target.clone(), ..Default::default() }) {
+            sets.push(heritage);
+        }
+    }
+}

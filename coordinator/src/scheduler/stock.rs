@@ -1,0 +1,180 @@
+//! Which pushed builds each agent is to have ready: those of open runs, and of runs being planned.
+
+use super::Scheduler;
+use super::machines::Presence;
+use super::runs::columns_of;
+use farm_model::{BuildId, HeldBuild, Inventory, Order, RunId, RunSpec, Selector};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+#[derive(Default)]
+pub struct Stock {
+    /// The runs that are being planned.
+    drafts: BTreeMap<String, (Arc<RunSpec>, Vec<Selector>)>,
+    /// The open runs with pushed builds, as of the last orders.
+    runs: Vec<RunId>,
+    last_number: u64,
+    /// By agent. One without an entry gets an order even if nothing has changed.
+    told: BTreeMap<String, Told>,
+    /// Agents whose order may be out of date.
+    stale: BTreeSet<String>,
+}
+
+struct Told {
+    number: u64,
+    builds: BTreeSet<BuildId>,
+    /// Its inventory answers this order, and no earlier one.
+    noted: bool,
+}
+
+/// The agents that have yet to say whether a planned run's builds work there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Awaited {
+    Nobody,
+    /// Each has a twin that is ready, so the run would have the same columns without them.
+    Stragglers,
+    Essential,
+}
+
+impl Stock {
+    pub(super) fn reconsider(&mut self, agent: &str) {
+        self.stale.insert(agent.into());
+    }
+
+    pub(super) fn tell_again(&mut self, agent: &str) {
+        self.told.remove(agent);
+        self.reconsider(agent);
+    }
+
+    pub(super) fn note(&mut self, agent: &str, number: u64) {
+        self.told.get_mut(agent).into_iter().for_each(|told| told.noted |= told.number == number);
+    }
+}
+
+impl Scheduler {
+    pub(super) fn begin_draft(&mut self, key: String, spec: Arc<RunSpec>) {
+        let selectors: Vec<_> = spec.devices.iter().filter_map(|text| text.parse().ok()).collect();
+        for (name, agent) in &self.agents {
+            // What has failed there before gets another try.
+            if spec.builds_for(&selectors, &agent.inventory).is_ok_and(|builds| !builds.is_empty())
+            {
+                self.stock.tell_again(name);
+            }
+        }
+        self.stock.drafts.insert(key, (spec, selectors));
+    }
+
+    pub(super) fn end_draft(&mut self, key: &str) {
+        self.stock.drafts.remove(key);
+        self.stock.stale.extend(self.agents.keys().cloned());
+    }
+
+    pub(super) fn order_stock(&mut self) {
+        let runs =
+            self.runs.iter().filter(|(_, run)| !run.spec.builds.is_empty()).map(|(id, _)| *id);
+        if !runs.clone().eq(self.stock.runs.iter().copied()) {
+            self.stock.runs = runs.collect();
+            self.stock.stale.extend(self.agents.keys().cloned());
+        }
+        for name in std::mem::take(&mut self.stock.stale) {
+            let agent = self.agents.get(&name).filter(|agent| agent.presence == Presence::Online);
+            let Some(agent) = agent.filter(|agent| agent.inventory.allows_pushed) else { continue };
+            let builds = self.needed_on(&agent.inventory);
+            if self.stock.told.get(&name).is_none_or(|told| told.builds != builds) {
+                self.stock.last_number += 1;
+                let number = self.stock.last_number;
+                let order = Order::Stock(number, builds.iter().cloned().collect());
+                self.decisions.orders.push((name.clone(), order));
+                self.stock.told.insert(name, Told { number, builds, noted: false });
+            }
+        }
+    }
+
+    fn builds_of<'a>(
+        &self,
+        spec: &'a RunSpec,
+        selectors: &[Selector],
+        agent: &Inventory,
+    ) -> Vec<&'a BuildId> {
+        let builds = spec.builds_for(selectors, agent).ok();
+        builds.filter(|_| !self.drained.contains(&agent.agent)).unwrap_or_default()
+    }
+
+    fn needed_on(&self, agent: &Inventory) -> BTreeSet<BuildId> {
+        let drafts = self.stock.drafts.values();
+        let mut needed: Vec<_> =
+            drafts.flat_map(|(spec, selectors)| self.builds_of(spec, selectors, agent)).collect();
+        for (id, run) in self.stock.runs.iter().map(|id| (*id, &self.runs[id])) {
+            let builds = self.builds_of(&run.spec, &run.selectors, agent).into_iter();
+            needed.extend(builds.filter(|build| self.pushed_in(id).any(|used| used == *build)));
+        }
+        needed.into_iter().cloned().collect()
+    }
+
+    fn pushed_in(&self, run: RunId) -> impl Iterator<Item = &BuildId> {
+        self.columns.range(columns_of(run)).flat_map(|(_, column)| &column.summary.pushed)
+    }
+
+    /// Tells open runs of a build that has failed on an agent since they were planned.
+    pub(super) fn note_build_faults(&mut self, agent: &Inventory) {
+        for HeldBuild { id, fault, .. } in &agent.builds {
+            let Some(cause) = fault else { continue };
+            for run in self.stock.runs.clone() {
+                let is_news = |notes: Vec<String>| notes.iter().all(|note| !note.ends_with(cause));
+                let is_told =
+                    self.stock.told.get(&agent.agent).is_some_and(|told| told.builds.contains(id));
+                if is_told && self.run(run).is_some_and(|run| is_news(run.notes)) {
+                    let mut columns =
+                        self.columns.range_mut(columns_of(run)).map(|(_, column)| column);
+                    let note = format!("{id} cannot be used on {}: {cause}", agent.agent);
+                    columns.find(|c| c.summary.pushed.contains(id)).map(|c| c.notes.insert(note));
+                }
+            }
+        }
+    }
+
+    /// None if the draft is unknown, as after a reload from the database.
+    pub fn awaited_by(&self, draft: &str) -> Option<Awaited> {
+        let (spec, selectors) = self.stock.drafts.get(draft)?;
+        let (mut ready, mut busy) = (BTreeSet::new(), BTreeSet::new());
+        for (name, agent) in &self.agents {
+            let is_away = agent.presence != Presence::Online;
+            if is_away && !agent.is_expected_back(self.now) {
+                continue;
+            }
+            let agent = &agent.inventory;
+            let builds = self.builds_of(spec, selectors, agent);
+            if builds.is_empty() {
+                continue;
+            }
+            let drivers: BTreeSet<_> =
+                agent.installed().map(|d| (&d.target, &d.driver_fingerprint)).collect();
+            // Nothing says what hardware an agent without drivers has.
+            let is_unique = spec.each_device || drivers.is_empty();
+            let likeness = (&agent.host.arch, drivers, &agent.suites, is_unique.then_some(name));
+            let held = || builds.iter().map(|id| agent.held(id));
+            let noted = !is_away && self.stock.told.get(name).is_some_and(|told| told.noted);
+            if !noted || held().any(|held| held.is_some_and(|h| !h.ready && h.fault.is_none())) {
+                busy.insert(likeness);
+            } else if held().all(|held| held.is_some_and(|held| held.ready)) {
+                ready.insert(likeness);
+            }
+        }
+        Some(match () {
+            _ if busy.is_empty() => Awaited::Nobody,
+            _ if busy.is_subset(&ready) => Awaited::Stragglers,
+            _ => Awaited::Essential,
+        })
+    }
+
+    /// Each build with something that uses it, in words.
+    pub fn builds_in_use(&self) -> Vec<(BuildId, String)> {
+        let drafted = self.stock.drafts.values().flat_map(|(spec, _)| &spec.builds);
+        let mut users: BTreeSet<_> =
+            drafted.map(|id| (id.clone(), "a run that is being planned".into())).collect();
+        for run in self.runs.keys() {
+            users.extend(self.pushed_in(*run).map(|id| (id.clone(), format!("run {run}"))));
+        }
+        users.into_iter().collect()
+    }
+}
