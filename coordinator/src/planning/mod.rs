@@ -6,6 +6,7 @@ mod pushed;
 mod resume;
 mod unmatched;
 
+pub use columns::unserved_note;
 pub use pushed::Hold;
 pub use resume::carry_over;
 
