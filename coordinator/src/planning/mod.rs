@@ -32,14 +32,8 @@ const MOST_ROUNDS: u32 = 8;
 const LIMIT_FLOOR: Duration = Duration::from_secs(20);
 const LIMIT_FACTOR: u32 = 20;
 
-/// As [`draft_held`], for a run without pushed builds.
-pub async fn draft(engine: &Engine, mut spec: RunSpec) -> Result<Plan, Status> {
-    check(&mut spec).map_err(Status::invalid_argument)?;
-    draft_held(engine, RunSpec { builds: Vec::new(), ..spec }, None).await
-}
-
 /// The columns and their tests, without ids or history. Nothing is stored.
-pub async fn draft_held(
+pub async fn draft(
     engine: &Engine,
     mut spec: RunSpec,
     hold: Option<&Hold>,

@@ -1,8 +1,8 @@
 //! The service for submitting runs and reading their results.
 
 use super::{Answer, Services, Sink, Stream};
+use crate::limits;
 use crate::scheduler::{ColumnId, Event};
-use crate::{limits, planning};
 use farm_model::{AttemptId, LeaseId, Role, Run, RunId, TestResult, TestSpec};
 use farm_proto::v1::{self, runs_server::Runs};
 use farm_proto::{CHUNK_BYTES, Wire};
@@ -63,7 +63,7 @@ impl Runs for Services {
 
     async fn plan(&self, request: Request<v1::RunSpec>) -> Answer<Self::PlanStream> {
         let caller = self.access.check(&request, Role::Submitter)?;
-        let plan = planning::draft(&self.engine, Wire::from_wire(request.into_inner())).await?;
+        let (plan, _) = self.draft(Wire::from_wire(request.into_inner())).await?;
         self.stream(caller, |_, sink| async move {
             for (column, planned) in plan.columns {
                 let expectations =

@@ -21,7 +21,7 @@ impl Services {
     pub async fn draft(&self, mut spec: RunSpec) -> Result<(Plan, Option<Hold>), Status> {
         planning::check(&mut spec).map_err(Status::invalid_argument)?;
         let hold = self.pin_builds(&mut spec).await?;
-        Ok((planning::draft_held(&self.engine, spec, hold.as_ref()).await?, hold))
+        Ok((planning::draft(&self.engine, spec, hold.as_ref()).await?, hold))
     }
 
     pub async fn start_run(&self, spec: RunSpec) -> Result<RunId, Status> {

@@ -19,7 +19,6 @@ mod sweeps;
 mod tests;
 mod tokens;
 
-pub use builds::*;
 pub use commit::{Commit, Spool};
 pub use database::Database;
 pub use election::Candidate;
