@@ -100,16 +100,16 @@ fn judge(file: &Path, content: &io::Result<Vec<u8>>) -> Option<Finding> {
         let next = "write the name of the driver's library into it, or remove it";
         return Some(Finding::problem(file, "names no library", next));
     };
-    let flaw = match bytes.strip_suffix(b"\n").unwrap_or(bytes) {
+    let flaw = match bytes.split(|byte| *byte == b'\n').next()? {
         line if line == library.as_bytes() => return None,
         [0xef | 0xfe | 0xff, ..] => "a byte-order mark",
         line if line.contains(&b'\r') => "Windows line ends (CRLF)",
-        _ => "blanks or further lines",
+        _ => "blanks around the name",
     };
     Some(Finding::warning(
         file,
         format!(
-            "has {flaw}; farm copes, but other programs' loaders take that for a part of the name"
+            "has {flaw}; farm copes, but other programs will not find the driver"
         ),
         format!("save it as the one line {library}, in plain ASCII with a Unix line end"),
     ))
