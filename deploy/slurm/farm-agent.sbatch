@@ -9,7 +9,7 @@
 #SBATCH --ntasks=1
 #SBATCH --cpus-per-task=4
 #SBATCH --time=4:00:00
-#SBATCH --signal=B:TERM@120
+#SBATCH --signal=B:USR1@120
 set -euo pipefail
 
 # On the node's own disk, since jobs share the home folder. So are the drivers' caches.
@@ -35,7 +35,7 @@ fi
 agent=$!
 
 # The warning before the time limit lets the running tests end; at the limit they are given back.
-trap 'kill -TERM $agent 2>/dev/null || true' TERM
+trap 'kill -TERM $agent 2>/dev/null || true' USR1 TERM
 while kill -0 $agent 2>/dev/null; do
     wait $agent || true
 done
