@@ -31,6 +31,12 @@ jobs:
           farm push driver install --name "$DRIVER" --icd lib/libmydriver.so
           exec farm submit --with-driver "$DRIVER" --suite cts \
             --expectations ci/expectations --out results
+      - name: Remove the build from the lab
+        if: always()
+        continue-on-error: true
+        env:
+          FARM_URL: ${{ secrets.FARM_URL }}
+        run: farm builds remove "$DRIVER"
       - name: Show the summary
         if: ${{ !cancelled() && hashFiles('results/summary.md') != '' }}
         run: cat results/summary.md >>"$GITHUB_STEP_SUMMARY"

@@ -14,6 +14,8 @@ conformance:
   script:
     - farm push driver install --name "$DRIVER" --icd lib/libmydriver.so
     - farm submit --with-driver "$DRIVER" --suite cts --expectations ci/expectations --out results
+  after_script:
+    - farm builds remove "$DRIVER"
   allow_failure:
     # Only unexpected improvements: the expectations need an update.
     exit_codes: 2

@@ -108,9 +108,7 @@ fn judge(file: &Path, content: &io::Result<Vec<u8>>) -> Option<Finding> {
     };
     Some(Finding::warning(
         file,
-        format!(
-            "has {flaw}; farm copes, but other programs will not find the driver"
-        ),
+        format!("has {flaw}; farm copes, but other programs will not find the driver"),
         format!("save it as the one line {library}, in plain ASCII with a Unix line end"),
     ))
 }

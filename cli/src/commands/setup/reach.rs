@@ -1,9 +1,8 @@
 //! Follows the way to a coordinator step by step: name, port, TLS, farm, token. The token is sent
 //! only once the other end has turned out to be a farm, and no call changes or joins anything.
 
-use farm_agent::doctor::{Finding, Level};
+use farm_agent::doctor::Finding;
 use farm_proto::{Connection, FarmUrl, describe, v1};
-use std::error::Error;
 use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -18,38 +17,52 @@ const COPY_AGAIN: &str = "copy the whole line in the coordinator's agent.url aga
 /// A cause and the next step.
 type Fault = (String, String);
 
+enum Duty {
+    /// With the address that answered.
+    Active(SocketAddr),
+    /// With the coordinator's own reason.
+    Off(String),
+}
+
 pub async fn examine(url: &FarmUrl) -> Vec<Finding> {
     // In a line that is cut short before its `@`, what looks like the host is the token.
     if url.token.is_empty() {
         return vec![Finding::problem("the URL", "holds no token, or is cut short", COPY_AGAIN)];
     }
-    let (mut findings, mut reached) = (Vec::new(), None);
-    for address in url.address.split(',') {
-        let url = FarmUrl { address: address.into(), ..url.clone() };
+    let mut answers = Vec::new();
+    for url in url.each() {
+        answers.push((approach(&url).await, url));
+    }
+    // An agent needs only the active one of several coordinators.
+    let active = answers.iter().find(|(answer, _)| matches!(answer, Ok(Duty::Active(_))));
+    let mut findings = Vec::new();
+    for (answer, url) in &answers {
         let thing = format!("the coordinator at {url}");
-        findings.push(match approach(&url).await {
-            Ok(peer) => {
-                reached = Some(url.clone());
-                protection(thing, &url, peer)
-            }
-            Err((cause, next)) => Finding::problem(thing, cause, next),
+        findings.push(match (answer, active) {
+            (Ok(Duty::Active(peer)), _) => protection(thing, url, *peer),
+            (Ok(Duty::Off(reason)), Some(_)) => Finding::ok(thing, format!("answers: {reason}")),
+            (Ok(Duty::Off(reason)), None) => Finding::problem(
+                thing,
+                format!("does not serve: {reason}"),
+                format!("see its log; if another one is active, {COPY_AGAIN}"),
+            ),
+            (Err((cause, next)), Some(_)) => Finding::warning(thing, cause, next),
+            (Err((cause, next)), None) => Finding::problem(thing, cause, next),
         });
     }
-    if let Some(url) = reached {
-        // An agent needs only the active one of several coordinators.
-        let problems = findings.iter_mut().filter(|finding| finding.level == Level::Problem);
-        problems.for_each(|finding| finding.level = Level::Warning);
-        findings.push(token(&url).await);
+    if let Some((_, url)) = active {
+        findings.push(token(url).await);
     }
     findings
 }
 
-/// Gets as far as being asked for a token. Returns the address that answered.
-async fn approach(url: &FarmUrl) -> Result<SocketAddr, Fault> {
+/// Gets as far as being asked for a token.
+async fn approach(url: &FarmUrl) -> Result<Duty, Fault> {
     let (stream, peer) = connect(url).await?;
     let stranger = FarmUrl { token: String::new(), ..url.clone() };
     let status = match ask_to_work(&stranger).await {
-        Err(status) if status.code() == Code::Unauthenticated => return Ok(peer),
+        Err(status) if status.code() == Code::Unauthenticated => return Ok(Duty::Active(peer)),
+        Err(status) if is_off_duty(&status) => return Ok(Duty::Off(status.message().into())),
         Err(status) => status,
         Ok(()) => Status::unknown("it asks for no token"),
     };
@@ -62,8 +75,6 @@ async fn approach(url: &FarmUrl) -> Result<SocketAddr, Fault> {
         let next =
             format!("{COPY_AGAIN}, with its /sha256-…; or name its authority in SSL_CERT_FILE");
         (format!("this machine does not trust its certificate ({said})"), next)
-    } else if status.code() == Code::Unavailable && status.source().is_none() {
-        (format!("does not serve at present: {said}"), "see its log, and its /readyz".into())
     } else {
         match (overhear(stream).await, url.tls) {
             (Speech::Tls, false) => ("speaks TLS, and the URL says http".into(), COPY_AGAIN.into()),
@@ -78,6 +89,11 @@ async fn approach(url: &FarmUrl) -> Result<SocketAddr, Fault> {
         }
     };
     Err((cause, next))
+}
+
+/// A proxy with nothing behind it gives the same code, but not a coordinator's words.
+fn is_off_duty(status: &Status) -> bool {
+    status.code() == Code::Unavailable && status.message().contains("coordinator")
 }
 
 async fn connect(url: &FarmUrl) -> Result<(TcpStream, SocketAddr), Fault> {
@@ -120,17 +136,20 @@ enum Speech {
     Silence,
 }
 
-/// What a server answers to a plain request. One that speaks TLS sends an alert.
+/// What a server answers to a plain request. One that speaks TLS sends an alert, or says so.
 async fn overhear(mut stream: TcpStream) -> Speech {
-    let mut start = [0; 4];
+    let mut answer = Vec::new();
     let exchange = async {
         stream.write_all(b"GET /healthz HTTP/1.0\r\n\r\n").await?;
-        stream.read_exact(&mut start).await
+        stream.take(4096).read_to_end(&mut answer).await
     };
-    match (timeout(PATIENCE / 2, exchange).await, &start) {
-        (Err(_), _) => Speech::Silence,
-        (_, [0x15, 0x03, ..]) => Speech::Tls,
-        (_, b"HTTP") => Speech::Http,
+    let timed_out = timeout(PATIENCE / 2, exchange).await.is_err();
+    let text = String::from_utf8_lossy(&answer).to_lowercase();
+    match answer[..] {
+        [] if timed_out => Speech::Silence,
+        [0x15, 0x03, ..] => Speech::Tls,
+        _ if text.split(' ').nth(1) == Some("400") && text.contains("https") => Speech::Tls,
+        _ if text.starts_with("http/") => Speech::Http,
         _ => Speech::Other,
     }
 }

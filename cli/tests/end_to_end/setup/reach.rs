@@ -1,11 +1,12 @@
 //! `farm doctor` with URLs that lead astray in one way or another.
 
 use super::doctor::doctor;
-use crate::lab::{Done, Lab, POCL};
+use crate::lab::{Done, Lab, POCL, wait_until};
 use farm_proto::FarmUrl;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::os::fd::AsRawFd;
+use test_postgres::Postgres;
 
 fn examine(lab: &Lab, url: &FarmUrl) -> Done {
     let done = lab.spawn(doctor(lab, &format!("{POCL} --url {}", url.reveal()))).end();
@@ -57,6 +58,22 @@ fn a_certificate_that_does_not_fit_is_told_from_a_missing_one() {
         let done = examine(&lab, &FarmUrl { tls, pin, ..url.clone() });
         done.exits(1).finds("problem", "coordinator", cause);
     }
+}
+
+#[test]
+fn one_active_coordinator_among_several_is_enough() {
+    let (lab, postgres) = (Lab::new(), Postgres::start());
+    let options = format!("--listen 127.0.0.1:0 --files shared --database {}", postgres.url());
+    let _active = lab.listening(lab.start(&format!("coordinator {options}")));
+    let standby = lab.start(&format!("coordinator {options} --state second"));
+    standby.says("standing by");
+    wait_until("the standby in the URL", || lab.address().contains(','));
+    let url = url_of(&lab, "agent");
+    let last = url.each().last().unwrap();
+    examine(&lab, &url).exits(0).finds("ok", &last.address, "stands by");
+    examine(&lab, &last).exits(1).finds("problem", &last.address, "stands by");
+    drop(standby);
+    examine(&lab, &url).exits(0).finds("warning", &last.address, "refuses the connection");
 }
 
 #[test]
