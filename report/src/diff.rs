@@ -1,6 +1,7 @@
 //! `farm diff`: what changed between two runs or two columns, by outcome and whatever the baselines.
 
 use crate::compare::{counterpart, find, searchable};
+use crate::gist::{Change, Gist};
 use crate::terminal::{Page, Style, Tone};
 use crate::wording::{count, is_flake, some_of, ulp, weakened_mark};
 use farm_model::text::{duration, shorten};
@@ -124,7 +125,6 @@ impl Diff {
     }
 
     fn add_pair(&mut self, target: &str, was: &TestResult, now: &TestResult) {
-        use Outcome::*;
         if !was.ran() || !now.ran() {
             self.not_compared += 1;
             return;
@@ -140,21 +140,12 @@ impl Diff {
                 ..later
             }
         };
-        let flaky = is_flake(was.verdict) || is_flake(now.verdict);
-        let (list, detail) = match (was.outcome, now.outcome) {
-            (a, b) if a == b => (None, None),
-            _ if flaky => (Some(&mut self.other_changes), Some("flaky")),
-            (Pass | Warn | Skip, Fail | Crash | Timeout) | (Fail, Crash | Timeout) => {
-                (Some(&mut self.regressions), None)
-            }
-            (Fail | Crash | Timeout, Pass | Warn) if now.weakened && !was.weakened => (
-                Some(&mut self.other_changes),
-                Some("the full test failed, and only a weakened one passed"),
-            ),
-            (Fail | Crash | Timeout, Pass | Warn) => (Some(&mut self.fixes), None),
-            _ => (Some(&mut self.other_changes), None),
-        };
-        if let Some(list) = list {
+        if let Some(change) = Gist::of(now).change_since(Gist::of(was)) {
+            let (list, detail) = match change {
+                Change::Regression => (&mut self.regressions, None),
+                Change::Fix => (&mut self.fixes, None),
+                Change::Other(why) => (&mut self.other_changes, why),
+            };
             list.push(difference(detail.map(Into::into)));
         }
         if was.weakened == now.weakened {
