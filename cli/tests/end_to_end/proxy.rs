@@ -4,7 +4,7 @@ use crate::lab::Lab;
 use regex::bytes::Regex;
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ pub struct Proxy {
     frozen: Arc<AtomicBool>,
     streams: Arc<Mutex<Vec<TcpStream>>>,
     arranged: Arc<Mutex<Option<(Mishap, Regex)>>>,
-    carried: Arc<AtomicUsize>,
+    heard: Arc<Mutex<[Vec<u8>; 2]>>,
 }
 
 pub enum Mishap {
@@ -34,15 +34,15 @@ impl Proxy {
         std::thread::spawn(move || {
             for near in listener.incoming().flatten() {
                 if let Ok(far) = TcpStream::connect(&target) {
-                    accepting.relay(&near, &far);
-                    accepting.relay(&far, &near);
+                    accepting.relay(&near, &far, 0);
+                    accepting.relay(&far, &near, 1);
                 }
             }
         });
         proxy
     }
 
-    fn relay(&self, from: &TcpStream, to: &TcpStream) {
+    fn relay(&self, from: &TcpStream, to: &TcpStream, direction: usize) {
         let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
         to.set_nodelay(true).unwrap();
         self.streams.lock().unwrap().push(from.try_clone().unwrap());
@@ -51,7 +51,7 @@ impl Proxy {
             let mut buffer = [0; 16384];
             loop {
                 let length = from.read(&mut buffer).unwrap_or(0);
-                proxy.carry(&mut buffer[..length]);
+                proxy.carry(&mut buffer[..length], direction);
                 while proxy.frozen.load(Ordering::SeqCst) {
                     std::thread::sleep(Duration::from_millis(10));
                 }
@@ -62,8 +62,8 @@ impl Proxy {
         });
     }
 
-    fn carry(&self, bytes: &mut [u8]) {
-        self.carried.fetch_add(bytes.len(), Ordering::SeqCst);
+    fn carry(&self, bytes: &mut [u8], direction: usize) {
+        self.heard.lock().unwrap()[direction].extend_from_slice(bytes);
         let mut arranged = self.arranged.lock().unwrap();
         let Some(place) = arranged.as_ref().and_then(|(_, mark)| Some(mark.find(bytes)?.start()))
         else {
@@ -81,9 +81,9 @@ impl Proxy {
         *self.arranged.lock().unwrap() = Some((mishap, Regex::new(mark).unwrap()));
     }
 
-    /// Bytes, in both directions.
-    pub fn carried(&self) -> usize {
-        self.carried.load(Ordering::SeqCst)
+    /// All that has gone to the coordinator, and all that has come from it.
+    pub fn heard(&self) -> [Vec<u8>; 2] {
+        self.heard.lock().unwrap().clone()
     }
 
     /// While frozen, nothing passes: not even the end of a connection.

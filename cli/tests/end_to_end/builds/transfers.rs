@@ -1,7 +1,7 @@
 //! Uploads and downloads that break off or are damaged.
 
 use super::{UPLOADS, random};
-use crate::lab::{Lab, attempts};
+use crate::lab::{Lab, attempts, wait_until};
 use crate::proxy::{Mishap, Proxy};
 use std::fs;
 use std::path::Path;
@@ -49,7 +49,7 @@ fn an_interrupted_push_goes_on_where_it_was_and_unchanged_files_stay_home() {
     let push = "push suite cts suite --name nightly --url proxy.url";
     proxy.arrange(Mishap::Freeze, MARK);
     let first = lab.start(push);
-    crate::lab::wait_until("half of the file to arrive", || {
+    wait_until("half of the file to arrive", || {
         let partial =
             fs::read_dir(lab.path(UPLOADS).join("partial")).into_iter().flatten().flatten();
         partial.flat_map(|file| file.metadata()).any(|file| file.len() as usize > LARGE / 2)
@@ -60,12 +60,14 @@ fn an_interrupted_push_goes_on_where_it_was_and_unchanged_files_stay_home() {
 
     let proxy = pushers_proxy(&lab);
     lab.farm(push).exits(0).says("sent 1 of its 3 files");
-    assert!((LARGE / 5..LARGE / 5 * 3).contains(&proxy.carried()), "{}", proxy.carried());
+    let sent = proxy.heard()[0].len();
+    assert!((LARGE / 5..LARGE / 5 * 3).contains(&sent), "{sent}");
 
     let proxy = pushers_proxy(&lab);
     lab.build_suite("b");
     lab.farm(push).exits(0).says("sent 1 of its 3 files");
-    assert!(proxy.carried() < 10_000, "{}", proxy.carried());
+    let sent = proxy.heard()[0].len();
+    assert!(sent < 10_000, "{sent}");
 }
 
 #[test]
