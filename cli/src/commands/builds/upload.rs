@@ -35,8 +35,10 @@ struct Upload<'a> {
     asked: HashSet<Digest>,
     /// Compressed.
     sent: u64,
-    /// The fewest bytes that were ever left to send, and since when.
-    best: Option<(u64, Instant)>,
+    /// The fewest bytes that were ever left to send.
+    least_left: Option<u64>,
+    /// When the first round ended that has not brought that down.
+    stalled_since: Option<Instant>,
 }
 
 enum Setback {
@@ -53,8 +55,15 @@ impl From<Status> for Setback {
 pub async fn push(client: &Client, folder: Folder) -> Result {
     let (name, arch) = (folder.name.clone(), folder.arch.clone());
     let request = v1::PushRequest { name, arch, manifest: folder.scan.manifest.to_bytes() };
-    let mut upload =
-        Upload { client, folder: &folder, request, asked: HashSet::new(), sent: 0, best: None };
+    let mut upload = Upload {
+        client,
+        folder: &folder,
+        request,
+        asked: HashSet::new(),
+        sent: 0,
+        least_left: None,
+        stalled_since: None,
+    };
     let Build { id, role, files, bytes, .. } = tokio::select! {
         build = upload.persist() => build?,
         never = client.connection.learn_addresses(|_| ()) => match never {},
@@ -76,8 +85,10 @@ impl Upload<'_> {
         loop {
             let status = match self.round().await {
                 Ok(Some(build)) => return Ok(build),
-                Ok(None) if !self.is_stuck() => continue,
-                Ok(None) => Status::aborted("the coordinator does not keep what is sent"),
+                Ok(None) if self.is_stuck() => {
+                    Status::aborted("the coordinator does not keep what is sent")
+                }
+                Ok(None) => continue,
                 Err(Setback::Call(status)) => status,
                 Err(Setback::Reading(error)) => return Err(changed(error)),
             };
@@ -99,8 +110,9 @@ impl Upload<'_> {
     }
 
     /// A coordinator that has never answered is not waited for.
-    fn is_stuck(&self) -> bool {
-        self.best.is_none_or(|(_, since)| since.elapsed() > PATIENCE)
+    fn is_stuck(&mut self) -> bool {
+        self.least_left.is_none()
+            || self.stalled_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE
     }
 
     /// Tells a file that a build is still writing from one that was damaged on its way.
@@ -128,7 +140,9 @@ impl Upload<'_> {
         let parts = self.parts(missing);
         self.asked.extend(parts.iter().map(|part| part.digest));
         let left = parts.iter().map(|part| part.size.saturating_sub(part.offset)).sum();
-        self.best = self.best.filter(|(best, _)| *best <= left).or(Some((left, Instant::now())));
+        if self.least_left.is_none_or(|least| left < least) {
+            (self.least_left, self.stalled_since) = (Some(left), None);
+        }
         let (sender, receiver) = mpsc::channel(4);
         let mut sent = 0;
         let reader = tokio::task::spawn_blocking(move || {
