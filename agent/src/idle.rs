@@ -96,7 +96,7 @@ impl Agent {
     fn activity(&self) -> Activity {
         let core = &self.core;
         // The board first: a lease leaves it only as its last record enters the spool.
-        if lock(&core.board).leases().next().is_some() {
+        if lock(&core.board).leases().next().is_some() || core.errands.any() {
             Activity::Working
         } else if *core.joined.borrow() && core.spool.is_empty() {
             Activity::Idle

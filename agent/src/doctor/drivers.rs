@@ -52,8 +52,12 @@ fn loader_fault(config: &Config, probe: impl Fn(Declared) -> Driver) -> Option<S
     let (name, library) = (".loader".into(), "/dev/null".into());
     let nothing = Declared { name, library, env: config.env.clone(), discovered: false };
     let fault = probe(nothing).devices.err()?;
-    let cause = fault.strip_prefix("no OpenCL ICD loader (")?.rsplit_once("): ")?.0;
-    Some(format!("does not load: {cause}"))
+    if fault.starts_with("/dev/null does not load") {
+        return None;
+    }
+    let missing =
+        fault.strip_prefix("no OpenCL ICD loader (").and_then(|rest| rest.rsplit_once("): "));
+    Some(format!("does not load: {}", missing.map_or(&fault[..], |(cause, _)| cause)))
 }
 
 fn judge(driver: &Driver, registry: &Registry) -> Finding {
@@ -74,14 +78,15 @@ fn judge(driver: &Driver, registry: &Registry) -> Finding {
     if let Some((_, linker_says)) = fault.split_once(" does not load: ") {
         let search_path = driver.environment.get("LD_LIBRARY_PATH").map_or("", String::as_str);
         let (cause, next) = library::explain(library, search_path, linker_says);
-        return Finding::problem(thing, cause, format!("{next}, or {origin}"));
+        return Finding::problem(thing, cause, format!("{next}; or {origin}"));
     }
     if fault.starts_with("no device") || fault.contains("offers no OpenCL platform") {
-        let next = format!("see to its hardware, device nodes and variables, or {origin}");
+        let next =
+            format!("if its hardware is here, check its device nodes and variables; or {origin}");
         // Distributions register drivers for hardware that a machine does not have.
         let finding = if driver.declared.discovered { Finding::warning } else { Finding::problem };
         return finding(thing, fault, next);
     }
-    let next = format!("check that it fits the kernel's driver and reinstall it, or {origin}");
+    let next = format!("check that it fits the kernel's driver and reinstall it; or {origin}");
     Finding::problem(thing, format!("asking {library} for its devices failed: {fault}"), next)
 }

@@ -50,8 +50,14 @@ impl Registry {
                 return self.findings.push(Finding::warning(folder.display(), cause, next));
             }
         };
-        files.retain(|file| is_icd(file));
         files.sort();
+        for file in files.extract_if(.., |file| !is_icd(file)) {
+            let name = file.to_string_lossy().to_lowercase();
+            if is_icd(name.trim_end_matches(".txt")) {
+                let cause = "is ignored, since its name does not end in .icd";
+                self.findings.push(Finding::warning(file.display(), cause, "rename it"));
+            }
+        }
         if files.is_empty() {
             let next = "install a driver, or write its library's name into NAME.icd there";
             self.findings.push(Finding::warning(folder.display(), "holds no .icd file", next));

@@ -12,7 +12,7 @@ pub fn explain(library: &str, search_path: &str, linker_says: &str) -> (String, 
     let Some(file) = locate(library, search_path) else {
         return (
             format!("{library} is in none of the dynamic linker's folders"),
-            "install it and run ldconfig, add its folder to LD_LIBRARY_PATH".into(),
+            "install it and run ldconfig, or add its folder to LD_LIBRARY_PATH".into(),
         );
     };
     let (shown, reinstall) = (file.display(), "reinstall the driver".to_owned());
@@ -32,9 +32,7 @@ pub fn explain(library: &str, search_path: &str, linker_says: &str) -> (String, 
         _ => match linker_says.split_once(": cannot open shared object file") {
             Some((needed, _)) => (
                 format!("{shown} needs {needed}, which cannot be found"),
-                format!(
-                    "install that or add its folder to LD_LIBRARY_PATH (`ldd {shown}` shows all)"
-                ),
+                format!("install that, or add its folder to LD_LIBRARY_PATH"),
             ),
             None => (
                 format!("{shown} does not load: {linker_says}"),

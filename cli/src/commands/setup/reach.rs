@@ -104,6 +104,9 @@ async fn connect(url: &FarmUrl) -> Result<(TcpStream, SocketAddr), Fault> {
         if has_port { url.address.clone() } else { format!("{}:{usual_port}", url.address) };
     let peers: Vec<_> = match tokio::net::lookup_host(address).await {
         Ok(peers) => peers.collect(),
+        Err(error) if error.kind() == ErrorKind::InvalidInput => {
+            return Err(fault(&format!("is no host and port: {error}"), COPY_AGAIN));
+        }
         Err(error) => {
             let next = "put a name or address that this machine knows into the URL; \
                         the coordinator's --advertise does so for new URLs";

@@ -80,6 +80,7 @@ fn each_broken_driver_gets_its_own_cause() {
         lab.write(&format!("vendors/{name}.icd"), format!("{}\n", library.display()));
     }
     lab.write("vendors/unknown.icd", "libunknown.so.7\n");
+    lab.write("vendors/saved.icd.txt", "libpocl.so.2\n");
     lab.write("vendors/empty.icd", "\n");
     lab.write("vendors/pocl.icd", "libpocl.so.2\r\n");
     symlink("nowhere", lab.path("vendors/dangling.icd")).unwrap();
@@ -88,6 +89,7 @@ fn each_broken_driver_gets_its_own_cause() {
     done.finds("ok", "loader", "loads")
         .finds("ok", "driver pocl", "libpocl.so.2 has")
         .finds("warning", "pocl.icd", "CRLF")
+        .finds("warning", "saved.icd.txt", "is ignored")
         .finds("problem", "empty.icd", "names no library")
         .finds("problem", "dangling.icd", "cannot be read")
         .finds("problem", "driver gone", "libgone.so does not exist")

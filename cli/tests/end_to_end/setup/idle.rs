@@ -51,6 +51,21 @@ fn an_agent_stays_until_its_results_are_acknowledged() {
 }
 
 #[test]
+fn listing_tests_counts_as_work() {
+    let lab = Lab::with(&format!("{HELD}\nb: pid ~/b; await ~/go"));
+    lab.binary("slow", "@start: pid ~/listing; sleep 4000 if first 1 ~/count\nc");
+    std::fs::rename(lab.path("cts/slow"), lab.path("slow")).unwrap();
+    let _lab = (lab.coordinator(), open_run(&lab));
+    let node = lab.agent("node", &format!("{POCL} {BORROWED} --suite slow:cts=slow"));
+    lab.pid("b");
+    let submit = lab.start("submit --suite slow");
+    lab.pid("listing");
+    lab.write("go", "");
+    node.end().exits(0);
+    submit.end().exits(0).verdicts("slow@c=pass");
+}
+
+#[test]
 fn an_agent_gives_up_on_a_coordinator_that_stays_away() {
     let lab = Lab::with(&format!("{HELD}\nb: pid ~/b; await ~/go"));
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
