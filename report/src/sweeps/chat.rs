@@ -13,7 +13,7 @@ const LONGEST_QUOTE: usize = 160;
 const LONGEST_REASON: usize = 600;
 const ZERO_WIDTH_SPACE: char = '\u{200b}';
 
-/// `site` is where the coordinator's pages are, such as `https://lab:7700`.
+/// `site` is where the coordinator's pages are, such as `https://lab:7878`.
 pub fn message(firing: &Firing, site: &str) -> Value {
     let url = firing.run.map_or(format!("{site}/"), |run| format!("{site}/runs/{run}"));
     let reason = firing.reason.as_deref().map(|reason| quote(reason, LONGEST_REASON));
