@@ -67,15 +67,11 @@ impl Store {
             "INSERT INTO pins SELECT id, $2, $3 FROM runs WHERE id = $1 ON CONFLICT (run) \
              DO UPDATE SET note = coalesce(nullif(excluded.note, ''), pins.note)",
         );
-        self.execute_alone(insert.bind(pin.run.0).bind(pin.pinned_at.0).bind(&pin.note))
-            .await
-            .map(|rows| rows > 0)
+        self.change(insert.bind(pin.run.0).bind(pin.pinned_at.0).bind(&pin.note)).await
     }
 
     pub async fn unpin(&self, run: RunId) -> Result<()> {
-        self.execute_alone(sqlx::query("DELETE FROM pins WHERE run = $1").bind(run.0))
-            .await
-            .map(drop)
+        self.change(sqlx::query("DELETE FROM pins WHERE run = $1").bind(run.0)).await.map(drop)
     }
 
     /// Whether retention has removed the logs of the run's passing tests.
@@ -119,13 +115,9 @@ impl Store {
             bite_of!("attempts", "run, column_number, test, lease, position"),
             bite_of!("results", "run, column_number, test, part"),
         ] {
-            while self.execute_alone(sqlx::query(statement).bind(run.0).bind(BITE)).await?
-                == BITE as u64
-            {}
+            while self.change(sqlx::query(statement).bind(run.0).bind(BITE)).await? {}
         }
-        self.execute_alone(sqlx::query("DELETE FROM expiries WHERE run = $1").bind(run.0))
-            .await
-            .map(drop)
+        self.change(sqlx::query("DELETE FROM expiries WHERE run = $1").bind(run.0)).await.map(drop)
     }
 
     /// Deletes the old firings that started no run, but for each sweep's latest.
@@ -133,9 +125,7 @@ impl Store {
         let statement = "DELETE FROM firings WHERE id IN (SELECT id FROM firings \
              WHERE run IS NULL AND ended_at < $1 AND deliver_at IS NULL \
              AND id NOT IN (SELECT max(id) FROM firings GROUP BY sweep) LIMIT $2)";
-        while self.execute_alone(sqlx::query(statement).bind(before.0).bind(BITE)).await?
-            == BITE as u64
-        {}
+        while self.change(sqlx::query(statement).bind(before.0).bind(BITE)).await? {}
         Ok(())
     }
 
@@ -161,7 +151,7 @@ impl Store {
             expired!(),
             " AND r.id = $2 ON CONFLICT (run) DO UPDATE SET since = excluded.since"
         ));
-        Ok(self.execute_alone(mark.bind(before.0).bind(run.0).bind(now.0)).await? > 0)
+        self.change(mark.bind(before.0).bind(run.0).bind(now.0)).await
     }
 
     /// None once there is no test after `after_test`.
@@ -189,20 +179,12 @@ impl Store {
     pub async fn remove_logs(&self, logs: &PassingLogs) -> Result<()> {
         let delete =
             concat!("DELETE FROM logs WHERE (run, lease, position) IN (", passing_attempts!(), ")");
-        self.execute_alone(logs.query(delete)).await.map(drop)
+        self.change(logs.query(delete)).await.map(drop)
     }
 
     pub async fn end_thinning(&self, run: RunId) -> Result<()> {
         let mark = sqlx::query("UPDATE expiries SET stage = 'thinned' WHERE run = $1");
-        self.execute_alone(mark.bind(run.0)).await.map(drop)
-    }
-
-    /// One statement in a transaction of its own. Returns the number of rows.
-    async fn execute_alone(&self, statement: Query<'_>) -> Result<u64> {
-        let mut db = self.write().await?;
-        let rows = statement.execute(&mut *db).await?.rows_affected();
-        db.commit().await?;
-        Ok(rows)
+        self.change(mark.bind(run.0)).await.map(drop)
     }
 }
 
