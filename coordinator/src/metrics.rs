@@ -1,17 +1,18 @@
 //! `/metrics`, for Prometheus. Each scrape is worked out from the scheduler and the database, so
 //! nothing that has left the lab lingers as a series.
 
+use crate::scheduler::Activity;
 use crate::service::Services;
 use crate::sweeps::time_of_day;
 use axum::extract::State;
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use farm_model::{AgentStatus, Progress, Role, Sweep, Timestamp};
+use farm_model::{AgentStatus, DeviceId, Progress, Role, Sweep, Timestamp};
 use prometheus_client::encoding::prometheus_text;
 use prometheus_client::metrics::{counter::ConstCounter, family::Family, gauge::Gauge};
 use prometheus_client::registry::Registry;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use tonic::Status;
 
 /// Each gauge's name after `farm_`, and its help.
@@ -19,6 +20,7 @@ const GAUGES: &[(&str, &str)] = &[
     ("open_runs", "Runs that have not ended"),
     ("queued_tests", "Tests of open runs that have no result yet"),
     ("queued_seconds", "Estimated time until a target has done those tests"),
+    ("running_tests", "Slots in which a test is running"),
     ("agents", "Agents that have ever joined, by state"),
     ("devices", "Devices by target and state"),
     ("sweep_paused", "Whether the sweep is paused"),
@@ -75,12 +77,13 @@ async fn answer(State(services): State<Services>, headers: HeaderMap) -> Respons
 async fn scrape(services: &Services) -> Result<String, Status> {
     let snapshot = services.engine.call(|core| {
         let runs = core.scheduler.open_runs().map(|run| core.scheduler.progress(run));
-        (runs.collect::<Vec<_>>(), core.scheduler.agents(), core.attempts_stored)
+        let lab = (core.scheduler.agents(), core.scheduler.activity());
+        (runs.collect::<Vec<_>>(), lab, core.attempts_stored)
     });
-    let (runs, agents, attempts) = snapshot.await?;
+    let (runs, (agents, activity), attempts) = snapshot.await?;
     let mut scrape = Scrape::new();
     scrape.registry.register("attempts", "Attempts stored", ConstCounter::new(attempts));
-    scrape.lab(&agents);
+    scrape.lab(&agents, &activity);
     scrape.queue(&runs);
     for sweep in services.store.sweeps().await? {
         scrape.sweep(services, &sweep, time_of_day()).await?;
@@ -110,7 +113,7 @@ impl Scrape {
     }
 
     /// Every state has a series even when it is empty, so that an alert can ask for zero.
-    fn lab(&self, agents: &[AgentStatus]) {
+    fn lab(&self, agents: &[AgentStatus], activity: &BTreeMap<DeviceId, Activity>) {
         for (state, online) in [("online", true), ("offline", false)] {
             let count = agents.iter().filter(|agent| agent.online == online).count();
             self.add("agents", &[("state", state)], count as u64);
@@ -126,6 +129,8 @@ impl Scrape {
                 ] {
                     self.add("devices", &[target, ("state", state)], holds.into());
                 }
+                let running = activity.get(&device.id).map_or(0, |busy| busy.running.len());
+                self.add("running_tests", &[target], running as u64);
                 self.add("queued_tests", &[target], 0);
                 self.add("queued_seconds", &[target], 0);
             }

@@ -166,7 +166,7 @@ pub struct Comparison {
     pub targets: Vec<TargetChanges>,
     /// Those of the previous run that this one lacks; devices, where each has its own column.
     pub missing_targets: Vec<String>,
-    /// The sweep's selectors for which no device could take part.
+    /// The sweep's selectors and pushed drivers for which no device could take part.
     pub unmatched_selectors: Vec<String>,
     /// The run's warnings, which say why a target was left out.
     pub notes: Vec<String>,

@@ -45,7 +45,7 @@ fn check(series: &HashMap<String, u64>, expected: &[(&str, u64)]) {
 
 #[test]
 fn metrics_follow_the_queue_the_devices_and_the_sweeps() {
-    let lab = Lab::with("a: pid ~/a; await ~/go; fail if exists ~/broken");
+    let lab = Lab::with("a: await ~/go; fail if exists ~/broken");
     let _coordinator = lab.coordinator();
     let viewer = token(&lab, "viewer");
     check(&scrape(&lab, &viewer), &[("open_runs", 0), ("attempts_total", 0)]);
@@ -53,7 +53,6 @@ fn metrics_follow_the_queue_the_devices_and_the_sweeps() {
     let agent = lab.agent("box", POCL);
     lab.farm(&format!("sweep add nightly {NEVER} --suite cts --retries 0")).exits(0);
     let first = lab.start("sweep run nightly");
-    lab.pid("a");
     let busy = [
         ("open_runs", 1),
         ("queued_tests{target=T}", 1),
@@ -61,7 +60,8 @@ fn metrics_follow_the_queue_the_devices_and_the_sweeps() {
         ("devices{target=T,state=in_service}", 1),
         ("sweep_running{sweep=nightly}", 1),
     ];
-    check(&scrape(&lab, &viewer), &busy);
+    let runs_one = |series: &HashMap<_, _>| series["farm_running_tests{target=T}"] == 1;
+    check(&wait_for("the test to show", || Some(scrape(&lab, &viewer)).filter(runs_one)), &busy);
 
     lab.write("go", "");
     first.end().exits(0);
@@ -72,6 +72,7 @@ fn metrics_follow_the_queue_the_devices_and_the_sweeps() {
     let after = [
         ("attempts_total", 2),
         ("queued_tests{target=T}", 0),
+        ("running_tests{target=T}", 0),
         ("devices{target=T,state=in_service}", 0),
         ("devices{target=T,state=out_of_service}", 1),
         ("sweep_regressions{sweep=nightly,target=T}", 1),

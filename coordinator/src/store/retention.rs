@@ -34,12 +34,13 @@ macro_rules! passing_attempts {
     };
 }
 
-/// Deletes up to `$2` rows of run `$1`.
+/// Deletes up to `$2` rows of run `$1`. Without the order, PostgreSQL may scan the table for them.
 macro_rules! bite_of {
     ($table:literal, $key:literal) => {
         concat!(
             concat!("DELETE FROM ", $table, " WHERE (", $key, ") IN "),
-            concat!("(SELECT ", $key, " FROM ", $table, " WHERE run = $1 LIMIT $2)"),
+            concat!("(SELECT ", $key, " FROM ", $table, " WHERE run = $1 "),
+            concat!("ORDER BY ", $key, " LIMIT $2)"),
         )
     };
 }

@@ -19,8 +19,12 @@ const LATEST: &str = "";
 
 /// What a column is the same as from night to night.
 fn place(column: &Column, spec: &RunSpec) -> String {
-    let device = column.devices.first().filter(|_| spec.each_device);
-    device.map_or(&column.target, |device| &device.0).clone()
+    let Some(device) = column.devices.first().filter(|_| spec.each_device) else {
+        return column.target.clone();
+    };
+    // A pushed driver is named with its digest, `box1/mine@1a2b/0`, which each push changes.
+    let parts = device.0.split('/').filter_map(|part| part.split('@').next());
+    parts.collect::<Vec<_>>().join("/")
 }
 
 /// The comparison, and the references for the next one.
@@ -44,7 +48,12 @@ pub async fn compare(
         let mut known = LastKnown::default();
         for id in ids.iter().rev() {
             let Some(before) = earlier.get(id) else { continue };
-            let Some(index) = LastKnown::counterpart(before, column) else { continue };
+            let same_device =
+                before.columns.iter().position(|other| self::place(other, &spec) == place);
+            let index = same_device.filter(|_| spec.each_device);
+            let Some(index) = index.or_else(|| LastKnown::counterpart(before, column)) else {
+                continue;
+            };
             known.add_older(*id, &before.columns[index], results(store, before, index).await?);
         }
         let (column, results) = (column.clone(), results(store, run, number).await?);
@@ -57,12 +66,13 @@ pub async fn compare(
 
     let before = previous.and_then(|id| earlier.get(&id)).map_or(&[][..], |run| &run.columns);
     let places: BTreeSet<_> = before.iter().map(|column| place(column, &spec)).collect();
+    let named = spec.devices.iter().chain(&spec.with_drivers);
     let is_unmatched = |selector: &&String| run.notes.contains(&unserved_note(selector));
     let comparison = Comparison {
         previous,
         targets,
         missing_targets: places.into_iter().filter(|place| !needed.contains_key(place)).collect(),
-        unmatched_selectors: spec.devices.iter().filter(is_unmatched).cloned().collect(),
+        unmatched_selectors: named.filter(is_unmatched).cloned().collect(),
         notes: run.notes.clone(),
     };
     let now = run.submitted_at;

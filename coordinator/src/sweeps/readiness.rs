@@ -36,7 +36,8 @@ pub fn awaited(
     let online = || agents.iter().filter(|agent| agent.online).map(|agent| &agent.inventory);
     let is_there = |column: &&Column| {
         online().any(|agent| {
-            let has_twin = agent.devices.iter().any(|device| device.target == column.target);
+            let offers = |name: &String| agent.devices.iter().any(|device| device.target == *name);
+            let has_twin = column.target_names().any(offers);
             column.devices.iter().any(|device| device.agent() == agent.agent)
                 || (has_twin && !spec.run.each_device)
         })

@@ -39,12 +39,9 @@ impl Schedule {
                 error.to_string().trim_end_matches('.')
             )
         })?;
-        let zone =
-            jiff::tz::db().get(zone).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
-                format!(
-                    "{zone:?} is no time zone; write an IANA name, such as Europe/Berlin or UTC"
-                )
-            })?;
+        let zone = farm_report::sweeps::time_zone(zone).ok_or_else(|| {
+            format!("{zone:?} is no time zone; write an IANA name, such as Europe/Berlin or UTC")
+        })?;
         Ok(Self { text: text.clone(), cron, zone })
     }
 

@@ -36,33 +36,34 @@ pub async fn deliver(
     let Some(firing) = store.firing(id).await? else { return Ok(()) };
     let is_due = |delivery: &&Delivery| delivery.next_try_at.is_some_and(|at| at <= now);
     let Some(before) = firing.delivery.as_ref().filter(is_due) else { return Ok(()) };
+    let note = async |delivery| {
+        let noted = Firing { delivery, ..firing.clone() };
+        store.update_firing(firing.state, &noted, None).await.map(drop).map_err(Status::from)
+    };
     // Read for each try, so that correcting the URL saves the messages that are waiting.
-    let delivery = match store.webhook(&firing.sweep).await? {
-        None => None,
-        Some(webhook) => {
-            let site = format!("{}://{}", if pages.tls { "https" } else { "http" }, pages.address);
-            let body = farm_report::sweeps::message(&firing, &site).to_string();
-            Some(after_try(before, post(webhook, id, body).await, now))
+    let Some(webhook) = store.webhook(&firing.sweep).await? else { return note(None).await };
+    // Counted first: a coordinator that cannot write must not post the same message over and over.
+    let begun = next_try(before, now);
+    note(Some(begun.clone())).await?;
+    let site = format!("{}://{}", if pages.tls { "https" } else { "http" }, pages.address);
+    let body = farm_report::sweeps::message(&firing, &site).to_string();
+    let ended = match post(webhook, id, body).await {
+        Ok(()) => Delivery { next_try_at: None, delivered_at: Some(now), failure: None, ..begun },
+        Err(failure) => {
+            let (name, tries) = (&firing.sweep, begun.tries);
+            let next = begun.next_try_at.map_or("giving up", |_| "trying again later");
+            tracing::warn!("sweep {name}: try {tries} of the webhook failed ({failure}); {next}");
+            Delivery { failure: Some(failure), ..begun }
         }
     };
-    if let Some(Delivery { tries, next_try_at, failure: Some(failure), .. }) = &delivery {
-        let (name, next) =
-            (&firing.sweep, next_try_at.map_or("giving up", |_| "trying again later"));
-        tracing::warn!("sweep {name}: try {tries} of the webhook failed ({failure}); {next}");
-    }
-    store.update_firing(firing.state, &Firing { delivery, ..firing }, None).await?;
-    Ok(())
+    note(Some(ended)).await
 }
 
-fn after_try(before: &Delivery, sent: Result<(), String>, now: Timestamp) -> Delivery {
+/// As it stands during the try that begins now.
+fn next_try(before: &Delivery, now: Timestamp) -> Delivery {
     let tries = before.tries + 1;
     let pause = Duration::from_secs(1 << before.tries.min(20)).min(LONGEST_PAUSE);
-    Delivery {
-        tries,
-        next_try_at: (sent.is_err() && tries < MOST_TRIES).then(|| now + pause),
-        delivered_at: sent.is_ok().then_some(now),
-        failure: sent.err(),
-    }
+    Delivery { tries, next_try_at: (tries < MOST_TRIES).then(|| now + pause), ..before.clone() }
 }
 
 /// On a thread of its own, which unlike the runtime's does not hold up a coordinator that stops.
@@ -117,5 +118,19 @@ fn cause(error: &ureq::Error) -> String {
         }
         ureq::Error::Protocol(_) => "its answer is not HTTP".into(),
         _ => "it could not be reached".into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tries_thin_out_and_end_after_a_day() {
+        let first = Delivery { next_try_at: Some(Timestamp(0)), ..Delivery::default() };
+        let tries = std::iter::successors(Some(first), |d| Some(next_try(d, d.next_try_at?)));
+        let seconds: Vec<_> = tries.filter_map(|d| Some(d.next_try_at?.0 / 1_000_000)).collect();
+        assert_eq!(seconds[..4], [0, 1, 3, 7]);
+        assert_eq!((seconds.len(), seconds[35] - seconds[34], seconds[35] / 3600), (36, 3600, 24));
     }
 }

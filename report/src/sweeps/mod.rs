@@ -12,6 +12,13 @@ pub use terminal::{applied, firing, list, next_time, pins, show};
 
 use crate::wording::count;
 use farm_model::{ChangedTest, Comparison, Firing, FiringState, TargetChanges};
+use jiff::tz::{TimeZone, TimeZoneDatabase};
+
+/// The system's zone of this name, or else the binary's own: a system may have few or none.
+pub fn time_zone(name: &str) -> Option<TimeZone> {
+    let zone = TimeZone::get(name).or_else(|_| TimeZoneDatabase::bundled().get(name));
+    zone.ok().filter(|zone| !zone.is_unknown())
+}
 
 /// What came of a firing, in one line: `run 7: 2 regressions, 1 fix`.
 pub fn summary(firing: &Firing) -> String {

@@ -1,6 +1,6 @@
 //! `farm sweep` and `farm pin`.
 
-use super::{changed_targets, counts, summary, transition};
+use super::{changed_targets, counts, summary, time_zone, transition};
 use crate::terminal::{Cell, Page, Style, Table, Tone, sentence};
 use crate::wording::{count, instant};
 use farm_model::{AppliedSweep, Comparison, Delivery, Firing, FiringState, Notify, Pin, Sweep};
@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 
 /// On the sweep's own clock: `Sat 2026-12-26 02:00 CET`.
 fn local(time: Timestamp, zone: &str) -> String {
-    let time = instant(time).to_zoned_datetime(TimeZone::get(zone).unwrap_or(TimeZone::UTC));
+    let time = instant(time).to_zoned_datetime(time_zone(zone).unwrap_or(TimeZone::UTC));
     time.strftime("%a %Y-%m-%d %H:%M %Z").to_string()
 }
 

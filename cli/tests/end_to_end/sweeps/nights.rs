@@ -72,7 +72,7 @@ fn an_absent_vendor_is_reported_and_the_others_have_their_night() {
 
 #[test]
 fn a_schedule_fires_skips_while_its_run_is_open_and_goes_on_after_a_kill() {
-    let lab = Lab::with("a: pid ~/a; await ~/go");
+    let lab = Lab::with("a: await ~/go");
     let coordinator = lab.coordinator();
     let _agent = lab.agent("box", POCL);
     lab.farm("sweep add often --schedule *·*·*·*·*·* --suite cts").exits(0);
@@ -104,4 +104,48 @@ fn a_run_is_cancelled_at_the_deadline_and_reported() {
     let body = hook.post(|_| true).body;
     assert_eq!(body["firing"]["summary"], "run 1 hit its deadline: nothing to compare, 1 not run");
     lab.farm("watch 1").exits(3).verdicts("a=not_run");
+}
+
+#[test]
+fn each_night_tests_the_latest_push_of_a_driver_against_the_last() {
+    let lab = Lab::with("a: fail if env BROKEN");
+    lab.write(
+        "driver/libgrind.so",
+        std::fs::read("/usr/lib/oclgrind/liboclgrind-rt-icd.so").unwrap(),
+    );
+    let _coordinator = lab.coordinator();
+    let _agent = lab.agent("box", &format!("{POCL} --allow-pushed"));
+    let push = "push driver driver --name mine --icd libgrind.so";
+    lab.farm(push).exits(0);
+    let options = "--suite cts --retries 0 --with-driver mine --each-device";
+    lab.farm(&format!("sweep add nightly {NEVER} {options}")).exits(0);
+    lab.farm("sweep run nightly").exits(0);
+    lab.farm(&format!("{push} --env BROKEN=1")).exits(0);
+    let second = lab.farm("sweep run nightly").exits(1);
+    second.says("simulator: 1 regression driver build");
+}
+
+#[test]
+fn a_webhook_over_tls_needs_a_trusted_certificate() {
+    // Any server with TLS will do, and a second coordinator is one. Whatever it answers proves the handshake.
+    let (lab, chat) = (Lab::new(), Lab::new());
+    let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    chat.write("own.pem", own.cert.pem());
+    chat.write("own.key", own.signing_key.serialize_pem());
+    let with_tls = chat.coordinator_command("--tls-cert own.pem --tls-key own.key");
+    let _server = chat.listening(chat.spawn(with_tls));
+    let coordinator = lab.coordinator();
+    lab.farm(&format!("sweep add nightly {NEVER} --webhook https://{}/healthz", chat.address()))
+        .exits(0);
+    lab.farm("sweep run nightly").exits(3);
+    coordinator.says("its certificate is not trusted");
+    drop(coordinator);
+    let mut trusting = lab.coordinator_command("");
+    trusting.env("SSL_CERT_FILE", chat.path("own.pem"));
+    let _coordinator = lab.listening(lab.spawn(trusting));
+    firing(&lab, "nightly", |firing| {
+        let delivery = &firing["delivery"];
+        delivery["delivered_at"].is_string()
+            || text(&delivery["failure"]).starts_with("it answered")
+    });
 }
