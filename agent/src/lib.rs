@@ -7,7 +7,6 @@ mod agent;
 mod board;
 mod builtin;
 mod config;
-mod coordinators;
 pub mod doctor;
 mod drivers;
 mod execution;

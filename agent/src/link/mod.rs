@@ -1,17 +1,17 @@
 //! The agent's one stream to the coordinator.
 
+mod coordinators;
+mod listing;
+mod logs;
+
 use crate::board::Wish;
-use crate::coordinators::Coordinators;
 use crate::shared::Core;
 use crate::{lock, pushed, spool};
-use farm_model::{
-    AttemptId, DeviceId, LeaseId, ListRequest, Record, Release, SuiteError, TestSpec,
-};
+use coordinators::Coordinators;
+use farm_model::{LeaseId, Record, Release};
 use farm_proto::v1::{self, agent_message::Body as Up, coordinator_message::Body as Down};
-use farm_proto::{CHUNK_BYTES, Connection, FarmUrl, Wire, describe};
-use prost::Message;
+use farm_proto::{Connection, FarmUrl, Wire, describe};
 use std::collections::BTreeSet;
-use std::io::Read;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::{mpsc, watch};
@@ -22,7 +22,6 @@ const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// The least time between two messages, so that quick tests share a sync here and a commit there.
 const GATHERING: Duration = Duration::from_millis(10);
-const UPLOAD_TRIES: u32 = 15;
 /// The oldest revision of the protocol that this agent can work with.
 const OLDEST_REVISION: u32 = 1;
 
@@ -168,7 +167,7 @@ async fn listen(
             Some(Down::Recall(id)) => core.withdraw(Wish::Shorten, |lease| lease.id.0 == id),
             Some(Down::Revoke(id)) => core.withdraw(Wish::Stop, |lease| lease.id.0 == id),
             Some(Down::ListTests(asked)) => {
-                drop(tokio::spawn(answer(core.clone(), asked, uplink.clone())))
+                drop(tokio::spawn(listing::answer(core.clone(), asked, uplink.clone())))
             }
             Some(Down::Stock(v1::Stock { number, builds })) => {
                 core.want(Wire::from_wire(builds));
@@ -179,38 +178,6 @@ async fn listen(
         }
     }
     Err(Status::unavailable("the coordinator has closed the stream"))
-}
-
-async fn answer(core: Arc<Core>, asked: v1::ListTests, uplink: Uplink) -> Result<(), Status> {
-    let v1::ListTests { ticket, suite, device, request, pushed_build } = asked;
-    let lister = core.clone();
-    let tests = tokio::task::spawn_blocking(move || {
-        list(&lister, &suite, pushed_build, &DeviceId(device), &Wire::from_wire(request))
-    });
-    let tests = tests.await.unwrap_or_else(|error| Err(SuiteError::Lab(error.to_string())));
-    let mut listing: v1::Listing = tests.to_wire();
-    if listing.encoded_len() > farm_proto::MAX_MESSAGE_BYTES - 1024 {
-        let cause = "its names take more than 64 MiB; split the suite or the list";
-        listing = Err::<Vec<TestSpec>, _>(SuiteError::Lab(cause.into())).to_wire();
-    }
-    // Listing may have found a changed driver or build, which the plan must know of.
-    uplink.send_inventory(&core).await?;
-    uplink.send(Up::Listing(v1::Listing { ticket, ..listing })).await
-}
-
-fn list(
-    core: &Core,
-    name: &str,
-    pushed_build: Option<String>,
-    device: &DeviceId,
-    request: &ListRequest,
-) -> Result<Vec<TestSpec>, SuiteError> {
-    let _errand = core.errands.begin();
-    core.refresh(false);
-    let gone = || SuiteError::Lab("the device or the suite has gone".into());
-    let build = pushed_build.or_else(|| core.offer().builds.get(name).cloned()).ok_or_else(gone)?;
-    let (local, suite) = core.device(device).zip(core.suite(name, &build)).ok_or_else(gone)?;
-    core.at(&local, &suite, &build, |place| suite.adapter.list(request, place))
 }
 
 /// Sends the spool's records as they come, and the inventory whenever it changes.
@@ -240,51 +207,10 @@ async fn report(
         let syncer = core.clone();
         let _ = tokio::task::spawn_blocking(move || syncer.spool.sync(last)).await;
         for attempt in records.iter().flat_map(spool::uploads).collect::<Vec<_>>() {
-            deliver_log(core, connection, attempt).await?;
+            logs::deliver_log(core, connection, attempt).await?;
         }
         uplink.send(Up::Records(v1::Records { records })).await?;
         sent = last;
         tokio::time::sleep(GATHERING).await;
     }
-}
-
-/// Only a broken link holds a result back for its log; a coordinator without room does so briefly.
-async fn deliver_log(
-    core: &Core,
-    connection: &Connection,
-    attempt: AttemptId,
-) -> Result<(), Status> {
-    for _ in 0..UPLOAD_TRIES {
-        match upload(core, connection, attempt).await {
-            Err(status) if status.code() == Code::ResourceExhausted => {
-                tracing::warn!("{}", describe(&status))
-            }
-            Err(status) if !matches!(status.code(), Code::NotFound | Code::InvalidArgument) => {
-                return Err(status);
-            }
-            _ => break,
-        }
-        tokio::time::sleep(LONGEST_PAUSE).await;
-    }
-    Ok(())
-}
-
-async fn upload(core: &Core, connection: &Connection, attempt: AttemptId) -> Result<(), Status> {
-    let Ok(mut file) = std::fs::File::open(core.spool.log_path(attempt)) else { return Ok(()) };
-    let mut head = v1::LogChunk {
-        agent: core.name.clone(),
-        spool_id: core.spool.ids().0,
-        attempt: attempt.to_wire(),
-        data: Vec::new(),
-    };
-    let chunks = std::iter::from_fn(move || {
-        let mut chunk = std::mem::take(&mut head);
-        (&mut file)
-            .take(CHUNK_BYTES as u64)
-            .read_to_end(&mut chunk.data)
-            .ok()
-            .filter(|length| *length > 0)?;
-        Some(chunk)
-    });
-    connection.agents().upload_log(tokio_stream::iter(chunks)).await.map(drop)
 }
