@@ -5,7 +5,7 @@ use crate::drivers::{self, Driver, Identities};
 use crate::process::Supervisor;
 use crate::pushed::WorkingCopy;
 use crate::{Config, health, host};
-use farm_model::{Device, DeviceId, DeviceInfo, DeviceType, target_name};
+use farm_model::{CommandLine, Device, DeviceId, DeviceInfo, DeviceType, target_name};
 use farm_suites::{Adapter, SuiteConfig};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -23,14 +23,36 @@ pub struct Suite {
     /// For what its tests keep between processes.
     pub cache: PathBuf,
     pub pushed: Option<Arc<WorkingCopy>>,
+    /// Where a pushed suite has shared libraries. Its programs look for them where they were built.
+    pub library_folders: Vec<String>,
+}
+
+impl Suite {
+    /// Lets a command find the suite's libraries, after those of the driver that it runs on.
+    pub fn link(&self, mut command: CommandLine, driver: &Driver) -> CommandLine {
+        const VARIABLE: &str = "LD_LIBRARY_PATH";
+        if !self.library_folders.is_empty() {
+            let own = driver.environment.get(VARIABLE).filter(|path| !path.is_empty());
+            let folders: Vec<_> = own.into_iter().chain(&self.library_folders).cloned().collect();
+            command.environment.insert(VARIABLE.into(), folders.join(":"));
+        }
+        command
+    }
 }
 
 pub fn open_suites(config: &Config, folder: &Path, own_program: &str) -> Result<Suites, String> {
     let mut suites = Suites::new();
     let cache_of = |name: &str| folder.join("suites").join(name);
     let mut add = |name: &str, adapter| {
-        suites
-            .insert(name.into(), Arc::new(Suite { adapter, cache: cache_of(name), pushed: None }));
+        suites.insert(
+            name.into(),
+            Arc::new(Suite {
+                adapter,
+                cache: cache_of(name),
+                pushed: None,
+                library_folders: Vec::new(),
+            }),
+        );
     };
     add("builtin", Box::new(Builtin::new(own_program.into())));
     for (name, offer) in &config.suites {

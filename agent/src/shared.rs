@@ -8,7 +8,7 @@ use crate::process::Supervisor;
 use crate::pushed::Stock;
 use crate::spool::Spool;
 use crate::{Config, StartError, execution, host, lock};
-use farm_model::{DeviceId, Inventory, Lease, Record, Release, SuiteError};
+use farm_model::{CommandLine, DeviceId, Inventory, Lease, Record, Release, SuiteError};
 use farm_state::Folder;
 use farm_suites::Place;
 use std::collections::BTreeMap;
@@ -243,8 +243,9 @@ impl Core {
         visit: impl FnOnce(&Place) -> T,
     ) -> T {
         let environment = &local.driver.environment;
-        let capture = |command: &_, limit| {
-            self.supervisor.capture(command, environment, false, limit).map_err(SuiteError::Lab)
+        let capture = |command: &CommandLine, limit| {
+            let command = suite.link(command.clone(), &local.driver);
+            self.supervisor.capture(&command, environment, false, limit).map_err(SuiteError::Lab)
         };
         let device = &local.device;
         let owner = blake3::hash(

@@ -2,6 +2,7 @@
 
 use crate::vault::listing;
 use crate::{Digest, Entry, Error, Manifest, Result, Vault, at};
+use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
 use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
@@ -57,14 +58,19 @@ impl Unpacked {
                     false
                 }
             };
-            let is_library = name.ends_with(".so") || name.contains(".so.");
-            stamps.push((name.clone(), stamp(&path), is_program || is_library));
+            stamps.push((name.clone(), stamp(&path), is_program || is_library(name)));
         }
         Ok(Self { root: root.into(), stamps })
     }
 
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// The folders that hold shared libraries.
+    pub fn library_folders(&self) -> BTreeSet<PathBuf> {
+        let libraries = self.stamps.iter().filter(|(name, ..)| is_library(name));
+        libraries.filter_map(|(name, ..)| Some(self.root.join(name).parent()?.into())).collect()
     }
 
     /// A file of the build that has changed or gone since it was restored. New files do not count.
@@ -86,6 +92,11 @@ impl Unpacked {
             }
         }
     }
+}
+
+fn is_library(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.ends_with(".so") || name.contains(".so.")
 }
 
 /// Removes all links, and whatever else is not as the manifest says.

@@ -89,7 +89,10 @@ impl Execution<'_> {
             batch.iter().map(|position| &*lease.tests[*position as usize].case).collect();
         let batch = Batch { command: &lease.command, cases: &cases, seed: lease.seed };
         let Job { local, suite, .. } = self.job;
-        self.core.at(local, suite, &lease.suite_build, |place| suite.adapter.launch(&batch, place))
+        let launch = self
+            .core
+            .at(local, suite, &lease.suite_build, |place| suite.adapter.launch(&batch, place))?;
+        Ok(Launch { command: suite.link(launch.command, &local.driver), ..launch })
     }
 
     /// Spools results as they come, and returns those that belong with the process's end.

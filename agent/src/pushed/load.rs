@@ -13,6 +13,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 const CAUSE_CHARACTERS: usize = 1000;
+/// Keeps their list within what a variable can hold.
+const MOST_LIBRARY_FOLDERS: usize = 100;
 
 #[derive(Clone)]
 pub struct Loaded {
@@ -55,7 +57,9 @@ fn suite(kind: &str, copy: &Arc<WorkingCopy>) -> Result<Arc<Suite>, String> {
     let adapter =
         farm_suites::open(kind, config).and_then(|adapter| PushedSuite::new(adapter, copy.clone()));
     let adapter = Box::new(adapter.map_err(|error| error.to_string())?);
-    Ok(Arc::new(Suite { adapter, cache, pushed: Some(copy.clone()) }))
+    let folders = copy.files.library_folders().into_iter().take(MOST_LIBRARY_FOLDERS);
+    let library_folders = folders.map(|folder| folder.to_string_lossy().into()).collect();
+    Ok(Arc::new(Suite { adapter, cache, pushed: Some(copy.clone()), library_folders }))
 }
 
 fn probe(

@@ -1,7 +1,7 @@
 //! Picks a run's devices and groups them into columns.
 
 use super::pushed;
-use farm_model::{AgentStatus, Column, Device, Inventory, RunSpec, Selector};
+use farm_model::{AgentStatus, Column, Device, Inventory, PUSHED_TARGET, RunSpec, Selector};
 use std::collections::{BTreeMap, BTreeSet};
 use tonic::Status;
 
@@ -77,13 +77,13 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
     let mut notes = pushed::absentees(spec, &selectors, lab);
     notes.extend(left_out.iter().map(|(target, why)| format!("{target} is left out: {why}")));
     notes.extend(pushed::namesakes(spec, lab));
-    let has_device = |driver| columns.iter().flat_map(|c| &c.pushed).any(|id| id.name == driver);
-    let idle_driver = spec.with_drivers.iter().find(|driver| !has_device(driver.as_str()));
-    if let Some(driver) = idle_driver.filter(|_| spec.only.is_empty() && spec.resumes.is_none()) {
-        let causes = if notes.is_empty() { vec![what_the_lab_has(lab)] } else { notes };
-        let message =
-            format!("{driver} has no device that can take the run; {}", causes.join("; "));
-        return Err(Status::failed_precondition(message));
+    for driver in pushed::idle_drivers(spec, &columns) {
+        if spec.firing.is_none() || columns.is_empty() {
+            let causes = if notes.is_empty() { what_the_lab_has(lab) } else { notes.join("; ") };
+            let message = format!("{driver} has no device that can take the run; {causes}");
+            return Err(Status::failed_precondition(message));
+        }
+        notes.push(unserved_note(driver));
     }
     // What is asked for by name must run: a typo or an absent machine must not shrink the run.
     let mut absent =
@@ -95,7 +95,9 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
     let unserved = match spec.only.is_empty() {
         true => absent.next(),
         false => spec.only.keys().find(|target| {
-            columns.iter().flat_map(Column::target_names).all(|name| name != *target)
+            // A pushed driver is tried on what failed under the one that it stands for.
+            let is_asked_for = spec.with_drivers.is_empty() || target.starts_with(PUSHED_TARGET);
+            is_asked_for && columns.iter().all(|column| column.target != **target)
         }),
     };
     if unserved.is_some() || columns.is_empty() {

@@ -7,6 +7,7 @@ use farm_model::{AgentStatus, Column, ExpectationSet, RunSpec, Selector};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+use tokio::sync::Mutex;
 use tonic::Status;
 
 /// Covers a large build on a slow link.
@@ -20,6 +21,9 @@ pub struct Hold {
     engine: Engine,
     key: String,
     spec: Arc<RunSpec>,
+    start: Instant,
+    /// When an agent without a ready twin was last waited for.
+    last_essential: Mutex<Instant>,
 }
 
 impl Hold {
@@ -28,6 +32,8 @@ impl Hold {
             engine: engine.clone(),
             key: farm_state::secret(),
             spec: Arc::new(spec.clone()),
+            start: Instant::now(),
+            last_essential: Mutex::new(Instant::now()),
         };
         hold.announce().await.map(|()| hold)
     }
@@ -39,15 +45,16 @@ impl Hold {
 
     /// Waits until the agents have said whether the builds work there.
     pub(super) async fn answered(&self) -> Result<(), Status> {
-        let (start, mut last_essential) = (Instant::now(), Instant::now());
-        while start.elapsed() < FETCH_PATIENCE && last_essential.elapsed() < STRAGGLER_PATIENCE {
+        let mut last_essential = self.last_essential.lock().await;
+        while self.start.elapsed() < FETCH_PATIENCE {
             let key = self.key.clone();
             match self.engine.call(move |core| core.scheduler.awaited_by(&key)).await? {
                 Some(Awaited::Nobody) => break,
+                Some(Awaited::Stragglers) if last_essential.elapsed() > STRAGGLER_PATIENCE => break,
                 Some(Awaited::Stragglers) => tokio::time::sleep(LOOK_INTERVAL).await,
                 Some(Awaited::Essential) => {
                     tokio::time::sleep(LOOK_INTERVAL).await;
-                    last_essential = Instant::now();
+                    *last_essential = Instant::now();
                 }
                 None => self.announce().await?,
             }
@@ -89,6 +96,17 @@ pub fn absentees(spec: &RunSpec, selectors: &[Selector], lab: &[AgentStatus]) ->
         .into_iter()
         .map(|((what, why), agents)| format!("{what} {}: {why}", some_of(&agents)))
         .collect()
+}
+
+/// The drivers that a new run names and that have no column.
+pub fn idle_drivers<'a>(
+    spec: &'a RunSpec,
+    columns: &'a [Column],
+) -> impl Iterator<Item = &'a String> {
+    let is_narrowed = !spec.only.is_empty() || spec.resumes.is_some();
+    let has_column =
+        |name: &String| columns.iter().flat_map(|c| &c.pushed).any(|id| id.name == *name);
+    spec.with_drivers.iter().filter(move |name| !is_narrowed && !has_column(name))
 }
 
 /// An agent that joined after the push may have a suite of the same name.

@@ -151,7 +151,11 @@ impl Scheduler {
                 agent.installed().map(|d| (&d.target, &d.driver_fingerprint)).collect();
             // Nothing says what hardware an agent without drivers has.
             let is_unique = spec.each_device || drivers.is_empty();
-            let likeness = (&agent.host.arch, drivers, &agent.suites, is_unique.then_some(name));
+            // Each selector needs a device, so a twin that another picks is no substitute.
+            let picks = |selector| !self.builds_of(spec, selector, agent).is_empty();
+            let picked_by: Vec<_> = selectors.chunks(1).map(picks).collect();
+            let likeness =
+                (&agent.host.arch, drivers, picked_by, &agent.suites, is_unique.then_some(name));
             let held = || builds.iter().map(|id| agent.held(id));
             let noted = !is_away && self.stock.told.get(name).is_some_and(|told| told.noted);
             if !noted || held().any(|held| held.is_some_and(|h| !h.ready && h.fault.is_none())) {

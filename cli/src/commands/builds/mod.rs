@@ -13,11 +13,12 @@ use farm_model::{BuildId, BuildStatus};
 use farm_proto::{Wire, v1};
 
 pub async fn execute(place: &Place, command: BuildCommand) -> Result {
-    let [read, change] = [Need::Reading, Need::Changing].map(|need| Session { place, need });
+    let [read, change, live] =
+        [Need::Reading, Need::Changing, Need::Lab].map(|need| Session { place, need });
     match command {
         BuildCommand::Push(command) => {
             let folder = tokio::task::block_in_place(|| folder::read(command))?;
-            change.with(async |client| upload::push(client, folder).await).await
+            live.with(async |client| upload::push(client, folder).await).await
         }
         BuildCommand::Builds { json, change: None } => {
             read.with(async |client| list(client, json).await).await

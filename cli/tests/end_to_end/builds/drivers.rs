@@ -19,7 +19,7 @@ fn a_pushed_driver_is_compared_with_the_installed_one_and_never_taken_for_it() {
     let submit = |options| {
         lab.farm(&format!("submit --suite cts --retries 0 --expectations expected {options}"))
     };
-    submit("");
+    lab.farm("submit --suite cts --retries 0").exits(1);
 
     let run = submit("--with-driver mine").exits(1);
     let run =
@@ -42,9 +42,10 @@ fn a_pushed_driver_is_compared_with_the_installed_one_and_never_taken_for_it() {
         .says("1 regression and 1 fix in 4 results");
     lab.farm("diff 2 1").says("pass → fail api@fixed on oclgrind/simulator");
     lab.farm("diff 1:oclgrind 2").says("1 regression and 1 fix in 4 results");
-    submit("--failed-in 1 --with-driver mine --device box1")
-        .exits(3)
-        .says("no device matches \"pocl/");
+    lab.farm("drain box2/oclgrind/0").exits(0);
+    let again = submit("--failed-in 1 --with-driver mine")
+        .verdicts("fixed=unexpected_improvement known=expected_fail");
+    assert_eq!(again.columns("devices"), [json!([device("box1")])]);
 
     let after = submit("--device oclgrind --test known --baseline /dev/null").exits(0);
     assert_eq!(after.columns("name"), ["oclgrind/simulator"]);
@@ -86,7 +87,8 @@ fn a_build_that_cannot_load_says_why_there() {
     // Oclgrind aborts as it loads if this is no number.
     let hostile =
         lab.agent("box1", &format!("{POCL} --allow-pushed --env OCLGRIND_GLOBAL_MEM_SIZE=x"));
-    let _friendly = lab.willing_agent("box2", "");
+    lab.write("bare.toml", "discover = false\nallow_pushed = true");
+    let _without_drivers = lab.agent("box2", "--config bare.toml");
     let digest = lab.push_driver("").digest();
     let id = format!("mine@{}", &digest[..12]);
     let run = lab

@@ -36,6 +36,19 @@ fn a_pushed_suite_runs_on_an_agent_that_never_had_it() {
 }
 
 #[test]
+fn a_pushed_suite_finds_its_own_libraries_after_the_drivers() {
+    let lab = Lab::new();
+    lab.build_suite("a: environment");
+    lab.write("suite/lib/libharness.so.1", "code");
+    let _coordinator = lab.coordinator();
+    let _agent = lab.willing_agent("box1", "--env LD_LIBRARY_PATH=/the/drivers");
+    let digest = lab.push_suite("").digest();
+    lab.farm("submit --suite nightly").exits(0);
+    let lib = lab.working_copy("box1", &digest).join("lib").canonicalize().unwrap();
+    lab.farm("log 1 api@a").says(&format!("LD_LIBRARY_PATH=/the/drivers:{} ", lib.display()));
+}
+
+#[test]
 fn an_agent_that_has_not_consented_fetches_and_runs_nothing() {
     let lab = Lab::new();
     lab.build_suite("@start: touch ~/executed\na");
