@@ -32,7 +32,7 @@ pub fn explain(library: &str, search_path: &str, linker_says: &str) -> (String, 
         _ => match linker_says.split_once(": cannot open shared object file") {
             Some((needed, _)) => (
                 format!("{shown} needs {needed}, which cannot be found"),
-                format!("install that, or add its folder to LD_LIBRARY_PATH"),
+                "install that, or add its folder to LD_LIBRARY_PATH".into(),
             ),
             None => (
                 format!("{shown} does not load: {linker_says}"),
