@@ -86,5 +86,5 @@ pub async fn compare(
 
 async fn results(store: &Store, run: &Run, index: usize) -> Result<Vec<TestResult>, Status> {
     let id = ColumnId { run: run.id, number: index as u32 };
-    Ok(store.results(id, &run.columns[index], None).await?)
+    Ok(store.outcomes(id).await?)
 }

@@ -68,11 +68,12 @@ impl LastKnown {
         results: Vec<TestResult>,
     ) -> (TargetChanges, BTreeSet<RunId>) {
         let gaps = Gaps::of(&results);
-        let ran = results.iter().filter(|result| result.ran());
-        let verdicts: HashMap<_, _> = ran.map(|r| (key(&r.suite, &r.name), r.verdict)).collect();
+        let after = alone(&column, results);
+        let ran = after.results.iter().filter(|result| result.ran());
+        let verdicts: HashMap<_, _> = ran.map(|r| ((&*r.suite, &*r.name), r.verdict)).collect();
         let (mut needed, mut sources, mut known) = (BTreeSet::new(), HashMap::new(), Vec::new());
         for (key, (run, mut result)) in self.results {
-            match verdicts.get(&key) {
+            match verdicts.get(&(&*key.0, &*key.1)) {
                 None if gaps.cover(&result) => drop(needed.insert(run)),
                 // A flake did pass. Otherwise a test could go from passing to failing unreported,
                 // by way of one flaky night.
@@ -85,7 +86,7 @@ impl LastKnown {
             known.push(result);
         }
         let not_run = gaps.0.len() as u64;
-        let diff = diff_columns(&alone(&column, known), 0, &alone(&column, results), 0);
+        let diff = diff_columns(&alone(&column, known), 0, &after, 0);
 
         let newest = self.newest.as_ref().map(|(run, _)| *run);
         let changed = |difference: &Difference| {
@@ -95,7 +96,7 @@ impl LastKnown {
             ChangedTest { before, before_run: source.or(newest), ..new_test(difference) }
         };
         let is_unexpected = |new: &&Difference| {
-            verdicts.get(&key(&new.suite, &new.test)).is_some_and(|verdict| verdict.is_failure())
+            verdicts.get(&(&*new.suite, &*new.test)).is_some_and(|verdict| verdict.is_failure())
         };
         let new_failures = diff.new_tests.iter().filter(is_unexpected);
         let broken = diff.regressions.iter().map(changed).chain(new_failures.clone().map(new_test));

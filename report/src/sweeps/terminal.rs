@@ -140,8 +140,8 @@ pub fn firing(firing: &Firing, style: Style) -> String {
 
 fn add_firing(page: &mut Page, firing: &Firing) {
     let previous = firing.comparison.as_ref().and_then(|comparison| comparison.previous);
-    let since = previous.map_or("First".into(), |run| format!("Since run {run},"));
-    page.heading(Tone::Strong, &format!("{since} {}", summary(firing)));
+    let since = previous.map(|run| format!(" (after run {run})")).unwrap_or_default();
+    page.heading(Tone::Strong, &format!("Sweep {}, {}{since}", firing.sweep, summary(firing)));
     firing.comparison.iter().for_each(|comparison| add_comparison(page, comparison));
 }
 

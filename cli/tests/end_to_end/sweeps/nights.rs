@@ -16,7 +16,7 @@ fn a_regression_reaches_a_webhook_that_fails_at_first_and_across_a_kill() {
     lab.write("broken", "");
     lab.farm("sweep run nightly")
         .exits(1)
-        .says("Since run 1, run 2: 1 regression")
+        .says("run 2: 1 regression (after run 1)")
         .says("pass → fail api@a");
 
     let first = hook.post(|post| post.answered == 0);
@@ -148,4 +148,21 @@ fn a_webhook_over_tls_needs_a_trusted_certificate() {
         delivery["delivered_at"].is_string()
             || text(&delivery["failure"]).starts_with("it answered")
     });
+}
+
+#[test]
+fn a_test_that_skipped_itself_can_regress_and_one_from_a_skips_file_is_new() {
+    let lab = Lab::with("own: skip; fail if exists ~/broken\nlisted: fail");
+    let _coordinator = lab.coordinator();
+    let _agent = lab.agent("box", POCL);
+    lab.write("skips.txt", "listed\n");
+    let add = format!("sweep add nightly {NEVER} --suite cts --retries 0 --replace");
+    lab.farm(&format!("{add} --skips skips.txt")).exits(0);
+    lab.farm("sweep run nightly").exits(0);
+    lab.write("broken", "");
+    lab.farm(&add).exits(0);
+    lab.farm("sweep run nightly")
+        .exits(1)
+        .says("skip → fail api@own")
+        .says("new → fail api@listed");
 }

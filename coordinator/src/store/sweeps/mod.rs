@@ -1,6 +1,7 @@
 //! Sweeps in the database.
 
 mod firings;
+mod outcomes;
 mod references;
 
 pub use firings::*;
