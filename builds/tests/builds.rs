@@ -88,7 +88,7 @@ fn a_transfer_goes_on_from_wherever_a_crash_has_torn_the_file() {
         let root = folder.path().join(length.to_string());
         let vault = Vault::durable(root.clone());
         let mut receiver = vault.receiver(u64::MAX);
-        pieces[..2].iter().for_each(|piece| drop(receiver.take(piece).unwrap()));
+        pieces[..2].iter().for_each(|piece| receiver.take(piece).unwrap());
         drop(receiver);
         let partial = fs::File::options().write(true).open(root.join(format!("partial/{digest}")));
         partial.unwrap().set_len(length).unwrap();
@@ -97,7 +97,7 @@ fn a_transfer_goes_on_from_wherever_a_crash_has_torn_the_file() {
         pieces
             .iter()
             .filter(|piece| piece.offset >= from)
-            .for_each(|piece| drop(receiver.take(piece).unwrap()));
+            .for_each(|piece| receiver.take(piece).unwrap());
         vault.verify(digest).unwrap();
     }
 }
@@ -109,9 +109,7 @@ fn a_vault_takes_no_false_oversized_or_contended_file() {
         (pieces(folder.path()), Vault::cache(folder.path().join("vault")));
     let all = |digest, most_bytes| {
         let mut receiver = vault.receiver(most_bytes);
-        pieces
-            .iter()
-            .try_for_each(|piece| receiver.take(&Piece { digest, ..piece.clone() }).map(drop))
+        pieces.iter().try_for_each(|piece| receiver.take(&Piece { digest, ..piece.clone() }))
     };
     assert!(matches!(all(Digest::of(b"other"), u64::MAX), Err(Error::Damaged(_))));
     assert_eq!(vault.lacks(Digest::of(b"other")), Some(0));

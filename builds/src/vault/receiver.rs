@@ -26,18 +26,17 @@ impl Receiver {
         Self { vault, most_bytes, arriving: None }
     }
 
-    /// Returns the size of the piece's content. Nothing is kept of a file that turns out damaged.
-    pub fn take(&mut self, piece: &Piece) -> Result<u64> {
+    /// Nothing is kept of a file that turns out damaged.
+    pub fn take(&mut self, piece: &Piece) -> Result<()> {
         let content = piece.content()?;
-        let size = content.len() as u64;
-        if piece.offset.saturating_add(size) > self.most_bytes {
+        if piece.offset.saturating_add(content.len() as u64) > self.most_bytes {
             let limit = farm_model::ByteSize(self.most_bytes);
             return Err(Error::Refused(format!("a file may be up to {limit}")));
         }
         let partial = self.vault.partial_path(piece.digest);
         let mut arriving = match self.arriving.take().filter(|a| a.digest == piece.digest) {
             Some(arriving) => arriving,
-            None if self.vault.path(piece.digest).exists() => return Ok(size),
+            None if self.vault.path(piece.digest).exists() => return Ok(()),
             None => Arriving::open(&partial, piece)?,
         };
         if arriving.hasher.count() != piece.offset {
@@ -55,7 +54,7 @@ impl Receiver {
             fs::remove_file(&partial).map_err(at(&partial))?;
             return Err(Error::Damaged(piece.digest));
         }
-        Ok(size)
+        Ok(())
     }
 
     fn shelve(&self, file: &File, partial: &Path, whole: &Path) -> io::Result<()> {
