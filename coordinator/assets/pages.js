@@ -1,4 +1,4 @@
-// Keeps live pages up to date, and adds keys for the matrix. Every page works without it.
+// Keeps live pages up to date, adds keys for the matrix, and scrolls logs. Every page works without it.
 
 const RETRY_SECONDS = 5;
 
@@ -120,6 +120,10 @@ document.addEventListener("keydown", (event) => {
   if (next) event.preventDefault();
   next?.focus();
 });
+
+// A log opens at the line that gave the reason, or else at its end.
+const output = document.getElementById("output");
+if (output) output.scrollTop = (output.querySelector("mark")?.offsetTop ?? output.scrollHeight) - output.clientHeight / 2;
 
 const [main, status] = [document.querySelector("main"), document.getElementById("liveness")];
 if (main && status) await follow(main, status);

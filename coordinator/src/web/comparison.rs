@@ -64,6 +64,15 @@ impl Comparison {
         self.before.sheet.get(self.rows[row]?, self.columns[column]?)
     }
 
+    /// Whether two rows have the same results now, and had the same before.
+    pub fn are_alike(&self, a: usize, b: usize) -> bool {
+        let were_alike = match (self.rows[a], self.rows[b]) {
+            (Some(a), Some(b)) => self.before.sheet.are_alike(a, b),
+            (a, b) => a == b,
+        };
+        were_alike && self.after.sheet.are_alike(a, b)
+    }
+
     /// None if the outcome is the same, or either side has no result that ran.
     #[inline]
     pub fn change(&self, row: usize, column: usize, now: Gist) -> Option<Change> {

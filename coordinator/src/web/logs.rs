@@ -60,11 +60,14 @@ pub async fn whole(
 
 async fn body(site: &Site, run: &str, attempt: &str) -> Result<Body> {
     let run = site.run(run).await?.id;
-    let missing = || Problem::not_found(format!("run {run} has no log of an attempt {attempt}"));
     let id = attempt.split_once('.').and_then(|(lease, position)| {
         Some(AttemptId { lease: LeaseId(lease.parse().ok()?), position: position.parse().ok()? })
     });
-    let log = open(site, run, id.ok_or_else(missing)?).await?.ok_or_else(missing)?;
+    let bad = || Problem::bad_request(format!("{attempt:?} is no attempt's id, such as 12.0"));
+    let id = id.ok_or_else(bad)?;
+    let Some(log) = open(site, run, id).await? else {
+        return Err(site.services.missing_log(run, id).await.into());
+    };
     Ok(Body::from_stream(futures_util::stream::try_unfold(log, |mut log| async move {
         let mut chunk = Vec::new();
         block_in_place(|| log.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk))?;

@@ -108,10 +108,11 @@ impl Site {
     pub async fn run(&self, name: &str) -> Result<Run> {
         let bad = |_| Problem::bad_request(format!("{name:?} is no run; give a number or latest"));
         let id = (name != "latest").then(|| name.parse().map(RunId)).transpose().map_err(bad)?;
-        self.services.store.run(id).await?.ok_or_else(|| match id {
-            Some(id) => Problem::not_found(format!("there is no run {id}; it may have expired")),
-            None => Problem::not_found("there are no runs yet"),
-        })
+        match (self.services.store.run(id).await?, id) {
+            (Some(run), _) => Ok(run),
+            (None, Some(id)) => Err(self.services.missing_run(id.0).await.into()),
+            (None, None) => Err(Problem::not_found("there are no runs yet")),
+        }
     }
 }
 

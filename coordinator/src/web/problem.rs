@@ -52,7 +52,11 @@ impl From<StoreError> for Problem {
 
 impl From<tonic::Status> for Problem {
     fn from(status: tonic::Status) -> Self {
-        Self { status: StatusCode::SERVICE_UNAVAILABLE, message: status.message().into() }
+        let message = status.message().into();
+        match status.code() {
+            tonic::Code::NotFound => Self { status: StatusCode::NOT_FOUND, message },
+            _ => Self { status: StatusCode::SERVICE_UNAVAILABLE, message },
+        }
     }
 }
 

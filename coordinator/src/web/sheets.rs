@@ -2,19 +2,22 @@
 
 use super::problem::{Problem, Result};
 use crate::service::Services;
-use crate::store::{Sheet, Store};
+use crate::store::{Sheet, Store, StoreError};
 use farm_model::{Run, RunId, RunState, Timestamp};
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
+use tokio::sync::watch;
 
 const MEMORY_BYTES: usize = 64 << 20;
 const MOST_SHEETS: usize = 100;
 /// A run with fewer results is read in a fraction of a second.
-const LARGE: u64 = 50_000;
+const LARGE: u64 = 20_000;
 /// An open run's sheet stays in use for this many times as long as it took to make, so that
 /// watching a run costs a small part of one core however many people do.
 const REST: u32 = 9;
+/// If it takes longer than this, a visitor gets the old one while the next is made.
+const PATIENCE: Duration = Duration::from_millis(500);
 
 /// A run with its sheet.
 #[derive(Clone)]
@@ -28,13 +31,13 @@ pub struct Results {
 struct Kept {
     results: Results,
     bytes: usize,
-    /// None for a run that has ended, and so never changes.
-    fresh_until: Option<Instant>,
+    made_at: Instant,
+    took: Duration,
 }
 
 impl Kept {
     fn is_fresh(&self) -> bool {
-        self.fresh_until.is_none_or(|end| Instant::now() < end)
+        self.results.run.state != RunState::Running || self.made_at.elapsed() < self.took * REST
     }
 }
 
@@ -56,30 +59,40 @@ impl Sheets {
         let (store, may_write) = (services.store.clone(), services.engine.schedules);
         let sheets =
             Arc::new(Self { store, may_write, kept: Mutex::default(), making: Arc::default() });
-        let (mut endings, eager) = (services.engine.endings.clone(), sheets.clone());
-        // A large run's sheet is made when it ends, not when its first visitor comes.
+        let (endings, mut stopping) = (services.engine.endings.clone(), services.stopping.clone());
+        let eager = sheets.clone();
         tokio::spawn(async move {
-            let mut last_end = farm_state::now();
-            while endings.changed().await.is_ok() {
-                let since = last_end;
-                for id in eager.store.runs_ended_since(since).await.unwrap_or_default() {
-                    let Ok(Some(run)) = eager.store.run(Some(id)).await else { continue };
-                    last_end = last_end.max(run.finished_at.unwrap_or_default());
-                    if is_large(&run) {
-                        let _ = eager.of(run).await;
-                    }
-                }
+            tokio::select! {
+                biased;
+                _ = stopping.wait_for(|stop| *stop) => {}
+                () = eager.prepare(endings) => {}
             }
         });
         sheets
     }
 
-    /// The sheet of a large open run may be older than the run.
+    /// Makes each large run's sheet when the run ends, and not when its first visitor comes. What
+    /// fails here is tried again, and reported, then.
+    async fn prepare(&self, mut endings: watch::Receiver<()>) {
+        let mut last_end = farm_state::now();
+        while endings.changed().await.is_ok() {
+            for id in self.store.runs_ended_since(last_end).await.unwrap_or_default() {
+                let Ok(Some(run)) = self.store.run(Some(id)).await else { continue };
+                last_end = last_end.max(run.finished_at.unwrap_or_default());
+                if is_large(&run) {
+                    let _turn = self.making.lock().await;
+                    let _ = self.find_or_make(Arc::new(run)).await;
+                }
+            }
+        }
+    }
+
+    /// The sheet of an open run may be older than the run.
     pub async fn of(self: &Arc<Self>, run: Run) -> Result<Results> {
         let run = Arc::new(run);
         if let Some(kept) = self.find(&run) {
-            if !kept.is_fresh() && !is_large(&run) {
-                return self.make(run).await;
+            if !kept.is_fresh() && kept.took < PATIENCE {
+                return Ok(self.make(run).await?);
             }
             if !kept.is_fresh()
                 && let Ok(turn) = self.making.clone().try_lock_owned()
@@ -90,7 +103,7 @@ impl Sheets {
             return Ok(Results { run, ..kept.results });
         }
         if !is_large(&run) {
-            return self.make(run).await;
+            return Ok(self.make(run).await?);
         }
         if let Some(sheet) = self.store.saved_sheet(run.id).await? {
             return Ok(self.keep(run, sheet, Instant::now()));
@@ -99,12 +112,9 @@ impl Sheets {
         let (turn, sheets) = (self.making.clone().lock_owned().await, self.clone());
         let made = tokio::spawn(async move {
             let _turn = turn;
-            match sheets.find(&run) {
-                Some(kept) => Ok(kept.results),
-                None => sheets.make(run).await,
-            }
+            sheets.find_or_make(run).await
         });
-        made.await.map_err(|error| Problem::internal(error.to_string()))?
+        Ok(made.await.map_err(|error| Problem::internal(error.to_string()))??)
     }
 
     /// None if the run is gone.
@@ -115,7 +125,14 @@ impl Sheets {
         }
     }
 
-    async fn make(&self, run: Arc<Run>) -> Result<Results> {
+    async fn find_or_make(&self, run: Arc<Run>) -> std::result::Result<Results, StoreError> {
+        match self.find(&run) {
+            Some(kept) => Ok(kept.results),
+            None => self.make(run).await,
+        }
+    }
+
+    async fn make(&self, run: Arc<Run>) -> std::result::Result<Results, StoreError> {
         let start = Instant::now();
         let sheet = self.store.make_sheet(&run).await?;
         if self.may_write && run.state != RunState::Running && is_large(&run) {
@@ -140,14 +157,13 @@ impl Sheets {
 
     fn keep(&self, run: Arc<Run>, sheet: Sheet, start: Instant) -> Results {
         let took = start.elapsed();
-        let fresh_until = (run.state == RunState::Running).then(|| Instant::now() + took * REST);
         let read_at = Timestamp(farm_state::now().0 - farm_model::micros(took));
         // A column's description of its device takes a few thousand.
         let bytes = sheet.bytes() + run.columns.len() * 8000;
         let results = Results { run, sheet: Arc::new(sheet), read_at };
         let mut all = self.kept();
         all.retain(|kept| kept.results.run.id != results.run.id);
-        all.push_front(Kept { results: results.clone(), bytes, fresh_until });
+        all.push_front(Kept { results: results.clone(), bytes, made_at: Instant::now(), took });
         // A page needs two, whatever their size.
         let used = |all: &VecDeque<Kept>| all.iter().map(|kept| kept.bytes).sum::<usize>();
         while all.len() > MOST_SHEETS || (all.len() > 2 && used(&all) > MEMORY_BYTES) {

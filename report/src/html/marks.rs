@@ -16,7 +16,7 @@ impl VerdictMarks for Verdict {
         match self {
             Self::Pass => '✓',
             Self::Warn => '!',
-            Self::Skip => '–',
+            Self::Skip => '»',
             Self::ExpectedFail => '⊘',
             Self::KnownFlake => '∼',
             Self::Flake => '≈',

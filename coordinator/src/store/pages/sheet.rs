@@ -73,6 +73,12 @@ impl Sheet {
         self.gists[usize::from(self.cells[row * self.columns + column])]
     }
 
+    /// Whether two rows have the same results. Most neighbours do, and can be judged as one.
+    pub fn are_alike(&self, a: usize, b: usize) -> bool {
+        let cells = |row| &self.cells[row * self.columns..][..self.columns];
+        cells(a) == cells(b) && !self.is_crash_at_exit(a) && !self.is_crash_at_exit(b)
+    }
+
     /// Roughly, of memory.
     pub fn bytes(&self) -> usize {
         let names: usize = self.rows.iter().map(|row| size_of_val(row) + row.name.len()).sum();

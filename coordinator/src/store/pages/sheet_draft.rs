@@ -9,7 +9,7 @@ use farm_model::{Outcome, Run, TestId, Verdict};
 use farm_report::Gist;
 use farm_report::wording::is_flake;
 use futures_util::TryStreamExt;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use tokio::task::block_in_place;
 
 /// The reason that the scheduler gives to a test that it never starts for a skips file.
@@ -24,11 +24,9 @@ const TESTS: &str = "SELECT count(CASE WHEN part <> '' THEN 1 END), \
      FROM results WHERE run = $1 AND column_number = $2";
 const PARTS: &str = "SELECT test, part, verdict, outcome FROM results \
      WHERE run = $1 AND column_number = $2 AND part <> ''";
-const FAILED_ONCE: &str = "SELECT DISTINCT a.test FROM results r JOIN attempts a \
-     ON a.run = r.run AND a.column_number = r.column_number AND a.test = r.test \
-     WHERE r.run = $1 AND r.column_number = $2 AND r.part = '' \
-     AND r.verdict IN ('flake', 'known_flake') AND a.outcome IN ('fail', 'crash', 'timeout') \
-     AND a.standing = 'valid' AND a.purpose IN ('scheduled', 'confirm', 'alone')";
+const FAILURES: &str = "SELECT count(*) FROM attempts \
+     WHERE run = $1 AND column_number = $2 AND test = $3 AND standing = 'valid' \
+     AND outcome IN ('fail', 'crash', 'timeout') AND purpose IN ('scheduled', 'confirm', 'alone')";
 
 struct Found {
     test: TestId,
@@ -78,12 +76,10 @@ impl Store {
         let (parts, tests): (i64, String) = query.fetch_one(&self.readers).await?;
         let all = block_in_place(|| tests.split_terminator(',').map(parse_test).collect());
         let mut all: Vec<Found> = Option::ok_or_else(all, unreadable)?;
-        if all.iter().any(|found| is_flake(found.gist.verdict)) {
-            let query = sqlx::query_scalar::<_, i64>(FAILED_ONCE).bind(run).bind(column);
-            let failed: HashSet<i64> = query.fetch(&self.readers).try_collect().await?;
-            for flake in all.iter_mut().filter(|found| is_flake(found.gist.verdict)) {
-                flake.gist.failed_at_times = failed.contains(&flake.test.0);
-            }
+        for flake in all.iter_mut().filter(|found| is_flake(found.gist.verdict)) {
+            let query = sqlx::query_scalar::<_, i64>(FAILURES).bind(run).bind(column);
+            let failures = query.bind(flake.test.0).fetch_one(&self.readers).await?;
+            flake.gist.failed_at_times = failures > 0;
         }
         if parts > 0 {
             let query = sqlx::query_as::<_, (i64, String, String, String)>(PARTS);

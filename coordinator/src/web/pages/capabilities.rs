@@ -1,12 +1,13 @@
 //! The lab's targets side by side: what each advertises, and what its tests show of that.
 
+use super::Standing;
 use super::matrix::View;
 use crate::web::Site;
 use crate::web::page::Page;
 use crate::web::problem::Result;
 use crate::web::sheets::Results;
 use askama::Template;
-use farm_model::{Device, DeviceInfo, Run, RunId};
+use farm_model::{Device, DeviceInfo, Run, RunId, Tally, Verdict};
 use farm_report::ClaimStatus;
 use farm_report::html::{Density, Quantity};
 use serde::Deserialize;
@@ -100,8 +101,7 @@ fn sources(runs: &[Run], device: &Device) -> Vec<(RunId, usize)> {
         let columns = run.columns.iter().enumerate().filter(|(_, column)| {
             column.target == device.target && column.driver_fingerprint == device.driver_fingerprint
         });
-        let ran =
-            |tally: &farm_model::Tally| tally.total() - tally.count(farm_model::Verdict::NotRun);
+        let ran = |tally: &Tally| tally.total() - tally.count(Verdict::NotRun);
         candidates.extend(columns.map(|(index, column)| (run, index, ran(&column.tally))));
     }
     let kinds: BTreeSet<_> = candidates.iter().map(|(run, ..)| &run.suites).collect();
@@ -143,21 +143,22 @@ impl Target {
         }
     }
 
-    fn count(&self, status: ClaimStatus) -> usize {
-        self.claims.values().filter(|claim| claim.status == status).count()
+    fn counts(&self) -> impl Iterator<Item = (Standing, usize)> {
+        let mut counts = BTreeMap::new();
+        self.claims.values().for_each(|claim| *counts.entry(claim.status).or_default() += 1);
+        counts.into_iter().map(|(status, count)| (standing(status), count))
+    }
+}
+
+fn standing(status: ClaimStatus) -> Standing {
+    match status {
+        ClaimStatus::Contradicted => ("fail", '✕', "contradicted"),
+        ClaimStatus::Confirmed => ("pass", '✓', "confirmed"),
+        ClaimStatus::Untested => ("skip", '○', "untested"),
     }
 }
 
 impl Claim {
-    /// A class, a glyph and a word.
-    fn standing(&self) -> (&'static str, char, &'static str) {
-        match self.status {
-            ClaimStatus::Contradicted => ("fail", '✕', "contradicted"),
-            ClaimStatus::Confirmed => ("pass", '✓', "confirmed"),
-            ClaimStatus::Untested => ("skip", '○', "untested"),
-        }
-    }
-
     fn link(&self, name: &str) -> Option<String> {
         let (run, column) = self.evidence.as_ref()?;
         let view = View { claim: Some(name.into()), target: column.clone(), ..View::default() };
@@ -177,7 +178,7 @@ impl Capabilities {
         !self.only_differing || values.iter().any(|value| *value != values[0])
     }
 
-    /// The contradicted first.
+    /// The contradicted first, and the untested last.
     fn claims(&self) -> Vec<Line<'_, Option<&Claim>>> {
         let names: BTreeSet<_> = self.targets.iter().flat_map(|t| t.claims.keys()).collect();
         let line =
@@ -187,9 +188,7 @@ impl Capabilities {
             claims.iter().map(|claim| claim.map(|claim| claim.status)).collect()
         };
         lines.retain(|(_, claims)| self.is_shown(&statuses(claims)));
-        lines.sort_by_key(|(_, claims)| {
-            !statuses(claims).contains(&Some(ClaimStatus::Contradicted))
-        });
+        lines.sort_by_key(|(_, claims)| statuses(claims).into_iter().flatten().min());
         lines
     }
 

@@ -1,5 +1,6 @@
 //! The lab: its agents' and devices' health and load, and what each device is running.
 
+use super::Standing;
 use crate::scheduler::{Activity, Running};
 use crate::web::Site;
 use crate::web::moment::Moment;
@@ -102,12 +103,11 @@ impl Lab {
         Census { slots: hardware.values().sum(), ..census }
     }
 
-    /// A class, a glyph and words.
-    fn standing(&self, agent: &AgentStatus, device: &Device) -> (&'static str, char, &'static str) {
+    fn standing(&self, agent: &AgentStatus, device: &Device) -> Standing {
         match &device.out_of_service {
             _ if !agent.online => ("not_run", '?', "offline"),
             Some(_) => ("flake", '!', "out of service"),
-            None if self.running(device).is_empty() => ("pass", '✓', "idle"),
+            None if self.running(device).is_empty() => ("pass", '✓', "ready"),
             None => ("running", '▸', "busy"),
         }
     }

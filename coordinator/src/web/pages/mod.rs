@@ -21,3 +21,6 @@ pub use lab::Lab;
 pub use matrix::Matrix;
 pub use runs::Runs;
 pub use timeline::Timeline;
+
+/// A badge of what is no verdict: its class, its glyph and its words.
+type Standing = (&'static str, char, &'static str);

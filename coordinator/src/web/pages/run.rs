@@ -1,18 +1,20 @@
 //! What several pages say of a run, and look up in one.
 
+use super::Standing;
 use crate::scheduler::ColumnId;
 use crate::web::Site;
 use crate::web::page::BUSY;
 use crate::web::problem::{Problem, Result};
 use farm_model::{Conclusion, Progress, Run, RunState, TestResult, Verdict, text};
 use farm_report::Gist;
+use farm_report::html::VerdictMarks;
 use farm_report::wording::{self, some_of};
 use serde_json::{Value, json};
+use std::time::Duration;
 
 pub trait RunMarks {
     fn is_open(&self) -> bool;
-    /// A class, a glyph and words.
-    fn standing(&self) -> (&'static str, char, &'static str);
+    fn standing(&self) -> Standing;
     fn took(&self) -> String;
     fn sentence(&self) -> String;
 
@@ -26,8 +28,7 @@ impl RunMarks for Run {
         self.state == RunState::Running
     }
 
-    fn standing(&self) -> (&'static str, char, &'static str) {
-        use farm_report::html::VerdictMarks;
+    fn standing(&self) -> Standing {
         let like = |verdict: Verdict, words| (verdict.as_str(), verdict.glyph(), words);
         match (self.state, self.conclusion()) {
             (RunState::Running, _) => ("running", '▸', "running"),
@@ -92,7 +93,8 @@ impl Underway {
     /// None where no coordinator is scheduling the run.
     pub fn time_left(&self) -> Option<String> {
         let longest = self.columns.iter().map(|column| column.time_left).max();
-        longest.filter(|left| !left.is_zero()).map(text::duration)
+        let rough = |left: Duration| text::duration(left.max(Duration::from_secs(10)));
+        longest.filter(|left| !left.is_zero()).map(rough)
     }
 
     /// The columns that have no device in service.

@@ -1,5 +1,6 @@
 //! Sorts the differences between two runs into the lists of `farm diff`.
 
+use crate::store::Sheet;
 use crate::web::comparison::Comparison;
 use farm_report::{Change, Gist};
 use serde::{Deserialize, Serialize};
@@ -51,6 +52,15 @@ pub struct Entry {
     pub detail: Option<String>,
 }
 
+impl Entry {
+    /// `pass → timeout`, if the verdicts do not say so.
+    pub fn hidden_outcomes(&self) -> Option<String> {
+        let (was, now) = self.was.zip(self.now).filter(|(was, now)| was.outcome != now.outcome)?;
+        let is_hidden = [was, now].iter().any(|gist| gist.verdict != gist.outcome.into());
+        is_hidden.then(|| format!("{} → {}", was.outcome, now.outcome))
+    }
+}
+
 /// Counts every difference, and keeps those that are shown.
 pub struct Lists {
     /// For each of the later run's columns, by kind.
@@ -80,53 +90,81 @@ impl Lists {
     }
 
     /// All but the figures. `columns` have counterparts.
-    pub fn add_outcomes(&mut self, comparison: &Comparison, columns: &[usize]) {
-        let (before, after) = (&comparison.before.sheet, &comparison.after.sheet);
-        let entry =
-            |(suite, _, test): (&str, &str, &str), column, was, now, detail: Option<&str>| {
-                let (suite, test, detail) = (suite.into(), test.into(), detail.map(Into::into));
-                Entry { suite, test, column, was, now, detail }
-            };
-        let cells =
-            || after.rows().flat_map(|row| columns.iter().map(move |column| (row, *column)));
-        let mut has_other_new_tests = false;
-        for (row, column) in cells() {
-            let (was, now) = (comparison.was(row, column), after.get(row, column));
-            if let Some((was, now)) = was.zip(now) {
-                *(if was.ran && now.ran { &mut self.compared } else { &mut self.not_compared }) +=
-                    1;
-            }
-            let (kind, detail) =
-                match (now.and_then(|now| comparison.change(row, column, now)), was, now) {
-                    (Some(Change::Regression), ..) => (Kind::Regressions, None),
-                    (Some(Change::Fix), ..) => (Kind::Fixes, None),
-                    (Some(Change::Other(why)), ..) => (Kind::OtherChanges, why),
-                    (None, Some(_), None) => (Kind::VanishedTests, None),
-                    (None, None, Some(now)) if now.outcome.is_failure() => (Kind::NewTests, None),
-                    (None, None, Some(_)) => {
-                        has_other_new_tests = true;
-                        continue;
+    pub fn add_outcomes(&mut self, runs: &Comparison, columns: &[usize]) {
+        let (before, after) = (&runs.before.sheet, &runs.after.sheet);
+        let rows: Vec<_> = after.rows().collect();
+        // New tests that fail come first, and the others in a second round.
+        for is_second in [false, true] {
+            for alike in rows.chunk_by(|a, b| runs.are_alike(*a, *b)) {
+                let mut shifts = Vec::new();
+                for &column in columns {
+                    let (was, now) = (runs.was(alike[0], column), after.get(alike[0], column));
+                    let change = now.and_then(|now| runs.change(alike[0], column, now));
+                    let is_quiet_newcomer =
+                        was.is_none() && now.is_some_and(|now| !now.outcome.is_failure());
+                    if is_quiet_newcomer == is_second {
+                        self.count_pairs(was.zip(now), alike.len() as u64);
+                        shifts.extend(Shift::of(column, was, now, change));
                     }
-                    _ => continue,
-                };
-            self.add(kind, column, || entry(after.key(row), column, was, now, detail));
-        }
-        // New tests that fail come first.
-        for (row, column) in cells().take_while(|_| has_other_new_tests) {
-            let now = after.get(row, column).filter(|now| !now.outcome.is_failure());
-            if now.is_some() && comparison.was(row, column).is_none() {
-                self.add(Kind::NewTests, column, || entry(after.key(row), column, None, now, None));
-            }
-        }
-        for &row in &comparison.vanished_rows {
-            for &column in columns {
-                let was = comparison.columns[column].and_then(|earlier| before.get(row, earlier));
-                if was.is_some() {
-                    self.add(Kind::VanishedTests, column, || {
-                        entry(before.key(row), column, was, None, None)
-                    });
+                }
+                for &row in alike {
+                    shifts.iter().for_each(|shift| self.add_shift(after, row, shift));
                 }
             }
         }
+        for &row in &runs.vanished_rows {
+            for &column in columns {
+                let was = runs.columns[column].and_then(|earlier| before.get(row, earlier));
+                if let Some(shift) = Shift::of(column, was, None, None) {
+                    self.add_shift(before, row, &shift);
+                }
+            }
+        }
+    }
+
+    fn count_pairs(&mut self, pair: Option<(Gist, Gist)>, count: u64) {
+        match pair {
+            Some((was, now)) if was.ran && now.ran => self.compared += count,
+            Some(_) => self.not_compared += count,
+            None => {}
+        }
+    }
+
+    fn add_shift(&mut self, sheet: &Sheet, row: usize, shift: &Shift) {
+        let Shift { kind, column, was, now, why } = *shift;
+        self.add(kind, column, || {
+            let (suite, _, test) = sheet.key(row);
+            let (suite, test, detail) = (suite.into(), test.into(), why.map(Into::into));
+            Entry { suite, test, column, was, now, detail }
+        });
+    }
+}
+
+/// An entry, less its test.
+#[derive(Clone, Copy)]
+struct Shift {
+    kind: Kind,
+    column: usize,
+    was: Option<Gist>,
+    now: Option<Gist>,
+    why: Option<&'static str>,
+}
+
+impl Shift {
+    fn of(
+        column: usize,
+        was: Option<Gist>,
+        now: Option<Gist>,
+        change: Option<Change>,
+    ) -> Option<Self> {
+        let (kind, why) = match (change, was, now) {
+            (Some(Change::Regression), ..) => (Kind::Regressions, None),
+            (Some(Change::Fix), ..) => (Kind::Fixes, None),
+            (Some(Change::Other(why)), ..) => (Kind::OtherChanges, why),
+            (None, Some(_), None) => (Kind::VanishedTests, None),
+            (None, None, Some(_)) => (Kind::NewTests, None),
+            _ => return None,
+        };
+        Some(Self { kind, column, was, now, why })
     }
 }

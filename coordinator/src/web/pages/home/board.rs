@@ -5,7 +5,7 @@ use crate::web::pages::matrix::View;
 use crate::web::problem::Result;
 use crate::web::sheets::Results;
 use crate::web::{Site, links};
-use farm_model::{Column, Firing, Run, RunId, TestResult};
+use farm_model::{Column, Firing, Run, RunId, TestResult, Verdict};
 use farm_report::html::Quantity;
 use farm_report::wording::some_of;
 use serde_json::{Value, json};
@@ -35,6 +35,8 @@ pub struct Vendor {
     pub failures: Vec<Failure>,
     /// Failing tests that are not listed.
     pub more: usize,
+    /// How many results are `not_run`, and why the first is.
+    pub not_run: Option<(u64, String)>,
 }
 
 /// A test that fails on some of a vendor's targets.
@@ -68,6 +70,7 @@ impl Board {
                 targets,
                 more: failing.len() - failures.len(),
                 failures,
+                not_run: not_run(site, &results, &columns).await?,
             });
         }
         vendors.sort_by_key(|vendor| {
@@ -92,8 +95,12 @@ impl Board {
         let broken = self.vendors.iter().filter(|vendor| vendor.count(Age::New) > 0);
         let mut drivers: Vec<_> = broken.map(|vendor| &vendor.driver).collect();
         drivers.dedup();
+        let broke = format!("{} on {}", new.of("new failure"), some_of(&drivers, 3));
         match (self.count(Age::Unknown), self.count(Age::Old)) {
-            _ if new > 0 => format!("{} on {}", new.of("new failure"), some_of(&drivers, 3)),
+            (0, _) if new > 0 => broke,
+            (unknown, _) if new > 0 => {
+                format!("{broke}, and {} that may be new", unknown.grouped())
+            }
             _ if self.previous.is_none() && self.run.tally().failures() > 0 => {
                 self.run.tally().failures().of("unexpected failure")
             }
@@ -137,6 +144,11 @@ impl Board {
         View { target: names.join(","), failing: true, ..View::default() }.link(self.run.id, |_| ())
     }
 
+    pub fn link_to_verdict(&self, target: &Target, verdict: &Verdict) -> String {
+        let view = View { target: self.column(target).name.clone(), ..View::default() };
+        view.link(self.run.id, |view| view.verdict = Some(*verdict))
+    }
+
     pub fn link_to_target(&self, target: &Target) -> String {
         View::default().link(self.run.id, |view| view.target = self.column(target).name.clone())
     }
@@ -157,6 +169,7 @@ impl Board {
                 "targets": vendor.targets.iter().map(target).collect::<Value>(),
                 "failures": vendor.failures.iter().map(failure).collect::<Value>(),
                 "more_failures": vendor.more,
+                "not_run_reason": vendor.not_run.as_ref().map(|(_, reason)| reason),
             })
         };
         json!({
@@ -172,6 +185,22 @@ impl Vendor {
     pub fn count(&self, age: Age) -> u64 {
         self.targets.iter().map(|target| target.count(age)).sum()
     }
+}
+
+async fn not_run(
+    site: &Site,
+    results: &Results,
+    columns: &[usize],
+) -> Result<Option<(u64, String)>> {
+    let Results { run, sheet, .. } = results;
+    let count = |column: &usize| run.columns[*column].tally.count(Verdict::NotRun);
+    let Some(&column) = columns.iter().find(|column| count(column) > 0) else { return Ok(None) };
+    let is_it = |row: &usize| sheet.get(*row, column).is_some_and(|r| r.verdict == Verdict::NotRun);
+    let Some((suite, _, test)) = sheet.rows().find(is_it).map(|row| sheet.key(row)) else {
+        return Ok(None);
+    };
+    let reason = site.result(run, column, suite, test).await?.and_then(|result| result.reason);
+    Ok(Some((columns.iter().map(count).sum(), reason.unwrap_or_default())))
 }
 
 async fn describe(site: &Site, results: &Results, failing: &[Failing]) -> Result<Vec<Failure>> {

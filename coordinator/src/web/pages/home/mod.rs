@@ -11,7 +11,7 @@ use crate::web::problem::Result;
 use ages::Age;
 use askama::Template;
 use board::Board;
-use farm_model::{Firing, FiringState, Run, Sweep, text};
+use farm_model::{Firing, FiringState, Run, Sweep, Verdict};
 use farm_report::html::{Quantity, TallyMarks, VerdictMarks};
 use farm_report::wording::some_of;
 use serde_json::{Value, json};
@@ -82,12 +82,7 @@ impl Page for Home {
     fn json(&self) -> Value {
         let open = |(run, progress): &(Run, Underway)| json!({ "run": farm_report::run_json(run), "progress": progress.json() });
         let sweep = |(sweep, latest): &(Sweep, Option<Firing>)| {
-            json!({
-                "name": sweep.spec.name, "paused": sweep.paused,
-                "next_at": sweep.next_at.map(|time| time.rfc3339()),
-                "state": latest.as_ref().map(|firing| firing.state),
-                "reason": latest.as_ref().and_then(|firing| firing.reason.as_ref()),
-            })
+            farm_report::sweeps::sweep_json(sweep, latest.as_slice())
         };
         json!({
             "underway": self.underway.iter().map(open).collect::<Value>(),
@@ -121,9 +116,5 @@ impl Home {
 
     fn names(&self, names: &[String]) -> String {
         some_of(names, 3)
-    }
-
-    fn brief(&self, reason: &str) -> String {
-        text::shorten(reason, 200).into()
     }
 }

@@ -46,18 +46,29 @@ impl Scan<'_> {
         let groups = self.sheet.groups.iter();
         let groups =
             groups.filter(|g| allows(&view.suite, &g.suite) && allows(&view.group, &g.name));
+        let matches = |row: &usize| {
+            words.iter().all(|word| word.is_match(self.sheet.name(*row)))
+                && view.claim.as_ref().is_none_or(|claim| self.sheet.claims(*row).contains(claim))
+        };
+        let named: Vec<_> = groups.flat_map(|group| group.rows.clone()).filter(matches).collect();
         let mut picked = Picked::default();
-        for row in groups.flat_map(|group| group.rows.clone()) {
-            let matches = words.iter().all(|word| word.is_match(self.sheet.name(row)))
-                && view.claim.as_ref().is_none_or(|claim| self.sheet.claims(row).contains(claim));
-            let met = matches.then(|| self.filters_met(row, view.verdict)).flatten();
+        for alike in self.stretches(&named) {
+            let met = self.filters_met(alike[0], view.verdict);
             let Some(met) = met.filter(|met| met & wanted == wanted) else { continue };
-            picked.rows.push(row);
+            picked.rows.extend(alike);
             for (filter, count) in Filter::ALL.iter().zip(&mut picked.with_filter) {
-                *count += u64::from(met & filter.bit() != 0);
+                *count += if met & filter.bit() == 0 { 0 } else { alike.len() as u64 };
             }
         }
         Ok(picked)
+    }
+
+    /// The rows in stretches, each of which its first can stand for.
+    fn stretches<'r>(&self, rows: &'r [usize]) -> impl Iterator<Item = &'r [usize]> {
+        rows.chunk_by(|a, b| match self.earlier {
+            Some(earlier) => earlier.are_alike(*a, *b),
+            None => self.sheet.are_alike(*a, *b),
+        })
     }
 
     /// None if the row has no result in the columns, or none with the verdict.
@@ -82,11 +93,13 @@ impl Scan<'_> {
     /// One for each column.
     pub fn sums(&self, rows: &[usize]) -> Vec<Sum> {
         let mut counts = vec![([0_u64; Verdict::ALL.len()], 0); self.columns.len()];
-        for &row in rows {
+        for alike in self.stretches(rows) {
+            let (row, weight) = (alike[0], alike.len() as u64);
             for (&column, (verdicts, new)) in self.columns.iter().zip(&mut counts) {
                 let Some(now) = self.sheet.get(row, column) else { continue };
-                verdicts[now.verdict as usize] += 1;
-                *new += u64::from(self.earlier.is_some_and(|e| e.is_new_failure(row, column, now)));
+                verdicts[now.verdict as usize] += weight;
+                let is_new = self.earlier.is_some_and(|e| e.is_new_failure(row, column, now));
+                *new += weight * u64::from(is_new);
             }
         }
         let sum = |(verdicts, new_failures): ([u64; _], u64)| {

@@ -29,6 +29,9 @@ const MOST_LIVE_ATTEMPTS: usize = 20_000;
 const MOST_BARS: usize = 4000;
 const MOST_LANE_BARS: usize = 1000;
 const LONGEST: usize = 10;
+/// In percent of the whole.
+const GLYPH_WIDTH: f64 = 1.5;
+const LEAST_WIDTH: f64 = 0.15;
 
 #[derive(Deserialize)]
 pub struct Query {
@@ -183,12 +186,21 @@ impl Timeline {
         self.run.columns.len() > 1 && self.targets() == [name]
     }
 
-    /// A bar's left edge, width and middle, in percent.
-    fn place(&self, bar: &Bar) -> (f64, f64, f64) {
+    /// Each bar with its left edge, its width and its glyph's place, in percent. Of like bars
+    /// close together only the first has a glyph, and those that are fine have none.
+    fn draw<'a>(&self, lane: &'a [Bar]) -> Vec<(&'a Bar, f64, f64, Option<f64>)> {
         let percent =
             |time: Timestamp| 100.0 * time.since(self.start).div_duration_f64(self.length);
-        let (left, right) = (percent(bar.span.started_at), percent(bar.end));
-        (left, (right - left).max(0.05), (left + right) / 2.0)
+        let mut glyphs = BTreeMap::new();
+        let draw = |bar: &'a Bar| {
+            let (left, right) = (percent(bar.span.started_at), percent(bar.end));
+            let middle = (left + right) / 2.0;
+            let has_room = glyphs.get(&bar.verdict).is_none_or(|last| middle - last > GLYPH_WIDTH);
+            let glyph = (has_room && !bar.verdict.is_fine()).then_some(middle);
+            glyphs.extend(glyph.map(|place| (bar.verdict, place)));
+            (bar, left, (right - left).max(LEAST_WIDTH), glyph)
+        };
+        lane.iter().map(draw).collect()
     }
 
     /// The axis's labels, each with its place in percent.
