@@ -63,6 +63,15 @@ fn the_files_of_a_run() {
 }
 
 #[test]
+fn the_page_of_a_huge_run_keeps_what_failed() {
+    let page = read(&export(&mixed(12_000), b"the log\n"), "index.html");
+    assert!(page.contains("leaves out the 2,004 least urgent tests") && page.len() < 6 << 20);
+    assert_eq!(page.matches("<article").count(), 6);
+    assert_eq!(page.matches("href=\"#finding-").count(), 6);
+    assert_eq!(page.matches(">the log").count(), 3);
+}
+
+#[test]
 fn a_cancelled_run_is_not_green() {
     let mut matrix = run(&["a/b"], vec![result("t", 0, Outcome::Pass)]);
     assert!(!read(&export(&matrix, b""), "junit.xml").contains("<error"));
@@ -115,6 +124,11 @@ proptest! {
         let saved = result["attempts"][0]["log"].as_str().unwrap();
         prop_assert!(!saved.contains(".."));
         prop_assert_eq!(fs::read(dir.path().join(saved)).unwrap(), log);
+
+        let page = read(&dir, "index.html");
+        let body = page.split_once("<body>").unwrap().1;
+        prop_assert!(!body.contains(['\x1b', '\x07', '\u{202e}']));
+        prop_assert!(!body.split_once("<article").unwrap().1.split_once("</article>").unwrap().0.contains("<b>"));
 
         let xml = read(&dir, "junit.xml");
         let xml = roxmltree::Document::parse(&xml).unwrap();

@@ -1,1 +1,7 @@
-//! The web pages.
+//! The web pages: in headless Chromium, and over plain HTTP.
+
+mod access;
+mod browser;
+mod browsing;
+mod data;
+mod site;
