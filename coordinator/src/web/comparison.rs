@@ -107,12 +107,14 @@ impl Comparison {
             && self.was(row, column).is_none_or(differs)
     }
 
-    /// What differs in a column's driver, suite builds and kernel.
+    /// What differs in a column's driver, suite builds and kernel, and with a pushed driver its target.
     pub fn setup_changes(&self, column: usize) -> BTreeSet<String> {
         let Some(earlier) = self.columns[column] else { return BTreeSet::new() };
         let (earlier, now) = (&self.before.run.columns[earlier], &self.after.run.columns[column]);
         let shared = self.after.run.suites.iter().filter(|s| self.before.run.suites.contains(s));
-        shared.flat_map(|suite| now.changes_since(earlier, suite)).collect()
+        let target = (earlier.target != now.target)
+            .then(|| format!("target {} → {}", earlier.target, now.target));
+        shared.flat_map(|suite| now.changes_since(earlier, suite)).chain(target).collect()
     }
 
     /// The earlier run's columns that no later one is compared with.

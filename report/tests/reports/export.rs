@@ -127,7 +127,7 @@ proptest! {
 
         let page = read(&dir, "index.html");
         let body = page.split_once("<body>").unwrap().1;
-        prop_assert!(!body.contains(['\x1b', '\x07', '\u{202e}']));
+        prop_assert_eq!(body.find(['\x1b', '\x07', '\u{202e}']), None);
         prop_assert!(!body.split_once("<article").unwrap().1.split_once("</article>").unwrap().0.contains("<b>"));
 
         let xml = read(&dir, "junit.xml");

@@ -3,10 +3,8 @@
 use crate::lab::{wait_for, wait_until};
 use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
 use std::fs::{self, File};
-use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
@@ -20,7 +18,7 @@ pub struct Browser {
     _driver: Driver,
 }
 
-/// Dropping it kills it, and the browser that it has started.
+/// Dropping it kills it.
 struct Driver {
     process: Child,
     folder: TempDir,
@@ -28,7 +26,7 @@ struct Driver {
 
 impl Drop for Driver {
     fn drop(&mut self) {
-        let _ = kill_process_group(Pid::from_child(&self.process), Signal::KILL);
+        let _ = self.process.kill();
         let _ = self.process.wait();
     }
 }
@@ -42,7 +40,7 @@ impl Browser {
         let log = folder.path().join("log");
         let mut command = Command::new("chromedriver");
         command.arg("--port=0").env("TMPDIR", folder.path()).stdout(File::create(&log).unwrap());
-        let process = command.process_group(0).spawn().expect("install chromium-driver");
+        let process = command.spawn().expect("install chromium-driver");
         let mut driver = Driver { process, folder };
         let port: u16 = wait_for("chromedriver to listen", || {
             let said = fs::read_to_string(&log).unwrap();

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use tokio::task::block_in_place;
 
 /// Of each vendor: what is new, and what fills the room that is left.
-const MOST_FAILURES: usize = 6;
+const MOST_FAILURES: usize = 4;
 const MOST_WITH_OLD: usize = 3;
 
 pub struct Board {

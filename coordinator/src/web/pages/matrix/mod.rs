@@ -24,8 +24,8 @@ use std::sync::Arc;
 use tokio::task::block_in_place;
 use view::{Filter, Level};
 
-/// A browser lays out this many at once without a pause.
-const PAGE_CELLS: usize = 5000;
+/// With more, the browser's layout takes far longer than the answer.
+const PAGE_CELLS: usize = 2500;
 const PAGE_LINES: usize = 500;
 
 #[derive(Template)]
