@@ -68,7 +68,8 @@ fn the_page_of_a_huge_run_keeps_what_failed() {
     assert!(page.contains("leaves out the 2,004 least urgent tests") && page.len() < 6 << 20);
     assert_eq!(page.matches("<article").count(), 6);
     assert_eq!(page.matches("href=\"#finding-").count(), 6);
-    assert_eq!(page.matches(">the log").count(), 3);
+    // All but the improvement, which has no failing attempt.
+    assert_eq!(page.matches(">the log").count(), 5);
 }
 
 #[test]
