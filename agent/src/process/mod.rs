@@ -5,6 +5,7 @@
 //! agent's own memory out of the process's peak, which a child inherits from its parent.
 
 mod lines;
+mod spawn;
 pub mod warden;
 
 pub use lines::Lines;

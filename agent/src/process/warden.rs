@@ -1,5 +1,6 @@
 //! The warden's own process: runs one command at a time for the agent, and leaves nothing of it.
 
+use super::spawn::spawn;
 use super::{END_FRAME, End, Ending, OUTPUT_FRAME, Request};
 use farm_model::CommandLine;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -7,8 +8,6 @@ use rustix::process::{Pid, Resource, Rlimit, Signal};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
 use std::os::fd::{AsFd, FromRawFd};
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 /// A driver can take seconds to release a large context.
@@ -52,19 +51,8 @@ pub fn run() -> io::Result<()> {
 
 fn start(line: &CommandLine) -> io::Result<(Pid, PipeReader)> {
     let (output, input) = io::pipe()?;
-    let mut command = Command::new(&line.program);
-    command.args(&line.arguments).current_dir(&line.directory).env_clear().envs(&line.environment);
-    command.stdin(Stdio::null()).stdout(input.try_clone()?).stderr(input);
-    // Having a hook also makes this a true fork, whose peak memory does not start at the warden's.
-    // SAFETY: the hook makes only system calls, and this process has one thread.
-    unsafe {
-        command.pre_exec(|| {
-            set_blocked_signals(&[]);
-            rustix::process::setsid()?;
-            Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?)
-        });
-    }
-    let pid = Pid::from_child(&command.spawn()?);
+    // SAFETY: a warden has one thread.
+    let pid = unsafe { spawn(line, input.as_fd())? };
     rustix::fs::fcntl_setfl(&output, rustix::fs::OFlags::NONBLOCK)?;
     Ok((pid, output))
 }
