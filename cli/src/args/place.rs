@@ -3,7 +3,7 @@
 use crate::exit::{Failure, Result};
 use clap::{Args, ValueEnum};
 use farm_proto::FarmUrl;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Args)]
 #[command(next_help_heading = "Everywhere")]
@@ -53,7 +53,7 @@ pub fn read_url(url_or_file: &str) -> Result<FarmUrl> {
     let file = std::fs::read(url_or_file);
     match file {
         Ok(bytes) => farm_model::text::decode(&bytes).parse(),
-        Err(error) if url_or_file.ends_with(".url") => {
+        Err(error) if url_or_file.ends_with(".url") || Path::new(url_or_file).exists() => {
             Err(format!("cannot read {url_or_file}: {error}"))
         }
         Err(_) => url_or_file.parse(),
