@@ -10,21 +10,7 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
     let selectors: Result<Vec<Selector>, _> =
         spec.devices.iter().map(|text| text.parse()).collect();
     let selectors = selectors.map_err(Status::invalid_argument)?;
-    let online = || lab.iter().filter(|agent| agent.online).map(|agent| &agent.inventory);
-    if online().next().is_none() {
-        let message = "no agent is connected; start one with farm agent --url URL";
-        return Err(Status::failed_precondition(message));
-    }
-    let offered: BTreeSet<_> = online().flat_map(|agent| agent.suites.keys()).cloned().collect();
-    if let Some(suite) =
-        spec.suites.iter().find(|suite| !offered.contains(*suite) && !spec.is_pushed(suite))
-    {
-        return Err(Status::invalid_argument(format!(
-            "no agent offers a suite named {suite:?}; the lab has {}. \
-             An agent offers one with --suite KIND=PATH, and farm push suite ships one",
-            Vec::from_iter(offered).join(", ")
-        )));
-    }
+    check_suites(spec, lab)?;
     let mut served = vec![false; selectors.len()];
     let mut columns = BTreeMap::new();
     let mut left_out = BTreeMap::new();
@@ -46,27 +32,10 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
             for (served, selector) in served.iter_mut().zip(&selectors) {
                 *served |= selector.matches(inventory, device);
             }
-            let builds = spec
-                .suites
-                .iter()
-                .map(|s| (s.clone(), suite_build(spec, inventory, s).cloned().unwrap_or_default()));
-            let builds: BTreeMap<_, _> = builds.collect();
+            let new = column_of(spec, inventory, device);
             let own = spec.each_device.then_some(&device.id);
-            let key = (&device.target, own, &device.driver_fingerprint, builds.clone());
-            let driver = device.build.as_ref().map(|_| &device.driver);
-            let pushed = driver
-                .into_iter()
-                .chain(&spec.suites)
-                .filter_map(|name| spec.build(name, &inventory.host.arch));
-            let column = columns.entry(key).or_insert_with(|| Column {
-                target: device.target.clone(),
-                driver_fingerprint: device.driver_fingerprint.clone(),
-                builds,
-                pushed: pushed.cloned().collect(),
-                info: device.info.clone(),
-                host: inventory.host.clone(),
-                ..Column::default()
-            });
+            let key = (&device.target, own, &device.driver_fingerprint, new.builds.clone());
+            let column = columns.entry(key).or_insert(new);
             column.devices.insert(device.id.clone());
             let original = inventory.original_of(device).map(|original| original.target.clone());
             column.stands_for = column.stands_for.take().or(original);
@@ -105,6 +74,30 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
         let causes: Vec<_> = notes.into_iter().chain([what_the_lab_has(lab)]).collect();
         return Err(Status::failed_precondition(format!("{what}; {}", causes.join("; "))));
     }
+    check_conformance(spec, &columns)?;
+    Ok((columns, notes))
+}
+
+fn check_suites(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(), Status> {
+    let online = || lab.iter().filter(|agent| agent.online).map(|agent| &agent.inventory);
+    if online().next().is_none() {
+        let message = "no agent is connected; start one with farm agent --url URL";
+        return Err(Status::failed_precondition(message));
+    }
+    let offered: BTreeSet<_> = online().flat_map(|agent| agent.suites.keys()).cloned().collect();
+    if let Some(suite) =
+        spec.suites.iter().find(|suite| !offered.contains(*suite) && !spec.is_pushed(suite))
+    {
+        return Err(Status::invalid_argument(format!(
+            "no agent offers a suite named {suite:?}; the lab has {}. \
+             An agent offers one with --suite KIND=PATH, and farm push suite ships one",
+            Vec::from_iter(offered).join(", ")
+        )));
+    }
+    Ok(())
+}
+
+fn check_conformance(spec: &RunSpec, columns: &[Column]) -> Result<(), Status> {
     let devices: Vec<_> = columns.iter().flat_map(|c| &c.devices).map(|d| d.0.as_str()).collect();
     if spec.listing.conformance && devices.len() > 1 {
         return Err(Status::invalid_argument(format!(
@@ -112,7 +105,23 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
             devices.join(", ")
         )));
     }
-    Ok((columns, notes))
+    Ok(())
+}
+
+/// The column that the device would serve, as yet without devices.
+fn column_of(spec: &RunSpec, agent: &Inventory, device: &Device) -> Column {
+    let build = |suite: &String| suite_build(spec, agent, suite).cloned().unwrap_or_default();
+    let driver = device.build.as_ref().map(|_| &device.driver);
+    let pushed = driver.into_iter().chain(&spec.suites);
+    Column {
+        target: device.target.clone(),
+        driver_fingerprint: device.driver_fingerprint.clone(),
+        builds: spec.suites.iter().map(|suite| (suite.clone(), build(suite))).collect(),
+        pushed: pushed.filter_map(|name| spec.build(name, &agent.host.arch)).cloned().collect(),
+        info: device.info.clone(),
+        host: agent.host.clone(),
+        ..Column::default()
+    }
 }
 
 /// Pushed drivers take part only when they are named, and then in place of the installed ones.
