@@ -12,6 +12,8 @@ use std::time::Duration;
 const BATCH_TIME: Duration = Duration::from_secs(12);
 /// Below this, splitting costs more in processes than it gains in balance.
 const LEAST_BATCH_TIME: Duration = Duration::from_millis(100);
+/// Nor is a batch split that is less than this part of a slot's time in the whole run.
+const LEAST_BATCH_PART: u32 = 25;
 const BATCH_TESTS: usize = 32;
 /// Batches shrink so that each slot gets at least this many more, and all end together.
 const BATCHES_LEFT: u32 = 2;
@@ -33,7 +35,8 @@ impl OpenColumn {
         if spent.is_broken() && spent.unexpected_turns * 4 > spent.turns {
             return tests;
         }
-        let share = spent.calibrate(self.queue.work()) / (self.slots * BATCHES_LEFT).max(1);
+        let (left, slots) = (spent.calibrate(self.queue.work()), self.slots.max(1));
+        let share = (left / BATCHES_LEFT).max((left + spent.turn_time) / LEAST_BATCH_PART) / slots;
         let mut time = spent.calibrate(self.test(cell).estimate);
         for rank in self.queue.line(line).filter(|rank| rank.cell != cell).take(BATCH_TESTS - 1) {
             time += spent.calibrate(self.test(rank.cell).estimate);
