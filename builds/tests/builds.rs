@@ -152,7 +152,7 @@ fn restoring_undoes_all_that_tests_can_do() {
     fs::remove_dir_all(root.join("data")).unwrap();
     symlink(&outside, root.join("data")).unwrap();
     fs::create_dir_all(root.join("made/locked")).unwrap();
-    fs::set_permissions(root.join("made"), PermissionsExt::from_mode(0)).unwrap();
+    fs::set_permissions(root.join("made"), PermissionsExt::from_mode(0o0)).unwrap();
     assert_eq!((copy.changed(true), copy.changed(false)), (None, Some("data/input")));
     fs::write(root.join("bin/program"), "edoc").unwrap();
     Unpacked::restore(&root, &manifest, &vault).unwrap();

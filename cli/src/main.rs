@@ -13,6 +13,11 @@ use clap::Parser;
 use exit::{Exit, Failure};
 use std::process::ExitCode;
 
+/// The coordinator frees on one thread much of what it allocates on another, which glibc's
+/// allocator is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     // Before any thread or parser: these run once for each test process.
     if std::env::args_os().nth(1).is_some_and(|word| word == "internal") {

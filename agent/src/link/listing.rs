@@ -26,7 +26,10 @@ pub(super) async fn answer(
     }
     // Listing may have found a changed driver or build, which the plan must know of.
     uplink.send_inventory(&core).await?;
-    uplink.send(Up::Listing(v1::Listing { ticket, ..listing })).await
+    for part in (v1::Listing { ticket, ..listing }).into_parts() {
+        uplink.send(Up::Listing(part)).await?;
+    }
+    Ok(())
 }
 
 fn list(

@@ -1,27 +1,25 @@
 //! The one task that owns the scheduler. It takes in what has happened, commits the writes in one
 //! transaction, and only then lets acknowledgements, leases and replies out.
 
+mod round;
 mod sessions;
 
-pub use sessions::{Greeting, Session, ToAgent};
+pub use sessions::{Greeting, Listing, Session, ToAgent};
 
-use crate::scheduler::{Event, Plan, Scheduler, Write};
-use crate::store::{Commit, Store, StoreError};
+use crate::scheduler::{Event, Plan, Scheduler};
+use crate::store::{Store, StoreError};
 use farm_model::{Alert, RunId};
+use round::{Bulletin, Round};
 use sessions::Sessions;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 use tokio::sync::{mpsc, oneshot, watch};
-use tokio::task::JoinHandle;
+use tokio::task::{JoinHandle, JoinSet};
 use tonic::Status;
 
 const TICK: Duration = Duration::from_millis(250);
 /// Bounds both the memory of waiting work and the size of a transaction.
 const JOBS_PER_COMMIT: usize = 64;
-/// Watchers get this many alerts of a run; the matrix has the rest.
-const MOST_ALERTS: usize = 1000;
-/// The alerts of this many ended runs are kept for watchers that have yet to fetch them.
-const ENDED_RUNS_KEPT: usize = 16;
 
 /// Runs on the core, and returns what to do once its effects are committed, or have failed to be.
 type Job = Box<dyn FnOnce(&mut Core) -> Option<Reply> + Send>;
@@ -45,6 +43,7 @@ pub struct Core {
     /// Since this was loaded from the database.
     pub attempts_stored: u64,
     last_run: RunId,
+    ended: VecDeque<RunId>,
 }
 
 struct Task {
@@ -52,9 +51,7 @@ struct Task {
     lab_id: String,
     schedules: bool,
     lease_time: Duration,
-    endings: watch::Sender<()>,
-    trouble: watch::Sender<Option<String>>,
-    ended: VecDeque<RunId>,
+    bulletin: Bulletin,
 }
 
 impl Engine {
@@ -66,11 +63,11 @@ impl Engine {
     ) -> Result<(Self, JoinHandle<()>), StoreError> {
         let (schedules, lease_time) = (lease_time.is_some(), lease_time.unwrap_or_default());
         let lab_id = store.lab_id().await?;
-        let (endings, trouble, ended) = Default::default();
-        let task = Task { store, lab_id, schedules, lease_time, endings, trouble, ended };
+        let task = Task { store, lab_id, schedules, lease_time, bulletin: Bulletin::default() };
         let core = task.load().await?;
         let (jobs, inbox) = mpsc::channel(JOBS_PER_COMMIT);
-        let (endings, trouble) = (task.endings.subscribe(), task.trouble.subscribe());
+        let (endings, trouble) =
+            (task.bulletin.endings.subscribe(), task.bulletin.trouble.subscribe());
         let engine = Self { jobs, schedules, endings, trouble };
         Ok((engine, tokio::spawn(task.run(core, inbox, stopping))))
     }
@@ -124,44 +121,23 @@ impl Task {
             sessions: Sessions::new(self.lab_id.clone(), self.store.spools().await?),
             alerts: BTreeMap::new(),
             attempts_stored: 0,
+            ended: VecDeque::new(),
             last_run: self.store.run(None).await?.map(|run| run.id).unwrap_or_default(),
         })
     }
 
     async fn run(
-        mut self,
+        self,
         mut core: Core,
         mut inbox: mpsc::Receiver<Job>,
         mut stopping: watch::Receiver<bool>,
     ) {
-        let mut tick = tokio::time::interval(TICK);
-        tick.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-        let mut jobs = Vec::new();
-        while !*stopping.borrow() {
-            tokio::select! {
-                count = inbox.recv_many(&mut jobs, JOBS_PER_COMMIT) => if count == 0 { return },
-                _ = tick.tick(), if self.schedules => core.handle(Event::Tick),
-                changed = stopping.changed() => if changed.is_err() { return },
-            }
-            let replies: Vec<_> = jobs.drain(..).filter_map(|job| job(&mut core)).collect();
-            let error = match self.commit(&mut core).await {
-                Ok(()) => {
-                    replies.into_iter().for_each(|reply| reply(Ok(())));
-                    continue;
-                }
-                Err(error) => error,
-            };
-            let trouble = format!("the coordinator cannot store results: {error}");
-            replies.into_iter().for_each(|reply| reply(Err(Status::unavailable(&trouble))));
-            if self.trouble.send_replace(Some(trouble.clone())).as_ref() != Some(&trouble) {
-                tracing::error!("{trouble}");
-            }
+        while let Err(error) = self.work(core, &mut inbox, &mut stopping).await {
             if matches!(error, StoreError::Deposed) {
                 return;
             }
             // Memory is now ahead of the database, which is the truth. Starting again from that
             // closes every stream, and the agents send their records once more.
-            drop(core);
             core = loop {
                 tokio::time::sleep(Duration::from_secs(1)).await;
                 match self.load().await {
@@ -173,34 +149,48 @@ impl Task {
         }
     }
 
-    async fn commit(&mut self, core: &mut Core) -> Result<(), StoreError> {
-        if !self.schedules {
-            return Ok(());
+    /// Until the coordinator stops or a commit fails. While one round is being committed, the jobs
+    /// of the next are done.
+    async fn work(
+        &self,
+        mut core: Core,
+        inbox: &mut mpsc::Receiver<Job>,
+        stopping: &mut watch::Receiver<bool>,
+    ) -> Result<(), StoreError> {
+        let mut tick = tokio::time::interval(TICK);
+        tick.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        // Never more than one.
+        let mut committing = JoinSet::new();
+        let (mut jobs, mut replies, mut taken) = (Vec::new(), Vec::new(), 0);
+        while !*stopping.borrow() {
+            let mut committed = None;
+            tokio::select! {
+                count = inbox.recv_many(&mut jobs, JOBS_PER_COMMIT - taken) => if count == 0 { break },
+                _ = tick.tick(), if self.schedules => jobs.push(Box::new(|core: &mut Core| {
+                    core.handle(Event::Tick);
+                    None
+                })),
+                Some(end) = committing.join_next() => committed = Some(end),
+                changed = stopping.changed() => if changed.is_err() { break },
+            }
+            taken += jobs.len();
+            replies.extend(jobs.drain(..).filter_map(|job| job(&mut core)));
+            let is_due = taken == JOBS_PER_COMMIT || (taken > 0 && committing.is_empty());
+            let round =
+                is_due.then(|| if self.schedules { core.decide() } else { Round::default() });
+            if is_due && committed.is_none() {
+                committed = committing.join_next().await;
+            }
+            if let Some(Err(error)) = committed.map(|end| end.expect("a commit does not panic")) {
+                self.bulletin.refuse(replies, &error);
+                return Err(error);
+            }
+            if let Some(mut round) = round {
+                (round.replies, taken) = (std::mem::take(&mut replies), 0);
+                committing.spawn(round.finish(self.store.clone(), self.bulletin.clone()));
+            }
         }
-        let decisions = core.scheduler.decide();
-        let ended: Vec<_> = decisions.writes.iter().filter_map(|write| write.ended_run()).collect();
-        let spools = core.sessions.take_changed_spools();
-        if !decisions.writes.is_empty() || !spools.is_empty() {
-            let (last_lease, writes) = (core.scheduler.last_lease(), decisions.writes);
-            let attempts =
-                writes.iter().filter(|write| matches!(write, Write::Attempt(..))).count();
-            self.store.commit(Commit { last_lease, writes, spools: spools.clone() }).await?;
-            core.attempts_stored += attempts as u64;
-            self.trouble.send_if_modified(|trouble| trouble.take().is_some());
-        }
-        core.sessions.deliver(spools, decisions.orders);
-        for (run, alert) in decisions.alerts {
-            let alerts = core.alerts.entry(run).or_default();
-            alerts.extend((alerts.len() < MOST_ALERTS).then_some(alert));
-        }
-        for run in ended {
-            tracing::info!("run {run} has ended");
-            self.ended.push_back(run);
-            self.endings.send_replace(());
-        }
-        for run in self.ended.drain(..self.ended.len().saturating_sub(ENDED_RUNS_KEPT)) {
-            core.alerts.remove(&run);
-        }
+        committing.join_next().await;
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use tokio::sync::{mpsc, oneshot};
 use tonic::Status;
 
-type Listing = Result<Vec<TestSpec>, SuiteError>;
+pub type Listing = Result<Vec<TestSpec>, SuiteError>;
 
 pub struct Greeting {
     pub inventory: Inventory,
@@ -46,7 +46,7 @@ pub struct Session {
 struct Link {
     session: Session,
     start_id: String,
-    outbox: mpsc::UnboundedSender<ToAgent>,
+    outbox: Outbox,
     listings: BTreeMap<u64, oneshot::Sender<Listing>>,
 }
 
@@ -75,18 +75,37 @@ impl Sessions {
             .collect()
     }
 
-    /// Sends what a commit has made true.
-    pub fn deliver(&self, spools: Vec<(String, Spool)>, orders: Vec<(String, Order)>) {
-        let acknowledgements = spools
-            .into_iter()
-            .map(|(agent, spool)| (agent, ToAgent::Acknowledged(spool.acknowledged)));
-        let orders = orders.into_iter().map(|(agent, order)| (agent, ToAgent::Order(order)));
-        for (agent, message) in acknowledgements.chain(orders) {
-            // What a broken stream misses is made good when its agent connects again.
-            if let Some(link) = self.links.get(&agent) {
-                let _ = link.outbox.send(message);
-            }
-        }
+    /// To the streams of this moment: an agent that connects again meanwhile starts afresh, and
+    /// what its broken stream has missed is made good then.
+    pub fn address(&self, spools: &[(String, Spool)], orders: Vec<(String, Order)>) -> Mail {
+        let outbox = |agent: &str| Some(self.links.get(agent)?.outbox.clone());
+        let acknowledgements = spools.iter().filter_map(|(agent, spool)| {
+            Some((outbox(agent)?, ToAgent::Acknowledged(spool.acknowledged)))
+        });
+        let orders = orders.into_iter();
+        let orders =
+            orders.filter_map(|(agent, order)| Some((outbox(&agent)?, ToAgent::Order(order))));
+        Mail(acknowledgements.chain(orders).collect())
+    }
+}
+
+/// Messages that wait for a commit.
+#[derive(Default)]
+pub struct Mail(Vec<(Outbox, ToAgent)>);
+
+impl Mail {
+    pub fn send(self) {
+        self.0.into_iter().for_each(|(outbox, message)| outbox.send(message));
+    }
+}
+
+/// A channel reserves room for dozens of messages, so each agent's holds only pointers.
+#[derive(Clone)]
+struct Outbox(mpsc::UnboundedSender<Box<ToAgent>>);
+
+impl Outbox {
+    fn send(&self, message: ToAgent) {
+        let _ = self.0.send(Box::new(message));
     }
 }
 
@@ -94,12 +113,12 @@ impl Core {
     pub fn greet(
         &mut self,
         greeting: Greeting,
-    ) -> Result<(Session, mpsc::UnboundedReceiver<ToAgent>), Status> {
+    ) -> Result<(Session, mpsc::UnboundedReceiver<Box<ToAgent>>), Status> {
         let Greeting { inventory, spool_id, start_id, lab_id, mut held } = greeting;
         let (sessions, agent, id_hash) =
             (&mut self.sessions, inventory.agent.clone(), hash(&spool_id));
         let same_spool = sessions.spools.get(&agent).is_some_and(|spool| spool.id_hash == id_hash);
-        match sessions.links.get(&agent).filter(|link| !link.outbox.is_closed()) {
+        match sessions.links.get(&agent).filter(|link| !link.outbox.0.is_closed()) {
             Some(_) if !same_spool => {
                 let message =
                     format!("another agent is connected as {agent}; choose one with --name");
@@ -121,8 +140,9 @@ impl Core {
             held.clear();
         }
         let (outbox, inbox) = mpsc::unbounded_channel();
+        let outbox = Outbox(outbox);
         let acknowledged = sessions.spools[&agent].acknowledged;
-        let _ = outbox.send(ToAgent::Welcome { lab_id: sessions.lab_id.clone(), acknowledged });
+        outbox.send(ToAgent::Welcome { lab_id: sessions.lab_id.clone(), acknowledged });
         let session = Session { agent: agent.clone(), id: farm_state::secret() };
         let link = Link { session: session.clone(), start_id, outbox, listings: BTreeMap::new() };
         sessions.links.insert(agent, link);
@@ -179,8 +199,7 @@ impl Core {
         let ticket = self.sessions.last_ticket;
         if let Some(link) = self.sessions.links.get_mut(device.agent()) {
             link.listings.insert(ticket, answer);
-            let _ =
-                link.outbox.send(ToAgent::List { ticket, suite, pushed_build, device, request });
+            link.outbox.send(ToAgent::List { ticket, suite, pushed_build, device, request });
         }
         receiver
     }

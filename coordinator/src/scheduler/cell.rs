@@ -4,14 +4,16 @@ use super::queue::{Line, Rank};
 use super::{Part, PlannedTest, ResultRow, Tried};
 use farm_model::{Diagnosis, Expectations, Health, LeaseId, Outcome, Purpose, Standing, Verdict};
 use std::collections::BTreeSet;
+use thin_vec::ThinVec;
 
+/// A large run has a million of these, nearly all with empty lists.
 #[derive(Debug, Default)]
 pub struct Cell {
     pub state: CellState,
     /// Dropped once settled, unless a failure among them could yet be voided.
-    pub tries: Vec<Tried>,
+    pub tries: ThinVec<Tried>,
     /// The leases of this test that were lost with their agent.
-    pub strikes: Vec<LeaseId>,
+    pub strikes: ThinVec<LeaseId>,
     /// The outcome that a baseline line for the whole row excuses in this test.
     pub excused: Option<Outcome>,
 }

@@ -1,5 +1,6 @@
 //! A column of an open run: moves its tests between queue, leases and verdicts.
 
+use super::SKIPPED_BY_FILE;
 use super::cell::{Cell, CellState, Evidence};
 use super::ladder::{self, Ladder, Step};
 use super::machines::Member;
@@ -117,7 +118,7 @@ impl OpenColumn {
             return;
         }
         if self.expectations.skips(&spec.name, &spec.group) {
-            return self.settle_as(cell, Outcome::Skip, "matches the skips file".into(), out);
+            return self.settle_as(cell, Outcome::Skip, SKIPPED_BY_FILE.into(), out);
         }
         if let Some(obstacle) = spec.obstacle.clone() {
             return self.settle_as(cell, Outcome::NotRun, obstacle, out);
@@ -156,7 +157,7 @@ impl OpenColumn {
             && likely_to_pass
             && self.spec.repeat == 1;
         let line = match device {
-            Some(device) => Line::Device(device),
+            Some(device) => Line::Device(device.into()),
             None if may_share => {
                 let key = (test.suite.clone(), test.spec.group.clone(), test.spec.command.clone());
                 let next = self.batches.len() as u32;
@@ -189,7 +190,7 @@ impl OpenColumn {
                 self.failing.remove(&cell);
                 let tries = &mut self.cell(cell).tries;
                 if !tries.iter().any(|tried| tried.attempt.reading.outcome.is_failure()) {
-                    *tries = Vec::new();
+                    *tries = Default::default();
                 }
             }
             CellState::Idle | CellState::Leased(_) => {}

@@ -159,7 +159,8 @@ impl Scheduler {
             column.deserted_since = deserted.then(|| column.deserted_since.unwrap_or(self.now));
             for device in before {
                 if !column.members.contains_key(&device) {
-                    let stranded: Vec<_> = column.queue.line(&Line::Device(device)).collect();
+                    let stranded: Vec<_> =
+                        column.queue.line(&Line::Device(device.into())).collect();
                     stranded.iter().for_each(|rank| column.advance(rank.cell, &mut self.decisions));
                 }
             }

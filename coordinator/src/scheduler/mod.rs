@@ -24,7 +24,7 @@ pub use lease::{LeaseRecord, LeaseState};
 pub use plan::{Carried, Plan, PlannedColumn, PlannedTest, Verdicts};
 pub use restore::{Saved, SavedRun};
 pub use stock::Awaited;
-pub use writes::{ColumnId, Part, ResultRow, Timing, Tried, Write};
+pub use writes::{ColumnId, Part, ResultRow, SKIPPED_BY_FILE, Timing, Tried, Write};
 
 use column::OpenColumn;
 use farm_model::{Alert, Inventory, LeaseId, Order, Record, RunId, RunSpec, Timestamp};

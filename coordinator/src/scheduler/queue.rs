@@ -30,7 +30,7 @@ pub struct Rank {
 }
 
 impl Rank {
-    /// Times are kept in milliseconds, since a large run holds three million of these.
+    /// Times are kept in milliseconds, since a large run holds a million of these.
     pub fn new(class: Class, retry_cost: Duration, estimate: Duration, cell: u32) -> Self {
         let milliseconds = |time: Duration| time.as_millis().try_into().unwrap_or(u32::MAX);
         Self {
@@ -52,11 +52,12 @@ pub enum Line {
     /// Any device, in one process with others of the same number.
     Batch(u32),
     Single,
-    Device(DeviceId),
+    Device(Box<DeviceId>),
 }
 
 #[derive(Default)]
 pub struct Queue {
+    /// The single tests, and the first of each batch line.
     for_any_device: BTreeSet<Rank>,
     lines: BTreeMap<Line, BTreeSet<Rank>>,
     /// The sum of all estimates.
@@ -65,21 +66,26 @@ pub struct Queue {
 
 impl Queue {
     pub fn insert(&mut self, line: &Line, rank: Rank) {
-        if !matches!(line, Line::Device(_)) {
-            self.for_any_device.insert(rank);
-        }
-        if *line != Line::Single {
-            self.lines.entry(line.clone()).or_default().insert(rank);
-        }
+        self.change(line, |ranks| _ = ranks.insert(rank));
         self.work += rank.estimate();
     }
 
     pub fn remove(&mut self, line: &Line, rank: Rank) {
-        self.for_any_device.remove(&rank);
-        if let Some(ranks) = self.lines.get_mut(line) {
-            ranks.remove(&rank);
-        }
+        self.change(line, |ranks| _ = ranks.remove(&rank));
         self.work -= rank.estimate();
+    }
+
+    fn change(&mut self, line: &Line, change: impl FnOnce(&mut BTreeSet<Rank>)) {
+        if *line == Line::Single {
+            return change(&mut self.for_any_device);
+        }
+        let ranks = self.lines.entry(line.clone()).or_default();
+        let head = ranks.first().copied();
+        change(ranks);
+        if matches!(line, Line::Batch(_)) && head.as_ref() != ranks.first() {
+            head.inspect(|head| _ = self.for_any_device.remove(head));
+            self.for_any_device.extend(ranks.first());
+        }
     }
 
     pub fn line(&self, line: &Line) -> impl Iterator<Item = Rank> + use<'_> {
@@ -88,7 +94,10 @@ impl Queue {
 
     /// The next test that any device may take, and the next that only this one may.
     pub fn heads(&self, device: &DeviceId) -> [Option<Rank>; 2] {
-        [self.for_any_device.first().copied(), self.line(&Line::Device(device.clone())).next()]
+        [
+            self.for_any_device.first().copied(),
+            self.line(&Line::Device(device.clone().into())).next(),
+        ]
     }
 
     pub fn has_work_for_any_device(&self) -> bool {

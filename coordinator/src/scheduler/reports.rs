@@ -169,7 +169,9 @@ impl OpenColumn {
             ));
         }
         self.account(cell, &tried);
-        self.cell(cell).tries.push(tried);
+        let tries = &mut self.cell(cell).tries;
+        tries.reserve_exact(1);
+        tries.push(tried);
     }
 
     pub(super) fn account(&mut self, cell: u32, tried: &Tried) {

@@ -7,6 +7,9 @@ use farm_model::{Outcome, Process, Reading, Run, RunId, RunSpec, Standing, TestI
 use std::sync::Arc;
 use std::time::Duration;
 
+/// The reason of a test that a skips file kept from starting. Stored results are told by it.
+pub const SKIPPED_BY_FILE: &str = "matches the skips file";
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ColumnId {
     pub run: RunId,

@@ -1,11 +1,12 @@
 //! The service that agents dial.
 
 use super::{Answer, Services, Sink, Stream};
-use crate::engine::{Engine, Greeting, Session, ToAgent};
+use crate::engine::{Engine, Greeting, Listing, Session, ToAgent};
 use crate::limits;
-use farm_model::{AttemptId, Inventory, Record, Role};
+use farm_model::{AttemptId, Inventory, Record, Role, TestSpec};
 use farm_proto::v1::{self, agent_message, agents_server::Agents, coordinator_message::Body};
-use farm_proto::{REVISION, Wire};
+use farm_proto::{MAX_MESSAGE_BYTES, REVISION, Wire};
+use std::collections::HashMap;
 use std::io::Write;
 use std::time::Duration;
 use tokio::sync::mpsc;
@@ -128,6 +129,7 @@ async fn listen(
     mut incoming: Streaming<v1::AgentMessage>,
     clock_offset: i64,
 ) -> Result<(), Status> {
+    let mut listings = Listings::default();
     while let Some(message) = incoming.message().await? {
         let session = session.clone();
         match message.body {
@@ -145,7 +147,7 @@ async fn listen(
                 engine.post(move |core| core.update_inventory(&session, inventory)).await;
             }
             Some(agent_message::Body::Listing(listing)) => {
-                let (ticket, listing) = (listing.ticket, Wire::from_wire(listing));
+                let Some((ticket, listing)) = listings.add(listing)? else { continue };
                 engine.post(move |core| core.take_listing(&session, ticket, listing)).await;
             }
             Some(agent_message::Body::StockNoted(number)) => {
@@ -155,6 +157,31 @@ async fn listen(
         }
     }
     Ok(())
+}
+
+/// The listings of which only a part has come, by ticket, each with its size so far.
+#[derive(Default)]
+struct Listings(HashMap<u64, (usize, Vec<TestSpec>)>);
+
+impl Listings {
+    /// Returns the listing with its ticket once it is whole.
+    fn add(&mut self, part: v1::Listing) -> Result<Option<(u64, Listing)>, Status> {
+        let (ticket, more) = (part.ticket, part.more);
+        let (bytes, mut tests) = self.0.remove(&ticket).unwrap_or_default();
+        let bytes = bytes + part.tests.iter().map(prost::Message::encoded_len).sum::<usize>();
+        if bytes > MAX_MESSAGE_BYTES {
+            return Err(Status::invalid_argument("a suite's listing may take up to 64 MiB"));
+        }
+        match Listing::from_wire(part) {
+            Ok(part) => tests.extend(part),
+            fault => return Ok(Some((ticket, fault))),
+        }
+        if more {
+            self.0.insert(ticket, (bytes, tests));
+            return Ok(None);
+        }
+        Ok(Some((ticket, Ok(tests))))
+    }
 }
 
 fn on_our_clock(mut record: Record, offset: i64) -> Record {
@@ -167,11 +194,11 @@ fn on_our_clock(mut record: Record, offset: i64) -> Record {
 }
 
 async fn speak(
-    mut outgoing: mpsc::UnboundedReceiver<ToAgent>,
+    mut outgoing: mpsc::UnboundedReceiver<Box<ToAgent>>,
     sink: Sink<v1::CoordinatorMessage>,
 ) -> Result<(), Status> {
     while let Some(message) = outgoing.recv().await {
-        let body = match message {
+        let body = match *message {
             ToAgent::Welcome { lab_id, acknowledged } => {
                 Body::Welcome(v1::Welcome { lab_id, acknowledged })
             }

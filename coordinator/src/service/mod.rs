@@ -19,12 +19,12 @@ use farm_proto::{DESCRIPTORS, FarmUrl, MAX_MESSAGE_BYTES};
 use std::path::PathBuf;
 use std::sync::Arc;
 use tokio::sync::mpsc;
-use tokio_stream::wrappers::ReceiverStream;
+use tokio_stream::{StreamExt, wrappers::ReceiverStream};
 use tonic::service::{Routes, interceptor::InterceptedService};
 use tonic::{Request, Response, Status};
 
 type Answer<T> = Result<Response<T>, Status>;
-type Stream<T> = ReceiverStream<Result<T, Status>>;
+type Stream<T> = tonic::codegen::BoxStream<T>;
 
 #[derive(Clone)]
 pub struct Services {
@@ -42,12 +42,15 @@ pub struct Services {
     pub stopping: tokio::sync::watch::Receiver<bool>,
 }
 
-/// Where a streaming call's task puts its messages.
-struct Sink<T>(mpsc::Sender<Result<T, Status>>);
+/// Where a streaming call's task puts its messages. Boxed, since a channel reserves room for dozens.
+struct Sink<T>(mpsc::Sender<Box<Result<T, Status>>>);
 
 impl<T> Sink<T> {
     async fn send(&self, message: T) -> Result<(), Status> {
-        self.0.send(Ok(message)).await.map_err(|_| Status::cancelled("the client has left"))
+        self.0
+            .send(Box::new(Ok(message)))
+            .await
+            .map_err(|_| Status::cancelled("the client has left"))
     }
 }
 
@@ -100,10 +103,10 @@ impl Services {
                 end = producer => end,
             };
             if let Err(status) = end {
-                let _ = sender.send(Err(status)).await;
+                let _ = sender.send(Box::new(Err(status))).await;
             }
         });
-        Ok(Response::new(ReceiverStream::new(receiver)))
+        Ok(Response::new(Box::pin(ReceiverStream::new(receiver).map(|message| *message))))
     }
 }
 

@@ -80,7 +80,7 @@ detail!(ResultDetail {
     diagnosis: Option<Diagnosis>,
 });
 
-pub fn attempt_row(column: ColumnId, test: TestId, tried: Tried) -> Vec<Value> {
+pub fn attempt_row(column: ColumnId, test: TestId, tried: Tried) -> [Value; 13] {
     let Tried { attempt, beside, health, late_fault } = tried;
     let Reading { outcome, reason, subtests, measurements } = attempt.reading;
     let Attempt { id, slot, process, solo_arguments, .. } = attempt;
@@ -131,7 +131,7 @@ pub fn read_attempt(row: &Row) -> Result<Tried> {
     Ok(Tried { attempt, beside, health, late_fault })
 }
 
-pub fn result_row(column: ColumnId, result: ResultRow) -> Vec<Value> {
+pub fn result_row(column: ColumnId, result: ResultRow) -> [Value; 8] {
     let ResultRow { test, part, outcome, verdict, reason, duration, measurements, diagnosis } =
         result;
     let detail = to_json(&ResultDetail { reason, measurements, diagnosis });
@@ -141,15 +141,9 @@ pub fn result_row(column: ColumnId, result: ResultRow) -> Vec<Value> {
 
 pub fn read_result(row: &Row) -> Result<ResultRow> {
     let ResultDetail { reason, measurements, diagnosis } = json(row, "detail")?;
-    let key: &str = row.try_get("part")?;
-    let part = match key.strip_prefix('@') {
-        Some(subtest) => Part::Subtest(subtest.into()),
-        None if key.is_empty() => Part::Test,
-        None => Part::LateFault,
-    };
     Ok(ResultRow {
         test: TestId(row.try_get("test")?),
-        part,
+        part: read_part(row.try_get("part")?),
         outcome: word(row, "outcome")?,
         verdict: word(row, "verdict")?,
         reason,
@@ -157,6 +151,14 @@ pub fn read_result(row: &Row) -> Result<ResultRow> {
         measurements,
         diagnosis,
     })
+}
+
+pub fn read_part(key: &str) -> Part {
+    match key.strip_prefix('@') {
+        Some(subtest) => Part::Subtest(subtest.into()),
+        None if key.is_empty() => Part::Test,
+        None => Part::LateFault,
+    }
 }
 
 pub fn part_key(part: &Part) -> String {

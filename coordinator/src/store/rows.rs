@@ -42,7 +42,7 @@ pub fn without_nul(text: String) -> String {
 
 /// A row's values, in the order of its table's columns.
 macro_rules! row {
-    ($($value:expr),* $(,)?) => { vec![$($crate::store::rows::Value::from($value)),*] };
+    ($($value:expr),* $(,)?) => { [$($crate::store::rows::Value::from($value)),*] };
 }
 pub(super) use row;
 
@@ -65,30 +65,32 @@ pub fn placeholders(sql: &mut String, positions: Range<usize>, connection: &Conn
 pub struct Rows {
     table: &'static str,
     on_conflict: &'static str,
-    rows: Vec<Vec<Value>>,
+    /// Row after row.
+    values: Vec<Value>,
+    width: usize,
 }
 
 impl Rows {
     pub fn new(table: &'static str, on_conflict: &'static str) -> Self {
-        Self { table, on_conflict, rows: Vec::new() }
+        Self { table, on_conflict, values: Vec::new(), width: 1 }
     }
 
-    pub fn push(&mut self, row: Vec<Value>) {
-        self.rows.push(row);
+    pub fn push<const WIDTH: usize>(&mut self, row: [Value; WIDTH]) {
+        self.width = WIDTH;
+        self.values.extend(row);
     }
 
     pub async fn insert(&mut self, connection: &mut Connection) -> Result<()> {
-        let width = self.rows.first().map_or(0, Vec::len);
-        let mut rows = std::mem::take(&mut self.rows).into_iter();
-        while rows.len() > 0 {
-            let count = MOST_ROWS.min(1 << rows.len().ilog2());
+        let (width, mut values) = (self.width, std::mem::take(&mut self.values).into_iter());
+        while values.len() > 0 {
+            let count = MOST_ROWS.min(1 << (values.len() / width).ilog2());
             let mut sql = format!("INSERT INTO {} VALUES ", self.table);
             for row in 0..count {
                 placeholders(&mut sql, row * width..(row + 1) * width, connection);
                 sql.push(if row + 1 < count { ',' } else { ' ' });
             }
             let mut query = sqlx::query(AssertSqlSafe(sql + self.on_conflict));
-            for value in rows.by_ref().take(count).flatten() {
+            for value in values.by_ref().take(count * width) {
                 query = match value {
                     Value::Integer(value) => query.bind(value),
                     Value::Text(value) => query.bind(value),

@@ -46,7 +46,7 @@ by_hand!(
             Err(SuiteError::BadInput(cause)) => (Vec::new(), Some(Fault::BadInput(cause))),
             Err(SuiteError::Lab(cause)) => (Vec::new(), Some(Fault::LabFault(cause))),
         };
-        v1::Listing { ticket: 0, tests, fault }
+        v1::Listing { ticket: 0, tests, fault, more: false }
     },
     |wire| match wire.fault {
         None => Ok(Wire::from_wire(wire.tests)),
@@ -54,6 +54,24 @@ by_hand!(
         Some(Fault::LabFault(cause)) => Err(SuiteError::Lab(cause)),
     }
 );
+
+impl v1::Listing {
+    /// The messages that this listing travels in.
+    pub fn into_parts(mut self) -> impl Iterator<Item = Self> {
+        const PART_BYTES: usize = 16 << 10;
+        let mut tests = std::mem::take(&mut self.tests).into_iter().peekable();
+        self.more = true;
+        std::iter::from_fn(move || {
+            let (mut part, mut size) = (self.more.then(|| self.clone())?, 0);
+            while let Some(test) = tests.next_if(|_| size < PART_BYTES) {
+                size += prost::Message::encoded_len(&test);
+                part.tests.push(test);
+            }
+            self.more = tests.peek().is_some();
+            Some(Self { more: self.more, ..part })
+        })
+    }
+}
 
 impl From<Order> for coordinator_message::Body {
     fn from(order: Order) -> Self {

@@ -95,11 +95,10 @@ impl Agent {
         match downlink.message().await?.context("the coordinator has hung up")?.body {
             Some(Down::ListTests(asked)) => {
                 let tests = (0..self.shape.tests).map(test).collect();
-                uplink.send(Up::Listing(v1::Listing {
-                    ticket: asked.ticket,
-                    tests,
-                    fault: None,
-                }))?;
+                let listing = v1::Listing { ticket: asked.ticket, tests, ..Default::default() };
+                for part in listing.into_parts() {
+                    uplink.send(Up::Listing(part))?;
+                }
             }
             Some(Down::Lease(lease)) => {
                 self.traffic.send_if_modified(|traffic| {

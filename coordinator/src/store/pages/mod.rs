@@ -2,7 +2,6 @@
 
 mod figures;
 mod names;
-
 mod runs;
 mod sheet;
 mod sheet_draft;

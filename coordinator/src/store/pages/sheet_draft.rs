@@ -2,8 +2,8 @@
 
 use super::names::NamedTest;
 use super::sheet::{Sheet, SheetGroup, SheetRow};
-use crate::scheduler::Part;
-use crate::store::forms::{ResultDetail, to_json};
+use crate::scheduler::{Part, SKIPPED_BY_FILE};
+use crate::store::forms::{ResultDetail, read_part, to_json};
 use crate::store::{Result, Store, StoreError};
 use farm_model::{Outcome, Run, TestId, Verdict};
 use farm_report::Gist;
@@ -11,9 +11,6 @@ use farm_report::wording::is_flake;
 use futures_util::TryStreamExt;
 use std::collections::HashMap;
 use tokio::task::block_in_place;
-
-/// The reason that the scheduler gives to a test that it never starts for a skips file.
-const SKIPPED_BY_FILE: &str = "matches the skips file";
 
 /// A column's tests as one text, since handing over a row costs many times what finding it does.
 /// Each is `ID` for a pass, `ID -` if a skips file left it out, or else `ID VERDICT OUTCOME`.
@@ -85,9 +82,7 @@ impl Store {
             let query = sqlx::query_as::<_, (i64, String, String, String)>(PARTS);
             let mut rows = query.bind(run).bind(column).fetch(&self.readers);
             while let Some((test, part, verdict, outcome)) = rows.try_next().await? {
-                let part = part.strip_prefix('@').map(|name| Part::Subtest(name.into()));
-                let part = part.unwrap_or(Part::LateFault);
-                all.push(found(test, part, &verdict, &outcome).ok_or_else(unreadable)?);
+                all.push(found(test, read_part(&part), &verdict, &outcome).ok_or_else(unreadable)?);
             }
         }
         Ok(all)
