@@ -12,6 +12,9 @@ test:
 	scripts/install-packages test
 	cargo build --workspace --all-targets --locked
 	cargo test --workspace --locked -- --test-threads 4
+	FARM_TEST_POSTGRES=1 cargo test --workspace --locked --test end_to_end -- --test-threads 4 \
+		several_machines:: sweeps:: metrics:: web::data:: builds::keeping::
+	deploy/check
 
 lint:
 	scripts/install-packages lint
@@ -21,6 +24,7 @@ lint:
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
 	shellcheck .ci/run scripts/* fuzz/run
+	scripts/lint-javascript
 
 # The long forms of two of the tests.
 simulate:
