@@ -107,7 +107,8 @@ fn a_process_has_its_own_peak_memory_not_the_agents() {
     let lab = Lab::new();
     lab.program("cts/api/test_api", "[ $1 = --list ] && printf '\\ttiny\\n'");
     let result = lab.run("").exits(3).result("api@tiny");
-    assert!(result["attempts"][0]["peak_memory_bytes"].as_u64().unwrap() < 10 << 20, "{result}");
+    // The warden's few pages count too. This process, with its coordinator, has twice as many.
+    assert!(result["attempts"][0]["peak_memory_bytes"].as_u64().unwrap() < 28 << 20, "{result}");
 }
 
 #[test]
