@@ -49,7 +49,7 @@ fn standby_takes_over(loss: Signal) -> (Lab, Postgres, [Farm; 3]) {
 
     let second = coordinator(&lab, &postgres, "second", "--files shared");
     second.says("standing by");
-    wait_until("the standby in the URL", || lab.address().contains(','));
+    wait_until("the standby in the URL", || lab.read("farm/admin.url").contains(','));
     let standby = url(&lab, "farm/admin.url").each().last().unwrap().address;
     wait_until("the agent to learn of it", || {
         lab.read("farm/agents/box1/coordinators").contains(&standby)
