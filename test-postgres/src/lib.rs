@@ -59,7 +59,24 @@ impl Postgres {
 
     /// Runs SQL, and gives what it selects.
     pub fn sql(&self, sql: &str) -> String {
-        let done = self.command("psql").args(["-XAtq", "-c", sql, &self.url()]).output().unwrap();
+        self.client("psql", &["-XAtq", "-c", sql])
+    }
+
+    pub fn dump(&self) -> String {
+        // Not every psql knows these.
+        let is_guard =
+            |line: &&str| line.starts_with("\\restrict") || line.starts_with("\\unrestrict");
+        let dump = self.client("pg_dump", &["--no-owner"]);
+        dump.lines().filter(|line| !is_guard(line)).flat_map(|line| [line, "\n"]).collect()
+    }
+
+    pub fn load(&self, dump: &str) {
+        fs::write(self.folder.path().join("dump"), dump).unwrap();
+        self.client("psql", &["-Xq", "--set=ON_ERROR_STOP=1", "--file=dump"]);
+    }
+
+    fn client(&self, program: &str, arguments: &[&str]) -> String {
+        let done = self.command(program).args(arguments).arg(self.url()).output().unwrap();
         assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
         String::from_utf8_lossy(&done.stdout).trim().into()
     }

@@ -17,7 +17,7 @@ pub const POCL: &str = "--driver pocl=libpocl.so.2";
 pub const RUSTICL: &str = "--driver rusticl=libRusticlOpenCL.so.1 --env RUSTICL_ENABLE=llvmpipe";
 pub const OCLGRIND: &str = "--driver oclgrind=/usr/lib/oclgrind/liboclgrind-rt-icd.so";
 /// Only a broken test waits this long.
-const PATIENCE: Duration = Duration::from_secs(240);
+pub const PATIENCE: Duration = Duration::from_secs(240);
 
 pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
     let start = Instant::now();
@@ -119,6 +119,9 @@ impl Lab {
             .current_dir(self.path(""))
             .env("XDG_STATE_HOME", self.path(""))
             .env_remove("FARM_URL")
+            .env("NO_PROXY", "127.0.0.1")
+            // Cargo's, which attempts would record.
+            .env_remove("LD_LIBRARY_PATH")
             .env_remove("FARM_DATABASE")
             .env_remove("FARM_LOG_FORMAT");
         if line.starts_with("coordinator") && std::env::var_os("FARM_TEST_POSTGRES").is_some() {

@@ -13,6 +13,7 @@ mod one_machine;
 mod other_suites;
 mod postgres;
 mod proxy;
+mod released;
 mod security;
 mod setup;
 mod several_machines;
