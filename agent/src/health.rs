@@ -65,7 +65,7 @@ impl Core {
         let local = &job.local;
         let chart = lock(&self.charts).entry(local.device.id.clone()).or_default().clone();
         let mut chart = lock(&chart);
-        let violent = matches!(symptom.outcome, Outcome::Crash | Outcome::Timeout);
+        let violent = symptom.outcome.is_violent();
         if symptom.outcome == Outcome::Pass {
             (chart.last_pass, chart.reassurances) = (Some(Instant::now()), 0);
         }

@@ -20,6 +20,11 @@ words! {
 }
 
 impl Outcome {
+    /// The process did not get to say how the test went, and may have left the device in any state.
+    pub fn is_violent(self) -> bool {
+        matches!(self, Self::Crash | Self::Timeout)
+    }
+
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Fail | Self::Crash | Self::Timeout)
     }

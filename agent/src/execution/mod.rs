@@ -7,7 +7,7 @@ use crate::board::{Job, Wish};
 use crate::health::Symptom;
 use crate::host::KernelLog;
 use crate::lock;
-use crate::process::{Ending, Step};
+use crate::process::{End, Ending, Running, Step};
 use crate::shared::Core;
 use farm_model::{AttemptId, AttemptReport, Health, Outcome, Process, Reading, Record, Release};
 use farm_model::{Results, SuiteError, text};
@@ -32,6 +32,14 @@ struct Execution<'a> {
     kernel_log: KernelLog,
 }
 
+struct Watched {
+    end: End,
+    /// The limit at which it was killed.
+    timed_out: Option<Duration>,
+    /// It was killed because nothing more was wanted of it.
+    abandoned: bool,
+}
+
 /// Returns the lease's last records, which the caller spools as it frees the slot.
 pub fn run(core: &Arc<Core>, job: &Job, slot: u32) -> Vec<Record> {
     let id = job.lease.id;
@@ -51,7 +59,7 @@ pub fn run(core: &Arc<Core>, job: &Job, slot: u32) -> Vec<Record> {
         }
         let before = execution.untried.len();
         let batch = execution.untried[..if one_by_one { 1 } else { before }].to_vec();
-        last_results = execution.run_process(&batch).map(Record::Results);
+        last_results = Some(Record::Results(execution.run_process(&batch)));
         // One test that the binary refuses can keep all the others from starting.
         one_by_one |= execution.untried.len() == before;
         execution.process += 1;
@@ -96,7 +104,7 @@ impl Execution<'_> {
     }
 
     /// Spools results as they come, and returns those that belong with the process's end.
-    fn run_process(&mut self, batch: &[u32]) -> Option<Results> {
+    fn run_process(&mut self, batch: &[u32]) -> Results {
         let (core, job) = (self.core, self.job);
         let mut results = Results { lease: job.lease.id, ..Results::default() };
         let start = Instant::now();
@@ -106,49 +114,17 @@ impl Execution<'_> {
                 core.supervisor.start(&launch.command, environment, job.lease.fresh_cache);
             Ok((process.map_err(|error| format!("cannot start a process: {error}"))?, launch))
         });
-        let (mut process, Launch { mut command, reader }) = match started {
+        let (process, Launch { mut command, reader }) = match started {
             Ok(started) => started,
             Err(cause) => {
                 let finished = Transcript::unstarted(core, job, batch, cause);
                 results.attempts = self.conclude(finished, false, false);
-                return Some(results);
+                return results;
             }
         };
         let mut transcript = Transcript::new(core, job, batch, reader);
-        let (mut timed_out, mut abandoned, mut shortened) = (None, false, false);
-        let end = loop {
-            let (limit, left) = transcript.time_limit();
-            let dying = abandoned || timed_out.is_some();
-            match process.next(if dying { ATTENTION } else { left.min(ATTENTION) }) {
-                Step::Output(bytes) => transcript.read(&bytes),
-                Step::Quiet if left.is_zero() && !dying => timed_out = Some(limit),
-                Step::Quiet => {}
-                Step::Ended(end) => break end,
-            }
-            let finished = transcript.take_overtaken();
-            if !finished.is_empty() && !abandoned {
-                let paused = Instant::now();
-                let attempts = self.conclude(finished, batch.len() > 1, false);
-                core.spool.append([Record::Results(Results { attempts, ..results.clone() })]);
-                transcript.extend_limit(paused.elapsed());
-            }
-            let wish = self.wish();
-            if let (Wish::Shorten, false, Some(current)) = (wish, shortened, transcript.current()) {
-                let given_back =
-                    self.untried.extract_if(.., |position| *position != current).collect();
-                core.spool.append([Record::Shortened(job.lease.id, given_back)]);
-                shortened = true;
-            }
-            // A test that prints without pause is never quiet, but its time runs out all the same.
-            if !dying && transcript.is_far_overdue() {
-                timed_out = Some(limit);
-            }
-            abandoned |= wish == Wish::Stop || self.untried.is_empty();
-            if !dying && (abandoned || timed_out.is_some()) {
-                process.kill();
-            }
-        };
-        drop(process);
+        let Watched { end, timed_out, abandoned } =
+            self.watch(process, &mut transcript, batch.len() > 1);
         if end.how.is_from_outside() {
             // A shutdown signals the agent too; let that be known before this is.
             std::thread::sleep(ATTENTION * 4);
@@ -176,7 +152,55 @@ impl Execution<'_> {
         let wall_time = start.elapsed();
         results.process =
             Some(Process { number: self.process, command, wall_time, cpu_time, peak_memory_bytes });
-        Some(results)
+        results
+    }
+
+    /// Reads the process to its end, and ends it when its time is up or its lease is withdrawn.
+    fn watch(
+        &mut self,
+        mut process: Running,
+        transcript: &mut Transcript,
+        shared: bool,
+    ) -> Watched {
+        let (core, job) = (self.core, self.job);
+        let (mut timed_out, mut abandoned, mut shortened) = (None, false, false);
+        let end = loop {
+            let (limit, left) = transcript.time_limit();
+            let dying = abandoned || timed_out.is_some();
+            match process.next(if dying { ATTENTION } else { left.min(ATTENTION) }) {
+                Step::Output(bytes) => transcript.read(&bytes),
+                Step::Quiet if left.is_zero() && !dying => timed_out = Some(limit),
+                Step::Quiet => {}
+                Step::Ended(end) => break end,
+            }
+            let finished = transcript.take_overtaken();
+            if !finished.is_empty() && !abandoned {
+                let paused = Instant::now();
+                let attempts = self.conclude(finished, shared, false);
+                core.spool.append([Record::Results(Results {
+                    lease: job.lease.id,
+                    attempts,
+                    ..Results::default()
+                })]);
+                transcript.extend_limit(paused.elapsed());
+            }
+            let wish = self.wish();
+            if let (Wish::Shorten, false, Some(current)) = (wish, shortened, transcript.current()) {
+                let given_back =
+                    self.untried.extract_if(.., |position| *position != current).collect();
+                core.spool.append([Record::Shortened(job.lease.id, given_back)]);
+                shortened = true;
+            }
+            // A test that prints without pause is never quiet, but its time runs out all the same.
+            if !dying && transcript.is_far_overdue() {
+                timed_out = Some(limit);
+            }
+            abandoned |= wish == Wish::Stop || self.untried.is_empty();
+            if !dying && (abandoned || timed_out.is_some()) {
+                process.kill();
+            }
+        };
+        Watched { end, timed_out, abandoned }
     }
 
     fn symptom(&self, position: u32, outcome: Outcome, since: Instant, undying: bool) -> Symptom {

@@ -32,9 +32,8 @@ pub enum CellState {
 impl Cell {
     /// It was there when an agent died or a device fell sick, and may be why.
     pub fn is_suspect(&self) -> bool {
-        let violent = |outcome| matches!(outcome, Outcome::Crash | Outcome::Timeout);
         let mut on_sick = self.tries.iter().filter(|tried| tried.health != Health::Well);
-        !self.strikes.is_empty() || on_sick.any(|tried| violent(tried.attempt.reading.outcome))
+        !self.strikes.is_empty() || on_sick.any(|tried| tried.attempt.reading.outcome.is_violent())
     }
 
     pub fn is_settled(&self) -> bool {
