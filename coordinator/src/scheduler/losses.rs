@@ -180,3 +180,15 @@ impl Scheduler {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_database_from_a_backup_does_not_reuse_the_ids_that_an_agent_holds() {
+        let mut scheduler = Scheduler { last_lease: LeaseId(3), ..Scheduler::default() };
+        scheduler.reconcile("box", &[LeaseId(2), LeaseId(40), LeaseId(i64::MAX)], false);
+        assert_eq!(scheduler.last_lease(), LeaseId(40));
+    }
+}
