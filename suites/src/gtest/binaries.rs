@@ -15,7 +15,8 @@ pub struct Binaries {
     pub root: PathBuf,
     /// The name of the binary in `root`, if the suite is that one alone.
     only: Option<String>,
-    verdicts: Cache,
+    /// Whether a file is built with GoogleTest, by its digest.
+    answers: Cache,
 }
 
 impl Binaries {
@@ -25,7 +26,7 @@ impl Binaries {
             Some(folder) if !path.is_dir() => (folder, Some(file_name(path).to_owned())),
             _ => (path.as_path(), None),
         };
-        let binaries = Self { root: root.to_owned(), only, verdicts: Cache::new(&config.cache) };
+        let binaries = Self { root: root.to_owned(), only, answers: Cache::new(&config.cache) };
         let cause = match path.metadata() {
             Err(error) => error.to_string(),
             Ok(_)
@@ -74,10 +75,10 @@ impl Binaries {
     fn is_one(&self, path: &Path, digests: &Digests) -> bool {
         let decide = || {
             let key = format!("gtest {} {}", self.is_folder(), digests.file(path).ok()?);
-            self.verdicts.get(&key).or_else(|| {
-                let verdict = self.has_marks(path).ok()?;
-                self.verdicts.put(&key, &verdict);
-                Some(verdict)
+            self.answers.get(&key).or_else(|| {
+                let answer = self.has_marks(path).ok()?;
+                self.answers.put(&key, &answer);
+                Some(answer)
             })
         };
         is_executable(path) && !is_library(path) && decide() == Some(true)

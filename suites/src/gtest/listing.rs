@@ -13,22 +13,32 @@ pub struct Listed {
 }
 
 /// Lines of other shapes are what drivers and `main` have to say.
+///
+/// The names of typed suites, and of tests registered at run time, may hold any character. Blanks
+/// are believed only before a parameter, since they are what tells a sentence from a name.
 pub fn parse(output: &str) -> Vec<Listed> {
-    static LINE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?:([\w/]+\.)|  ([\w/]+))(?: +# (?:Get|Type)Param(?:\(\))? = (.*))?$")
-            .expect("valid")
+    static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(.*?) +# (?:Get|Type)Param(?:\(\))? = ?(.*)$").expect("valid")
     });
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^(?:([\w/].*\.)|  (\w(?:.*[^.:])?))$").expect("valid"));
     let mut suite = None;
     let mut listed = Vec::new();
-    for found in output.lines().filter_map(|line| LINE.captures(line.trim_end())) {
+    for line in output.lines().map(str::trim_end) {
+        let (text, parameter) = match PARAMETER.captures(line).map(|found| found.extract()) {
+            Some((_, [text, parameter])) => (text, Some(parameter)),
+            None if line.trim_start().contains(char::is_whitespace) => continue,
+            None => (line, None),
+        };
+        let Some(found) = NAME.captures(text).filter(|_| !text.ends_with("..")) else { continue };
         suite = found.get(1).map(|name| name.as_str()).or(suite);
         let (Some(suite), Some(case)) = (suite, found.get(2).map(|name| name.as_str())) else {
             continue;
         };
         let (name, instance) = case.split_once('/').map_or((case, None), |(n, i)| (n, Some(i)));
-        let label = instance.map(|instance| match found.get(3) {
+        let label = instance.map(|instance| match parameter {
             Some(parameter) if instance.parse::<u32>().is_ok() => {
-                parameter.as_str().replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+                parameter.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
             }
             _ => instance.to_owned(),
         });
@@ -39,6 +49,11 @@ pub fn parse(output: &str) -> Vec<Listed> {
         });
     }
     listed
+}
+
+/// The name as a filter's pattern, which has no way to escape the characters that it acts on.
+pub fn pattern(full_name: &str) -> String {
+    full_name.replace(['-', ':', '*'], "?")
 }
 
 pub fn is_disabled(full_name: &str) -> bool {

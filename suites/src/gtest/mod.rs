@@ -95,7 +95,10 @@ impl Adapter for GoogleTest {
                     reader.settle(position, Reading::new(Outcome::Skip, "disabled in its source"));
                 }
                 Ok(name) if filter.len() < FILTER_LIMIT => {
-                    filter.extend([if filter.is_empty() { "" } else { ":" }, name]);
+                    filter.extend([
+                        if filter.is_empty() { "" } else { ":" },
+                        &listing::pattern(name),
+                    ]);
                     reader.expect(position, name);
                 }
                 Ok(_) => {}

@@ -15,8 +15,10 @@ pub struct GtestReader {
     running: Option<(String, usize)>,
     /// Of the running test, or else of the set-up and tear-down around tests.
     notes: Notes,
-    /// A failure in a fixture's or the environment's set-up, after which tests "skip".
-    broken_set_up: Option<String>,
+    /// A failure in a fixture's set-up, after which the tests of that fixture "skip".
+    broken_fixture: Option<String>,
+    /// A failure in the environment's set-up, after which all tests "skip".
+    broken_environment: Option<String>,
     /// The first failure outside any test that no test has been given.
     stray_failure: Option<String>,
     has_started_any: bool,
@@ -58,9 +60,15 @@ impl Notes {
     }
 }
 
-/// The name after a tag. What a test printed may precede the tag on its line.
-fn tagged<'a>(line: &'a str, tag: &str) -> Option<&'a str> {
-    line.rsplit_once(tag)?.1.trim_start().split([' ', ',', '\r']).next()
+/// What follows a tag. What a test printed may precede the tag on its line.
+fn after<'a>(line: &'a str, tag: &str) -> Option<&'a str> {
+    Some(line.rsplit_once(tag)?.1.trim())
+}
+
+/// Whether the line gives this test this result. Its parameter or its time may follow the name.
+fn reports(line: &str, tag: &str, name: &str) -> bool {
+    let rest = after(line, tag).and_then(|text| text.strip_prefix(name));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', ',']))
 }
 
 impl GtestReader {
@@ -84,14 +92,14 @@ impl GtestReader {
         ];
         let (name, position) = self.running.as_ref()?;
         let position = *position;
-        let Some((_, outcome)) = RESULTS.iter().find(|(tag, _)| tagged(line, tag) == Some(name))
-        else {
+        let Some((_, outcome)) = RESULTS.iter().find(|(tag, _)| reports(line, tag, name)) else {
             self.notes.note(line);
             return None;
         };
         self.running = None;
         let notes = std::mem::take(&mut self.notes);
-        let reading = match (outcome, &self.broken_set_up) {
+        let broken_set_up = self.broken_environment.as_ref().or(self.broken_fixture.as_ref());
+        let reading = match (outcome, broken_set_up) {
             (Outcome::Pass, _) => Reading::pass(),
             (Outcome::Skip, None) => notes.skip_reading(),
             (Outcome::Skip, Some(failure)) => set_up_failure(failure),
@@ -102,14 +110,14 @@ impl GtestReader {
         };
         if reading.outcome == Outcome::Fail {
             self.has_failed_test = true;
-            self.stray_failure.take_if(|failure| Some(&*failure) == self.broken_set_up.as_ref());
+            self.stray_failure.take_if(|failure| Some(&*failure) == broken_set_up);
         }
         Some(Event::Ended(position, reading))
     }
 
     fn line_between_tests(&mut self, line: &str) -> Option<Event> {
         let started =
-            tagged(line, "[ RUN      ]").and_then(|name| self.unstarted.remove_entry(name));
+            after(line, "[ RUN      ]").and_then(|name| self.unstarted.remove_entry(name));
         let is_banner = line.contains("[----------]") || line.contains("[==========]");
         if started.is_none() && !is_banner {
             self.notes.note(line);
@@ -118,10 +126,14 @@ impl GtestReader {
         self.notes.lines_wanted = 0;
         if let Some(failure) = self.notes.failure.take() {
             self.stray_failure.get_or_insert_with(|| failure.clone());
-            self.broken_set_up = Some(failure);
+            if self.has_started_any || self.is_setting_up {
+                self.broken_fixture = Some(failure);
+            } else {
+                self.broken_environment = Some(failure);
+            }
         }
         if line.ends_with(" ms total)") && self.has_started_any {
-            self.broken_set_up = None;
+            self.broken_fixture = None;
         }
         let Some((name, position)) = started else {
             self.is_setting_up = line.contains(" from ") && !line.ends_with(" ms total)");

@@ -33,6 +33,16 @@ struct Sizes : TestWithParam<int> {};
 TEST_P(Sizes, Fit) {}
 INSTANTIATE_TEST_SUITE_P(Some, Sizes, Values(4, 8));
 
+template <class T> struct Typed : Test {};
+struct Spelled {
+  template <class T> static std::string GetName(int n) { return n ? "std::vec<unsigned int>" : "i-8"; }
+};
+using Both = Types<char, unsigned>;
+TYPED_TEST_SUITE(Typed, Both, Spelled);
+TYPED_TEST(Typed, Narrow) { EXPECT_EQ(sizeof(TypeParam), 1u); }
+struct Made : Test { void TestBody() override { FAIL(); } };
+auto *made = RegisterTest("Made", "conv-2d", nullptr, nullptr, "", 0, []() -> Made * { return new Made; });
+
 std::vector<std::string> devices() {
   std::istringstream words(getenv("DEVICES"));
   return {std::istream_iterator<std::string>(words), {}};
@@ -80,9 +90,10 @@ fn every_kind_of_case_is_listed_and_read() {
     let tests = bench.list(None);
     let results =
         tests.iter().map(|test| format!("{}={}", test.name, bench.run_test(test).summary(1)));
-    let expected = "Fixture.Case=pass OnDevice.Works=pass Plain.Crashes=crash \
+    let expected = "Fixture.Case=pass Made.conv-2d=fail OnDevice.Works=pass Plain.Crashes=crash \
                     Plain.DISABLED_Off=skip Plain.Fails=fail Plain.Last=pass Plain.Passes=pass \
-                    Plain.Skips=skip Some/Sizes.Fit/0=pass Some/Sizes.Fit/1=pass";
+                    Plain.Skips=skip Some/Sizes.Fit/0=pass Some/Sizes.Fit/1=pass \
+                    Typed/i-8.Narrow=pass Typed/std::vec<unsigned int>.Narrow=fail";
     assert_eq!(results.collect::<Vec<_>>().join(" "), expected);
 }
 
@@ -100,7 +111,9 @@ fn faults_around_the_tests_are_not_lost() {
     check("exit", &["Plain.Last"], "pass +crash");
     check("set-up", &["Plain.Skips", "Fixture.Case"], "skip fail");
     check("tear-down", &["Fixture.Case", "Some/Sizes.Fit/0"], "pass pass +fail");
+    check("set-up", &["Fixture.Case", "Some/Sizes.Fit/0"], "fail pass");
     check("world", &["Plain.Passes"], "fail");
+    check("world", &["Plain.Passes", "Fixture.Case", "Some/Sizes.Fit/0"], "fail fail fail");
     check("absent", &["Plain.Passes", "Plain.Crashes"], "skip skip");
 }
 
@@ -156,6 +169,14 @@ pub fn lister() -> Bench {
 fn a_binary_that_cannot_list_says_why() {
     let tests = lister().list(None);
     assert!(tests[0].obstacle.as_ref().unwrap().contains("listing: No such file"), "{tests:?}");
+}
+
+#[test]
+fn what_a_driver_prints_in_a_listing_is_no_test() {
+    let bench = lister();
+    let listing = "Loading...\nS.\n  A\nFound a card.\n  Devices:\n  name: Card\n  ----\n  B\n";
+    std::fs::write(bench.suite.with_file_name("listing"), listing).unwrap();
+    assert_eq!(bench.names(None), ["S.A", "S.B"]);
 }
 
 /// Each test's name, and the instance that it runs or `!`. The first device is under test.
