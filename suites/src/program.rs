@@ -1,7 +1,7 @@
 //! The programs inside a suite's folder, and the commands that start them.
 
+use crate::Exit;
 use crate::digest::is_private;
-use crate::{Captured, Exit};
 use farm_model::CommandLine;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -40,9 +40,9 @@ pub fn command(program: &Path, arguments: Vec<String>) -> CommandLine {
 }
 
 /// What the dynamic loader or a shell said, if the program never got to run.
-pub fn failure_to_start(captured: &Captured) -> Option<&str> {
-    let first = captured.output.lines().find(|line| !line.trim().is_empty());
-    match captured.exit {
+pub fn failure_to_start(exit: Exit, output: &str) -> Option<&str> {
+    let first = output.lines().find(|line| !line.trim().is_empty());
+    match exit {
         Exit::Code(126 | 127) => Some(first.unwrap_or("it ended with the loader's exit status")),
         Exit::Code(1) => first.filter(|line| line.contains("not found (required by")),
         _ => None,

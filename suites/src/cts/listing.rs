@@ -57,7 +57,7 @@ fn run(path: &Path, argument: &str, place: &Place) -> Result<Captured, SuiteErro
     // Stops a binary that would start on its tests, as older ones do after an unknown option.
     command.environment.insert("CL_PLATFORM_INDEX".into(), "9999".into());
     let captured = (place.capture)(&command, LISTING_LIMIT)?;
-    match program::failure_to_start(&captured) {
+    match program::failure_to_start(captured.exit, &captured.output) {
         Some(cause) => Err(SuiteError::Lab(format!(
             "{} cannot start: {}; install what it lacks, or build it on this machine",
             path.display(),

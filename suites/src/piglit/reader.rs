@@ -1,6 +1,7 @@
 //! Reads one piglit test's output, with the statuses that deqp-runner gives.
 
 use super::profile::public_name;
+use crate::program::failure_to_start;
 use crate::reason::{Clues, quote, with_clue, wrong_device};
 use crate::subtests::Subtests;
 use crate::{Event, Exit, Reader};
@@ -13,6 +14,10 @@ pub struct PiglitReader {
     platform_name: String,
     device_name: String,
     has_started: bool,
+    /// Where the dynamic loader says why the program cannot start.
+    first_line: Option<String>,
+    /// Piglit itself has printed something, so the program did start.
+    has_spoken: bool,
     has_usage: bool,
     result: Option<Outcome>,
     /// Why no result counts.
@@ -53,12 +58,14 @@ impl PiglitReader {
     }
 
     fn reading(&self, exit: Exit) -> Reading {
+        let first_line = self.first_line.as_deref().unwrap_or_default();
+        if let Some(cause) = failure_to_start(exit, first_line).filter(|_| !self.has_spoken) {
+            let reason =
+                format!("the program cannot start; install what it lacks: {}", quote(cause));
+            return Reading::new(Outcome::NotRun, reason);
+        }
         let clue = self.clues.best();
         match (self.result, exit) {
-            (None, Exit::Code(126 | 127)) => Reading::new(
-                Outcome::NotRun,
-                with_clue("the program cannot start; install what it lacks", clue),
-            ),
             (None, _) => exit.fault("before its result", self.clues.error()),
             (Some(Outcome::Warn), _) if self.has_usage => Reading::new(
                 Outcome::NotRun,
@@ -80,6 +87,8 @@ impl PiglitReader {
 
 impl Reader for PiglitReader {
     fn line(&mut self, line: &str) -> Vec<Event> {
+        self.first_line.get_or_insert_with(|| line.to_owned());
+        self.has_spoken |= line.starts_with('#') || line.contains("PIGLIT: ");
         let named = [("#   Platform: ", &self.platform_name), ("#   Device: ", &self.device_name)];
         for (label, wanted) in named {
             if let Some(found) = line.strip_prefix(label).filter(|found| found.trim() != wanted) {

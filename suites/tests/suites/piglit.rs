@@ -110,10 +110,16 @@ fn only_a_printed_pass_with_a_clean_exit_passes() {
     check("", Exit::Code(0), "crash");
     check("=pass", Exit::Signal(6), "crash");
     check("Usage:|=warn", Exit::Code(1), "not_run");
-    check("libOpenCL.so.1: cannot open", Exit::Code(127), "not_run");
     assert!(
         check("#   Device: Other|a=pass|=pass", Exit::Code(0), "not_run").subtests().is_empty()
     );
+}
+
+#[test]
+fn only_a_program_that_never_ran_is_the_labs_fault() {
+    check("libOpenCL.so.1: cannot open", Exit::Code(127), "not_run");
+    check("version `GLIBC_2.38' not found (required by cl-a)", Exit::Code(1), "not_run");
+    check("#   Device: Card|libdriver.so: undefined symbol: f", Exit::Code(127), "crash");
 }
 
 #[test]
