@@ -2,7 +2,7 @@
 
 use super::transcript::{Ending, Names, Step, Transcript};
 use crate::{Event, Exit, Reader};
-use farm_model::{DeviceInfo, Outcome, Reading};
+use farm_model::{DeviceInfo, Reading};
 use std::collections::HashMap;
 
 pub struct BatchReader {
@@ -57,10 +57,10 @@ impl Reader for BatchReader {
         // Where a batch leaves it open who is to blame, its tests get no reading and run again.
         match self.transcript.finish(exit) {
             Ending::Void(reading) => self.end_all(&reading),
-            Ending::Within(_, reading) if reading.outcome == Outcome::NotRun && !self.is_alone => {
-                Vec::new()
+            Ending::Garbled(..) if !self.is_alone => Vec::new(),
+            Ending::Within(name, reading) | Ending::Garbled(name, reading) => {
+                self.end(&name, reading).into_iter().collect()
             }
-            Ending::Within(name, reading) => self.end(&name, reading).into_iter().collect(),
             Ending::Wholesale(reading, fault) => {
                 self.end_all(&reading).into_iter().chain(fault.map(Event::LateFault)).collect()
             }

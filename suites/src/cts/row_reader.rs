@@ -2,7 +2,7 @@
 
 use super::invocation::Invocation;
 use super::listing::is_name;
-use super::running::result_line;
+use super::running::{NO_RESULT, result_line};
 use super::transcript::{Ending, Names, Step, Transcript};
 use crate::reason::{quote, with_clue};
 use crate::subtests::Subtests;
@@ -96,10 +96,12 @@ impl Reader for RowReader {
             Ending::Void(reading) => return vec![Event::Ended(0, reading)],
             Ending::Within(name, reading) => {
                 self.subtests.add(&name, reading.outcome, reading.reason.clone());
-                match reading.outcome {
-                    Outcome::NotRun => self.sum_up(exit),
-                    outcome => Reading::new(outcome, with_clue(&name, reading.reason)),
-                }
+                Reading::new(reading.outcome, with_clue(&name, reading.reason))
+            }
+            Ending::Garbled(name, _) => {
+                // A failure that the summary counts may be a later test's, so it is the row's.
+                self.subtests.add(&name, Outcome::NotRun, Some(NO_RESULT.into()));
+                self.sum_up(exit)
             }
             Ending::Wholesale(reading, fault) => fault.unwrap_or(reading),
             Ending::NothingRan(_) if self.subtests.worst().is_some() => {

@@ -4,6 +4,8 @@ use crate::Exit;
 use crate::reason::{Clues, quote};
 use farm_model::{Outcome, Reading};
 
+pub const NO_RESULT: &str = "the harness printed no result; see the log";
+
 pub struct Running {
     pub name: String,
     clues: Clues,
@@ -29,6 +31,17 @@ pub fn result_line<'a>(line: &'a str, name: &str) -> Option<(Outcome, &'a str)> 
         .find_map(|(ending, outcome)| Some((line.strip_suffix(ending)?, *outcome)))
         .or_else(|| Some((line.split_once(" skipped (requires at least ")?.0, Outcome::Skip)))?;
     Some((outcome, start.strip_suffix(name)?))
+}
+
+/// Whether a test that goes on to pass says here that it has skipped itself.
+fn says_nothing_is_tested(line: &str, binary: &str) -> bool {
+    match binary {
+        "bruteforce" => {
+            line.ends_with("skipping function.") || line.starts_with("Skipping function #")
+        }
+        "gl" => line.starts_with("Test not run because"),
+        _ => false,
+    }
 }
 
 impl Running {
@@ -78,7 +91,7 @@ impl Running {
             "conversions" if line.contains("Testing...") => {
                 self.idle.take_if(|idle| idle.outcome == Outcome::Skip);
             }
-            "bruteforce" if line.ends_with("skipping function.") => {
+            _ if says_nothing_is_tested(line, binary) => {
                 self.idle = Some(Reading::new(Outcome::Skip, quote(line)));
             }
             _ => {}
@@ -88,7 +101,7 @@ impl Running {
     /// The reading, now that the harness has moved on.
     pub fn end(self) -> Reading {
         let Some(result) = self.result else {
-            return Reading::new(Outcome::NotRun, "the harness printed no result; see the log");
+            return Reading::new(Outcome::NotRun, NO_RESULT);
         };
         match (result.outcome, self.idle, self.alarm) {
             (Outcome::Pass, Some(idle), _) => idle,

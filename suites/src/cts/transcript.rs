@@ -27,6 +27,9 @@ pub enum Ending {
     Void(Reading),
     /// The process ended within this test.
     Within(String, Reading),
+    /// The process ran to its summary, but this test's result line is lost, and with it the start of
+    /// every later test.
+    Garbled(String, Reading),
     /// The binary gave one result for all its tests, and then perhaps a fault.
     Wholesale(Reading, Option<Reading>),
     /// The harness printed its summary, and then perhaps there was a fault.
@@ -197,13 +200,11 @@ impl Transcript {
         if let Some(running) = self.running.take() {
             let name = running.name.clone();
             // Standard error can land in the middle of a result line.
-            let lost_result = self.has_summary && exit.is_orderly();
-            let reading = match self.unclaimed_failure() {
-                Some(failure) if lost_result => failure,
-                None if lost_result => running.end(),
-                _ => running.cut_short(exit),
+            return if self.has_summary && exit.is_orderly() {
+                Ending::Garbled(name, self.unclaimed_failure().unwrap_or_else(|| running.end()))
+            } else {
+                Ending::Within(name, running.cut_short(exit))
             };
-            return Ending::Within(name, reading);
         }
         let fault = exit.fault("after the last result", self.clues.error());
         if let Some(reading) = self.wholesale.take() {

@@ -68,6 +68,14 @@ fn a_failure_that_only_the_summary_counts_is_reported() {
 }
 
 #[test]
+fn a_garbled_result_does_not_take_a_later_tests_failure() {
+    let output = "^a...|a padriver: hello|ssed|b...|b FAILED|FAILED 1 of 2 tests.";
+    check("test_api", &["a", "b"], output, Exit::Code(1), "- -");
+    assert_eq!(check("test_api", WHOLE, output, Exit::Code(1), "fail").subtests(), ["a=not_run"]);
+    check("test_api", &["a"], "^a...|a FAdriver: hello|ILED|FAILED test.", Exit::Code(1), "fail");
+}
+
+#[test]
 fn a_hang_belongs_to_what_was_running() {
     check("test_api", &["a", "b", "c"], "^b...|b passed|a...", KILLED, "timeout pass -");
     check("test_api", &["a"], "^a...|a passed|$", KILLED, "pass +timeout");
@@ -94,6 +102,11 @@ fn passing_without_testing_is_no_pass() {
     conversion("ERROR: Unable to parse function name x|", "not_run");
     let output = "^sqrt_cr...|Not supported, skipping function.|sqrt_cr passed|$";
     check("test_bruteforce", &["sqrt_cr"], output, DONE, "skip");
+    let output = "^acos...|Skipping function #0|acos passed|acosh...|acosh passed|$";
+    let range = check("test_bruteforce 1 1", WHOLE, output, DONE, "pass");
+    assert_eq!(range.subtests(), ["acos=skip", "acosh=pass"]);
+    let output = "^depth...|Test not run because an extension is missing|depth passed|$";
+    assert_eq!(check("test_gl", WHOLE, output, DONE, "skip").subtests(), ["depth=skip"]);
 }
 
 #[test]
