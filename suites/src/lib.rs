@@ -10,7 +10,7 @@ mod program;
 mod reason;
 mod subtests;
 
-pub use adapter::*;
+pub use adapter::{Adapter, Batch, Captured, Event, Exit, Launch, Place, Reader, SuiteConfig};
 use farm_model::{ListRequest, SuiteError, TestList};
 
 type Open = fn(SuiteConfig) -> Result<Box<dyn Adapter>, SuiteError>;

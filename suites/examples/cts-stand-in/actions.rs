@@ -10,7 +10,7 @@ use std::process::Command;
 use std::time::Duration;
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Verdict {
+pub enum Outcome {
     #[default]
     Pass,
     Fail,
@@ -20,7 +20,7 @@ pub enum Verdict {
 /// What actions have left for the harness to do.
 #[derive(Default)]
 pub struct Plan {
-    pub verdict: Verdict,
+    pub outcome: Outcome,
     pub status: Option<i32>,
     pub device: Option<String>,
     pub usage: bool,
@@ -68,14 +68,14 @@ impl<'a> Process<'a> {
         let (out, plan, file) = (&mut self.out, &mut self.plan, self.script.file(rest));
         let or = |default| if rest.is_empty() { default } else { rest };
         match word {
-            "pass" => plan.verdict = Verdict::Pass,
+            "pass" => plan.outcome = Outcome::Pass,
             "fail" => {
                 writeln!(out, "ERROR: {}", or("the script says so"))?;
-                plan.verdict = Verdict::Fail;
+                plan.outcome = Outcome::Fail;
             }
             "skip" => {
                 writeln!(out, "{}", or("The script skips this"))?;
-                plan.verdict = Verdict::Skip;
+                plan.outcome = Outcome::Skip;
             }
             "crash" => crash(),
             "hang" => hang(),

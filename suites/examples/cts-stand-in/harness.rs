@@ -1,6 +1,6 @@
 //! The harness's side of the play: arguments, the choice of device, and the lines around tests.
 
-use crate::actions::{Process, Verdict, crash};
+use crate::actions::{Outcome, Process, crash};
 use crate::{Fallible, conditions};
 use opencl3::device::{self, Device};
 use std::collections::BTreeSet;
@@ -52,8 +52,8 @@ fn play(process: &mut Process, program: &str, arguments: Vec<String>) -> Fallibl
         return usage(process, program);
     }
     let tests: Vec<_> = process.script.tests().collect();
-    if process.plan.verdict != Verdict::Pass {
-        let skips = process.plan.verdict == Verdict::Skip;
+    if process.plan.outcome != Outcome::Pass {
+        let skips = process.plan.outcome == Outcome::Skip;
         let (word, count) = (if skips { "skipped" } else { "failed" }, tests.len());
         writeln!(process.out, "Test {word} while initialization")?;
         writeln!(process.out, "{} {count} of {count} tests.", word.to_uppercase())?;
@@ -67,9 +67,9 @@ fn play(process: &mut Process, program: &str, arguments: Vec<String>) -> Fallibl
     let (mut passed, mut failed) = (0, 0);
     for (name, actions) in selected.into_iter().map(|position| tests[position]) {
         match run_test(process, name, actions)? {
-            Verdict::Pass => passed += 1,
-            Verdict::Fail => failed += 1,
-            Verdict::Skip => {}
+            Outcome::Pass => passed += 1,
+            Outcome::Fail => failed += 1,
+            Outcome::Skip => {}
         }
         if process.plan.usage {
             return usage(process, program);
@@ -89,17 +89,17 @@ fn play(process: &mut Process, program: &str, arguments: Vec<String>) -> Fallibl
     Ok((failed > 0).into())
 }
 
-fn run_test(process: &mut Process, name: &str, actions: &str) -> Fallible<Verdict> {
+fn run_test(process: &mut Process, name: &str, actions: &str) -> Fallible<Outcome> {
     let _announcement = conditions::announce(process.script, name)?;
     writeln!(process.out, "{name}...")?;
     process.out.flush()?;
     process.perform(name, actions)?;
     process.finished_tests.push(name.to_owned());
-    let verdict = std::mem::take(&mut process.plan.verdict);
-    let result = match verdict {
-        Verdict::Pass => "passed",
-        Verdict::Fail => "FAILED",
-        Verdict::Skip => "test not supported",
+    let outcome = std::mem::take(&mut process.plan.outcome);
+    let result = match outcome {
+        Outcome::Pass => "passed",
+        Outcome::Fail => "FAILED",
+        Outcome::Skip => "test not supported",
     };
     writeln!(process.out, "{name} {result}")?;
     if process.plan.crash_on_release {
@@ -108,9 +108,9 @@ fn run_test(process: &mut Process, name: &str, actions: &str) -> Fallible<Verdic
     }
     if std::mem::take(&mut process.plan.finish_fails) {
         writeln!(process.out, "clFinish failed: CL_OUT_OF_RESOURCES")?;
-        return Ok(Verdict::Fail);
+        return Ok(Outcome::Fail);
     }
-    Ok(verdict)
+    Ok(outcome)
 }
 
 /// The positions of the tests that the words select.

@@ -8,6 +8,7 @@ mod listing;
 mod needs;
 mod offline;
 mod options;
+mod pinning;
 mod row_reader;
 mod running;
 mod split;
@@ -15,10 +16,10 @@ mod transcript;
 
 use crate::cache::Cache;
 use crate::digest::Digests;
-use crate::reason::{SHOW_IT_ALONE, quote};
+use crate::reason::quote;
 use crate::{Adapter, Batch, Launch, Place, Reader, SuiteConfig, program};
 use batch_reader::BatchReader;
-use farm_model::{Isolation, ListRequest, SuiteError, TestSpec};
+use farm_model::{DeviceInfo, Isolation, ListRequest, SuiteError, TestSpec};
 use folder::Folder;
 use invocation::Invocation;
 use list::Row;
@@ -70,43 +71,28 @@ impl Adapter for Cts {
         if !is_whole {
             check_cases(&row, batch.cases)?;
         }
-        let path = self.folder.program(&row)?;
-        check_pinning(&row, is_whole || batch.cases.contains(&"computeinfo"), place)?;
+        let (path, device) = (self.folder.program(&row)?, place.device);
+        pinning::check(&row, is_whole || batch.cases.contains(&"computeinfo"), place)?;
         offline::prepare(&mut row, path.parent().unwrap_or(&path), place)?;
-        let has_seed = row.arguments.iter().any(|word| word.starts_with("-s"));
-        if row.binary() == "contractions" && !has_seed && batch.cases != [VERBATIM] {
-            row.arguments.insert(0, format!("-s{}", batch.seed));
+        let may_add = batch.cases != [VERBATIM];
+        if may_add {
+            add_seed(&mut row, batch.seed);
         }
 
-        let device = place.device;
-        let mut index = device.index_in_type;
-        let reader: Box<dyn Reader> = if is_whole {
-            if index != device.index && row.ends_in_all() && listing::knows_type_all(&path, place)?
-            {
-                index = device.index;
-            }
+        let (reader, index): (Box<dyn Reader>, _) = if is_whole {
+            let index = pinning::index_for_whole_row(&row, &path, place)?;
             let names = self.listings.get(&self.listing_key(&path)?).unwrap_or_default();
-            Box::new(RowReader::new(&row, names, device))
+            (Box::new(RowReader::new(&row, names, device)), index)
         } else {
-            row.arguments.splice(..0, batch.cases.iter().map(|case| case.to_string()));
-            if batch.cases.last().is_some_and(|last| split::is_swallowed_last(last)) {
-                // The platform is the last thing that the harness strips off the end.
-                row.arguments.push(format!("pid{}", device.platform_index));
-            }
-            Box::new(BatchReader::new(row.binary(), batch.cases, device))
+            add_cases(&mut row, batch.cases, device);
+            (Box::new(BatchReader::new(row.binary(), batch.cases, device)), device.index_in_type)
         };
-
-        if batch.cases != [VERBATIM] && self.loses_first_argument(&row, &path, place)? {
+        if may_add && self.loses_first_argument(&row, &path, place)? {
             row.arguments.insert(0, row.file_name().to_owned());
         }
 
         let mut command = program::command(&path, row.arguments);
-        let device_type = format!("CL_DEVICE_TYPE_{}", device.device_type).to_ascii_uppercase();
-        command.environment.extend([
-            ("CL_PLATFORM_INDEX".into(), device.platform_index.to_string()),
-            ("CL_DEVICE_TYPE".into(), device_type),
-            ("CL_DEVICE_INDEX".into(), index.to_string()),
-        ]);
+        command.environment.extend(pinning::variables(device, index));
         Ok(Launch { command, reader })
     }
 }
@@ -212,16 +198,17 @@ fn check_cases(row: &Invocation, cases: &[&str]) -> Result<(), SuiteError> {
     )))
 }
 
-/// Refuses the binaries that would use another device without the header showing it.
-fn check_pinning(row: &Invocation, is_affected: bool, place: &Place) -> Result<(), SuiteError> {
-    let cause = match row.binary() {
-        "gl" | "gles" if place.has_namesake() => {
-            "takes the display's device, and two have this name"
-        }
-        "computeinfo" if is_affected && place.device.platform_index > 0 => {
-            "reads only the driver's first platform"
-        }
-        _ => return Ok(()),
-    };
-    Err(SuiteError::Lab(format!("{} {cause}; {SHOW_IT_ALONE}", row.file_name())))
+/// `contractions` would seed itself from the clock, and no failure could be reproduced.
+fn add_seed(row: &mut Invocation, seed: u32) {
+    if row.binary() == "contractions" && !row.arguments.iter().any(|word| word.starts_with("-s")) {
+        row.arguments.insert(0, format!("-s{seed}"));
+    }
+}
+
+fn add_cases(row: &mut Invocation, cases: &[&str], device: &DeviceInfo) {
+    row.arguments.splice(..0, cases.iter().map(|case| case.to_string()));
+    if cases.last().is_some_and(|last| split::is_swallowed_last(last)) {
+        // The platform is the last thing that the harness strips off the end.
+        row.arguments.push(format!("pid{}", device.platform_index));
+    }
 }
