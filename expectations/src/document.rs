@@ -94,6 +94,10 @@ impl Document {
         self.edited = true;
     }
 
+    pub fn is_edited(&self) -> bool {
+        self.edited
+    }
+
     /// What to write in place of the file, if it was edited.
     pub fn edited_text(&self) -> Result<Option<String>, Error> {
         if !self.edited {

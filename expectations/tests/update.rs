@@ -77,6 +77,24 @@ fn a_rows_line_stays_while_one_of_its_tests_has_not_run() {
 }
 
 #[test]
+fn a_pushed_driver_starts_from_the_installed_ones_baseline_and_never_falls_back_on_it() {
+    let pushed = |results| {
+        let mut matrix = run(results);
+        let stands_for = Some("a/b".into());
+        matrix.run.columns =
+            vec![Column { target: "pushed/b".into(), stands_for, ..Column::default() }];
+        matrix
+    };
+    let dir = folder("", "fixed,Fail\nlater,Crash\n");
+    fs::write(dir.path().join("a/b/flakes.txt"), "odd\n").unwrap();
+    update(&pushed(&[("fixed", 0, O::Pass), ("odd", 0, O::Fail)]), dir.path()).unwrap();
+    assert_eq!(read(&dir, "pushed/b/fails.txt"), "fixed,Pass\nlater,Crash\n");
+    update(&pushed(&[("fixed", 0, O::Pass), ("later", 0, O::Pass)]), dir.path()).unwrap();
+    assert_eq!(read(&dir, "pushed/b/fails.txt"), "fixed,Pass\nlater,Pass\n");
+    assert_eq!(read(&dir, "a/b/fails.txt"), "fixed,Fail\nlater,Crash\n");
+}
+
+#[test]
 fn a_file_that_an_update_would_damage_stops_it() {
     let matrix = run(&[("t", 0, O::Fail), ("t", 2, O::Pass)]);
     let dir = folder("", b"# caf\xe9\n");

@@ -1,0 +1,137 @@
+//! One target's files, edited in memory.
+
+use super::{decide, unmatched};
+use crate::baseline::{self, Entry};
+use crate::document::Document;
+use crate::layout::{self, FAILS, FLAKES};
+use crate::{Change, Error, TargetUpdate, patterns};
+use farm_model::{ExpectationSet, Expectations, Expected, Matrix, RunState, TestResult, Verdict};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+type Baseline = BTreeMap<String, Expected>;
+
+pub struct Target<'a> {
+    pub name: &'a str,
+    pub folder: PathBuf,
+    results: Vec<&'a TestResult>,
+    is_finished: bool,
+    expectations: Expectations,
+    shared: Baseline,
+    /// A pushed driver's baseline must never empty, or the installed one's would apply again.
+    keeps_every_line: bool,
+    fails: Document,
+    flakes: Document,
+}
+
+impl<'a> Target<'a> {
+    /// A pushed driver's first baseline starts as a copy of the installed one's, which it replaces.
+    pub fn open(
+        name: &'a str,
+        matrix: &'a Matrix,
+        sets: &[ExpectationSet],
+        directory: &Path,
+    ) -> Result<Self, Error> {
+        let folder = layout::folder(directory, name)?;
+        let columns = &matrix.run.columns;
+        let mut own_columns = columns.iter().filter(|column| column.target == name);
+        let original = own_columns.find_map(|column| column.stands_for.as_deref());
+        let installed = original.and_then(|original| set_of(sets, Some(original)));
+        let installed = installed.cloned().unwrap_or_default();
+        let keeps_every_line = !installed.baseline.is_empty();
+
+        let mut inherited = ExpectationSet { target: Some(name.into()), ..installed };
+        if !baseline_of(sets, Some(name)).is_empty() {
+            inherited.baseline.clear();
+        }
+        let mut fails = Document::read_or_empty(&folder.join(FAILS))?;
+        let copy =
+            inherited.baseline.iter().map(|(test, status)| baseline::line(test, *status, ','));
+        fails.append(&copy.collect::<Vec<_>>());
+
+        let expectations = Expectations::for_target(&[sets, &[inherited]].concat(), name)
+            .map_err(|error| Error::file(&folder, error.to_string()))?;
+        Ok(Self {
+            name,
+            results: matrix.results.iter().filter(|r| columns[r.column].target == name).collect(),
+            is_finished: matrix.run.state == RunState::Finished,
+            expectations,
+            shared: baseline_of(sets, None),
+            keeps_every_line,
+            fails,
+            flakes: Document::read_or_empty(&folder.join(FLAKES))?,
+            folder,
+        })
+    }
+
+    pub fn documents(&self) -> [&Document; 2] {
+        [&self.fails, &self.flakes]
+    }
+
+    pub fn edit(&mut self) -> Result<TargetUpdate, Error> {
+        let own = baseline::entries(&self.fails)?;
+        let mut changes = decide::test_changes(&self.results, &self.expectations);
+        if self.is_finished {
+            let is_own = |row: &str| own.contains_key(row);
+            changes.extend(decide::row_changes(&self.results, &self.expectations, is_own));
+        }
+        self.edit_baseline(&own, &changes);
+        let flaky = changes.iter().filter(|(_, change)| matches!(change, Change::Flake(_)));
+        self.flakes.append(&flaky.map(|(name, _)| patterns::exact(name)).collect::<Vec<_>>());
+
+        let edited = self.documents().into_iter().filter(|document| document.is_edited());
+        Ok(TargetUpdate {
+            target: self.name.into(),
+            written: edited.map(|document| document.path.clone()).collect(),
+            changes: changes.into_iter().map(|(name, change)| (name.into(), change)).collect(),
+            unmatched: unmatched(own.keys(), self.results.iter().copied()),
+            not_run: self.results.iter().filter(|r| r.verdict == Verdict::NotRun).count(),
+        })
+    }
+
+    fn edit_baseline(
+        &mut self,
+        own: &BTreeMap<String, (usize, Entry)>,
+        changes: &BTreeMap<&str, Change>,
+    ) {
+        let delimiter = own.values().next().map_or(',', |(_, entry)| entry.delimiter);
+        let groups: BTreeMap<&str, &str> =
+            self.results.iter().map(|r| (&*r.name, &*r.group)).collect();
+        let mut replacements: BTreeMap<usize, Vec<String>> = BTreeMap::new();
+        let mut appended = Vec::new();
+        for (&name, &change) in changes {
+            let wanted = match change {
+                Change::Added(to) | Change::Changed { to, .. } => to,
+                Change::Fixed(_) | Change::Row(_) => Expected::Pass,
+                Change::Flake(_) => continue,
+            };
+            let needs_line = self.keeps_every_line
+                || self.shared.get(name).copied().unwrap_or(Expected::Pass) != wanted;
+            if let Some((index, entry)) = own.get(name) {
+                let line = needs_line.then(|| entry.with_status(self.fails.line(*index), wanted));
+                replacements.entry(*index).or_default().extend(line);
+            } else if needs_line {
+                // A row's tests take its place, under whatever comment it had.
+                let row = groups
+                    .get(name)
+                    .filter(|row| matches!(changes.get(*row), Some(Change::Row(_))));
+                let place = match row.and_then(|row| own.get(*row)) {
+                    Some((index, _)) => replacements.entry(*index).or_default(),
+                    None => &mut appended,
+                };
+                place.push(baseline::line(name, wanted, delimiter));
+            }
+        }
+        replacements.iter().for_each(|(index, lines)| self.fails.replace(*index, lines));
+        self.fails.append(&appended);
+    }
+}
+
+/// `target` is none for the files that all targets share.
+fn set_of<'a>(sets: &'a [ExpectationSet], target: Option<&str>) -> Option<&'a ExpectationSet> {
+    sets.iter().find(|set| set.target.as_deref() == target)
+}
+
+pub fn baseline_of(sets: &[ExpectationSet], target: Option<&str>) -> Baseline {
+    set_of(sets, target).map(|set| set.baseline.clone()).unwrap_or_default()
+}
