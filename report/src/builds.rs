@@ -1,7 +1,7 @@
 //! `farm builds`: the pushed suites and drivers.
 
-use crate::terminal::{Cell, Page, Style, Table, Tone, sentence};
-use crate::wording::instant;
+use crate::terminal::{Cell, Style, Table, Tone, sentence};
+use crate::wording::{instant, minute};
 use farm_model::{Build, BuildRole, BuildStatus, ByteSize, Timestamp, short_digest};
 use serde_json::{Value, json};
 
@@ -9,7 +9,6 @@ pub fn list(builds: &[BuildStatus], style: Style) -> String {
     if builds.is_empty() {
         return sentence(style, "Nothing has been pushed; see `farm push`.");
     }
-    let minute = |time: Timestamp| instant(time).strftime("%F %R").to_string();
     let mut table =
         Table::new(&["name", "kind", "arch", "digest", "size", "pushed (UTC)", "state"]);
     for BuildStatus { build, used_by, expires_at } in builds {
@@ -30,9 +29,7 @@ pub fn list(builds: &[BuildStatus], style: Style) -> String {
             },
         ]);
     }
-    let mut page = Page::new(style);
-    page.table(&table);
-    page.finish()
+    table.render(style)
 }
 
 pub fn list_json(builds: &[BuildStatus]) -> Value {

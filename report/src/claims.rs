@@ -40,11 +40,8 @@ impl Claim<'_> {
     }
 
     fn status(&self) -> Status {
-        let shown = |status: &Status| self.tests(*status).next().is_some();
-        [Status::Contradicted, Status::Confirmed]
-            .into_iter()
-            .find(shown)
-            .unwrap_or(Status::Untested)
+        let shown = self.tests.iter().map(|test| Status::shown_by(Gist::of(test)));
+        shown.min().unwrap_or(Status::Untested)
     }
 }
 

@@ -1,7 +1,7 @@
 //! `farm history` and `farm flaky`: tests across runs.
 
 use crate::terminal::{Cell, Page, Style, Table, Tone, sentence};
-use crate::wording::{instant, ulp, weakened_mark, word};
+use crate::wording::{self, minute, ulp, weakened_mark, word};
 use farm_model::{Flakiness, HistoryEntry, Measurement, Tally, Verdict, text};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -22,7 +22,7 @@ pub fn history(test: &str, entries: &[HistoryEntry], style: Style) -> String {
     for ((suite, column), mut entries) in columns {
         entries.sort_by_key(|entry| Reverse(entry.run));
         let tally: Tally = entries.iter().map(|entry| entry.verdict).collect();
-        let title = format!("{test} ({suite}) on {column}: {}", crate::wording::tally(&tally));
+        let title = format!("{test} ({suite}) on {column}: {}", wording::tally(&tally));
         page.heading(Tone::Strong, &title);
         page.table(&table(&entries));
     }
@@ -48,7 +48,7 @@ fn table(entries: &[&HistoryEntry]) -> Table {
         });
         let mut row = vec![
             entry.run.to_string().into(),
-            instant(entry.submitted_at).strftime("%F %R").to_string().into(),
+            minute(entry.submitted_at).into(),
             Cell::new(entry.verdict.into(), result + weakened_mark(entry.weakened)),
             text::duration(entry.duration).into(),
             (entry.driver_version.clone() + if rebuilt { " (changed)" } else { "" }).into(),
@@ -78,7 +78,5 @@ pub fn flaky(ranking: &[Flakiness], style: Style) -> String {
             (&entry.target).into(),
         ]);
     }
-    let mut page = Page::new(style);
-    page.table(&table);
-    page.finish()
+    table.render(style)
 }

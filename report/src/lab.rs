@@ -1,7 +1,7 @@
 //! `farm devices`: the lab's agents and what they offer.
 
 use crate::terminal::{Cell, Page, Style, Table, Tone, sentence};
-use crate::wording::{count, instant};
+use crate::wording::{count, instant, minute};
 use farm_model::{AgentStatus, Device, HeldBuild};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -38,7 +38,7 @@ fn describe(page: &mut Page, agent: &AgentStatus) {
     let inventory = &agent.inventory;
     let mut facts = Vec::new();
     if !agent.online {
-        facts.push(format!("offline since {}", instant(agent.last_seen).strftime("%F %R UTC")));
+        facts.push(format!("offline since {} UTC", minute(agent.last_seen)));
     }
     let suites = inventory.suites.keys().cloned().collect::<Vec<_>>();
     let labels = inventory.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();

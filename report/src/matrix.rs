@@ -4,7 +4,7 @@ use crate::compare::Earlier;
 use crate::findings::sections;
 use crate::rows::{Row, label, rows};
 use crate::terminal::{Grid, Mark, Page, Style, Tone};
-use crate::wording::{self, BY_URGENCY, count, urgency, weakened_mark, word};
+use crate::wording::{self, count, foremost, is_fine, urgency, weakened_mark, word};
 use farm_model::text::shorten;
 use farm_model::{Conclusion, Matrix, Outcome, Run, Tally, TestResult, Verdict};
 use regex::Regex;
@@ -36,11 +36,9 @@ impl View<'_> {
     }
 
     fn shows(&self, row: Row, earlier: Option<&Earlier>) -> bool {
-        let is_fine =
-            |r: &TestResult| matches!(r.verdict, Verdict::Pass | Verdict::Warn | Verdict::Skip);
         let mut outcomes = row.0.iter().map(|r| r.outcome).filter(|o| *o != Outcome::NotRun);
         let first = outcomes.next();
-        (!self.failing || !row.0.iter().all(is_fine))
+        (!self.failing || !row.0.iter().all(|r| is_fine(r.verdict)))
             && (!self.differing || outcomes.any(|outcome| Some(outcome) != first))
             && earlier.is_none_or(|earlier| row.0.iter().any(|r| earlier.change(r).is_some()))
             && self.tests.as_ref().is_none_or(|pattern| pattern.is_match(&row.test().name))
@@ -114,6 +112,14 @@ struct Group {
 }
 
 impl Group {
+    fn merge(&mut self, other: &Self) {
+        for (column, tally) in &other.tallies {
+            self.tallies.entry(*column).or_default().merge(tally);
+        }
+        self.weakened |= other.weakened;
+        self.full |= other.full;
+    }
+
     fn urgency(&self) -> Option<usize> {
         self.tallies.values().flat_map(|tally| tally.0.keys()).map(|v| urgency(*v)).min()
     }
@@ -150,14 +156,7 @@ fn by_group(matrix: &Matrix) -> Grid<'_> {
     let mut rows: Vec<_> = groups.iter().map(row).collect();
     if !folded.is_empty() {
         let mut rest = Group::default();
-        for (_, group) in &folded {
-            group
-                .tallies
-                .iter()
-                .for_each(|(index, tally)| rest.tallies.entry(*index).or_default().merge(tally));
-            rest.weakened |= group.weakened;
-            rest.full |= group.full;
-        }
+        folded.iter().for_each(|(_, group)| rest.merge(group));
         rows.push(rest.row(format!("({} other groups)", folded.len()), columns.len()));
     }
     Grid { title: "group", columns, rows }
@@ -165,11 +164,7 @@ fn by_group(matrix: &Matrix) -> Grid<'_> {
 
 /// The most urgent verdict and its share: `2/120 FAIL`.
 fn summary(tally: &Tally) -> Option<Mark> {
-    let verdict = BY_URGENCY.into_iter().find(|verdict| tally.count(*verdict) > 0)?;
-    let (verdict, share) = match tally.failures() {
-        failures if failures > tally.count(verdict) => (Verdict::Fail, failures),
-        _ => (verdict, tally.count(verdict)),
-    };
+    let (verdict, share) = foremost(tally)?;
     let of = if share == tally.total() { String::new() } else { format!("/{}", tally.total()) };
     Some(Mark { text: format!("{share}{of} {}", word(verdict)), verdict })
 }
@@ -190,9 +185,7 @@ fn totals(page: &mut Page, matrix: &Matrix, numbered: bool) {
             page.line(0, Tone::Plain, &text);
         }
     }
-    let weakened = matrix.results.iter().filter(|result| result.weakened).count();
-    if weakened > 0 {
-        let text = format!("{} came from weakened (wimpy) tests.", count(weakened, "result"));
+    if let Some(text) = wording::weakened_results(matrix) {
         page.line(0, Tone::Faint, &text);
     }
 }

@@ -1,6 +1,6 @@
 //! `farm runs`: stored runs, without their results.
 
-use crate::terminal::{Cell, Page, Style, Table, Tone, sentence};
+use crate::terminal::{Cell, Style, Table, Tone, sentence};
 use crate::wording::{self, instant};
 use farm_model::{Conclusion, Run, RunState, Timestamp, Verdict, text};
 use serde_json::{Value, json};
@@ -24,9 +24,7 @@ pub fn runs(runs: &[Run], now: Timestamp, style: Style) -> String {
             state(run),
         ]);
     }
-    let mut page = Page::new(style);
-    page.table(&table);
-    page.finish()
+    table.render(style)
 }
 
 fn age(seconds: u64) -> String {

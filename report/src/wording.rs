@@ -1,11 +1,9 @@
 //! The phrases that every report shares.
 
-use farm_model::{Conclusion, Run, RunState, Tally, Timestamp, Verdict, text};
-
-pub const WEAKENED: &str = " [weakened]";
+use farm_model::{Conclusion, Matrix, Run, RunState, Tally, Timestamp, Verdict, text};
 
 /// Verdicts, the one that most needs attention first.
-pub const BY_URGENCY: [Verdict; 11] = {
+pub(crate) const BY_URGENCY: [Verdict; 11] = {
     use Verdict::*;
     [
         Crash,
@@ -27,6 +25,21 @@ pub fn urgency(verdict: Verdict) -> usize {
     BY_URGENCY.iter().take_while(|other| **other != verdict).count()
 }
 
+/// What stands for a whole tally where there is room for one count. Failures of several kinds count
+/// as one.
+pub(crate) fn foremost(tally: &Tally) -> Option<(Verdict, u64)> {
+    let verdict = BY_URGENCY.into_iter().find(|verdict| tally.count(*verdict) > 0)?;
+    Some(match tally.failures() {
+        failures if failures > tally.count(verdict) => (Verdict::Fail, failures),
+        _ => (verdict, tally.count(verdict)),
+    })
+}
+
+/// Pass, warn or skip, as expected.
+pub(crate) fn is_fine(verdict: Verdict) -> bool {
+    matches!(verdict, Verdict::Pass | Verdict::Warn | Verdict::Skip)
+}
+
 /// In capitals if it changes the exit status, so that it stands out without colour.
 pub fn word(verdict: Verdict) -> &'static str {
     match verdict {
@@ -46,7 +59,14 @@ pub fn is_flake(verdict: Verdict) -> bool {
 }
 
 pub fn weakened_mark(weakened: bool) -> &'static str {
-    if weakened { WEAKENED } else { "" }
+    if weakened { " [weakened]" } else { "" }
+}
+
+/// `2 results came from weakened (wimpy) tests.`, if any did.
+pub(crate) fn weakened_results(matrix: &Matrix) -> Option<String> {
+    let weakened = matrix.results.iter().filter(|result| result.weakened).count();
+    (weakened > 0)
+        .then(|| format!("{} came from weakened (wimpy) tests.", count(weakened, "result")))
 }
 
 /// `118 pass, 2 FAIL`.
@@ -60,6 +80,11 @@ pub fn tally(tally: &Tally) -> String {
 pub fn count(count: impl ToString, noun: &str) -> String {
     let count = count.to_string();
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+/// `1 fix`, `2 fixes`.
+pub(crate) fn fixes(count: u64) -> String {
+    format!("{count} {}", if count == 1 { "fix" } else { "fixes" })
 }
 
 /// `a, b, c and 4 more`.
@@ -108,6 +133,11 @@ pub fn title(run: &Run) -> String {
 /// Prints as RFC 3339, in UTC.
 pub fn instant(time: Timestamp) -> jiff::Timestamp {
     jiff::Timestamp::from_microsecond(time.0).unwrap_or_default()
+}
+
+/// `2026-12-26 02:00`, in UTC.
+pub(crate) fn minute(time: Timestamp) -> String {
+    instant(time).strftime("%F %R").to_string()
 }
 
 /// An error in ULP, short even when the result was nowhere near.

@@ -21,9 +21,9 @@ pub fn results(lines: &[&TestResult], out: &mut dyn Write) -> io::Result<()> {
 }
 
 pub fn failures(lines: &[&TestResult], out: &mut dyn Write) -> io::Result<()> {
-    let failed =
+    let mut failed =
         lines.iter().filter(|line| line.verdict.is_unexpected() || line.verdict == Verdict::NotRun);
-    failed.into_iter().try_for_each(|line| writeln!(out, "{}", entry(line)))
+    failed.try_for_each(|line| writeln!(out, "{}", entry(line)))
 }
 
 /// Names are raw, as deqp-runner's are, unless one would break its line.

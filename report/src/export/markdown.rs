@@ -17,9 +17,8 @@ pub fn write(matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
     let run = &matrix.run;
     writeln!(out, "### {}\n\n{}", wording::conclusion(run), code(&wording::title(run)))?;
     totals(run, out)?;
-    let weakened = matrix.results.iter().filter(|result| result.weakened).count();
-    if weakened > 0 {
-        writeln!(out, "\n{} came from weakened (wimpy) tests.", count(weakened, "result"))?;
+    if let Some(text) = wording::weakened_results(matrix) {
+        writeln!(out, "\n{text}")?;
     }
     for section in sections(run, &matrix.results.iter().collect::<Vec<_>>()) {
         writeln!(out, "\n#### {} ({})\n", section.title, section.results)?;

@@ -1,6 +1,6 @@
 //! Verdicts and tallies as glyphs, words and bars. Colour only repeats what those say.
 
-use crate::wording::BY_URGENCY;
+use crate::wording::{self, BY_URGENCY};
 use farm_model::{Tally, Verdict};
 use std::fmt;
 
@@ -39,7 +39,7 @@ impl VerdictMarks for Verdict {
     }
 
     fn is_fine(&self) -> bool {
-        matches!(self, Self::Pass | Self::Warn | Self::Skip)
+        wording::is_fine(*self)
     }
 }
 
@@ -57,8 +57,7 @@ const LEAST_WIDTH: f64 = 2.0;
 pub trait TallyMarks {
     /// The most urgent first.
     fn shares(&self) -> Vec<Share>;
-    /// What stands for the whole tally where there is room for one count. Failures of several
-    /// kinds count as one.
+    /// What stands for the whole tally where there is room for one count.
     fn foremost(&self) -> Option<(Verdict, u64)>;
     /// `2 fail, 118 pass`.
     fn in_words(&self) -> String;
@@ -79,11 +78,7 @@ impl TallyMarks for Tally {
     }
 
     fn foremost(&self) -> Option<(Verdict, u64)> {
-        let verdict = BY_URGENCY.into_iter().find(|verdict| self.count(*verdict) > 0)?;
-        Some(match self.failures() {
-            failures if failures > self.count(verdict) => (Verdict::Fail, failures),
-            _ => (verdict, self.count(verdict)),
-        })
+        wording::foremost(self)
     }
 
     fn in_words(&self) -> String {
@@ -104,7 +99,7 @@ pub trait Quantity: fmt::Display {
 
     /// `1 test`, `12,345 tests`.
     fn of(&self, noun: &str) -> String {
-        crate::wording::count(self.grouped(), noun)
+        wording::count(self.grouped(), noun)
     }
 }
 

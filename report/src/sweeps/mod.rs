@@ -10,7 +10,7 @@ pub use json::{firing_json, pins_json, sweep_json};
 pub use last_known::LastKnown;
 pub use terminal::{applied, firing, list, next_time, pins, show};
 
-use crate::wording::count;
+use crate::wording::{count, fixes};
 use farm_model::{ChangedTest, Comparison, Firing, FiringState, TargetChanges};
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 
@@ -59,8 +59,7 @@ fn counts(targets: &[TargetChanges]) -> Vec<String> {
     let counts = [
         total(|target| target.regressions).map(|n| count(n, "regression")),
         total(|target| target.new_failures).map(|n| count(n, "new failure")),
-        total(|target| target.fixes)
-            .map(|n| format!("{n} {}", if n == 1 { "fix" } else { "fixes" })),
+        total(|target| target.fixes).map(fixes),
         total(|target| target.not_run).map(|n| format!("{n} not run")),
     ];
     counts.into_iter().flatten().collect()

@@ -29,12 +29,6 @@ fn result(firing: &Firing) -> Cell {
     Cell::new(tone, summary(firing))
 }
 
-fn table(table: &Table, style: Style) -> String {
-    let mut page = Page::new(style);
-    page.table(table);
-    page.finish()
-}
-
 pub fn list(sweeps: &[SweepStatus], style: Style) -> String {
     if sweeps.is_empty() {
         return sentence(style, "There is no sweep yet; add one with `farm sweep add`.");
@@ -49,7 +43,7 @@ pub fn list(sweeps: &[SweepStatus], style: Style) -> String {
             firings.first().map_or("has not fired yet".into(), result),
         ]);
     }
-    table(&rows, style)
+    rows.render(style)
 }
 
 pub fn applied(sweeps: &[AppliedSweep], style: Style) -> String {
@@ -58,7 +52,7 @@ pub fn applied(sweeps: &[AppliedSweep], style: Style) -> String {
         let next = if *edit == SweepEdit::Removed { String::new() } else { next_time(sweep) };
         rows.row([(&sweep.spec.name).into(), edit.as_str().into(), next.into()]);
     }
-    table(&rows, style)
+    rows.render(style)
 }
 
 pub fn show(SweepStatus { sweep, firings }: &SweepStatus, style: Style) -> String {
@@ -181,5 +175,5 @@ pub fn pins(pins: &[Pin], style: Style) -> String {
             (&pin.note).into(),
         ]);
     }
-    table(&rows, style)
+    rows.render(style)
 }

@@ -1,6 +1,6 @@
 //! Tables without rules, in which the widest columns wrap until all fit. Nothing is cut off.
 
-use super::{Page, Tone};
+use super::{Page, Style, Tone};
 use comfy_table::{ColumnConstraint, Width, presets};
 use farm_model::text::printable;
 
@@ -54,6 +54,13 @@ impl Table {
 
     pub fn row(&mut self, cells: impl Into<Vec<Cell>>) {
         self.rows.push(cells.into());
+    }
+
+    /// A page of this table alone.
+    pub fn render(&self, style: Style) -> String {
+        let mut page = Page::new(style);
+        page.table(self);
+        page.finish()
     }
 
     /// Each column's width and the space after it.
