@@ -12,10 +12,10 @@ mod unpacked;
 mod vault;
 
 pub use digest::Digest;
-pub use manifest::{Entry, MOST_ENTRIES, Manifest, check_variable};
+pub use manifest::{Entry, Manifest, check_variable};
 pub use piece::{PIECE_BYTES, Piece, pieces_of};
 pub use scan::{Scan, scan};
-pub use unpacked::Unpacked;
+pub use unpacked::{Unpacked, Watch};
 pub use vault::{Receiver, Vault};
 
 use std::io;

@@ -5,7 +5,7 @@ use farm_model::BuildRole;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-pub const MOST_ENTRIES: usize = 100_000;
+pub(crate) const MOST_ENTRIES: usize = 100_000;
 pub(crate) const MOST_BYTES: usize = 32 << 20;
 const PATH_BYTES: usize = 1024;
 const NAME_BYTES: usize = 255;

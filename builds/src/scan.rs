@@ -1,8 +1,8 @@
 //! Makes a manifest of a folder.
 
-use crate::manifest::{stays_inside, too_many_entries};
+use crate::manifest::{MOST_ENTRIES, stays_inside, too_many_entries};
 use crate::vault::listing;
-use crate::{Digest, Entry, Error, MOST_ENTRIES, Manifest, Result, arch, at};
+use crate::{Digest, Entry, Error, Manifest, Result, arch, at};
 use farm_model::{ANY_ARCH, BuildRole};
 use std::collections::BTreeMap;
 use std::fs;

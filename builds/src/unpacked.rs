@@ -14,17 +14,35 @@ const FOLDER_ACCESS: u32 = 0o700;
 
 /// Changes whenever a file is written, replaced or given another mode.
 #[derive(Clone, Copy, PartialEq)]
-struct Stamp(u64, u64, i64, i64);
+struct Stamp {
+    inode: u64,
+    size: u64,
+    changed: (i64, i64),
+}
 
 fn stamp(path: &Path) -> Option<Stamp> {
     let file = path.symlink_metadata().ok()?;
-    Some(Stamp(file.ino(), file.size(), file.ctime(), file.ctime_nsec()))
+    Some(Stamp { inode: file.ino(), size: file.size(), changed: (file.ctime(), file.ctime_nsec()) })
+}
+
+/// Which files to look at for a change.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Watch {
+    /// Programs and libraries.
+    Code,
+    All,
+}
+
+/// A file or link as it was restored.
+struct Restored {
+    name: String,
+    stamp: Option<Stamp>,
+    is_code: bool,
 }
 
 pub struct Unpacked {
     root: PathBuf,
-    /// Of each file and link, with whether it is a program or a library.
-    stamps: Vec<(String, Option<Stamp>, bool)>,
+    files: Vec<Restored>,
 }
 
 impl Unpacked {
@@ -33,7 +51,7 @@ impl Unpacked {
     pub fn restore(root: &Path, manifest: &Manifest, vault: &Vault) -> Result<Self> {
         fs::create_dir_all(root).map_err(at(root))?;
         prune(root, root, manifest)?;
-        let mut stamps = Vec::new();
+        let mut files = Vec::new();
         // Links come last: where names ignore case, one could otherwise be taken for a folder.
         let (links, others): (Vec<_>, Vec<_>) =
             manifest.entries.iter().partition(|(_, entry)| matches!(entry, Entry::Link { .. }));
@@ -58,9 +76,10 @@ impl Unpacked {
                     false
                 }
             };
-            stamps.push((name.clone(), stamp(&path), is_program || is_library(name)));
+            let is_code = is_program || is_library(name);
+            files.push(Restored { name: name.clone(), stamp: stamp(&path), is_code });
         }
-        Ok(Self { root: root.into(), stamps })
+        Ok(Self { root: root.into(), files })
     }
 
     pub fn root(&self) -> &Path {
@@ -69,15 +88,15 @@ impl Unpacked {
 
     /// The folders that hold shared libraries.
     pub fn library_folders(&self) -> BTreeSet<PathBuf> {
-        let libraries = self.stamps.iter().filter(|(name, ..)| is_library(name));
-        libraries.filter_map(|(name, ..)| Some(self.root.join(name).parent()?.into())).collect()
+        let libraries = self.files.iter().filter(|file| is_library(&file.name));
+        libraries.filter_map(|file| Some(self.root.join(&file.name).parent()?.into())).collect()
     }
 
     /// A file of the build that has changed or gone since it was restored. New files do not count.
-    pub fn changed(&self, only_code: bool) -> Option<&str> {
-        let mut watched = self.stamps.iter().filter(|(.., is_code)| *is_code || !only_code);
-        let changed = watched.find(|(name, old, _)| stamp(&self.root.join(name)) != *old);
-        changed.map(|(name, ..)| name.as_str())
+    pub fn changed(&self, watch: Watch) -> Option<&str> {
+        let mut watched = self.files.iter().filter(|file| file.is_code || watch == Watch::All);
+        let changed = watched.find(|file| stamp(&self.root.join(&file.name)) != file.stamp);
+        changed.map(|file| file.name.as_str())
     }
 
     /// Removes a folder, whatever modes tests have left in it.

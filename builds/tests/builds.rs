@@ -1,10 +1,11 @@
 //! Manifests, vaults and working copies, on real folders.
 
 use farm_builds::{
-    Digest, Entry, Error, Manifest, PIECE_BYTES, Piece, Unpacked, Vault, pieces_of, scan,
+    Digest, Entry, Error, Manifest, PIECE_BYTES, Piece, Unpacked, Vault, Watch, pieces_of, scan,
 };
 use farm_model::BuildRole;
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
@@ -52,6 +53,8 @@ fn a_manifest_cannot_reach_outside_its_folder() {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
     #[test]
     fn whatever_is_accepted_leads_nowhere_else(
         links in prop::collection::btree_map("(d/|d/d/|a/|\\.\\./)?[ab]", "/?(\\.\\./){0,3}((a|b|d|\\.|\\.\\.)/){0,2}(a|b|d|\\.\\.)", 1..3),
@@ -147,13 +150,13 @@ fn restoring_undoes_all_that_tests_can_do() {
     let read = |folder| scan(folder, suite(), |_| false, |_| ()).unwrap().manifest;
     let manifest = read(&source);
     let copy = Unpacked::restore(&root, &manifest, &vault).unwrap();
-    assert_eq!((read(&root), copy.changed(false)), (manifest.clone(), None));
+    assert_eq!((read(&root), copy.changed(Watch::All)), (manifest.clone(), None));
 
     fs::remove_dir_all(root.join("data")).unwrap();
     symlink(&outside, root.join("data")).unwrap();
     fs::create_dir_all(root.join("made/locked")).unwrap();
     fs::set_permissions(root.join("made"), PermissionsExt::from_mode(0o0)).unwrap();
-    assert_eq!((copy.changed(true), copy.changed(false)), (None, Some("data/input")));
+    assert_eq!((copy.changed(Watch::Code), copy.changed(Watch::All)), (None, Some("data/input")));
     fs::write(root.join("bin/program"), "edoc").unwrap();
     Unpacked::restore(&root, &manifest, &vault).unwrap();
     assert_eq!((read(&root), fs::read_dir(&outside).unwrap().count()), (manifest, 0));

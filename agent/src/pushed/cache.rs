@@ -42,9 +42,9 @@ impl Cache {
             .and_then(|()| File::open(&folder)?.set_modified(SystemTime::now()));
         mark_used.map_err(|error| Error::Io(folder.clone(), error))?;
         // How well a file compresses is known only once it is here.
-        let lacking = manifest.contents().into_iter();
+        let contents = manifest.contents().into_iter();
         let lacking =
-            lacking.filter_map(|(file, size)| Some(size.saturating_sub(self.vault.lacks(file)?)));
+            contents.filter_map(|(file, size)| Some(size.saturating_sub(self.vault.lacks(file)?)));
         let unpacked = manifest.bytes().saturating_sub(size_of(&folder.join("files")));
         let need = lacking.fold(unpacked, u64::saturating_add);
         if need == 0 {

@@ -1,6 +1,6 @@
 //! A build as tests see it, and whether it is still whole.
 
-use farm_builds::Unpacked;
+use farm_builds::{Unpacked, Watch};
 use farm_model::{BuildRole, ListRequest, SuiteError, TestSpec};
 use farm_suites::{Adapter, Batch, Launch, Place};
 use std::path::PathBuf;
@@ -25,11 +25,11 @@ impl WorkingCopy {
 
     /// Looks at all of a driver's files, and at a suite's code: tests may rewrite their data.
     pub fn inspect(&self) {
-        self.note_change(!self.role.is_driver());
+        self.note_change(if self.role.is_driver() { Watch::All } else { Watch::Code });
     }
 
-    fn note_change(&self, only_code: bool) {
-        if let Some(file) = self.files.changed(only_code) {
+    fn note_change(&self, watch: Watch) {
+        if let Some(file) = self.files.changed(watch) {
             self.damage.get_or_init(|| file.into());
         }
     }
@@ -55,7 +55,7 @@ impl Adapter for PushedSuite {
         let mut whole = crate::lock(&self.whole);
         if *whole != now {
             // A test may only have written a file that looks like an input.
-            self.copy.note_change(false);
+            self.copy.note_change(Watch::All);
             *whole = now;
         }
         match self.copy.damage() {

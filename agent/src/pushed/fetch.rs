@@ -17,16 +17,17 @@ const TRIES: u32 = 5;
 const PAUSE: Duration = Duration::from_millis(250);
 
 enum Setback {
-    /// Damage, or a broken link.
-    Passing(String),
-    Lasting(String),
+    /// Damage, or a broken link: worth another try at once.
+    Brief(String),
+    /// Someone must first make room, or push the build again.
+    Standing(String),
 }
 
 impl From<Error> for Setback {
     fn from(error: Error) -> Self {
         match error {
-            Error::Refused(_) | Error::Io(..) => Self::Lasting(error.to_string()),
-            _ => Self::Passing(error.to_string()),
+            Error::Refused(_) | Error::Io(..) => Self::Standing(error.to_string()),
+            _ => Self::Brief(error.to_string()),
         }
     }
 }
@@ -34,8 +35,8 @@ impl From<Error> for Setback {
 impl From<Status> for Setback {
     fn from(status: Status) -> Self {
         match status.code() {
-            Code::NotFound => Self::Lasting(describe(&status)),
-            _ => Self::Passing(format!("the download broke off: {}", describe(&status))),
+            Code::NotFound => Self::Standing(describe(&status)),
+            _ => Self::Brief(format!("the download broke off: {}", describe(&status))),
         }
     }
 }
@@ -76,12 +77,12 @@ impl Fetch<'_> {
             let cause = match self.obtain(cache).await {
                 Ok(copy) => return Ok(Some(copy)),
                 Err(_) if !self.core.stock.is_pending(self.id) => return Ok(None),
-                Err(Setback::Lasting(cause)) => return Err(Fault::new(cause, true)),
-                Err(Setback::Passing(cause)) => cause,
+                Err(Setback::Standing(cause)) => return Err(Fault::passing(cause)),
+                Err(Setback::Brief(cause)) => cause,
             };
             fruitless = if self.files > before { 1 } else { fruitless + 1 };
             if fruitless == TRIES {
-                return Err(Fault::new(format!("it cannot be fetched: {cause}"), true));
+                return Err(Fault::passing(format!("it cannot be fetched: {cause}")));
             }
             tracing::warn!("fetching {} again: {cause}", self.id);
             tokio::time::sleep(PAUSE * fruitless * fruitless).await;
@@ -126,17 +127,17 @@ impl Fetch<'_> {
         if files.is_empty() {
             return Ok(());
         }
-        let connection = Connection::new(&self.coordinator.borrow()).map_err(Setback::Lasting)?;
+        let connection = Connection::new(&self.coordinator.borrow()).map_err(Setback::Standing)?;
         let request = v1::FetchFilesRequest { files, verify: self.in_doubt };
         let mut pieces = connection.builds().fetch_files(request).await?.into_inner();
         let mut receiver = vault.receiver(most_bytes);
         while let Some(v1::Piece { digest, offset, data, last }) = pieces.message().await? {
-            let garbled = |_| Setback::Passing("the download is garbled".into());
+            let garbled = |_| Setback::Brief("the download is garbled".into());
             let piece = Piece { digest: digest.parse().map_err(garbled)?, offset, data, last };
             self.checking(|| receiver.take(&piece))?;
             self.files += u64::from(last);
             if !self.core.stock.is_pending(self.id) {
-                return Err(Setback::Lasting("it is no longer wanted".into()));
+                return Err(Setback::Standing("it is no longer wanted".into()));
             }
         }
         Ok(())

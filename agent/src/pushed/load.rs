@@ -41,7 +41,7 @@ pub(super) fn load(core: &Core, id: &BuildId, copy: Arc<WorkingCopy>) -> Result<
     // Without this machine's path, those with the same fault say the same.
     let root = copy.files.root().to_string_lossy().into_owned();
     let fault = |cause: String| {
-        Fault::new(text::shorten(&cause.replace(&root, BUILD_FOLDER), CAUSE_CHARACTERS), false)
+        Fault::lasting(text::shorten(&cause.replace(&root, BUILD_FOLDER), CAUSE_CHARACTERS))
     };
     loaded.map(|(suite, devices)| Loaded { copy, suite, devices }).map_err(fault)
 }
@@ -102,18 +102,7 @@ fn devices(core: &Core, id: &BuildId, driver: Driver) -> Result<Vec<Arc<LocalDev
         let known = known.or_else(|| shared_hardware(&id.to_string(), info, earlier()));
         // By its place, so that two builds of a driver share a GPU that has no other identity.
         let hardware = known.unwrap_or(format!("{}/{}", info.platform_name, info.index));
-        let (slots, first_slot) =
-            match others.iter().find(|other| other.device.hardware == hardware) {
-                Some(neighbour) => (neighbour.device.slots, neighbour.first_slot),
-                None => {
-                    let mut all_hardware: BTreeSet<_> =
-                        earlier().map(|device| device.hardware.clone()).collect();
-                    all_hardware.insert(hardware.clone());
-                    let taken =
-                        others.iter().map(|other| other.first_slot + other.device.slots).max();
-                    (core.surveyor().slots_for(&hardware, &all_hardware), taken.unwrap_or(0))
-                }
-            };
+        let (slots, first_slot) = slots_on(&hardware, &others, core);
         let device = Device {
             id: DeviceId::new(&core.name, &id.to_string(), number),
             driver: id.name.clone(),
@@ -133,6 +122,17 @@ fn devices(core: &Core, id: &BuildId, driver: Driver) -> Result<Vec<Arc<LocalDev
         others.extend(devices.last().cloned());
     }
     Ok(devices)
+}
+
+/// How many slots the hardware has, and the number of its first. Its devices share them.
+fn slots_on(hardware: &str, others: &[Arc<LocalDevice>], core: &Core) -> (u32, u32) {
+    if let Some(neighbour) = others.iter().find(|other| other.device.hardware == hardware) {
+        return (neighbour.device.slots, neighbour.first_slot);
+    }
+    let known = others.iter().map(|other| other.device.hardware.clone());
+    let all_hardware: BTreeSet<_> = known.chain([hardware.to_owned()]).collect();
+    let taken = others.iter().map(|other| other.first_slot + other.device.slots).max();
+    (core.surveyor().slots_for(hardware, &all_hardware), taken.unwrap_or(0))
 }
 
 /// The same hardware under an installed driver of the same platform. Another platform's

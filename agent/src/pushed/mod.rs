@@ -50,13 +50,17 @@ enum State {
 struct Fault {
     cause: String,
     since: Instant,
-    /// It may pass by itself.
-    retry: bool,
+    may_pass: bool,
 }
 
 impl Fault {
-    fn new(cause: impl ToString, retry: bool) -> Self {
-        Self { cause: cause.to_string(), since: Instant::now(), retry }
+    /// The build is tried again after a pause.
+    fn passing(cause: impl ToString) -> Self {
+        Self { may_pass: true, ..Self::lasting(cause) }
+    }
+
+    fn lasting(cause: impl ToString) -> Self {
+        Self { cause: cause.to_string(), since: Instant::now(), may_pass: false }
     }
 }
 
@@ -67,6 +71,21 @@ impl Item {
 
     fn fault(&self) -> Option<&Fault> {
         if let State::Faulty(fault) = &self.state { Some(fault) } else { None }
+    }
+
+    fn review(&mut self, id: &BuildId) {
+        if let Some(file) = self.loaded().and_then(|loaded| loaded.copy.damage()) {
+            tracing::warn!("{id} is damaged here: {file} has changed");
+            self.state = match self.repairs < MOST_REPAIRS {
+                true => State::Pending,
+                false => {
+                    State::Faulty(Fault::lasting(format!("something there keeps changing {file}")))
+                }
+            };
+            self.repairs += 1;
+        } else if self.fault().is_some_and(|f| f.may_pass && f.since.elapsed() > RETRY_PAUSE) {
+            self.state = State::Pending;
+        }
     }
 }
 
@@ -123,12 +142,13 @@ impl Core {
         let mut old_faults = 0;
         items.retain(|id, item| {
             item.wanted = builds.contains(id);
-            let is_superseded = builds.iter().any(|other| other.name == id.name);
+            // A fault is forgotten once its name is asked for again, which gives it a fresh try.
+            let is_asked_for = builds.iter().any(|other| other.name == id.name);
             match item.fault() {
                 None => item.wanted,
                 Some(_) => {
                     old_faults += 1;
-                    !is_superseded && old_faults <= MOST_OLD_FAULTS
+                    !is_asked_for && old_faults <= MOST_OLD_FAULTS
                 }
             }
         });
@@ -149,26 +169,7 @@ impl Core {
         items.retain(|_, item| {
             item.wanted || item.fault().is_some_and(|f| f.since.elapsed() < FAULT_MEMORY)
         });
-        for (id, item) in items.iter_mut().filter(|(_, item)| item.wanted) {
-            if let Some(file) =
-                item.loaded().and_then(|loaded| loaded.copy.damage()).map(str::to_owned)
-            {
-                tracing::warn!("{id} is damaged here: {file} has changed");
-                item.repairs += 1;
-                item.state = match item.repairs <= MOST_REPAIRS {
-                    true => State::Pending,
-                    false => State::Faulty(Fault::new(
-                        format!("something there keeps changing {file}"),
-                        false,
-                    )),
-                };
-            } else if item
-                .fault()
-                .is_some_and(|fault| fault.retry && fault.since.elapsed() > RETRY_PAUSE)
-            {
-                item.state = State::Pending;
-            }
-        }
+        items.iter_mut().filter(|(_, item)| item.wanted).for_each(|(id, item)| item.review(id));
         self.stock.changed.notify_one();
     }
 

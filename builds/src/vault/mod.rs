@@ -112,11 +112,9 @@ impl Vault {
         let mut bytes = Vec::new();
         self.copy(digest, |content| {
             // Enough for parsing to refuse it.
-            bytes.extend_from_slice(if bytes.len() <= manifest::MOST_BYTES {
-                content
-            } else {
-                &[]
-            });
+            if bytes.len() <= manifest::MOST_BYTES {
+                bytes.extend_from_slice(content);
+            }
             Ok(())
         })?;
         Manifest::parse(&bytes)
