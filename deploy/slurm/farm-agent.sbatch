@@ -23,11 +23,17 @@ if ((gpus == 0)); then
     export CUDA_VISIBLE_DEVICES='' ROCR_VISIBLE_DEVICES=''
 fi
 
-# The agent counts the cores that it may run on. Where Slurm does not confine a job, that is all.
+# The agent counts the cores that it may run on. Where Slurm does not confine a job, those are all
+# of the node's, so it is told its share, unless the arguments do that.
 declare -a jobs=()
 if (($(env -u OMP_NUM_THREADS nproc) > SLURM_CPUS_ON_NODE)) && [[ " $*" != *\ @(-j|--jobs)* ]]; then
-    share=$((gpus == 0 ? SLURM_CPUS_ON_NODE : SLURM_CPUS_ON_NODE / gpus))
-    jobs=(--jobs $((share < 1 ? 1 : gpus > 0 && share > 4 ? 4 : share)))
+    slots=$SLURM_CPUS_ON_NODE
+    if ((gpus > 0)); then
+        # The GPUs share the cores, and more than four processes make a GPU no faster.
+        slots=$((slots / gpus))
+        slots=$((slots < 1 ? 1 : slots > 4 ? 4 : slots))
+    fi
+    jobs=(--jobs "$slots")
 fi
 
 "${FARM:-farm}" agent --name "${SLURMD_NODENAME%%.*}-$SLURM_JOB_ID" --state "$state" \
