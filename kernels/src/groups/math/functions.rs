@@ -41,6 +41,8 @@ pub struct Function {
     pub unprescribed: fn(At) -> bool,
     /// The reference may be off by one more ULP of double than rounding explains.
     pub approximate: bool,
+    /// In the embedded profile, a float result of zero may always be positive.
+    pub basic_operation: bool,
 }
 
 macro_rules! function {
@@ -59,6 +61,7 @@ macro_rules! function {
             lax_edges: false,
             unprescribed: |_| false,
             approximate: false,
+            basic_operation: false,
         }
     };
 }
@@ -75,6 +78,10 @@ impl Function {
     const fn approximate(self) -> Self {
         Self { approximate: true, ..self }
     }
+
+    const fn basic_operation(self) -> Self {
+        Self { basic_operation: true, ..self }
+    }
 }
 
 /// The same limit for float in both profiles and for double.
@@ -87,9 +94,9 @@ const EXP_LOG: Limits = [3.0, 4.0, 3.0, 2.0, 3.0];
 #[rustfmt::skip]
 pub const FAMILIES: &[(&str, &[Function])] = &[
     ("arithmetic", &[
-        function!(add, "x + y", EXACT, |a| a.x + a.y),
-        function!(subtract, "x - y", EXACT, |a| a.x - a.y),
-        function!(multiply, "x * y", EXACT, |a| a.x * a.y),
+        function!(add, "x + y", EXACT, |a| a.x + a.y).basic_operation(),
+        function!(subtract, "x - y", EXACT, |a| a.x - a.y).basic_operation(),
+        function!(multiply, "x * y", EXACT, |a| a.x * a.y).basic_operation(),
         function!(divide, "x / y", [2.5, 3.0, 0.0, 1.0, 1.0], |a| a.x / a.y),
         function!(reciprocal, "(T)1 / x", [2.5, 3.0, 0.0, 1.0, 1.0], |a| 1.0 / a.x),
         function!(fma, "fma(x, y, z)", EXACT, |a| fused(a)),

@@ -45,7 +45,8 @@ impl Judge {
         for x in choices(at.x) {
             for y in choices(at.y) {
                 for z in choices(at.z) {
-                    let flushed = [x, y, z] != [at.x, at.y, at.z];
+                    let flushed =
+                        [x, y, z].map(f64::to_bits) != [at.x, at.y, at.z].map(f64::to_bits);
                     let other = self.against(function, At { x, y, z, ..at }, actual, flushed)?;
                     // So may a result, if any that is close enough is subnormal.
                     let margin = self.limit(function) * self.float.ulp(0.0);
@@ -84,7 +85,11 @@ impl Judge {
         let prescribed = edge && expected.abs() == 1.0 || (edge || at.x == 1.0) && expected == 0.0;
         let lax = function.lax_edges || flushed || (function.unprescribed)(at);
         let allowed = if limit == 0.0 || prescribed && !lax {
-            let same_sign = lax || actual.is_sign_negative() == nearest.is_sign_negative();
+            let may_be_positive =
+                function.basic_operation && self.embedded && self.float == Float::Single;
+            let same_sign = lax
+                || actual.is_sign_negative() == nearest.is_sign_negative()
+                || may_be_positive && actual.is_sign_positive();
             actual == nearest && same_sign || actual.is_nan() && nearest.is_nan()
         } else if self.float == Float::Double {
             // The reference is itself a double, and its error must not be held against the device.
@@ -117,10 +122,13 @@ mod tests {
 
     const FULL: u64 = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
 
-    fn allowed(name: &str, config: u64, [x, y]: [f32; 2], actual: f32) -> bool {
+    fn allowed(name: &str, config: u64, operands: [f32; 2], actual: f32) -> bool {
+        allowed_by(Judge { float: Float::Single, config, embedded: false }, name, operands, actual)
+    }
+
+    fn allowed_by(judge: Judge, name: &str, [x, y]: [f32; 2], actual: f32) -> bool {
         let mut functions = FAMILIES.iter().flat_map(|(_, functions)| *functions);
         let function = functions.find(|function| function.name == name).unwrap();
-        let judge = Judge { float: Float::Single, config, embedded: false };
         let at = At { x: x.into(), y: y.into(), z: 0.0, float: Float::Single };
         judge.judge(function, at, actual.into()).unwrap().allowed
     }
@@ -146,6 +154,23 @@ mod tests {
         assert!(allowed("erfc", FULL, [0.0, 0.0], 1f32.next_down()));
         assert!(!allowed("erfc", FULL, [f32::INFINITY, 0.0], -0.0));
         assert!(allowed("fmax", FULL, [0.0, -0.0], -0.0));
+    }
+
+    #[test]
+    fn an_embedded_devices_basic_operations_may_give_a_positive_zero() {
+        assert!(!allowed("multiply", FULL, [-0.0, 2.0], 0.0));
+        for config in [FULL, CL_FP_INF_NAN] {
+            let embedded = Judge { float: Float::Single, config, embedded: true };
+            assert!(allowed_by(embedded, "multiply", [-0.0, 2.0], 0.0));
+            assert!(allowed_by(embedded, "add", [-0.0, -0.0], 0.0));
+            assert!(!allowed_by(embedded, "multiply", [0.0, 2.0], -0.0));
+            assert!(!allowed_by(embedded, "sin", [-0.0, 0.0], 0.0));
+        }
+    }
+
+    #[test]
+    fn a_nan_is_no_flushed_operand() {
+        assert!(!allowed("sin", FULL & !CL_FP_DENORM, [-0.0, f32::NAN], 0.0));
     }
 
     #[test]
