@@ -24,10 +24,13 @@ impl Calls {
     /// # Safety
     /// `tag` must come from [`Self::tag`].
     pub unsafe extern "C" fn on_object(object: *mut c_void, tag: *mut c_void) {
-        Self::on_event(object, 0, tag);
+        // SAFETY: the tag is the caller's.
+        unsafe { Self::on_event(object, 0, tag) }
     }
 
-    pub extern "C" fn on_event(_: cl_event, status: i32, tag: *mut c_void) {
+    /// # Safety
+    /// `tag` must come from [`Self::tag`].
+    pub unsafe extern "C" fn on_event(_: cl_event, status: i32, tag: *mut c_void) {
         // SAFETY: the driver hands back what `tag` returned, which lives for ever.
         let Tag(calls, label) = unsafe { &*tag.cast::<Tag>() };
         calls.0.lock().expect("no holder panics").push((*label, status));

@@ -88,7 +88,7 @@ impl Queue {
         origin: [usize; 3],
         region: [usize; 3],
     ) -> Result<Vec<P>> {
-        let mut pixels = vec![P::zeroed(); region.iter().product()];
+        let mut pixels = unwritten::<P>(region.iter().product());
         let host = pixels.as_mut_ptr().cast();
         enqueue!(clEnqueueReadImage(
             self.raw(),

@@ -58,9 +58,7 @@ impl Queue {
     }
 
     pub fn read<T: Pod>(&self, buffer: &Memory, offset: usize, length: usize) -> Result<Vec<T>> {
-        // Not zeros, which a read that did nothing could pass for.
-        let mut content = vec![T::zeroed(); length];
-        bytemuck::cast_slice_mut::<T, u8>(&mut content).fill(0xc7);
+        let mut content = unwritten::<T>(length);
         enqueue!(clEnqueueReadBuffer(
             self.raw(),
             buffer.raw(),

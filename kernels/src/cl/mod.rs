@@ -81,6 +81,14 @@ use std::ffi::c_void;
 /// No error code has this value, so it shows a status that the driver never stored.
 pub const UNWRITTEN: i32 = 0x7777;
 
+/// Room for the driver to store into. Not zeros, which are a right answer too often: `CL_COMPLETE`,
+/// `CL_BUILD_SUCCESS`, NULL.
+fn unwritten<T: bytemuck::Pod>(count: usize) -> Vec<T> {
+    let mut room = vec![T::zeroed(); count];
+    bytemuck::cast_slice_mut::<T, u8>(&mut room).fill(0xc7);
+    room
+}
+
 pub fn table() -> Result<&'static cl3::OpenClRuntime> {
     cl3::load_library().as_ref().map_err(|error| {
         Stop::NotRun(format!(

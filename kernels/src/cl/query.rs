@@ -1,5 +1,6 @@
 //! Reads the answer to any `clGet…Info` call.
 
+use super::unwritten;
 use crate::check::Result;
 use bytemuck::Pod;
 use std::ffi::c_void;
@@ -31,23 +32,36 @@ impl<'a> Query<'a> {
 
     /// Handles and pointers are read as `usize`.
     pub fn value<T: Pod>(&self) -> Result<T> {
-        let mut value = [T::zeroed()];
-        self.fill(&mut value)?;
-        Ok(value[0])
+        Ok(self.stored(1)?[0])
     }
 
     pub fn list<T: Pod>(&self) -> Result<Vec<T>> {
+        match self.length::<T>()? {
+            0 => Ok(Vec::new()),
+            length => self.stored(length),
+        }
+    }
+
+    fn stored<T: Pod>(&self, length: usize) -> Result<Vec<T>> {
+        let mut answer = unwritten::<T>(length);
+        let size = self.fill(&mut answer)?;
+        let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut answer);
+        ensure!(*bytes != unwritten::<u8>(bytes.len()), "a query succeeded but stored no answer");
+        // An answer of too narrow a type is for the tests of sizes to report, not for all that ask.
+        if (1..bytes.len()).contains(&size) {
+            bytes[size..].fill(0);
+        }
+        Ok(answer)
+    }
+
+    fn length<T>(&self) -> Result<usize> {
         let size = self.size()?;
         let element = size_of::<T>();
         ensure!(
             size.is_multiple_of(element) && size < 1 << 30,
             "a list of {element}-byte elements is said to take {size} bytes"
         );
-        let mut list = vec![T::zeroed(); size / element];
-        if size > 0 {
-            self.fill(&mut list)?;
-        }
-        Ok(list)
+        Ok(size / element)
     }
 
     /// An unsigned integer of either width.
@@ -59,8 +73,13 @@ impl<'a> Query<'a> {
         }
     }
 
+    /// Forgives a missing terminator, so that it does not change a device's name.
     pub fn text(&self) -> Result<String> {
-        Ok(text_of(&self.list()?))
+        let mut bytes = vec![0; self.length::<u8>()?];
+        if !bytes.is_empty() {
+            self.fill(&mut bytes)?;
+        }
+        Ok(text_of(&bytes))
     }
 
     /// Reads a list of `cl_name_version`.
