@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub fn install(table: &mut cl_icd_dispatch) {
     table.clGetDeviceInfo = Some(device_info);
     table.clGetCommandQueueInfo = Some(queue_info);
+    table.clGetEventInfo = Some(event_info);
     table.clGetEventProfilingInfo = Some(profiling_info);
     table.clCreateBuffer = Some(create_buffer);
 }
@@ -44,16 +45,19 @@ unsafe extern "C" fn device_info(
     out: *mut c_void,
     size_out: *mut usize,
 ) -> i32 {
-    let added = value("advertise")
-        .or(chosen("gl_sharing").then_some("cl_khr_gl_sharing"))
-        .or(chosen("sub_groups").then_some("cl_khr_subgroups"));
+    let added = [
+        value("advertise"),
+        chosen("gl_sharing").then_some("cl_khr_gl_sharing"),
+        chosen("sub_groups").then_some("cl_khr_subgroups cl_khr_subgroup_rotate"),
+    ];
+    let added = added.into_iter().flatten().collect::<Vec<_>>().join(" ");
     // SAFETY: the arguments are the caller's, or room of the size that is named.
     unsafe {
-        match (name, added) {
-            (CL_DEVICE_LOCAL_MEM_SIZE, _) if chosen("low_limit") => {
+        match name {
+            CL_DEVICE_LOCAL_MEM_SIZE if chosen("low_limit") => {
                 answer(&[512u64], size, out, size_out)
             }
-            (CL_DEVICE_EXTENSIONS, Some(added)) => {
+            CL_DEVICE_EXTENSIONS if !added.is_empty() => {
                 let mut text = vec![0u8; 1 << 16];
                 next!(clGetDeviceInfo(
                     device,
@@ -84,6 +88,20 @@ unsafe extern "C" fn queue_info(
             return answer(&[0usize], size, out, size_out);
         }
         next!(clGetCommandQueueInfo(queue, name, size, out, size_out))
+    }
+}
+
+unsafe extern "C" fn event_info(
+    event: cl_event,
+    name: u32,
+    size: usize,
+    out: *mut c_void,
+    size_out: *mut usize,
+) -> i32 {
+    let muted = name == CL_EVENT_COMMAND_EXECUTION_STATUS && chosen("mute_status");
+    // SAFETY: the arguments are the caller's, and `out` may be null.
+    unsafe {
+        next!(clGetEventInfo(event, name, size, if muted { null_mut() } else { out }, size_out))
     }
 }
 

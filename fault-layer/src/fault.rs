@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 pub const VARIABLE: &str = "FAULT_LAYER";
 
-const KNOWN: [&str; 30] = [
+const KNOWN: &[&str] = &[
     "advertise",
     "corrupt",
     "crash",
@@ -17,6 +17,7 @@ const KNOWN: [&str; 30] = [
     "gl_foreign_device",
     "gl_no_current_device",
     "gl_no_function",
+    "gl_on_other_device",
     "gl_sharing",
     "gl_wrong_size",
     "hang",
@@ -26,6 +27,7 @@ const KNOWN: [&str; 30] = [
     "lazy",
     "low_limit",
     "mute_printf",
+    "mute_status",
     "racy_atomics",
     "reverse_time",
     "sick",
@@ -33,6 +35,7 @@ const KNOWN: [&str; 30] = [
     "sub_group_inclusive_scan",
     "sub_group_wrong_count",
     "sub_groups",
+    "sub_groups_partial",
     "ulp",
     "wrong_device",
     "wrong_error",

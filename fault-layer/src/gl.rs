@@ -116,6 +116,15 @@ unsafe extern "C" fn function_address(
     }
 }
 
+fn second_device(platform: cl_platform_id) -> usize {
+    let mut devices = [null_mut(); 2];
+    // SAFETY: the loader checks the platform, and there is room for two devices.
+    unsafe {
+        next!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, devices.as_mut_ptr(), null_mut()))
+    };
+    devices[1] as usize
+}
+
 unsafe extern "C" fn gl_context_info(
     properties: *const isize,
     name: u32,
@@ -125,14 +134,16 @@ unsafe extern "C" fn gl_context_info(
 ) -> i32 {
     // SAFETY: the list is the caller's.
     let given = unsafe { pairs(properties) };
-    if property(&given, CL_CONTEXT_PLATFORM).is_none() {
-        return CL_INVALID_PLATFORM;
-    } else if !is_real(&given) {
+    let Some(platform) = property(&given, CL_CONTEXT_PLATFORM) else { return CL_INVALID_PLATFORM };
+    if !is_real(&given) {
         return CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR;
     }
     let device = SHARED.lock().expect("no holder panics").2;
     let devices = match name {
         CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR if chosen("gl_no_current_device") => vec![],
+        CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR if chosen("gl_on_other_device") => {
+            vec![second_device(platform as cl_platform_id)]
+        }
         CL_DEVICES_FOR_GL_CONTEXT_KHR if chosen("gl_foreign_device") => vec![device, device + 8],
         CL_DEVICES_FOR_GL_CONTEXT_KHR if chosen("gl_wrong_size") && out.is_null() => {
             vec![device; 2]

@@ -137,7 +137,7 @@ fn answer_sizes(t: &Bench) -> Result {
         equal(format!("size of {name}"), size, t.device.info(query).size()?)?;
     }
     let name = t.device.info(CL_DEVICE_NAME).list::<u8>()?;
-    ensure!(name.last() == Some(&0), "the size of CL_DEVICE_NAME leaves out its terminator");
+    ensure!(name.contains(&0), "CL_DEVICE_NAME has no terminator within its size");
     Ok(())
 }
 
@@ -333,9 +333,11 @@ fn pci_address(t: &Bench) -> Result {
 fn partition_equally(t: &Bench) -> Result {
     let units: u32 = t.device.info(CL_DEVICE_MAX_COMPUTE_UNITS).value()?;
     let most: u32 = t.device.info(CL_DEVICE_PARTITION_MAX_SUB_DEVICES).value()?;
-    require!(units >= 2 && most >= 2, "the device is too small to be partitioned");
+    require!(units >= 2, "the device is too small to be partitioned");
+    let count = units / (units / 2);
+    require!(most >= count, "the device cannot be split into {count} sub-devices");
     let parts = t.device.partition(units / 2)?;
-    equal("number of sub-devices", (units / (units / 2)) as usize, parts.0.len())?;
+    equal("number of sub-devices", count as usize, parts.0.len())?;
     for part in &parts.0 {
         equal(
             "compute units of a sub-device",

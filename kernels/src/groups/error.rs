@@ -42,14 +42,16 @@ pub fn tests() -> Vec<Test> {
 fn unknown_query(t: &Bench) -> Result {
     let (buffer, event) = (t.output::<u32>(1)?, t.queue.marker(&[])?);
     let queries = [
-        t.device.platform_info(UNKNOWN),
-        t.device.info(UNKNOWN),
-        t.context.info(UNKNOWN),
-        t.queue.info(UNKNOWN),
-        buffer.info(UNKNOWN),
-        event.info(UNKNOWN),
+        ("platform", t.device.platform_info(UNKNOWN)),
+        ("device", t.device.info(UNKNOWN)),
+        ("context", t.context.info(UNKNOWN)),
+        ("queue", t.queue.info(UNKNOWN)),
+        ("buffer", buffer.info(UNKNOWN)),
+        ("event", event.info(UNKNOWN)),
     ];
-    queries.iter().try_for_each(|query| refused("an unknown query", query.size(), CL_INVALID_VALUE))
+    queries.iter().try_for_each(|(object, query)| {
+        refused(&format!("an unknown {object} query"), query.size(), CL_INVALID_VALUE)
+    })
 }
 
 fn answer_does_not_fit(t: &Bench) -> Result {

@@ -9,7 +9,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 const TABLE: &[[&str; 4]] = &[
     ["integers", "%d %i %u %x %X %o", "-seven, seven, seven, 6 * seven, 6 * seven, 2 * seven", "-7 7 7 2a 2A 16"],
     ["flags_and_widths", "%5d|%-5d|%05d|%+d|%#x|%.3d", "seven, seven, seven, seven, seven, seven", "    7|7    |00007|+7|0x7|007"],
-    ["floats", "%f %.2f %e %g", "seven / 2.0f, seven / 4.0f, seven * 128.0f, seven / 8.0f", "3.500000 1.75 8.960000e+02 0.875"],
+    ["floats", "%f %.2f %e %g", "seven * 0.5f, seven * 0.25f, seven * 128.0f, seven * 0.125f", "3.500000 1.75 8.960000e+02 0.875"],
     ["characters_and_strings", "%c %s %5s %.2s 100%%", "'A' + seven, \"text\", \"ab\", \"xyz\"", "H text    ab xy 100%"],
     ["integer_vector", "%v4hld", "(int4)(1, 2, 3, seven)", "1,2,3,7"],
     ["byte_vector", "%v2hhx", "(uchar2)(255, seven)", "ff,7"],

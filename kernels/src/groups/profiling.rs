@@ -64,8 +64,7 @@ fn same_when_asked_twice(t: &Bench) -> Result {
 
 /// Checks a device's interval against two of the host's, one inside it and one around it. Load on
 /// the machine widens the bounds, and so cannot fail the test.
-fn between(t: &Bench, nanoseconds: i128, inner: Duration, outer: Duration) -> Result {
-    let resolution: usize = t.device.info(CL_DEVICE_PROFILING_TIMER_RESOLUTION).value()?;
+fn between(nanoseconds: i128, resolution: u64, inner: Duration, outer: Duration) -> Result {
     let slack = 2e-3 + 2.0 * resolution as f64 / 1e9;
     let seconds = nanoseconds as f64 / 1e9;
     ensure!(
@@ -73,6 +72,10 @@ fn between(t: &Bench, nanoseconds: i128, inner: Duration, outer: Duration) -> Re
         "the device counted {nanoseconds} ns while the host counted {inner:.1?} to {outer:.1?}"
     );
     Ok(())
+}
+
+fn device_resolution(t: &Bench) -> Result<u64> {
+    t.device.info(CL_DEVICE_PROFILING_TIMER_RESOLUTION).number()
 }
 
 const INTERVAL: Duration = Duration::from_millis(100);
@@ -89,7 +92,7 @@ fn in_step_with_host(t: &Bench) -> Result {
     let end = t.queue.marker(&[])?;
     end.wait()?;
     let outer = outer.elapsed();
-    between(t, elapsed(start.raw(), end.raw())?, inner, outer)
+    between(elapsed(start.raw(), end.raw())?, device_resolution(t)?, inner, outer)
 }
 
 fn in_order(event: &Event) -> Result {
@@ -175,7 +178,10 @@ fn host_timer(t: &Bench) -> Result {
     let mut host_end = 0;
     call!(clGetHostTimer(t.device.id, &mut host_end))?;
     let outer = outer.elapsed();
-    let step = |start, end| between(t, i128::from(end) - i128::from(start), INTERVAL, outer);
-    within("device timer", step(device_start, device_end))?;
-    within("host timer", step(host_start, host_end))
+    let step = |start, end, resolution| {
+        between(i128::from(end) - i128::from(start), resolution, INTERVAL, outer)
+    };
+    within("device timer", step(device_start, device_end, device_resolution(t)?))?;
+    let host_resolution = t.device.platform_info(CL_PLATFORM_HOST_TIMER_RESOLUTION).value()?;
+    within("host timer", step(host_start, host_end, host_resolution))
 }

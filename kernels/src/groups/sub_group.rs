@@ -35,7 +35,11 @@ const TABLE: &[(&str, Option<&str>, &str, Reference)] = &[
     ("clustered_reduce", Some("cl_khr_subgroup_clustered_reduce"),
         "get_max_sub_group_size() > 1 ? sub_group_clustered_reduce_add(x, 2) : x",
         |s, lane| sum(s.chunks(2).nth(lane / 2).expect("the lane exists"))),
-    ("rotate", Some("cl_khr_subgroup_rotate"), "sub_group_rotate(x, 1)", |s, lane| s[(lane + 1) % s.len()]),
+    // Rotation wraps at the largest size, so the last lane of a smaller sub-group gets no value.
+    ("rotate", Some("cl_khr_subgroup_rotate"),
+        "select(sub_group_rotate(x, 1), sub_group_broadcast(x, 0), \
+            (uint)(lane == size - 1 && size < get_max_sub_group_size()))",
+        |s, lane| s[(lane + 1) % s.len()]),
     ("narrow_types", Some("cl_khr_subgroup_extended_types"), "sub_group_reduce_add((uchar)x)",
         |s, _| sum(s) & 0xff),
 ];
@@ -73,7 +77,7 @@ fn kernel(t: &Bench, expression: &str) -> Result<(Kernel, usize)> {
         Source::section(include_str!("sub_group.cl"), "expression").define("VALUE", expression);
     let source = if t.has(NAMES[0]) { source.enable(NAMES[0]) } else { source };
     let kernel = t.kernel(&source.modern())?;
-    // A power of two has whole sub-groups, of no more lanes than a ballot has bits.
+    // A power of two has whole sub-groups, or else only one; no more lanes than a ballot has bits.
     let size = 1 << t.group_size(&kernel)?.min(64).ilog2();
     Ok((kernel, size))
 }

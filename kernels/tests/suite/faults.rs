@@ -1,6 +1,6 @@
 //! Each fault of the layer is caught by the tests that are meant for it.
 
-use crate::driver::{Driver, errors, messages};
+use crate::driver::{Driver, errors, messages, readings};
 use farm_kernels::{Message, catalogue};
 use farm_model::{Measurement, Outcome};
 use std::io::{BufRead, BufReader};
@@ -34,6 +34,7 @@ const ON_POCL: &[Case] = &[
     ("", "low_limit", &["device@memory_limits"], "CL_DEVICE_LOCAL_MEM_SIZE is 512"),
     ("", "wrong_device", &["context@queue_info"], "CL_QUEUE_DEVICE"),
     ("", "ignore_wait_list", &["event@user_event_holds_back", "event@out_of_order_barrier"], "before the user event"),
+    ("", "mute_status", &["event@finish_completes_all", "event@wait_for_several"], "stored no answer"),
     ("", "drop_callback", &["event@callback_on_completion"], "callbacks"),
     ("", "racy_atomics", &["atomic@increment_returns_old_value"], "values that the word held"),
     ("", "mute_printf", &["printf@integers"], "no line starts with"),
@@ -100,6 +101,25 @@ fn every_group_has_a_fault_that_it_catches() {
     for test in catalogue() {
         assert!(covered(test.group), "no fault is aimed at {}", test.group);
     }
+}
+
+#[test]
+fn what_a_partial_sub_group_leaves_undefined_is_not_checked() {
+    for faults in ["sub_groups", "sub_groups,sub_groups_partial"] {
+        let reading =
+            &Driver::rusticl().with_faults(faults).run(&["sub_group@rotate"])["sub_group@rotate"];
+        assert_eq!(reading.outcome, Outcome::Pass, "{faults}: {reading:?}");
+    }
+}
+
+#[test]
+fn sharing_with_a_context_on_another_device_is_no_failure() {
+    let mut command = Driver::pocl().with_faults("gl_sharing,gl_on_other_device").command("run");
+    let output =
+        command.arg("gl@current_device").env("POCL_DEVICES", "pthread pthread").output().unwrap();
+    let reading = &readings(&output)["gl@current_device"];
+    assert_eq!(reading.outcome, Outcome::Skip, "{reading:?}");
+    assert!(reading.reason.as_ref().unwrap().contains("another of the platform's devices"));
 }
 
 #[test]

@@ -124,7 +124,14 @@ fn sizes_agree(t: &Bench) -> Result {
 }
 
 fn current_device(t: &Bench) -> Result {
-    equal("the current device", vec![t.device.id as usize], Shared::new(t)?.current()?)
+    let current = Shared::new(t)?.current()?;
+    // A device may share with a context that runs on another, as a CPU does with its GPU's.
+    let peers = Device::list(t.device.platform, CL_DEVICE_TYPE_ALL)?;
+    require!(
+        !peers.iter().any(|peer| *peer != t.device && current == [peer.id as usize]),
+        "the OpenGL contexts here run on another of the platform's devices"
+    );
+    equal("the current device", vec![t.device.id as usize], current)
 }
 
 fn unknown_query(t: &Bench) -> Result {

@@ -123,6 +123,11 @@ fn plane_of_buffer(t: &Bench) -> Result {
 }
 
 fn read_write(t: &Bench) -> Result {
+    if t.is_embedded() {
+        // That profile requires no format of such images.
+        let formats = t.context.image_formats(CL_MEM_KERNEL_READ_AND_WRITE, PLANE.kind)?;
+        require!(formats.contains(&WORDS), "no kernel may both read and write 32-bit RGBA");
+    }
     let kernel = t.kernel(&section("read_write").modern())?;
     let (image, pixels) = random_image(t, CL_MEM_READ_WRITE, PLANE)?;
     kernel.set(0, &image)?;
