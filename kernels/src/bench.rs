@@ -2,10 +2,11 @@
 //! what it measures.
 
 use crate::check::{Result, Stop, elements};
-use crate::cl::*;
+use crate::cl::{Argument, Context, Device, Kernel, Memory, Program, Queue, Range, Version};
 use crate::source::Source;
 use bytemuck::Pod;
 use farm_model::{DeviceInfo, Measurement, Reading, Subtest};
+use opencl_sys::*;
 use std::cell::RefCell;
 use std::time::Instant;
 
@@ -95,8 +96,13 @@ impl<'a> Bench<'a> {
         elements(expected, &self.queue.read(buffer, 0, expected.len())?)
     }
 
-    pub fn unbuilt(&self, source: &Source) -> Result<Program> {
+    pub fn require_compiler(&self) -> Result {
         require!(self.has(crate::feature::COMPILER), "the device has no compiler");
+        Ok(())
+    }
+
+    pub fn unbuilt(&self, source: &Source) -> Result<Program> {
+        self.require_compiler()?;
         Program::from_source(&self.context, &source.text)
     }
 

@@ -1,7 +1,8 @@
 //! The names of the API's optional features, and the queries that advertise them.
 
-use crate::cl::*;
+use crate::cl::Device;
 use farm_model::DeviceInfo;
+use opencl_sys::*;
 use std::collections::BTreeSet;
 
 pub const COMPILER: &str = "compiler";

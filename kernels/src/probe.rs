@@ -1,13 +1,15 @@
 //! Asks one driver which devices it has, and what they advertise.
 
 use crate::check;
-use crate::cl::*;
+use crate::cl::{Device, platforms};
 use farm_model::{DeviceInfo, DeviceType};
+use opencl_sys::*;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::ptr::null;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Probe {

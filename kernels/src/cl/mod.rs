@@ -68,15 +68,15 @@ pub use device::{Device, Version, platforms};
 pub use event::{Gate, PATIENCE, WaitList, eventually};
 pub use image::{Format, Shape};
 pub use object::{Context, Event, Kernel, Memory, Program, Queue, Sampler};
-pub use opencl_sys::*;
 pub use program::{Argument, Local};
 pub use query::Query;
 pub use queue::Range;
-pub use std::ptr::{null, null_mut};
 pub use svm::Svm;
 
 use crate::check::{Result, Stop};
+use opencl_sys::*;
 use std::ffi::c_void;
+use std::ptr::{null, null_mut};
 
 /// No error code has this value, so it shows a status that the driver never stored.
 pub const UNWRITTEN: i32 = 0x7777;

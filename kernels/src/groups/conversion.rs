@@ -6,7 +6,7 @@ use crate::numeric::Float::{self, Double, Half, Single};
 use crate::numeric::{Integer, Rounding, Row, SAMPLES, compare};
 use std::convert::identity;
 
-const SHORT: Integer = Integer { bits: 16, signed: false };
+const USHORT: Integer = Integer { bits: 16, signed: false };
 
 pub fn tests() -> Vec<Test> {
     tests![
@@ -219,7 +219,7 @@ fn store_half(t: &Bench, from: Float) -> Result {
     let statement = |mode: &str| format!("vstore_half{mode}(x, 0, (global half *)to)");
     let mut rows = narrowing(t, from, Half, storage_config(t), statement)?;
     for row in &mut rows {
-        row.output = SHORT.into();
+        row.output = USHORT.into();
         row.expected
             .iter_mut()
             .for_each(|bits| *bits = bits.filter(|&bits| !Half.decode(bits).is_nan()));
@@ -240,7 +240,7 @@ fn load_half(t: &Bench) -> Result {
         .step_by(8)
         .map(|bits| [bits + bits / 1024 % 8; 3])
         .chain([[0x7c00; 3], [0xfc00; 3]]);
-    let row = Row::new(SHORT, Single, "vload_half(0, (global const half *)from)", every.collect());
+    let row = Row::new(USHORT, Single, "vload_half(0, (global const half *)from)", every.collect());
     let row = row.expecting(|[x, ..]| {
         let x = Half.decode(x);
         representable(Half, storage_config(t), x).then(|| Single.encode(x))

@@ -57,6 +57,11 @@ impl Counter {
     }
 }
 
+/// Checks a built program that is `source` in another form.
+pub fn steps(t: &Bench, program: &Program) -> Result {
+    Counter::with_kernel(t, program.kernel("test")?)?.works(t)
+}
+
 pub fn canary(t: &Bench) -> Result {
     if t.has(feature::COMPILER) {
         return Counter::new(t)?.works(t);

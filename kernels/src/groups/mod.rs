@@ -29,14 +29,23 @@ pub use counter::canary;
 
 use crate::catalogue::Test;
 
-/// What every group uses.
+/// What every group uses. OpenCL's own names, `CL_…` and `cl_…`, come from `opencl_sys`.
 mod prelude {
     pub use crate::bench::{Bench, SENTINEL};
     pub(crate) use crate::catalogue::Test;
-    pub use crate::check::*;
-    pub use crate::cl::*;
+    pub use crate::check::{
+        Result, Stop, advisory, elements, equal, refused, refused_preferably, refused_with_any,
+        within,
+    };
+    pub use crate::cl::{
+        Argument, Calls, Context, Device, Event, Format, Gate, Kernel, Local, Memory, PATIENCE,
+        Program, Query, Queue, Range, Sampler, Shape, Svm, UNWRITTEN, Version, WaitList, created,
+        eventually, status,
+    };
     pub(crate) use crate::feature;
     pub use crate::source::Source;
+    pub use opencl_sys::*;
+    pub use std::ptr::{null, null_mut};
     pub use std::time::Duration;
 }
 

@@ -1,6 +1,6 @@
 //! Programs that are given as SPIR-V.
 
-use super::counter::Counter;
+use super::counter;
 use super::prelude::*;
 use crate::feature::SPIRV;
 use crate::spirv::{Module, Parameter};
@@ -120,28 +120,28 @@ fn step_program(t: &Bench, step: Step) -> Result<Program> {
     program(t, &assemble(step, t.address_bits()?))
 }
 
-fn steps(t: &Bench, program: &Program) -> Result {
+fn builds_and_steps(t: &Bench, program: &Program) -> Result {
     t.build(program, "")?;
-    Counter::with_kernel(t, program.kernel("test")?)?.works(t)
+    counter::steps(t, program)
 }
 
 fn kernel_runs(t: &Bench) -> Result {
-    steps(t, &step_program(t, Step::Plain)?)
+    builds_and_steps(t, &step_program(t, Step::Plain)?)
 }
 
 fn control_flow(t: &Bench) -> Result {
-    steps(t, &step_program(t, Step::Loop)?)
+    builds_and_steps(t, &step_program(t, Step::Loop)?)
 }
 
 fn extended_instruction(t: &Bench) -> Result {
-    steps(t, &step_program(t, Step::MadHi)?)
+    builds_and_steps(t, &step_program(t, Step::MadHi)?)
 }
 
 fn specialization_constant(t: &Bench) -> Result {
     let program = step_program(t, Step::Specialized)?;
     let three = std::ptr::from_ref(&3u32).cast();
     call!(clSetProgramSpecializationConstant(program.raw(), SPECIALIZATION_ID, 4, three))?;
-    steps(t, &program)
+    builds_and_steps(t, &program)
 }
 
 fn module_read_back(t: &Bench) -> Result {
@@ -158,7 +158,7 @@ fn malformed_module(t: &Bench) -> Result {
 }
 
 fn extension_entry_point(t: &Bench) -> Result {
-    steps(t, &through_extension(t, &assemble(Step::Plain, t.address_bits()?))?)
+    builds_and_steps(t, &through_extension(t, &assemble(Step::Plain, t.address_bits()?))?)
 }
 
 #[cfg(test)]

@@ -3,8 +3,10 @@
 use super::Scalar;
 use crate::bench::Bench;
 use crate::check::Result;
-use crate::cl::*;
 use half::f16;
+use opencl_sys::{
+    CL_DEVICE_DOUBLE_FP_CONFIG, CL_DEVICE_HALF_FP_CONFIG, CL_DEVICE_SINGLE_FP_CONFIG,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Float {

@@ -1,6 +1,7 @@
 //! Images and samplers.
 
 mod host;
+mod kinds;
 mod sampling;
 
 use super::prelude::*;
@@ -14,7 +15,18 @@ type Pixel = [u32; 4];
 const PLANE: Shape = Shape { kind: CL_MEM_OBJECT_IMAGE2D, size: [13, 7, 1] };
 
 pub fn tests() -> Vec<Test> {
-    host::tests().into_iter().chain(sampling::tests()).collect()
+    [host::tests(), kinds::tests(), sampling::tests(), kinds::reads_and_writes()]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn section(name: &str) -> Source {
+    Source::section(include_str!("image.cl"), name)
+}
+
+fn over(shape: Shape) -> Range {
+    Range { global: shape.size.into(), ..Range::default() }
 }
 
 fn random_image(t: &Bench, flags: u64, shape: Shape) -> Result<(Memory, Vec<Pixel>)> {

@@ -1,33 +1,12 @@
-//! Images as kernels see them: each kind, the samplers' modes, and conversions of channels.
+//! The samplers' modes, and conversions of channels.
 
 use super::*;
 
-/// A kind of image: its name in tests and in OpenCL C, its shape, and a work-item's coordinates.
-#[derive(Clone, Copy)]
-struct Kind(&'static str, &'static str, Shape, &'static str);
-
-const FLAT: Kind = Kind("2d", "image2d_t", PLANE, "(int2)(X, Y)");
-const VOLUME: Kind =
-    Kind("3d", "image3d_t", shape(CL_MEM_OBJECT_IMAGE3D, [5, 4, 3]), "(int4)(X, Y, Z, 0)");
-const LAYERS: Kind =
-    Kind("2d_array", "image2d_array_t", shape(CL_MEM_OBJECT_IMAGE2D_ARRAY, [5, 4, 3]), VOLUME.3);
-const LINE: Kind = Kind("1d", "image1d_t", shape(CL_MEM_OBJECT_IMAGE1D, [37, 1, 1]), "X");
-const LINES: Kind =
-    Kind("1d_array", "image1d_array_t", shape(CL_MEM_OBJECT_IMAGE1D_ARRAY, [9, 4, 1]), FLAT.3);
-
 /// The image that samplers are tried on. Powers of two keep normalized coordinates exact.
-const GRID: Shape = shape(CL_MEM_OBJECT_IMAGE2D, [8, 4, 1]);
-
-const fn shape(kind: u32, size: [usize; 3]) -> Shape {
-    Shape { kind, size }
-}
+const GRID: Shape = Shape { size: [8, 4, 1], ..PLANE };
 
 pub fn tests() -> Vec<Test> {
-    let mut tests = tests![
-        view_of_buffer.claims(NAMES),
-        plane_of_buffer.needs(NAMES).claims(&["cl_khr_image2d_from_buffer"]),
-        read_write.needs(NAMES).claims(&["__opencl_c_read_write_images"]),
-        dimensions.claims(NAMES),
+    tests![
         clamp_to_edge.claims(NAMES),
         clamp_to_border.claims(NAMES),
         repeat.claims(NAMES),
@@ -36,113 +15,7 @@ pub fn tests() -> Vec<Test> {
         constant_sampler.claims(NAMES),
         channel_order.claims(NAMES),
         write_normalized.claims(NAMES),
-    ];
-    for kind in [LINE, LINES, FLAT, LAYERS, VOLUME] {
-        tests.push(Test::new(format!("read_{}", kind.0), move |t| read(t, kind)).claims(NAMES));
-        let write = Test::new(format!("write_{}", kind.0), move |t| write(t, kind));
-        tests.push(match kind.2.kind {
-            CL_MEM_OBJECT_IMAGE3D => {
-                write.needs(NAMES).claims(&["cl_khr_3d_image_writes", "__opencl_c_3d_image_writes"])
-            }
-            _ => write.claims(NAMES),
-        });
-    }
-    tests
-}
-
-fn section(name: &str) -> Source {
-    Source::section(include_str!("sampling.cl"), name)
-}
-
-fn over(shape: Shape) -> Range {
-    Range { global: shape.size.into(), ..Range::default() }
-}
-
-fn for_kind(name: &str, Kind(_, image, _, place): Kind) -> Source {
-    section(name).define("IMAGE", image).define("PLACE", place)
-}
-
-fn reads(t: &Bench, kind: Kind, image: &Memory, pixels: &[Pixel]) -> Result {
-    t.verify(&t.kernel(&for_kind("read", kind))?, &over(kind.2), &[image], pixels)
-}
-
-fn read(t: &Bench, kind: Kind) -> Result {
-    let has_volumes = !t.is_embedded() || t.device.info(CL_DEVICE_IMAGE3D_MAX_DEPTH).number()? > 0;
-    require!(kind.2.kind != CL_MEM_OBJECT_IMAGE3D || has_volumes, "the device has no 3D images");
-    let (image, pixels) = random_image(t, CL_MEM_READ_ONLY, kind.2)?;
-    reads(t, kind, &image, &pixels)
-}
-
-fn write(t: &Bench, kind: Kind) -> Result {
-    let mut source = for_kind("write", kind);
-    match kind.2.kind {
-        CL_MEM_OBJECT_IMAGE3D if t.has("cl_khr_3d_image_writes") => {
-            source = source.enable("cl_khr_3d_image_writes")
-        }
-        CL_MEM_OBJECT_IMAGE3D => source = source.modern(),
-        CL_MEM_OBJECT_IMAGE2D_ARRAY => {
-            require!(
-                !t.is_embedded() || t.has("cles_khr_2d_image_array_writes"),
-                "the device cannot write 2D arrays"
-            );
-        }
-        _ => {}
-    }
-    let (kernel, pixels) = (t.kernel(&source)?, t.random::<Pixel>(kind.2.pixels()));
-    let (input, (image, _)) = (t.buffer(&pixels)?, random_image(t, CL_MEM_WRITE_ONLY, kind.2)?);
-    kernel.set_all(&[&input, &image])?;
-    t.launch(&kernel, &over(kind.2))?;
-    holds(t, &image, kind.2, &pixels)
-}
-
-fn reads_buffer(t: &Bench, kind: Kind) -> Result {
-    let pixels = t.random::<Pixel>(kind.2.pixels());
-    let buffer = t.buffer(&pixels)?;
-    reads(
-        t,
-        kind,
-        &t.context.image::<u8>(CL_MEM_READ_ONLY, WORDS, kind.2, &[], Some(&buffer))?,
-        &pixels,
-    )
-}
-
-fn view_of_buffer(t: &Bench) -> Result {
-    reads_buffer(
-        t,
-        Kind("", "image1d_buffer_t", shape(CL_MEM_OBJECT_IMAGE1D_BUFFER, [64, 1, 1]), "X"),
-    )
-}
-
-fn plane_of_buffer(t: &Bench) -> Result {
-    let alignment = t.device.info(CL_DEVICE_IMAGE_PITCH_ALIGNMENT).number()? as usize;
-    ensure!(alignment.is_power_of_two(), "CL_DEVICE_IMAGE_PITCH_ALIGNMENT is {alignment}");
-    reads_buffer(
-        t,
-        Kind("", FLAT.1, shape(CL_MEM_OBJECT_IMAGE2D, [alignment.max(8), 3, 1]), FLAT.3),
-    )
-}
-
-fn read_write(t: &Bench) -> Result {
-    if t.is_embedded() {
-        // That profile requires no format of such images.
-        let formats = t.context.image_formats(CL_MEM_KERNEL_READ_AND_WRITE, PLANE.kind)?;
-        require!(formats.contains(&WORDS), "no kernel may both read and write 32-bit RGBA");
-    }
-    let kernel = t.kernel(&section("read_write").modern())?;
-    let (image, pixels) = random_image(t, CL_MEM_READ_WRITE, PLANE)?;
-    kernel.set(0, &image)?;
-    t.launch(&kernel, &over(PLANE))?;
-    holds(
-        t,
-        &image,
-        PLANE,
-        &pixels.iter().map(|pixel| pixel.map(|channel| !channel)).collect::<Vec<_>>(),
-    )
-}
-
-fn dimensions(t: &Bench) -> Result {
-    let (image, _) = random_image(t, CL_MEM_READ_ONLY, LAYERS.2)?;
-    t.verify(&t.kernel(&section("dimensions"))?, &Range::items(1), &[&image], &[5, 4, 3, 1, 1])
+    ]
 }
 
 /// Samples an image of bytes, and compares with `expected`, whose channels count from 0 to 255.

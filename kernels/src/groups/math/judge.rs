@@ -1,8 +1,8 @@
 //! Decides whether a result is one that the specification allows, and how far off it is.
 
 use super::functions::{At, Function};
-use crate::cl::{CL_FP_DENORM, CL_FP_INF_NAN, CL_FP_ROUND_TO_NEAREST};
 use crate::numeric::{Float, Rounding};
+use opencl_sys::{CL_FP_DENORM, CL_FP_INF_NAN, CL_FP_ROUND_TO_NEAREST};
 
 /// What a device promises of one floating-point type.
 #[derive(Debug, Clone, Copy)]

@@ -1,8 +1,9 @@
-//! Building, compiling and linking programs, and their binaries.
+//! Building a program from source in one step: options, macros, and what it then reports.
 
-use super::counter::{self, Counter};
-use super::prelude::*;
-use crate::feature::{COMPILER, LINKER};
+use super::{has_type, section};
+use crate::feature::COMPILER;
+use crate::groups::counter::{self, steps};
+use crate::groups::prelude::*;
 
 pub fn tests() -> Vec<Test> {
     tests![
@@ -17,22 +18,7 @@ pub fn tests() -> Vec<Test> {
         version_macros,
         feature_macros.since(3, 0),
         kernel_names,
-        compile_and_link.claims(&[LINKER]),
-        link_library.claims(&[LINKER]),
-        embedded_header.needs(&[LINKER]),
-        unresolved_symbol.needs(&[LINKER]),
-        binary_round_trip,
-        binary_of_object.needs(&[LINKER]),
-        malformed_binary,
     ]
-}
-
-fn section(name: &str) -> Source {
-    Source::section(include_str!("program.cl"), name)
-}
-
-fn steps(t: &Bench, program: &Program) -> Result {
-    Counter::with_kernel(t, program.kernel("test")?)?.works(t)
 }
 
 fn build(t: &Bench) -> Result {
@@ -40,7 +26,7 @@ fn build(t: &Bench) -> Result {
 }
 
 fn source_in_pieces(t: &Bench) -> Result {
-    require!(t.has(COMPILER), "the device has no compiler");
+    t.require_compiler()?;
     let text = counter::source().text;
     let (head, tail) = text.split_at(text.len() - 20);
     // The first piece has a length and no terminator, the second a terminator and no length.
@@ -60,14 +46,6 @@ fn source_in_pieces(t: &Bench) -> Result {
 
 fn build_status(t: &Bench, program: &Program) -> Result<i32> {
     program.build_info(t.device, CL_PROGRAM_BUILD_STATUS).value()
-}
-
-fn has_type(t: &Bench, program: &Program, expected: u32) -> Result {
-    equal(
-        "CL_PROGRAM_BINARY_TYPE",
-        expected,
-        program.build_info(t.device, CL_PROGRAM_BINARY_TYPE).value()?,
-    )
 }
 
 fn build_info(t: &Bench) -> Result {
@@ -184,126 +162,4 @@ fn kernel_names(t: &Bench) -> Result {
     names.sort();
     equal("kernels made at once", "first second", &names.join(" "))?;
     yields(t, &program, "second", 2)
-}
-
-fn object(t: &Bench, name: &str) -> Result<Program> {
-    let program = t.unbuilt(&section(name))?;
-    t.compiling(|| {
-        call!(clCompileProgram(
-            program.raw(),
-            0,
-            null(),
-            null(),
-            0,
-            null(),
-            null(),
-            None,
-            null_mut()
-        ))
-    })?;
-    Ok(program)
-}
-
-fn link(t: &Bench, options: &std::ffi::CStr, parts: &[&Program]) -> Result<Program> {
-    let parts: Vec<_> = parts.iter().map(|part| part.raw()).collect();
-    let count = parts.len() as u32;
-    t.compiling(|| {
-        create!(clLinkProgram(
-            t.context.raw(),
-            0,
-            null(),
-            options.as_ptr(),
-            count,
-            parts.as_ptr(),
-            None,
-            null_mut()
-        ))
-    })
-    .map(Program::own)
-}
-
-fn compile_and_link(t: &Bench) -> Result {
-    let (caller, callee) = (object(t, "caller")?, object(t, "callee")?);
-    has_type(t, &caller, CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT)?;
-    steps(t, &link(t, c"", &[&caller, &callee])?)
-}
-
-fn link_library(t: &Bench) -> Result {
-    let library = link(t, c"-create-library", &[&object(t, "callee")?])?;
-    has_type(t, &library, CL_PROGRAM_BINARY_TYPE_LIBRARY)?;
-    steps(t, &link(t, c"", &[&object(t, "caller")?, &library])?)
-}
-
-fn embedded_header(t: &Bench) -> Result {
-    let program = t.unbuilt(&section("includer"))?;
-    let header = Program::from_source(&t.context, "#define FACTOR 3\n")?;
-    let name = c"steps/factor.h".as_ptr();
-    t.compiling(|| {
-        call!(clCompileProgram(
-            program.raw(),
-            0,
-            null(),
-            null(),
-            1,
-            &header.raw(),
-            &name,
-            None,
-            null_mut()
-        ))
-    })?;
-    steps(t, &link(t, c"", &[&program])?)
-}
-
-fn unresolved_symbol(t: &Bench) -> Result {
-    refused(
-        "linking without a called function",
-        link(t, c"", &[&object(t, "caller")?]),
-        CL_LINK_PROGRAM_FAILURE,
-    )
-}
-
-fn binary_of(program: &Program) -> Result<Vec<u8>> {
-    let size: usize = program.info(CL_PROGRAM_BINARY_SIZES).value()?;
-    ensure!(size > 0, "the program has no binary");
-    let mut binary = vec![0u8; size];
-    program.info(CL_PROGRAM_BINARIES).fill(&mut [binary.as_mut_ptr() as usize])?;
-    Ok(binary)
-}
-
-fn from_binary(t: &Bench, binary: &[u8]) -> Result<Program> {
-    let mut loaded = UNWRITTEN;
-    let program = create!(clCreateProgramWithBinary(
-        t.context.raw(),
-        1,
-        &t.device.id,
-        &binary.len(),
-        &binary.as_ptr(),
-        &mut loaded
-    ));
-    let program = Program::own(program?);
-    equal("the binary's status", CL_SUCCESS, loaded)?;
-    Ok(program)
-}
-
-fn binary_round_trip(t: &Bench) -> Result {
-    let binary = binary_of(&t.program(&counter::source())?)?;
-    let other = t.on(t.device)?;
-    let program = from_binary(&other, &binary)?;
-    other.build(&program, "")?;
-    steps(&other, &program)
-}
-
-fn binary_of_object(t: &Bench) -> Result {
-    let callee = from_binary(t, &binary_of(&object(t, "callee")?)?)?;
-    steps(t, &link(t, c"", &[&object(t, "caller")?, &callee])?)
-}
-
-/// A driver may notice as it loads the binary, or only as it builds it.
-fn malformed_binary(t: &Bench) -> Result {
-    let built = from_binary(t, &[0x5a; 256]).and_then(|program| program.build(t.device, ""));
-    refused_with_any(
-        "bytes that are no binary",
-        built,
-        &[CL_INVALID_BINARY, CL_BUILD_PROGRAM_FAILURE],
-    )
 }
