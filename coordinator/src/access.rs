@@ -1,6 +1,7 @@
 //! Who may make which call.
 
 use crate::store::{Store, StoreError};
+use axum::http::{HeaderMap, header::AUTHORIZATION};
 use farm_model::{Role, Token};
 use std::collections::HashMap;
 use tokio::sync::watch;
@@ -24,6 +25,14 @@ pub fn hash(secret: &str) -> String {
     blake3::hash(secret.as_bytes()).to_string()
 }
 
+/// The secret in `Authorization: Bearer SECRET`; empty without one.
+fn bearer(headers: &HeaderMap) -> &str {
+    let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let parts = header.and_then(|value| value.split_once(' '));
+    let parts = parts.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    parts.map_or("", |(_, secret)| secret.trim())
+}
+
 impl Access {
     pub async fn load(store: Store) -> Result<Self, StoreError> {
         Ok(Self { tokens: watch::Sender::new(store.tokens().await?), store })
@@ -31,9 +40,7 @@ impl Access {
 
     /// The hash and role of the request's token.
     pub fn authenticate<T>(&self, request: &Request<T>) -> Result<(String, Role), Status> {
-        let header = request.metadata().get("authorization").and_then(|value| value.to_str().ok());
-        let secret =
-            header.and_then(|value| value.strip_prefix("Bearer")).unwrap_or_default().trim();
+        let secret = bearer(request.metadata().as_ref());
         match self.role_of(secret) {
             Some(role) => Ok((hash(secret), role)),
             None if secret.is_empty() => Err(Status::unauthenticated(
@@ -56,6 +63,10 @@ impl Access {
 
     pub fn check_any_role<T>(&self, request: &Request<T>) -> Result<Caller, Status> {
         Ok(Caller { hash: self.authenticate(request)?.0, tokens: self.tokens.subscribe() })
+    }
+
+    pub fn role_of_bearer(&self, headers: &HeaderMap) -> Option<Role> {
+        self.role_of(bearer(headers))
     }
 
     pub fn role_of(&self, secret: &str) -> Option<Role> {

@@ -2,6 +2,7 @@
 //!
 //! A backup is a state folder with a note that it is complete.
 
+use crate::log_files::unless_absent;
 use crate::server::{DATABASE, ELSEWHERE, FOLDER, has_database};
 use crate::store::{StoreError, copy_sqlite};
 use farm_state::{Folder, FolderError};
@@ -84,7 +85,7 @@ pub async fn restore(from: &Path, state: &Path) -> Result<u64, BackupError> {
         copy_files(from, state)?;
         // The journal of a database that was removed would be applied to this one.
         for ending in ["wal", "shm"] {
-            ignoring_absence(fs::remove_file(folder.path().join(format!("{DATABASE}-{ending}"))))?;
+            unless_absent(fs::remove_file(folder.path().join(format!("{DATABASE}-{ending}"))))?;
         }
         File::open(&database)?.sync_all()?;
         fs::rename(&database, folder.path().join(DATABASE))?;
@@ -128,15 +129,10 @@ fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
                 copy_tree(&from.join(&name), &to.join(&name))?;
             }
         } else {
-            ignoring_absence(fs::remove_file(to))?;
+            unless_absent(fs::remove_file(to))?;
             fs::copy(from, to)?;
         }
         File::open(to)?.sync_all()
     };
     copy().or_else(|error| if from.try_exists()? { Err(error) } else { Ok(()) })
-}
-
-fn ignoring_absence(result: io::Result<()>) -> io::Result<()> {
-    result
-        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }

@@ -55,7 +55,8 @@ impl LogFiles {
     }
 }
 
-fn unless_absent(removal: io::Result<()>) -> io::Result<()> {
+/// What is not there need not be removed.
+pub fn unless_absent(removal: io::Result<()>) -> io::Result<()> {
     removal
         .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }

@@ -5,7 +5,7 @@ use crate::scheduler::Activity;
 use crate::service::Services;
 use crate::sweeps::time_of_day;
 use axum::extract::State;
-use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE};
+use axum::http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use farm_model::{AgentStatus, DeviceId, Progress, Role, Sweep, Timestamp};
@@ -48,10 +48,7 @@ pub fn routes(services: Services) -> axum::Router {
 }
 
 async fn answer(State(services): State<Services>, headers: HeaderMap) -> Response {
-    let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let bearer = header.and_then(|value| value.split_once(' '));
-    let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    match bearer.and_then(|(_, secret)| services.access.role_of(secret.trim())) {
+    match services.access.role_of_bearer(&headers) {
         _ if services.settings.web.open => {}
         Some(role) if role.covers(Role::Viewer) => {}
         Some(role) => {

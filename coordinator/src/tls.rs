@@ -48,9 +48,7 @@ impl Security {
         let pin = farm_proto::certificate_pin(certificates.first().ok_or_else(none)?);
         let private = PrivateKeyDer::from_pem_slice(read(&key)?.as_bytes())
             .map_err(|error| format!("{} holds no PEM private key: {error}", key.display()))?;
-        // Deprecated for want of post-quantum key exchange, which the clients lack too.
-        #[allow(deprecated)]
-        let provider = rustls::crypto::ring::default_provider();
+        let provider = farm_proto::crypto_provider();
         let mut config = rustls::ServerConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()
             .and_then(|builder| {

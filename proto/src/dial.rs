@@ -1,14 +1,11 @@
-//! Connecting to a coordinator: TLS with a pinned certificate, keepalives, and the token.
+//! Connecting to a coordinator: the channel, its keepalives, and the token.
 
 use crate::route::Route;
+use crate::tls::Pinned;
 use crate::v1::WatchCoordinatorsRequest;
 use crate::v1::{agents_client::AgentsClient, lab_client::LabClient, runs_client::RunsClient};
 use crate::v1::{builds_client::BuildsClient, sweeps_client::SweepsClient};
-use crate::{FarmUrl, KEEPALIVE, MAX_MESSAGE_BYTES, certificate_pin};
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{DigitallySignedStruct, SignatureScheme};
+use crate::{FarmUrl, KEEPALIVE, MAX_MESSAGE_BYTES};
 use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
@@ -99,14 +96,7 @@ fn endpoint(url: &FarmUrl) -> Result<Endpoint, tonic::transport::Error> {
     match &url.pin {
         _ if !url.tls => Ok(endpoint),
         None => endpoint.tls_config(tls.with_native_roots()),
-        Some(pin) => {
-            // Deprecated for want of post-quantum key exchange; only its signatures are used here.
-            #[allow(deprecated)]
-            let provider = rustls::crypto::ring::default_provider();
-            let algorithms = provider.signature_verification_algorithms;
-            let pinned = Pinned { pin: pin.clone(), algorithms };
-            endpoint.tls_config_with_verifier(tls, Arc::new(pinned))
-        }
+        Some(pin) => endpoint.tls_config_with_verifier(tls, Arc::new(Pinned::new(pin))),
     }
 }
 
@@ -127,50 +117,5 @@ impl Interceptor for Bearer {
     fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
         request.metadata_mut().insert("authorization", self.0.clone());
         Ok(request)
-    }
-}
-
-/// Trusts exactly one certificate, whatever its names and dates.
-#[derive(Debug)]
-struct Pinned {
-    pin: String,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl ServerCertVerifier for Pinned {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        _intermediates: &[CertificateDer<'_>],
-        _name: &ServerName<'_>,
-        _ocsp: &[u8],
-        _now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        if certificate_pin(certificate) == self.pin {
-            return Ok(ServerCertVerified::assertion());
-        }
-        Err(rustls::Error::General("its certificate is not the one that the URL names".into()))
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
     }
 }

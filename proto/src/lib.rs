@@ -1,12 +1,16 @@
 //! The `farm.v1` protocol: generated code, conversions to and from the model, and how to dial.
 
 mod dial;
+mod pages;
 mod route;
+mod tls;
 mod url;
 mod wire;
 
 pub use dial::{Connection, describe};
-pub use url::{FarmUrl, certificate_pin};
+pub use pages::pages;
+pub use tls::{WRONG_CERTIFICATE, certificate_pin, crypto_provider};
+pub use url::FarmUrl;
 pub use wire::Wire;
 
 use std::time::Duration;

@@ -91,14 +91,10 @@ impl FromStr for FarmUrl {
     }
 }
 
-/// The SHA-256 of a certificate's DER form.
-pub fn certificate_pin(der: &[u8]) -> String {
-    farm_model::text::hex(ring::digest::digest(&ring::digest::SHA256, der).as_ref())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::certificate_pin;
 
     #[test]
     fn a_pasted_line_reads_back_and_prints_without_its_token() {

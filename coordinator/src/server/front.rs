@@ -2,8 +2,9 @@
 
 use super::term::{Desk, Term};
 use super::{STOP_PATIENCE, StartError};
+use crate::service;
 use axum::extract::{Request, State};
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::{Router, routing::get};
 use farm_proto::KEEPALIVE;
@@ -94,8 +95,7 @@ async fn readiness(State(duty): State<watch::Receiver<Duty>>) -> Response {
 }
 
 async fn pass_on(State(duty): State<watch::Receiver<Duty>>, request: Request) -> Response {
-    let kind = request.headers().get(header::CONTENT_TYPE);
-    let is_grpc = kind.is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"));
+    let is_grpc = service::is_grpc(request.headers());
     let duty = duty.borrow().clone();
     let Desk { mut routes, mut stopping, .. } = match duty {
         Ok(desk) => desk,

@@ -3,11 +3,10 @@
 use super::{Answer, Services, Sink, Stream};
 use crate::engine::{Engine, Greeting, Listing, Session, ToAgent};
 use crate::limits;
-use farm_model::{AttemptId, Inventory, Record, Role, TestSpec};
+use farm_model::{Inventory, Record, Role, TestSpec};
 use farm_proto::v1::{self, agent_message, agents_server::Agents, coordinator_message::Body};
 use farm_proto::{MAX_MESSAGE_BYTES, REVISION, Wire};
 use std::collections::HashMap;
-use std::io::Write;
 use std::time::Duration;
 use tokio::sync::mpsc;
 use tonic::{Request, Response, Status, Streaming};
@@ -37,37 +36,6 @@ impl Agents for Services {
                 stored.map(|()| Response::new(v1::UploadLogResponse {}))
             }
         }
-    }
-}
-
-impl Services {
-    async fn receive_log(&self, mut chunks: Streaming<v1::LogChunk>) -> Result<(), Status> {
-        let first =
-            chunks.message().await?.ok_or(Status::invalid_argument("the upload is empty"))?;
-        let v1::LogChunk { agent, spool_id, attempt, mut data } = first;
-        let attempt = AttemptId::from_wire(attempt);
-        let run =
-            self.engine.call(move |core| core.run_of_upload(&agent, &spool_id, attempt.lease));
-        let run =
-            run.await?.ok_or(Status::not_found("this agent has no such lease in an open run"))?;
-        let cannot = |error| {
-            Status::resource_exhausted(format!("the coordinator cannot store a log: {error}"))
-        };
-        let mut file = self.logs.begin(run).map_err(cannot)?;
-        let mut size = 0;
-        loop {
-            size += data.len() as u64;
-            if size > limits::LOG_BYTES {
-                let message = format!("a log may be up to {} bytes, compressed", limits::LOG_BYTES);
-                return Err(Status::invalid_argument(message));
-            }
-            file.write_all(&data).map_err(cannot)?;
-            match chunks.message().await? {
-                Some(chunk) => data = chunk.data,
-                None => break,
-            }
-        }
-        tokio::task::block_in_place(|| self.logs.keep(file, run, attempt)).map_err(cannot)
     }
 }
 

@@ -3,6 +3,8 @@
 mod agents;
 mod builds;
 mod lab;
+mod logs;
+mod lookup;
 mod runs;
 mod submission;
 mod sweeps;
@@ -13,6 +15,7 @@ use crate::engine::Engine;
 use crate::log_files::LogFiles;
 use crate::store::{Store, StoreError};
 use crate::{Settings, metrics, web};
+use axum::http::{HeaderMap, header::CONTENT_TYPE};
 use farm_proto::v1::{agents_server::AgentsServer, lab_server::LabServer, runs_server::RunsServer};
 use farm_proto::v1::{builds_server::BuildsServer, sweeps_server::SweepsServer};
 use farm_proto::{DESCRIPTORS, FarmUrl, MAX_MESSAGE_BYTES};
@@ -131,4 +134,9 @@ impl From<StoreError> for Status {
         let message = format!("the coordinator's database failed: {error}");
         if error.is_transient() { Self::unavailable(message) } else { Self::internal(message) }
     }
+}
+
+/// gRPC shares the port with the pages, and its clients understand only its own statuses.
+pub fn is_grpc(headers: &HeaderMap) -> bool {
+    headers.get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"))
 }

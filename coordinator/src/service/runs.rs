@@ -3,46 +3,20 @@
 use super::{Answer, Services, Sink, Stream};
 use crate::limits;
 use crate::scheduler::{ColumnId, Event};
-use farm_model::{AttemptId, LeaseId, Role, Run, RunId, TestResult, TestSpec};
+use farm_model::{AttemptId, LeaseId, Role, TestResult, TestSpec};
 use farm_proto::v1::{self, runs_server::Runs};
-use farm_proto::{CHUNK_BYTES, Wire};
-use prost::Message;
-use tokio::io::AsyncReadExt;
+use farm_proto::{Wire, pages};
 use tonic::{Request, Response, Status};
 
 /// Pages stay well below the 4 MiB that gRPC clients accept by default.
 const PAGE_BYTES: usize = 1 << 20;
 
-impl Services {
-    /// 0 is the latest.
-    pub async fn find_run(&self, id: i64) -> Result<Run, Status> {
-        let run = self.store.run(Some(RunId(id)).filter(|_| id != 0)).await?;
-        match (run, id) {
-            (Some(run), _) => Ok(run),
-            (None, 0) => Err(Status::not_found("there are no runs yet")),
-            (None, id) => Err(self.missing_run(id).await),
-        }
-    }
-}
-
 fn rows(asked: u32, default: u32) -> u32 {
     if asked == 0 { default } else { asked.min(limits::ROWS) }
 }
 
-fn pages<M: Message>(messages: impl IntoIterator<Item = M>) -> impl Iterator<Item = Vec<M>> {
-    let mut messages = messages.into_iter().peekable();
-    std::iter::from_fn(move || {
-        let (mut page, mut size) = (Vec::new(), 0);
-        while let Some(message) = messages.next_if(|_| size < PAGE_BYTES) {
-            size += message.encoded_len();
-            page.push(message);
-        }
-        Some(page).filter(|page| !page.is_empty())
-    })
-}
-
 async fn send_results(results: Vec<TestResult>, sink: &Sink<v1::ResultPage>) -> Result<(), Status> {
-    for results in pages(results.into_iter().map(Wire::<v1::TestResult>::to_wire)) {
+    for results in pages(results.into_iter().map(Wire::<v1::TestResult>::to_wire), PAGE_BYTES) {
         sink.send(v1::ResultPage { results }).await?;
     }
     Ok(())
@@ -58,7 +32,7 @@ impl Runs for Services {
     async fn submit(&self, request: Request<v1::RunSpec>) -> Answer<v1::Run> {
         self.access.check(&request, Role::Submitter)?;
         let id = self.start_run(Wire::from_wire(request.into_inner())).await?;
-        Ok(Response::new(self.find_run(id.0).await?.to_wire()))
+        Ok(Response::new(self.find_run(Some(id)).await?.to_wire()))
     }
 
     async fn plan(&self, request: Request<v1::RunSpec>) -> Answer<Self::PlanStream> {
@@ -72,7 +46,7 @@ impl Runs for Services {
                 let tests = planned.tests.into_iter().map(|test| TestSpec::clone(&test.spec));
                 let tests = tests.filter(|test| !expectations.skips(&test.name, &test.group));
                 sink.send(v1::PlannedTests { column: column.to_wire(), tests: Vec::new() }).await?;
-                for tests in pages(tests.map(Wire::<v1::TestSpec>::to_wire)) {
+                for tests in pages(tests.map(Wire::<v1::TestSpec>::to_wire), PAGE_BYTES) {
                     sink.send(v1::PlannedTests { column: None, tests }).await?;
                 }
             }
@@ -82,25 +56,25 @@ impl Runs for Services {
 
     async fn cancel(&self, request: Request<v1::RunRequest>) -> Answer<v1::Run> {
         self.access.check(&request, Role::Submitter)?;
-        let id = self.find_run(request.get_ref().run).await?.id;
+        let id = self.requested_run(request.get_ref().run).await?.id;
         self.engine.call(move |core| core.handle(Event::Cancelled(id))).await?;
-        Ok(Response::new(self.find_run(id.0).await?.to_wire()))
+        Ok(Response::new(self.find_run(Some(id)).await?.to_wire()))
     }
 
     async fn watch(&self, request: Request<v1::RunRequest>) -> Answer<Self::WatchStream> {
         let caller = self.access.check(&request, Role::Viewer)?;
-        let id = self.find_run(request.get_ref().run).await?.id;
+        let id = self.requested_run(request.get_ref().run).await?.id;
         self.stream(caller, |services, sink| services.follow(id, sink))
     }
 
     async fn get_run(&self, request: Request<v1::RunRequest>) -> Answer<v1::Run> {
         self.access.check(&request, Role::Viewer)?;
-        Ok(Response::new(self.find_run(request.get_ref().run).await?.to_wire()))
+        Ok(Response::new(self.requested_run(request.get_ref().run).await?.to_wire()))
     }
 
     async fn get_spec(&self, request: Request<v1::RunRequest>) -> Answer<v1::RunSpec> {
         self.access.check(&request, Role::Viewer)?;
-        let spec = self.store.spec(self.find_run(request.get_ref().run).await?.id).await?;
+        let spec = self.store.spec(self.requested_run(request.get_ref().run).await?.id).await?;
         Ok(Response::new(spec.ok_or(Status::not_found("the run has no specification"))?.to_wire()))
     }
 
@@ -120,7 +94,7 @@ impl Runs for Services {
     ) -> Answer<Self::GetResultsStream> {
         let caller = self.access.check(&request, Role::Viewer)?;
         let v1::GetResultsRequest { run, test } = request.into_inner();
-        let run = self.find_run(run).await?;
+        let run = self.requested_run(run).await?;
         self.stream(caller, |services, sink| async move {
             for (number, column) in (0..).zip(&run.columns) {
                 let id = ColumnId { run: run.id, number };
@@ -140,38 +114,16 @@ impl Runs for Services {
 
     async fn get_log(&self, request: Request<v1::GetLogRequest>) -> Answer<Self::GetLogStream> {
         let caller = self.access.check(&request, Role::Viewer)?;
-        let run = self.find_run(request.get_ref().run).await?.id;
+        let run = self.requested_run(request.get_ref().run).await?.id;
         let attempt = AttemptId::from_wire(request.get_ref().attempt);
-        self.stream(caller, |services, sink| async move {
-            if let Some(data) = services.store.log(run, attempt).await? {
-                return sink.send(v1::LogData { data }).await;
-            }
-            let mut file = match tokio::fs::File::open(services.logs.path(run, attempt)).await {
-                Ok(file) => file,
-                Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
-                    return Err(services.missing_log(run, attempt).await);
-                }
-                Err(error) => {
-                    return Err(Status::internal(format!(
-                        "cannot read the log of attempt {attempt}: {error}"
-                    )));
-                }
-            };
-            loop {
-                let mut data = Vec::with_capacity(CHUNK_BYTES);
-                if file.read_buf(&mut data).await? == 0 {
-                    return Ok(());
-                }
-                sink.send(v1::LogData { data }).await?;
-            }
-        })
+        self.stream(caller, |services, sink| services.send_log(run, attempt, sink))
     }
 
     async fn get_process(&self, request: Request<v1::GetProcessRequest>) -> Answer<v1::Process> {
         self.access.check(&request, Role::Viewer)?;
         let v1::GetProcessRequest { run, lease, number } = request.into_inner();
         let process =
-            self.store.process(self.find_run(run).await?.id, LeaseId(lease), number).await?;
+            self.store.process(self.requested_run(run).await?.id, LeaseId(lease), number).await?;
         let missing = Status::not_found("the agent never reported the end of that process");
         Ok(Response::new(process.ok_or(missing)?.to_wire()))
     }

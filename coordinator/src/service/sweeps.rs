@@ -2,7 +2,7 @@
 
 use super::{Answer, Services};
 use crate::sweeps::{self, Apply, time_of_day};
-use farm_model::{AttemptId, FiringId, Pin, Role, RunId, Sweep, SweepStatus};
+use farm_model::{FiringId, Pin, Role, Sweep, SweepStatus};
 use farm_proto::Wire;
 use farm_proto::v1::{self, sweeps_server::Sweeps};
 use tonic::{Request, Response, Status};
@@ -18,25 +18,6 @@ fn lighten(sweep: &mut Sweep) {
 }
 
 impl Services {
-    /// Numbers have no gaps, so a run below the latest was there once.
-    pub async fn missing_run(&self, id: i64) -> Status {
-        let latest = self.store.run(None).await.ok().flatten().unwrap_or_default().id;
-        Status::not_found(match (1..latest.0).contains(&id) {
-            true => format!("run {id} has expired; farm pin keeps a run from retention"),
-            false => format!("there is no run {id}; see farm runs"),
-        })
-    }
-
-    pub async fn missing_log(&self, run: RunId, attempt: AttemptId) -> Status {
-        Status::not_found(match self.store.is_thinned(run).await {
-            Ok(true) => format!(
-                "no log of attempt {attempt}: the logs of run {run}'s passing tests have expired; \
-                 see farm coordinator --keep-passing-logs, and farm pin"
-            ),
-            _ => format!("no log of attempt {attempt} is stored"),
-        })
-    }
-
     fn is_admin<T>(&self, request: &Request<T>) -> bool {
         self.access.check(request, Role::Admin).is_ok()
     }
@@ -124,11 +105,11 @@ impl Sweeps for Services {
             let message = format!("a note is one line of up to {LONGEST_NOTE} characters");
             return Err(Status::invalid_argument(message));
         }
-        let run = self.find_run(run).await?.id;
+        let run = self.requested_run(run).await?.id;
         if !pinned {
             self.store.unpin(run).await?;
         } else if !self.store.pin(&Pin { run, pinned_at: time_of_day(), note }).await? {
-            return Err(self.missing_run(run.0).await);
+            return Err(self.missing_run(Some(run)).await);
         }
         let thinned = self.store.is_thinned(run).await?;
         Ok(Response::new(v1::SetPinnedResponse { run: run.0, thinned }))

@@ -45,8 +45,7 @@ pub async fn deliver(
     // Counted first: a coordinator that cannot write must not post the same message over and over.
     let begun = next_try(before, now);
     note(Some(begun.clone())).await?;
-    let site = format!("{}://{}", if pages.tls { "https" } else { "http" }, pages.address);
-    let body = farm_report::sweeps::message(&firing, &site).to_string();
+    let body = farm_report::sweeps::message(&firing, &pages.to_string()).to_string();
     let ended = match post(webhook, id, body).await {
         Ok(()) => Delivery { next_try_at: None, delivered_at: Some(now), failure: None, ..begun },
         Err(failure) => {
@@ -75,12 +74,9 @@ async fn post(webhook: Webhook, id: FiringId, body: String) -> Result<(), String
 }
 
 fn send(webhook: &Webhook, id: FiringId, body: String) -> Result<(), String> {
-    // Deprecated for want of post-quantum key exchange, but it is the one provider in this build.
-    #[allow(deprecated)]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(provider);
+        .unversioned_rustls_crypto_provider(Arc::new(farm_proto::crypto_provider()));
     let config = ureq::Agent::config_builder()
         .tls_config(tls.build())
         .timeout_global(Some(PATIENCE))

@@ -108,10 +108,9 @@ impl Site {
     pub async fn run(&self, name: &str) -> Result<Run> {
         let bad = |_| Problem::bad_request(format!("{name:?} is no run; give a number or latest"));
         let id = (name != "latest").then(|| name.parse().map(RunId)).transpose().map_err(bad)?;
-        match (self.services.store.run(id).await?, id) {
-            (Some(run), _) => Ok(run),
-            (None, Some(id)) => Err(self.services.missing_run(id.0).await.into()),
-            (None, None) => Err(Problem::not_found("there are no runs yet")),
+        match self.services.store.run(id).await? {
+            Some(run) => Ok(run),
+            None => Err(self.services.missing_run(id).await.into()),
         }
     }
 }

@@ -1,10 +1,11 @@
 //! Why a request cannot be answered, as a page, as JSON or as gRPC.
 
 use super::page::{API, Frame};
+use crate::service::is_grpc;
 use crate::store::StoreError;
 use askama::Template;
 use axum::Json;
-use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
@@ -60,10 +61,9 @@ impl From<tonic::Status> for Problem {
     }
 }
 
-/// gRPC shares the port, and its clients tell an older coordinator by `UNIMPLEMENTED`.
+/// gRPC clients tell an older coordinator by `UNIMPLEMENTED`.
 pub async fn unknown_path(uri: Uri, headers: HeaderMap) -> Response {
-    let kind = headers.get(header::CONTENT_TYPE);
-    if kind.is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc")) {
+    if is_grpc(&headers) {
         return tonic::Status::unimplemented("").into_http();
     }
     Problem::not_found(format!("there is no page {}", uri.path())).answer(&uri)

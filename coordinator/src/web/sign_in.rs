@@ -44,14 +44,12 @@ fn cookie_name(site: &Site) -> String {
 
 pub fn may_view(site: &Site, headers: &HeaderMap) -> bool {
     let (access, prefix) = (&site.services.access, cookie_name(site) + "=");
-    let bearer = header(headers, "authorization").and_then(|value| value.split_once(' '));
-    let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
     // Another program's cookie on this host may hold any bytes.
     let cookies = headers.get_all(header::COOKIE).iter();
     let cookies = cookies.flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
     let hashes = cookies.filter_map(|pair| str::from_utf8(pair).ok()?.trim().strip_prefix(&prefix));
-    let mut roles = (hashes.filter_map(|hash| access.role_of_hash(hash)))
-        .chain(bearer.and_then(|(_, secret)| access.role_of(secret.trim())));
+    let mut roles =
+        (hashes.filter_map(|hash| access.role_of_hash(hash))).chain(access.role_of_bearer(headers));
     site.services.settings.web.open || roles.any(|role| role.covers(Role::Viewer))
 }
 

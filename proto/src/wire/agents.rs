@@ -56,19 +56,15 @@ by_hand!(
 );
 
 impl v1::Listing {
-    /// The messages that this listing travels in.
+    /// The messages that this listing travels in: one even without tests.
     pub fn into_parts(mut self) -> impl Iterator<Item = Self> {
         const PART_BYTES: usize = 16 << 10;
-        let mut tests = std::mem::take(&mut self.tests).into_iter().peekable();
+        let mut pages = crate::pages(std::mem::take(&mut self.tests), PART_BYTES).peekable();
         self.more = true;
         std::iter::from_fn(move || {
-            let (mut part, mut size) = (self.more.then(|| self.clone())?, 0);
-            while let Some(test) = tests.next_if(|_| size < PART_BYTES) {
-                size += prost::Message::encoded_len(&test);
-                part.tests.push(test);
-            }
-            self.more = tests.peek().is_some();
-            Some(Self { more: self.more, ..part })
+            let tests = self.more.then(|| pages.next().unwrap_or_default())?;
+            self.more = pages.peek().is_some();
+            Some(Self { tests, ..self.clone() })
         })
     }
 }

@@ -108,8 +108,6 @@ impl Store {
              ON CONFLICT (run) DO UPDATE SET legend = excluded.legend, cells = excluded.cells",
         );
         let upsert = upsert.bind(run.0).bind(legend).bind(cells.map_err(sqlx::Error::Io)?);
-        let mut transaction = self.write().await?;
-        upsert.execute(&mut *transaction).await?;
-        Ok(transaction.commit().await?)
+        self.change(upsert).await.map(drop)
     }
 }

@@ -4,7 +4,7 @@ mod firings;
 mod outcomes;
 mod references;
 
-pub use firings::*;
+pub use firings::{Recent, link_firing};
 pub use references::References;
 
 use super::forms::{pack, unpack};
@@ -99,10 +99,8 @@ impl Store {
 
     /// Without a next time, the sweep is paused.
     pub async fn pause_or_resume(&self, name: &str, next_at: Option<Timestamp>) -> Result<()> {
-        let mut db = self.write().await?;
         let update = sqlx::query("UPDATE sweeps SET paused = $1, next_at = $2 WHERE name = $3");
         let update = update.bind(i64::from(next_at.is_none())).bind(next_at.map(|at| at.0));
-        update.bind(name).execute(&mut *db).await?;
-        Ok(db.commit().await?)
+        self.change(update.bind(name)).await.map(drop)
     }
 }

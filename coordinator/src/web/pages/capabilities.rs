@@ -1,6 +1,6 @@
 //! The lab's targets side by side: what each advertises, and what its tests show of that.
 
-use super::Standing;
+use super::Badge;
 use super::matrix::View;
 use crate::web::Site;
 use crate::web::page::Page;
@@ -143,18 +143,18 @@ impl Target {
         }
     }
 
-    fn counts(&self) -> impl Iterator<Item = (Standing, usize)> {
+    fn counts(&self) -> impl Iterator<Item = (Badge, usize)> {
         let mut counts = BTreeMap::new();
         self.claims.values().for_each(|claim| *counts.entry(claim.status).or_default() += 1);
-        counts.into_iter().map(|(status, count)| (standing(status), count))
+        counts.into_iter().map(|(status, count)| (badge(status), count))
     }
 }
 
-fn standing(status: ClaimStatus) -> Standing {
+fn badge(status: ClaimStatus) -> Badge {
     match status {
-        ClaimStatus::Contradicted => ("fail", '✕', "contradicted"),
-        ClaimStatus::Confirmed => ("pass", '✓', "confirmed"),
-        ClaimStatus::Untested => ("skip", '○', "untested"),
+        ClaimStatus::Contradicted => Badge::new("fail", '✕', "contradicted"),
+        ClaimStatus::Confirmed => Badge::new("pass", '✓', "confirmed"),
+        ClaimStatus::Untested => Badge::new("skip", '○', "untested"),
     }
 }
 

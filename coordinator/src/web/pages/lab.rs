@@ -1,6 +1,6 @@
 //! The lab: its agents' and devices' health and load, and what each device is running.
 
-use super::Standing;
+use super::Badge;
 use crate::scheduler::{Activity, Running};
 use crate::web::Site;
 use crate::web::moment::Moment;
@@ -57,7 +57,10 @@ impl Page for Lab {
     }
 
     fn json(&self) -> Value {
-        let running = |Running { run, suite, test, since }: &Running| json!({ "run": run, "suite": suite, "test": test, "since": since.rfc3339() });
+        let running = |Running { run, suite, test, since }: &Running| {
+            let since = since.rfc3339();
+            json!({ "run": run, "suite": suite, "test": test, "since": since })
+        };
         let mut lab = farm_report::devices_json(&self.agents);
         for (place, (_, device)) in self.devices().enumerate() {
             lab["devices"][place]["running"] = self.running(device).iter().map(running).collect();
@@ -103,12 +106,12 @@ impl Lab {
         Census { slots: hardware.values().sum(), ..census }
     }
 
-    fn standing(&self, agent: &AgentStatus, device: &Device) -> Standing {
+    fn badge(&self, agent: &AgentStatus, device: &Device) -> Badge {
         match &device.out_of_service {
-            _ if !agent.online => ("not_run", '?', "offline"),
-            Some(_) => ("flake", '!', "out of service"),
-            None if self.running(device).is_empty() => ("pass", '✓', "ready"),
-            None => ("running", '▸', "busy"),
+            _ if !agent.online => Badge::new("not_run", '?', "offline"),
+            Some(_) => Badge::new("flake", '!', "out of service"),
+            None if self.running(device).is_empty() => Badge::new("pass", '✓', "ready"),
+            None => Badge::new("running", '▸', "busy"),
         }
     }
 

@@ -22,5 +22,16 @@ pub use matrix::Matrix;
 pub use runs::Runs;
 pub use timeline::Timeline;
 
-/// A badge of what is no verdict: its class, its glyph and its words.
-type Standing = (&'static str, char, &'static str);
+/// How a state that is no verdict is shown.
+#[derive(Clone, Copy)]
+pub struct Badge {
+    class: &'static str,
+    glyph: char,
+    words: &'static str,
+}
+
+impl Badge {
+    fn new(class: &'static str, glyph: char, words: &'static str) -> Self {
+        Self { class, glyph, words }
+    }
+}

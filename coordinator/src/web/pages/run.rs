@@ -1,6 +1,6 @@
 //! What several pages say of a run, and look up in one.
 
-use super::Standing;
+use super::Badge;
 use crate::scheduler::ColumnId;
 use crate::web::Site;
 use crate::web::page::BUSY;
@@ -14,7 +14,7 @@ use std::time::Duration;
 
 pub trait RunMarks {
     fn is_open(&self) -> bool;
-    fn standing(&self) -> Standing;
+    fn badge(&self) -> Badge;
     fn took(&self) -> String;
     fn sentence(&self) -> String;
 
@@ -28,10 +28,10 @@ impl RunMarks for Run {
         self.state == RunState::Running
     }
 
-    fn standing(&self) -> Standing {
-        let like = |verdict: Verdict, words| (verdict.as_str(), verdict.glyph(), words);
+    fn badge(&self) -> Badge {
+        let like = |verdict: Verdict, words| Badge::new(verdict.as_str(), verdict.glyph(), words);
         match (self.state, self.conclusion()) {
-            (RunState::Running, _) => ("running", '▸', "running"),
+            (RunState::Running, _) => Badge::new("running", '▸', "running"),
             (RunState::Cancelled, _) => like(Verdict::NotRun, "cancelled"),
             (_, Conclusion::Incomplete) => like(Verdict::NotRun, "incomplete"),
             (_, Conclusion::Failures) => like(Verdict::Fail, "failed"),

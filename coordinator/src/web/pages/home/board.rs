@@ -162,7 +162,10 @@ impl Board {
                 "failures": { "new": new, "unknown": unknown, "old": old }, "changes": target.changes,
             })
         };
-        let failure = |Failure { age, result, targets, .. }: &Failure| json!({ "age": age, "targets": targets, "result": farm_report::result_json(result, &targets[0]) });
+        let failure = |Failure { age, result, targets, .. }: &Failure| {
+            let result = farm_report::result_json(result, &targets[0]);
+            json!({ "age": age, "targets": targets, "result": result })
+        };
         let vendor = |vendor: &Vendor| {
             json!({
                 "driver": vendor.driver, "vendor": vendor.name,

@@ -80,7 +80,10 @@ impl Page for Home {
     }
 
     fn json(&self) -> Value {
-        let open = |(run, progress): &(Run, Underway)| json!({ "run": farm_report::run_json(run), "progress": progress.json() });
+        let open = |(run, progress): &(Run, Underway)| {
+            let run = farm_report::run_json(run);
+            json!({ "run": run, "progress": progress.json() })
+        };
         let sweep = |(sweep, latest): &(Sweep, Option<Firing>)| {
             farm_report::sweeps::sweep_json(sweep, latest.as_slice())
         };
