@@ -1,9 +1,8 @@
 //! The coordinator as commands see it, in the model's types.
 
-use crate::args::{Place, RunName};
+use crate::args::RunName;
 use crate::exit::{Failure, Result};
-use farm_coordinator::Coordinator;
-use farm_model::{Attempt, AttemptId, Matrix, Process, Run, RunId, TestResult};
+use farm_model::{AgentStatus, Attempt, AttemptId, Matrix, Process, Run, RunId, TestResult};
 use farm_proto::{Connection, FarmUrl, Wire, describe, v1};
 use std::error::Error;
 use std::io::{self, Write};
@@ -13,18 +12,7 @@ use tonic::{Code, Response, Status};
 pub struct Client {
     pub connection: Connection,
     url: FarmUrl,
-    /// Serves the state folder to this process while no other coordinator does.
-    own: Option<Coordinator>,
     link_failed: AtomicBool,
-}
-
-/// What a command needs of a state folder on which no coordinator is running.
-#[derive(Clone, Copy)]
-pub enum Need {
-    Reading,
-    Changing,
-    /// Agents, so the folder alone will not do.
-    Lab,
 }
 
 /// Whether the link or the coordinator was lost, rather than the call refused.
@@ -38,45 +26,8 @@ impl Client {
         Ok(Self {
             connection: Connection::new(url).map_err(Failure::usage)?,
             url: url.clone(),
-            own: None,
             link_failed: AtomicBool::new(false),
         })
-    }
-
-    /// A client of the coordinator that is named, or that is running on the state folder.
-    pub fn of_running(place: &Place) -> Result<Option<Self>> {
-        let url = match place.url()? {
-            Some(url) => Some(url),
-            None => farm_coordinator::running_coordinator(&place.state()?),
-        };
-        url.as_ref().map(Self::new).transpose()
-    }
-
-    pub async fn open(place: &Place, need: Need) -> Result<Self> {
-        if let Some(client) = Self::of_running(place)? {
-            return Ok(client);
-        }
-        let state = place.state()?;
-        let own = match need {
-            Need::Reading => Coordinator::start_for_reading(&state).await?,
-            Need::Changing => Coordinator::start_private(&state).await?,
-            Need::Lab => {
-                return Err(Failure::incomplete(format!(
-                    "no coordinator is running on {}; name one with --url or FARM_URL, \
-                     or use farm run for this machine alone",
-                    state.display()
-                )));
-            }
-        };
-        let client = Self::new(&own.admin_url)?;
-        Ok(Self { own: Some(own), ..client })
-    }
-
-    pub async fn close(self) {
-        drop(self.connection);
-        if let Some(own) = self.own {
-            own.stop().await;
-        }
     }
 
     /// Whether a call has failed for a transient reason since this was last asked.
@@ -111,6 +62,11 @@ impl Client {
 
     pub async fn next<T>(&self, stream: &mut tonic::Streaming<T>) -> Result<Option<T>> {
         stream.message().await.map_err(|status| self.failure(status))
+    }
+
+    pub async fn agents(&self) -> Result<Vec<AgentStatus>> {
+        let answer = self.connection.lab().list_agents(v1::ListAgentsRequest {}).await;
+        Ok(Wire::from_wire(self.answer(answer)?.agents))
     }
 
     pub async fn run(&self, name: RunName) -> Result<Run> {

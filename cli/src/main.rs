@@ -5,6 +5,7 @@ mod client;
 mod commands;
 mod exit;
 mod progress;
+mod session;
 mod signals;
 mod terminal;
 

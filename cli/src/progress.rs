@@ -12,7 +12,7 @@ const LONGEST_INTERVAL: Duration = Duration::from_secs(60);
 /// More would scroll the screen; the columns with most left to do are shown.
 const MOST_BARS: usize = 16;
 
-pub struct Display {
+pub struct ProgressDisplay {
     bars: MultiProgress,
     shown: Vec<ProgressBar>,
     next_lines: Instant,
@@ -21,7 +21,7 @@ pub struct Display {
     told: HashSet<String>,
 }
 
-impl Display {
+impl ProgressDisplay {
     pub fn new() -> Self {
         let (bars, shown, told) = Default::default();
         Self { bars, shown, next_lines: Instant::now(), interval: FIRST_INTERVAL, told }

@@ -1,5 +1,6 @@
 //! The options that `farm agent` and `farm run` share.
 
+use super::values::pair;
 use crate::exit::{Failure, Result};
 use clap::Args;
 use farm_agent::{Config, SuiteOffer};
@@ -30,11 +31,6 @@ pub struct AgentOptions {
     /// The most disk space for pushed builds [default: 20GiB]
     #[arg(long, value_name = "SIZE")]
     build_cache: Option<ByteSize>,
-}
-
-pub fn pair(text: &str) -> std::result::Result<(String, String), &'static str> {
-    let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
-    pair.map(|(key, value)| (key.into(), value.into())).ok_or("write it as NAME=VALUE")
 }
 
 /// The name in `NAME`, `KIND=PATH` or `NAME:KIND=PATH`.

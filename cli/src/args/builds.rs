@@ -1,7 +1,6 @@
 //! The commands and options for pushed builds.
 
-use super::agent::pair;
-use super::values::duration;
+use super::values::{duration, pair};
 use clap::{Args, Subcommand};
 use farm_coordinator::BuildSettings;
 use farm_model::ByteSize;

@@ -50,8 +50,7 @@ impl Place {
 /// A file keeps the token out of the list of processes.
 pub fn read_url(url_or_file: &str) -> Result<FarmUrl> {
     // What is no file may be a mistyped URL, with a token that must not be shown.
-    let file = std::fs::read(url_or_file);
-    match file {
+    match std::fs::read(url_or_file) {
         Ok(bytes) => farm_model::text::decode(&bytes).parse(),
         Err(error) if url_or_file.ends_with(".url") || Path::new(url_or_file).exists() => {
             Err(format!("cannot read {url_or_file}: {error}"))

@@ -1,11 +1,12 @@
 //! The options that `farm run` and `farm submit` share.
 
 use super::agent::suite_name;
+use super::files::read_text;
 use super::values::{RunName, duration};
 use crate::exit::{Failure, Result};
 use clap::{Args, value_parser};
 use farm_expectations::Sources;
-use farm_model::{ExpectationSet, RunSpec, Selector, TestList, text};
+use farm_model::{ExpectationSet, RunSpec, Selector, TestList};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -153,11 +154,7 @@ fn replace<T>(old: &mut Vec<T>, new: Vec<T>) {
 }
 
 fn read_list(path: &Path) -> Result<TestList> {
-    let bytes = std::fs::read(path);
-    let bytes = bytes
-        .map_err(|error| Failure::usage(format!("cannot read {}: {error}", path.display())))?;
-    let list =
-        TestList { file_name: path.display().to_string(), text: text::decode(&bytes).into() };
+    let list = TestList { file_name: path.display().to_string(), text: read_text(path)? };
     farm_suites::check_list(&list).map_err(Failure::usage)?;
     Ok(list)
 }

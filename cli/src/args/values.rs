@@ -1,4 +1,4 @@
-//! The values that options take: runs, sides of a diff, and times.
+//! The values that options take: runs, sides of a diff, pairs and times.
 
 use farm_model::RunId;
 use farm_proto::v1;
@@ -27,6 +27,7 @@ impl FromStr for RunName {
     }
 }
 
+/// One side of a diff: `RUN` or `RUN:TARGET`.
 #[derive(Debug, Clone)]
 pub struct Side {
     pub run: RunName,
@@ -40,6 +41,11 @@ impl FromStr for Side {
         let (run, target) = text.split_once(':').map_or((text, None), |(r, t)| (r, Some(t.into())));
         Ok(Self { run: run.parse()?, target })
     }
+}
+
+pub fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
+    pair.map(|(key, value)| (key.into(), value.into())).ok_or("write it as NAME=VALUE")
 }
 
 /// `90s`, `1h 30m`, or a number of seconds.

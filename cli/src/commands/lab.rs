@@ -9,11 +9,8 @@ use farm_model::{AgentStatus, Token, text};
 use farm_proto::{Wire, v1};
 
 pub async fn devices(place: &Place, json: bool) -> Result {
-    let agents = match Client::of_running(place)? {
-        Some(client) => {
-            let answer = client.connection.lab().list_agents(v1::ListAgentsRequest {}).await;
-            Wire::from_wire(client.answer(answer)?.agents)
-        }
+    let agents = match place.running_coordinator()? {
+        Some(client) => client.agents().await?,
         None => without_coordinator(place).await?,
     };
     if json {
@@ -28,14 +25,10 @@ pub async fn devices(place: &Place, json: bool) -> Result {
 async fn without_coordinator(place: &Place) -> Result<Vec<AgentStatus>> {
     let state = place.state()?;
     if farm_coordinator::has_database(&state) {
-        let client = Client::open(place, crate::client::Need::Reading).await?;
-        let answer = client.connection.lab().list_agents(v1::ListAgentsRequest {}).await;
-        let agents =
-            client.answer(answer).map(|answer| Vec::<AgentStatus>::from_wire(answer.agents));
-        client.close().await;
-        if !agents.as_ref().is_ok_and(Vec::is_empty) {
+        let agents = place.reading(Client::agents).await?;
+        if !agents.is_empty() {
             tell("no coordinator is running; these are the devices as they were last seen");
-            return agents;
+            return Ok(agents);
         }
     }
     let agent = tokio::task::block_in_place(|| Agent::start(Config::default(), &state))?;

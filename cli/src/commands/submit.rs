@@ -1,21 +1,18 @@
-//! Starting a run, following it, and cancelling it.
+//! Starts a run, and sees it through as the command's own.
 
-use super::results;
+use super::watch::{conclude, follow, prepare_folder};
 use crate::args::{Inputs, RunName, RunOptions};
-use crate::client::{Client, is_transient};
+use crate::client::Client;
 use crate::exit::{Exit, Failure, Result};
-use crate::progress::Display;
 use crate::signals::Signals;
 use crate::terminal::{show, style, tell};
 use farm_model::{Column, Run, RunId, RunSpec, RunState, TestSpec, Verdict};
-use farm_proto::{Wire, describe};
-use farm_report::View;
+use farm_proto::{Wire, v1};
 use std::path::Path;
 use std::time::Duration;
 
+/// After this long without a run, the user is told what it waits for.
 const SILENCE: Duration = Duration::from_secs(5);
-const REPORT_TRIES: u32 = 5;
-const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 /// After Ctrl-C, how long to wait for a submission that may be about to become a run.
 const SUBMISSION_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -37,7 +34,7 @@ pub async fn submit(
     signals: &mut Signals,
 ) -> Result {
     let out = options.out.as_deref();
-    out.map(prepare_folder).transpose()?;
+    prepare_folder(out)?;
     let spec = match (options.resume, options.failed_in) {
         (Some(name), _) => {
             let run = client.run(name).await?;
@@ -59,7 +56,7 @@ pub async fn submit(
         return signals.unless_stopped(dry_run(client, spec)).await.ok_or_else(interrupted)?;
     }
     let mut runs = client.connection.runs();
-    let submission = runs.submit(Wire::<farm_proto::v1::RunSpec>::to_wire(spec));
+    let submission = runs.submit(Wire::<v1::RunSpec>::to_wire(spec));
     let mut submission = std::pin::pin!(explain_delay(submission));
     let (answer, stopped) = match signals.unless_stopped(&mut submission).await {
         Some(answer) => (answer, false),
@@ -82,13 +79,6 @@ async fn explain_delay<T>(planning: impl Future<Output = T>) -> T {
     }
     tell("waiting for agents to list the tests, or to fetch pushed builds; see farm devices");
     planning.await
-}
-
-/// Finds out before a run of hours, not after it.
-fn prepare_folder(out: &Path) -> Result<()> {
-    let writable = std::fs::create_dir_all(out)
-        .and_then(|()| Ok(rustix::fs::access(out, rustix::fs::Access::WRITE_OK)?));
-    writable.map_err(|error| Failure::usage(format!("cannot write to {}: {error}", out.display())))
 }
 
 async fn spec_of(client: &Client, run: RunId) -> Result<RunSpec> {
@@ -132,8 +122,7 @@ async fn failures_of(
 }
 
 async fn dry_run(client: &Client, spec: RunSpec) -> Result {
-    let answer =
-        client.connection.runs().plan(Wire::<farm_proto::v1::RunSpec>::to_wire(spec)).await;
+    let answer = client.connection.runs().plan(Wire::<v1::RunSpec>::to_wire(spec)).await;
     let mut parts = client.answer(answer)?;
     let mut columns: Vec<(Column, Vec<TestSpec>)> = Vec::new();
     while let Some(part) = client.next(&mut parts).await? {
@@ -183,86 +172,4 @@ async fn see_through(
     };
     let interrupted = || Failure::incomplete(format!("interrupted; see farm matrix {}", run.id));
     signals.unless_stopped(conclude(client, ended, out)).await.ok_or_else(interrupted)?
-}
-
-pub async fn watch(client: &Client, name: RunName, out: Option<&Path>) -> Result {
-    out.map(prepare_folder).transpose()?;
-    let id = client.run(name).await?.id;
-    let watched = async { conclude(client, follow(client, id).await?, out).await };
-    let left = || Failure::incomplete(format!("no longer watching; run {id} goes on"));
-    Signals::take()?.unless_stopped(watched).await.ok_or_else(left)?
-}
-
-pub async fn cancel(client: &Client, name: RunName) -> Result {
-    let run = client.cancel(name).await?;
-    let state =
-        if run.state == RunState::Cancelled { "is cancelled" } else { "had already finished" };
-    tell(&format!("run {} {state}", run.id));
-    Ok(Exit::Success)
-}
-
-/// Shows progress until the run ends, across restarts and failovers of the coordinator.
-async fn follow(client: &Client, id: RunId) -> Result<Run> {
-    tokio::select! {
-        ended = show_progress(client, id) => ended,
-        never = client.connection.learn_addresses(|_| ()) => match never {},
-    }
-}
-
-async fn show_progress(client: &Client, id: RunId) -> Result<Run> {
-    let mut display = Display::new();
-    let mut linked = true;
-    loop {
-        let status = match client.connection.runs().watch(RunName(Some(id)).request()).await {
-            Err(status) => status,
-            Ok(mut updates) => loop {
-                let update = match updates.get_mut().message().await {
-                    Ok(Some(update)) => update,
-                    Ok(None) => break tonic::Status::unavailable("the stream has closed"),
-                    Err(status) => break status,
-                };
-                linked = true;
-                update.alerts.into_iter().for_each(|alert| display.alert(Wire::from_wire(alert)));
-                update
-                    .trouble
-                    .into_iter()
-                    .for_each(|cause| display.tell_once(format!("warning: {cause}")));
-                display.update(Wire::from_wire(update.progress));
-                if let Some(run) = update.ended {
-                    return Ok(Wire::from_wire(run));
-                }
-            },
-        };
-        if !is_transient(&status) {
-            return Err(client.failure(status));
-        }
-        if std::mem::take(&mut linked) {
-            display.tell(&format!(
-                "lost the coordinator ({}); the run goes on, reconnecting",
-                describe(&status)
-            ));
-        }
-        tokio::time::sleep(RECONNECT_PAUSE).await;
-    }
-}
-
-async fn conclude(client: &Client, run: Run, out: Option<&Path>) -> Result {
-    let mut shown = false;
-    let mut report = async || {
-        let matrix = client.results(run.clone(), None).await?;
-        if !std::mem::replace(&mut shown, true) {
-            show(&farm_report::matrix(&matrix, &View::default(), style()))?;
-        }
-        out.map(|out| results::export(client, &matrix, out)).transpose()?;
-        Ok(matrix.run.conclusion().into())
-    };
-    // A restart of the coordinator just now must not cost a finished run its reports.
-    for _ in 0..REPORT_TRIES {
-        client.take_link_failure();
-        match report().await {
-            Err(_) if client.take_link_failure() => follow(client, run.id).await?,
-            end => return end,
-        };
-    }
-    report().await
 }

@@ -4,27 +4,24 @@ mod folder;
 mod meter;
 mod upload;
 
-use super::Session;
 use crate::args::{BuildChange, BuildCommand, Place};
-use crate::client::{Client, Need};
+use crate::client::Client;
 use crate::exit::{Exit, Result};
 use crate::terminal::{show, show_json, style, tell};
 use farm_model::{BuildId, BuildStatus};
 use farm_proto::{Wire, v1};
 
 pub async fn execute(place: &Place, command: BuildCommand) -> Result {
-    let [read, change, live] =
-        [Need::Reading, Need::Changing, Need::Lab].map(|need| Session { place, need });
     match command {
         BuildCommand::Push(command) => {
             let folder = tokio::task::block_in_place(|| folder::read(command))?;
-            live.with(async |client| upload::push(client, folder).await).await
+            place.in_lab(async |client| upload::push(client, folder).await).await
         }
         BuildCommand::Builds { json, change: None } => {
-            read.with(async |client| list(client, json).await).await
+            place.reading(async |client| list(client, json).await).await
         }
         BuildCommand::Builds { change: Some(BuildChange::Remove { name, arch }), .. } => {
-            change.with(async |client| remove(client, name, arch).await).await
+            place.changing(async |client| remove(client, name, arch).await).await
         }
     }
 }

@@ -2,7 +2,7 @@
 //! only once the other end has turned out to be a farm, and no call changes or joins anything.
 
 use farm_agent::doctor::Finding;
-use farm_proto::{Connection, FarmUrl, describe, v1};
+use farm_proto::{Connection, FarmUrl, WRONG_CERTIFICATE, describe, v1};
 use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -68,9 +68,9 @@ async fn approach(url: &FarmUrl) -> Result<Duty, Fault> {
     };
     let said = describe(&status);
     let other_port = "check the port against the coordinator's --listen, and any proxy between";
-    let (cause, next) = if said.contains("is not the one that the URL names") {
+    let (cause, next) = if said.contains(WRONG_CERTIFICATE) {
         let next = format!("if it has a new certificate or state folder, {COPY_AGAIN}");
-        ("its certificate is not the one that the URL names".into(), next)
+        (WRONG_CERTIFICATE.into(), next)
     } else if url.tls && (said.contains("certificate") || said.contains("certs")) {
         let next =
             format!("{COPY_AGAIN}, with its /sha256-…; or name its authority in SSL_CERT_FILE");

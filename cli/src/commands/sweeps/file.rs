@@ -2,11 +2,11 @@
 //! parser, so the two cannot drift apart.
 
 use super::definition;
-use crate::args::SweepOptions;
+use crate::args::{SweepOptions, read_text};
 use crate::exit::{Failure, Result};
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, Args, Command, FromArgMatches};
-use farm_model::{SweepDefinition, text};
+use farm_model::SweepDefinition;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -32,11 +32,7 @@ const SHAPE: &str = "each sweep is a table, [sweep.NAME], of the options of farm
 
 impl SweepFile {
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = std::fs::read(path);
-        let bytes = bytes
-            .map_err(|error| Failure::usage(format!("cannot read {}: {error}", path.display())))?;
-        let mut file =
-            Self { path: path.into(), text: text::decode(&bytes).into(), sweeps: BTreeMap::new() };
+        let mut file = Self { path: path.into(), text: read_text(path)?, sweeps: BTreeMap::new() };
         // The parser's whole message would quote the line, which may hold a webhook.
         let document: Document = toml::from_str(&file.text).map_err(|error| {
             let is_toml = file.text.parse::<toml::Table>().is_ok();
@@ -89,24 +85,7 @@ impl SweepFile {
         let parsed =
             parser.try_get_matches_from(words).and_then(|m| SweepOptions::from_arg_matches(&m));
         let options = parsed.map_err(|refusal| {
-            let named = |kind| {
-                let usage = refusal.get(kind).map(ToString::to_string).unwrap_or_default();
-                usage
-                    .trim_start_matches('-')
-                    .split([' ', '['])
-                    .next()
-                    .unwrap_or_default()
-                    .to_owned()
-            };
-            let option = named(ContextKind::InvalidArg);
-            let cause = match (refusal.kind(), std::error::Error::source(&refusal)) {
-                (ErrorKind::MissingRequiredArgument, _) => format!("the key {option} is missing"),
-                (ErrorKind::ArgumentConflict, _) => {
-                    format!("{option} cannot go with {}", named(ContextKind::PriorArg))
-                }
-                (_, Some(cause)) => format!("{option}: {cause}"),
-                (kind, None) => format!("{option}: {kind}"),
-            };
+            let (option, cause) = explain(&refusal);
             error(keys.get(&option).map_or(name.span(), |key| key.span()), &cause)
         })?;
         definition::read(name.get_ref(), &options)
@@ -117,6 +96,24 @@ impl SweepFile {
         let line = self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1;
         Failure::usage(format!("{}:{line}: {cause}", self.path.display()))
     }
+}
+
+/// The option that the parser has refused, and why, in a file's terms.
+fn explain(refusal: &clap::Error) -> (String, String) {
+    let named = |kind| {
+        let usage = refusal.get(kind).map(ToString::to_string).unwrap_or_default();
+        usage.trim_start_matches('-').split([' ', '[']).next().unwrap_or_default().to_owned()
+    };
+    let option = named(ContextKind::InvalidArg);
+    let cause = match (refusal.kind(), std::error::Error::source(refusal)) {
+        (ErrorKind::MissingRequiredArgument, _) => format!("the key {option} is missing"),
+        (ErrorKind::ArgumentConflict, _) => {
+            format!("{option} cannot go with {}", named(ContextKind::PriorArg))
+        }
+        (_, Some(cause)) => format!("{option}: {cause}"),
+        (kind, None) => format!("{option}: {kind}"),
+    };
+    (option, cause)
 }
 
 /// The option that a key stands for, and the words that give it this value.

@@ -2,7 +2,7 @@
 
 use crate::args::RunName;
 use crate::client::{Client, is_transient};
-use crate::commands::submit;
+use crate::commands::watch;
 use crate::exit::{Exit, Failure, Result};
 use crate::signals::Signals;
 use crate::terminal::{show, style, tell};
@@ -25,7 +25,7 @@ pub async fn run(client: &Client, name: String, detach: bool, out: Option<&Path>
         return Ok(Exit::Success);
     }
     tell(&format!("sweep {} has started run {run}", firing.sweep));
-    let exit = submit::watch(client, RunName(Some(run)), out).await?;
+    let exit = watch::watch(client, RunName(Some(run)), out).await?;
     let firing = wait(client, firing, |state| !state.is_open()).await?;
     show(&format!("\n{}", farm_report::sweeps::firing(&firing, style())))?;
     // The run knows nothing of the targets that it lacks, and a script must not take it for whole.

@@ -4,9 +4,8 @@ mod definition;
 mod file;
 mod firing;
 
-use super::Session;
 use crate::args::{Place, RunName, SweepAction, SweepCommand};
-use crate::client::{Client, Need};
+use crate::client::Client;
 use crate::exit::{Exit, Result};
 use crate::terminal::{show, show_json, style, tell};
 use farm_model::{AppliedSweep, Pin, Sweep, SweepStatus};
@@ -15,18 +14,16 @@ use farm_report::sweeps as report;
 use file::SweepFile;
 
 pub async fn execute(place: &Place, command: SweepCommand) -> Result {
-    let [read, change, live] =
-        [Need::Reading, Need::Changing, Need::Lab].map(|need| Session { place, need });
     let action = match command {
         SweepCommand::Sweep(action) => action,
         SweepCommand::Pin { run: None, json, .. } => {
-            return read.with(async |c| pins(c, json).await).await;
+            return place.reading(async |c| pins(c, json).await).await;
         }
         SweepCommand::Pin { run: Some(run), note, .. } => {
-            return change.with(async |c| set_pinned(c, run, true, note).await).await;
+            return place.changing(async |c| set_pinned(c, run, true, note).await).await;
         }
         SweepCommand::Unpin { run } => {
-            return change.with(async |c| set_pinned(c, run, false, None).await).await;
+            return place.changing(async |c| set_pinned(c, run, false, None).await).await;
         }
     };
     match action {
@@ -34,26 +31,32 @@ pub async fn execute(place: &Place, command: SweepCommand) -> Result {
             let sweeps = vec![definition::read(&name, &options)?].to_wire();
             let request =
                 v1::ApplySweepsRequest { sweeps, only_new: !replace, ..Default::default() };
-            live.with(async |c| apply(c, request).await).await
+            place.in_lab(async |c| apply(c, request).await).await
         }
         SweepAction::Apply { file, prune, dry_run } => {
             let file = SweepFile::read(&file)?;
             let sweeps = file.definitions()?.to_wire();
             let request = v1::ApplySweepsRequest { sweeps, only_new: false, prune, dry_run };
-            live.with(async |c| apply(c, request).await.map_err(|error| file.locate(error))).await
+            place
+                .in_lab(async |c| apply(c, request).await.map_err(|error| file.locate(error)))
+                .await
         }
-        SweepAction::List { json } => read.with(async |c| list(c, json).await).await,
+        SweepAction::List { json } => place.reading(async |c| list(c, json).await).await,
         SweepAction::Show { name, json, limit } => {
-            read.with(async |c| show_one(c, v1::GetSweepRequest { name, limit }, json).await).await
+            place
+                .reading(async |c| show_one(c, v1::GetSweepRequest { name, limit }, json).await)
+                .await
         }
         SweepAction::Run { name, detach, out } => {
-            live.with(async |c| firing::run(c, name, detach, out.as_deref()).await).await
+            place.in_lab(async |c| firing::run(c, name, detach, out.as_deref()).await).await
         }
-        SweepAction::Pause { name } => change.with(async |c| set_paused(c, name, true).await).await,
+        SweepAction::Pause { name } => {
+            place.changing(async |c| set_paused(c, name, true).await).await
+        }
         SweepAction::Resume { name } => {
-            change.with(async |c| set_paused(c, name, false).await).await
+            place.changing(async |c| set_paused(c, name, false).await).await
         }
-        SweepAction::Remove { name } => change.with(async |c| remove(c, name).await).await,
+        SweepAction::Remove { name } => place.changing(async |c| remove(c, name).await).await,
     }
 }
 

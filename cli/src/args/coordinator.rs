@@ -1,0 +1,61 @@
+//! The options of `farm coordinator`, and the commands for its tokens.
+
+use super::builds::BuildOptions;
+use super::sweeps::RetentionOptions;
+use super::values::duration;
+use super::web::WebOptions;
+use clap::{Args, Subcommand};
+use farm_model::Role;
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[derive(Args)]
+pub struct CoordinatorOptions {
+    /// Port 0 picks a free one
+    #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:7878")]
+    pub listen: String,
+    /// The host, and perhaps port, to put in URLs [default: the address, or this host's name]
+    #[arg(long, value_name = "HOST")]
+    pub advertise: Option<String>,
+    /// sqlite://FILE, or postgres://USER@HOST/NAME, which several coordinators can share
+    /// [default: in the state folder]
+    #[arg(long, value_name = "URL", env = "FARM_DATABASE", hide_env_values = true)]
+    pub database: Option<String>,
+    /// The folder for logs, uploads and the certificate: the same one for all coordinators of a
+    /// database [default: in the state folder]
+    #[arg(long, value_name = "DIR")]
+    pub files: Option<PathBuf>,
+    /// The lab's own certificate chain, as PEM [default: beyond loopback, a generated one]
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    pub tls_cert: Option<PathBuf>,
+    /// Its private key, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    pub tls_key: Option<PathBuf>,
+    /// Use no TLS, even beyond loopback: tokens cross the network in the clear
+    #[arg(long, conflicts_with = "tls_cert")]
+    pub plaintext: bool,
+    /// How long a disconnected agent keeps its work before that moves to a twin [default: 15s]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub lease_time: Option<Duration>,
+    #[command(flatten)]
+    pub builds: BuildOptions,
+    #[command(flatten)]
+    pub retention: RetentionOptions,
+    #[command(flatten)]
+    pub web: WebOptions,
+}
+
+#[derive(Subcommand)]
+pub enum TokenCommand {
+    /// Print a URL with a new token. It cannot be shown again
+    Create {
+        name: String,
+        /// viewer, submitter, pusher, agent or admin
+        #[arg(long)]
+        role: Role,
+    },
+    /// List the tokens' names and roles
+    List,
+    /// Refuse a token from now on, on open streams too
+    Revoke { name: String },
+}
