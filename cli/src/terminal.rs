@@ -1,7 +1,7 @@
 //! Standard output and error. Results go to the first, and everything about them to the second.
 
 use crate::args::LogFormat;
-use farm_model::text::printable;
+use farm_model::text::{printable, printable_lines};
 use farm_report::Style;
 use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
@@ -36,13 +36,19 @@ pub fn show_json(value: &serde_json::Value) -> io::Result<()> {
     show(&printable_json(&format!("{value:#}")))
 }
 
-/// JSON leaves some characters as they are that terminals obey.
+/// JSON leaves some characters as they are that drive a terminal or reorder a line.
 fn printable_json(json: &str) -> String {
-    let escape = |c: char| match c.is_control() && c != '\n' {
-        true => format!("\\u{:04x}", c as u32),
-        false => c.into(),
-    };
-    json.chars().map(escape).collect()
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        let mut bytes = [0; 4];
+        let text = &*c.encode_utf8(&mut bytes);
+        if printable_lines(text) == text {
+            escaped.push(c);
+        } else {
+            escaped += &format!("\\u{:04x}", c as u32);
+        }
+    }
+    escaped
 }
 
 /// Prints one line of any text to standard error.
@@ -97,5 +103,18 @@ pub fn start_log(level: Level) {
         registry.with(format.json().flatten_event(true)).init();
     } else {
         registry.with(format).init();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_is_harmless_to_a_terminal_and_keeps_its_value() {
+        let value = serde_json::json!(["é\u{1b}\u{9b}\u{202e}"]);
+        let printed = printable_json(&format!("{value:#}"));
+        assert_eq!(printed, "[\n  \"é\\u001b\\u009b\\u202e\"\n]");
+        assert_eq!(printed.parse::<serde_json::Value>().unwrap(), value);
     }
 }

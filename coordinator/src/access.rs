@@ -98,9 +98,12 @@ impl Access {
 
     /// Returns false if there is no such token.
     pub async fn revoke(&self, name: &str) -> Result<bool, StoreError> {
-        let found = self.store.remove_token(name).await?;
-        self.tokens.send_modify(|tokens| tokens.retain(|_, token| !found || token.name != name));
-        Ok(found)
+        let was_stored = self.store.remove_token(name).await?;
+        // Even if it was not: a client that leaves can end an earlier call between the two steps.
+        let was_valid = self.tokens.send_if_modified(|tokens| {
+            tokens.extract_if(|_, token| token.name == name && !name.is_empty()).count() > 0
+        });
+        Ok(was_stored || was_valid)
     }
 
     pub fn list(&self) -> Vec<Token> {
@@ -116,5 +119,23 @@ impl Caller {
     pub async fn revoked(&mut self) -> Status {
         let _ = self.tokens.wait_for(|tokens| !tokens.contains_key(&self.hash)).await;
         Status::unauthenticated("the URL's token has been revoked")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_revocation_that_broke_off_can_be_repeated() {
+        let folder = tempfile::TempDir::new().unwrap();
+        let mut store = Store::open(&folder.path().join("farm.db")).await.unwrap();
+        store.take_over().await.unwrap();
+        let access = Access::load(store.clone()).await.unwrap();
+        let named = access.create("ci", Role::Viewer).await.unwrap().unwrap();
+        let nameless = access.create_transient(Role::Admin);
+        store.remove_token("ci").await.unwrap();
+        assert!(access.revoke("ci").await.unwrap() && !access.revoke("").await.unwrap());
+        assert_eq!([named, nameless].map(|one| access.role_of(&one)), [None, Some(Role::Admin)]);
     }
 }

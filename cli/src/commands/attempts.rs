@@ -50,6 +50,7 @@ fn attempts<'a>(
 pub async fn log(client: &Client, options: &AttemptOptions, raw: bool) -> Result {
     let matrix = find(client, options).await?;
     let attempts = attempts(&matrix, options)?;
+    let mut missing = None;
     for (result, attempt) in &attempts {
         let heading = heading(&matrix, result, attempt);
         // One log alone stays as it was written, for whatever reads it next.
@@ -62,9 +63,15 @@ pub async fn log(client: &Client, options: &AttemptOptions, raw: bool) -> Result
         let mut escaped = Escaped { out: io::stdout(), pending: Vec::new() };
         let out: &mut dyn Write = if raw { &mut stdout } else { &mut escaped };
         let copied = client.copy_log(matrix.run.id, attempt.id, out).await;
-        unless_closed(copied.and_then(|()| out.flush()))?;
+        match unless_closed(copied.and_then(|()| out.flush())) {
+            // The expired log of a pass must not hide that of a failure on the next target.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                missing = missing.or(Some(error))
+            }
+            end => end?,
+        }
     }
-    Ok(Exit::Success)
+    missing.map_or(Ok(Exit::Success), |error| Err(error.into()))
 }
 
 fn heading(matrix: &Matrix, result: &TestResult, attempt: &Attempt) -> String {

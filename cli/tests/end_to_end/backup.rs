@@ -52,6 +52,6 @@ fn what_cannot_be_backed_up_or_restored_is_refused_and_nothing_is_touched() {
     lab.farm("restore saved --state fresh").exits(3).says("cannot copy the database");
     assert!(!lab.path("fresh/coordinator/farm.db").exists());
 
-    drop(lab.listening(lab.spawn(lab.coordinator_command("--database sqlite://other.db"))));
+    drop(lab.coordinator_with("--database sqlite://other.db"));
     lab.farm("backup stale").exits(64).says("sqlite://other.db");
 }

@@ -1,6 +1,6 @@
 //! Baselines, skips and flakes, from the files to the exit status.
 
-use crate::lab::{Lab, OCLGRIND, attempts};
+use crate::lab::{Lab, OCLGRIND, attempts, through};
 
 #[test]
 fn files_give_deqp_runners_verdicts_and_exit_statuses() {
@@ -67,11 +67,6 @@ fn an_expected_crash_at_exit_hides_no_other_fault_of_its_row() {
 fn a_list_may_come_from_a_pipe() {
     let lab = Lab::with("a");
     let farm = lab.command(&format!("run {OCLGRIND} --suite cts=cts"));
-    let mut shell = std::process::Command::new("bash");
-    shell
-        .args(["-c", "exec \"$0\" \"$@\" --list <(echo Row,api/test_api)"])
-        .arg(farm.get_program())
-        .args(farm.get_args());
-    shell.current_dir(lab.path("")).env("XDG_STATE_HOME", lab.path(""));
-    lab.spawn(shell).end().exits(0).says("Row@a");
+    let shell = ["bash", "-c", "exec \"$0\" \"$@\" --list <(echo Row,api/test_api)"];
+    lab.spawn(through(&shell, &farm)).end().exits(0).says("Row@a");
 }

@@ -2,7 +2,6 @@
 
 use crate::lab::{Lab, POCL, wait_for};
 use crate::sweeps::NEVER;
-use farm_proto::FarmUrl;
 use std::collections::HashMap;
 use std::process::Command;
 
@@ -14,11 +13,6 @@ fn get(lab: &Lab, token: Option<&str>) -> (u16, String) {
     }
     let mut answer = request.call().unwrap();
     (answer.status().as_u16(), answer.body_mut().read_to_string().unwrap())
-}
-
-fn token(lab: &Lab, role: &str) -> String {
-    let url = lab.farm(&format!("token create my-{role} --role {role}")).exits(0).stdout;
-    url.parse::<FarmUrl>().unwrap().token
 }
 
 /// Each series' value, with `T` for the one target's name.
@@ -47,7 +41,7 @@ fn check(series: &HashMap<String, u64>, expected: &[(&str, u64)]) {
 fn metrics_follow_the_queue_the_devices_and_the_sweeps() {
     let lab = Lab::with("a: await ~/go; fail if exists ~/broken");
     let _coordinator = lab.coordinator();
-    let viewer = token(&lab, "viewer");
+    let viewer = lab.create_token("viewer").token;
     check(&scrape(&lab, &viewer), &[("open_runs", 0), ("attempts_total", 0)]);
 
     let agent = lab.agent("box", POCL);
@@ -94,13 +88,13 @@ fn metrics_need_a_viewer_unless_the_pages_are_open() {
     for (role, status) in
         [("viewer", 200), ("submitter", 200), ("pusher", 200), ("admin", 200), ("agent", 403)]
     {
-        let token = token(&lab, role);
+        let token = lab.create_token(role).token;
         assert_eq!(get(&lab, Some(&token)).0, status, "{role}");
         lab.farm(&format!("token revoke my-{role}")).exits(0);
         assert_eq!(get(&lab, Some(&token)).0, 401, "{role}");
     }
     assert_eq!(get(&lab, None).0, 401);
     drop(coordinator);
-    let _coordinator = lab.listening(lab.spawn(lab.coordinator_command("--open-pages")));
+    let _coordinator = lab.coordinator_with("--open-pages");
     assert_eq!(get(&lab, None).0, 200);
 }

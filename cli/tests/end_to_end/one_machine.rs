@@ -2,6 +2,7 @@
 
 use crate::lab::{Lab, OCLGRIND, POCL, RUSTICL, attempts, is_alive, many, text, wait_until};
 use rustix::process::Signal;
+use std::net::{TcpListener, TcpStream};
 use std::process::Command;
 
 #[test]
@@ -52,6 +53,10 @@ fn a_driver_that_is_registered_only_in_a_variable_is_found() {
 fn bad_input_gets_one_message_and_its_exit_status() {
     let lab = Lab::with("a");
     lab.write("bad.csv", "API\n");
+    // A connection's own end holds a port on which nothing listens.
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let connection = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let closed = connection.local_addr().unwrap();
     for (line, status, message) in [
         (format!("run {POCL} --suite nope"), 64, "no agent offers a suite named \"nope\""),
         ("run --suite nope=cts".into(), 64, "no kind of suite"),
@@ -67,7 +72,7 @@ fn bad_input_gets_one_message_and_its_exit_status() {
             3,
             "no OpenCL driver is installed",
         ),
-        ("submit --url http://token@127.0.0.1:1".into(), 3, "cannot reach the coordinator"),
+        (format!("submit --url http://token@{closed}"), 3, "cannot reach the coordinator"),
         ("submit --url lab:7878".into(), 64, "bad URL"),
         ("submit".into(), 3, "no coordinator is running"),
         ("matrix 7".into(), 64, "there is no run 7"),

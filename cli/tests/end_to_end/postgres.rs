@@ -1,7 +1,6 @@
 //! Coordinators that share a PostgreSQL server and a folder.
 
 use crate::lab::{Farm, Lab, POCL, many, noise, wait_until};
-use farm_proto::FarmUrl;
 use rustix::process::Signal;
 use test_postgres::Postgres;
 
@@ -15,10 +14,6 @@ fn coordinator(lab: &Lab, postgres: &Postgres, state: &str, options: &str) -> Fa
         "coordinator --state {state} --listen 0.0.0.0:0 --advertise 127.0.0.1 --database {} {options}",
         postgres.url()
     ))
-}
-
-fn url(lab: &Lab, file: &str) -> FarmUrl {
-    lab.read(file).parse().unwrap()
 }
 
 fn probe(address: &str, route: &str) -> u16 {
@@ -45,12 +40,13 @@ fn standby_takes_over(loss: Signal) -> (Lab, Postgres, [Farm; 3]) {
     let agent = lab.agent("box1", &format!("{POCL} --jobs 1"));
     lab.farm("submit --suite cts --test big").exits(0);
     let log = lab.farm("log 1 api@big").exits(0).stdout;
-    let submit = (lab.start("submit --suite cts --url farm/admin.url"), lab.pid("gate")).0;
+    let submit = lab.start("submit --suite cts --url farm/admin.url");
+    lab.pid("gate");
 
     let second = coordinator(&lab, &postgres, "second", "--files shared");
     second.says("standing by");
     wait_until("the standby in the URL", || lab.read("farm/admin.url").contains(','));
-    let standby = url(&lab, "farm/admin.url").each().last().unwrap().address;
+    let standby = lab.url("farm/admin.url").each().last().unwrap().address;
     wait_until("the agent to learn of it", || {
         lab.read("farm/agents/box1/coordinators").contains(&standby)
     });
@@ -71,7 +67,7 @@ fn standby_takes_over(loss: Signal) -> (Lab, Postgres, [Farm; 3]) {
 fn a_standby_takes_over_from_a_killed_coordinator_and_a_restarted_agent_finds_it() {
     let (lab, _postgres, [_, _second, agent]) = standby_takes_over(Signal::KILL);
     drop(agent);
-    let first_only = url(&lab, "farm/agent.url").each().next().unwrap();
+    let first_only = lab.url("farm/agent.url").each().next().unwrap();
     lab.write("farm/agent.url", first_only.reveal());
     lab.agent("box1", POCL);
 }
@@ -94,7 +90,8 @@ fn a_database_that_goes_away_loses_nothing() {
     let (lab, mut postgres) = (lab_with_gate(), Postgres::start());
     let coordinator = lab.listening(coordinator(&lab, &postgres, "farm", ""));
     let _agent = lab.agent("box1", &format!("{POCL} --jobs 1"));
-    let submit = (lab.start("submit --suite cts"), lab.pid("gate")).0;
+    let submit = lab.start("submit --suite cts");
+    lab.pid("gate");
     postgres.crash();
     coordinator.says("trying again");
     assert_eq!(probe(&lab.address(), "readyz"), 503);

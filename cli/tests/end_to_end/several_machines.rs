@@ -159,7 +159,8 @@ fn draining_the_last_device_lets_its_test_end() {
     let lab = Lab::with("a: pid ~/a; sleep 3000");
     let _coordinator = lab.coordinator();
     let _agent = lab.agent("box1", POCL);
-    let submit = (lab.start("submit --suite cts --device-wait 0"), lab.pid("a")).0;
+    let submit = lab.start("submit --suite cts --device-wait 0");
+    lab.pid("a");
     lab.farm("drain box1").exits(0);
     submit.end().exits(0).verdicts("a=pass");
 }

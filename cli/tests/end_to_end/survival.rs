@@ -1,10 +1,10 @@
 //! Processes that are killed, links that die and disks that fill.
 
-use crate::lab::{Farm, Lab, POCL, attempts, is_alive, many, wait_until};
+use crate::lab::{Farm, Lab, POCL, attempts, is_alive, many, through, wait_until};
 use crate::proxy::Proxy;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, prlimit};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 #[test]
 fn agents_work_on_while_the_coordinator_is_dead_and_nothing_runs_twice() {
@@ -12,7 +12,8 @@ fn agents_work_on_while_the_coordinator_is_dead_and_nothing_runs_twice() {
         Lab::with(&format!("a: pid ~/a; await ~/go; record ~/log\n{}", many(20, "record ~/log")));
     let coordinator = lab.coordinator();
     let _agent = lab.agent("box1", &format!("{POCL} --jobs 1"));
-    let (submit, _) = (lab.start("submit --suite cts"), lab.pid("a"));
+    let submit = lab.start("submit --suite cts");
+    lab.pid("a");
     let watch = lab.start("watch latest");
     watch.says("done");
     drop(coordinator);
@@ -30,7 +31,8 @@ fn the_coordinator_stops_while_streams_are_open() {
     let coordinator = lab.coordinator();
     let proxy = Proxy::new(&lab, "proxy.url");
     let _agent = lab.agent("box1", &format!("{POCL} --url proxy.url"));
-    let _submit = (lab.start("submit --suite cts"), lab.pid("a"));
+    let _submit = lab.start("submit --suite cts");
+    lab.pid("a");
     proxy.freeze(true);
     coordinator.signal(Signal::TERM);
     coordinator.end().exits(0);
@@ -55,7 +57,8 @@ fn without_a_device_tests_wait_and_then_end_as_not_run() {
     let lab = Lab::with("a: pid ~/a; hang");
     let _coordinator = lab.coordinator();
     let agent = lab.agent("box1", POCL);
-    let submit = (lab.start("submit --suite cts --device-wait 2s"), lab.pid("a")).0;
+    let submit = lab.start("submit --suite cts --device-wait 2s");
+    lab.pid("a");
     drop(agent);
     submit.end().exits(3).verdicts("a=not_run").says("had no device in service for 2.00s");
 }
@@ -80,7 +83,8 @@ fn a_test_that_takes_the_machine_down_is_a_crash_and_its_neighbour_is_not() {
     let _coordinator = lab.coordinator();
     let options = format!("{POCL} --jobs 2");
     let mut agent = lab.agent("box1", &options);
-    let submit = (lab.start("submit --suite cts"), lab.pid("neighbour")).0;
+    let submit = lab.start("submit --suite cts");
+    lab.pid("neighbour");
     for _ in 0..2 {
         lab.pid("killer");
         drop(agent);
@@ -99,7 +103,8 @@ fn both_ends_notice_a_link_that_dies_without_a_word() {
     let coordinator = lab.coordinator();
     let proxy = Proxy::new(&lab, "proxy.url");
     let agent = lab.agent("box1", &format!("{POCL} --url proxy.url"));
-    let submit = (lab.start("submit --suite cts"), lab.pid("a")).0;
+    let submit = lab.start("submit --suite cts");
+    lab.pid("a");
     proxy.freeze(true);
     lab.write("go", "");
     agent.says("no link to the coordinator");
@@ -112,12 +117,9 @@ fn both_ends_notice_a_link_that_dies_without_a_word() {
 /// Makes a write past the file size limit fail as on a full disk, instead of killing the process.
 /// Standard error goes through `cat`, which the limit does not bind.
 fn with_limitable_disk(lab: &Lab, farm: Command, ready: &str) -> Farm {
-    let mut shell = Command::new("bash");
-    shell
-        .args(["-c", "exec \"$0\" \"$@\" 2> >(cat >&2)"])
-        .arg(farm.get_program())
-        .args(farm.get_args());
-    shell.current_dir(lab.path("")).env("XDG_STATE_HOME", lab.path("")).stdin(Stdio::null());
+    let mut shell = through(&["bash", "-c", "exec \"$0\" \"$@\" 2> >(cat >&2)"], &farm);
+    // The limit would not bind a database in another process.
+    shell.env_remove("FARM_DATABASE");
     // SAFETY: signal is safe to call between fork and exec.
     unsafe {
         shell.pre_exec(|| {
@@ -146,7 +148,8 @@ fn a_full_disk_on_either_side_is_told_and_loses_nothing() {
             lab.agent_command("box1", &format!("{POCL} --jobs 1")),
             "has joined",
         );
-        let submit = (lab.start("submit --suite cts"), lab.pid("a")).0;
+        let submit = lab.start("submit --suite cts");
+        lab.pid("a");
         let victim = if on_coordinator { &coordinator } else { &agent };
         set_disk_full(victim, true);
         lab.write("go", "");

@@ -29,9 +29,9 @@ impl Agents for Services {
         &self,
         request: Request<Streaming<v1::LogChunk>>,
     ) -> Answer<v1::UploadLogResponse> {
-        let mut caller = self.access.check(&request, Role::Agent)?;
+        let caller = self.access.check(&request, Role::Agent)?;
         tokio::select! {
-            status = caller.revoked() => Err(status),
+            status = self.cut_off(caller) => Err(status),
             stored = self.receive_log(request.into_inner()) => {
                 stored.map(|()| Response::new(v1::UploadLogResponse {}))
             }

@@ -33,11 +33,9 @@ impl Builds for Services {
         &self,
         request: Request<Streaming<v1::Piece>>,
     ) -> Answer<v1::UploadFilesResponse> {
-        let mut caller = self.access.check(&request, Role::Pusher)?;
-        let mut stopping = self.stopping.clone();
+        let caller = self.access.check(&request, Role::Pusher)?;
         tokio::select! {
-            status = caller.revoked() => Err(status),
-            _ = stopping.wait_for(|stop| *stop) => Err(Status::unavailable("the coordinator is stopping")),
+            status = self.cut_off(caller) => Err(status),
             stored = self.receive_files(request.into_inner()) => {
                 stored.map(|()| Response::new(v1::UploadFilesResponse {}))
             }

@@ -6,11 +6,12 @@ mod lab;
 mod logs;
 mod lookup;
 mod runs;
+mod streams;
 mod submission;
 mod sweeps;
 mod watch;
 
-use crate::access::{Access, Caller};
+use crate::access::Access;
 use crate::engine::Engine;
 use crate::log_files::LogFiles;
 use crate::store::{Store, StoreError};
@@ -21,8 +22,7 @@ use farm_proto::v1::{builds_server::BuildsServer, sweeps_server::SweepsServer};
 use farm_proto::{DESCRIPTORS, FarmUrl, MAX_MESSAGE_BYTES};
 use std::path::PathBuf;
 use std::sync::Arc;
-use tokio::sync::mpsc;
-use tokio_stream::{StreamExt, wrappers::ReceiverStream};
+use streams::Sink;
 use tonic::service::{Routes, interceptor::InterceptedService};
 use tonic::{Request, Response, Status};
 
@@ -43,18 +43,6 @@ pub struct Services {
     /// Of all the lab's coordinators; empty where there can be only one.
     pub addresses: tokio::sync::watch::Receiver<Vec<String>>,
     pub stopping: tokio::sync::watch::Receiver<bool>,
-}
-
-/// Where a streaming call's task puts its messages. Boxed, since a channel reserves room for dozens.
-struct Sink<T>(mpsc::Sender<Box<Result<T, Status>>>);
-
-impl<T> Sink<T> {
-    async fn send(&self, message: T) -> Result<(), Status> {
-        self.0
-            .send(Box::new(Ok(message)))
-            .await
-            .map_err(|_| Status::cancelled("the client has left"))
-    }
 }
 
 impl Services {
@@ -84,33 +72,6 @@ impl Services {
             .add_service(reflection().build_v1().expect("the descriptors are generated"))
             .add_service(reflection().build_v1alpha().expect("the descriptors are generated"))
     }
-
-    /// Answers with what `produce` sends, until it ends, the client leaves, the caller's token is
-    /// revoked or the coordinator stops.
-    fn stream<T: Send + 'static, F: Future<Output = Result<(), Status>> + Send + 'static>(
-        &self,
-        mut caller: Caller,
-        produce: impl FnOnce(Self, Sink<T>) -> F,
-    ) -> Answer<Stream<T>> {
-        let (sender, receiver) = mpsc::channel(4);
-        let producer = produce(self.clone(), Sink(sender.clone()));
-        let mut stopping = self.stopping.clone();
-        tokio::spawn(async move {
-            let end = tokio::select! {
-                biased;
-                status = caller.revoked() => Err(status),
-                _ = stopping.wait_for(|stop| *stop) => {
-                    Err(Status::unavailable("the coordinator is stopping"))
-                }
-                () = sender.closed() => Ok(()),
-                end = producer => end,
-            };
-            if let Err(status) = end {
-                let _ = sender.send(Box::new(Err(status))).await;
-            }
-        });
-        Ok(Response::new(Box::pin(ReceiverStream::new(receiver).map(|message| *message))))
-    }
 }
 
 /// Serving, except while results cannot be stored.
@@ -120,8 +81,9 @@ async fn report_health(reporter: tonic_health::server::HealthReporter, engine: E
     drop(engine);
     loop {
         let status = if trouble.borrow_and_update().is_some() { NotServing } else { Serving };
-        for service in ["", "farm.v1.Agents", "farm.v1.Lab", "farm.v1.Runs"] {
-            reporter.set_service_status(service, status).await;
+        reporter.set_service_status("", status).await;
+        for service in ["Agents", "Builds", "Lab", "Runs", "Sweeps"] {
+            reporter.set_service_status(format!("farm.v1.{service}"), status).await;
         }
         if trouble.changed().await.is_err() {
             return;

@@ -44,36 +44,19 @@ pub async fn apply(
         if !names.insert(name.clone()) {
             return Err(refuse("it is given twice".into()));
         }
-        let SweepDefinition { spec, webhook } = definition;
         let old = others.remove(&name);
         if old.is_some() && request.only_new {
             let message =
                 format!("sweep {name}: the name is taken; add --replace to change that sweep");
             return Err(Status::already_exists(message));
         }
-        let same_webhook = store.webhook(&name).await? == webhook;
+        let same_webhook = store.webhook(&name).await? == definition.webhook;
         if !same_webhook && !request.by_admin {
             return Err(needs_admin(&name));
         }
-        let edit = match &old {
-            None => SweepEdit::Added,
-            Some(old) if old.spec == spec && same_webhook => SweepEdit::Unchanged,
-            Some(_) => SweepEdit::Changed,
-        };
-        let Sweep { spec: was, paused, next_at, .. } = old.unwrap_or_default();
-        // A time that has come must still fire, unless the schedule itself is new.
-        let same_times = (&was.schedule, &was.time_zone) == (&spec.schedule, &spec.time_zone);
-        let moved = (!paused && !same_times).then_some(first_time);
-        let sweep =
-            Sweep { spec, has_webhook: webhook.is_some(), paused, next_at: moved.or(next_at) };
-        if edit != SweepEdit::Unchanged {
-            writes.push(SweepWrite::Put {
-                spec: sweep.spec.clone().into(),
-                webhook,
-                next_at: moved,
-            });
-        }
-        applied.push(AppliedSweep { sweep, edit });
+        let (sweep, write) = replace(old, definition, same_webhook, first_time);
+        applied.push(sweep);
+        writes.extend(write);
     }
     check_count(applied.len() + if request.prune { 0 } else { others.len() })?;
     for sweep in others.into_values().filter(|_| request.prune) {
@@ -84,6 +67,32 @@ pub async fn apply(
         store.write_sweeps(writes).await?;
     }
     Ok(applied)
+}
+
+/// What the definition makes of the sweep of its name, and the write that this takes.
+fn replace(
+    old: Option<Sweep>,
+    SweepDefinition { spec, webhook }: SweepDefinition,
+    same_webhook: bool,
+    first_time: Timestamp,
+) -> (AppliedSweep, Option<SweepWrite>) {
+    let edit = match &old {
+        None => SweepEdit::Added,
+        Some(old) if old.spec == spec && same_webhook => SweepEdit::Unchanged,
+        Some(_) => SweepEdit::Changed,
+    };
+    let Sweep { spec: was, paused, next_at, .. } = old.unwrap_or_default();
+    // A time that has come must still fire, unless the schedule itself is new.
+    let same_times = (&was.schedule, &was.time_zone) == (&spec.schedule, &spec.time_zone);
+    let moved = (!paused && !same_times).then_some(first_time);
+    let sweep = Sweep { spec, has_webhook: webhook.is_some(), paused, next_at: moved.or(next_at) };
+
+    let write = (edit != SweepEdit::Unchanged).then(|| SweepWrite::Put {
+        spec: sweep.spec.clone().into(),
+        webhook,
+        next_at: moved,
+    });
+    (AppliedSweep { sweep, edit }, write)
 }
 
 pub async fn remove(store: &Store, name: &str, by_admin: bool) -> Result<(), Status> {

@@ -14,6 +14,7 @@ use std::time::Duration;
 const POLL: Duration = Duration::from_millis(200);
 
 pub async fn run(client: &Client, name: String, detach: bool, out: Option<&Path>) -> Result {
+    watch::prepare_folder(out)?;
     let answer = client.connection.sweeps().fire_sweep(v1::SweepRequest { name }).await;
     let firing = Firing::from_wire(client.answer(answer)?);
     let firing = wait(client, firing, |state| state != FiringState::Waiting).await?;

@@ -43,7 +43,7 @@ fn builds_expire_once_no_run_or_sweep_refers_to_them() {
     lab.farm("sweep add night --schedule 0·0·29·2·* --suite nightly").exits(0);
     drop(coordinator);
 
-    let _coordinator = lab.listening(lab.spawn(lab.coordinator_command("--keep-builds 1s")));
+    let _coordinator = lab.coordinator_with("--keep-builds 1s");
     let kept = || {
         lab.builds()
             .iter()

@@ -1,6 +1,6 @@
 //! Pushed suites: what arrives, who runs it, and which build a run keeps.
 
-use crate::lab::{FARM, Lab, POCL, attempts, wait_until};
+use crate::lab::{Lab, POCL, attempts, through, wait_until};
 use serde_json::json;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -17,7 +17,7 @@ fn a_pushed_suite_runs_on_an_agent_that_never_had_it() {
     let _coordinator = lab.coordinator();
     let _agent = lab.willing_agent("box1", "");
     for role in ["pusher", "submitter"] {
-        lab.write(role, lab.farm(&format!("token create {role} --role {role}")).exits(0).stdout);
+        lab.write(role, lab.create_token(role).reveal());
     }
     lab.push_suite("--url submitter").exits(64).says("needs the role pusher");
     let digest = lab.push_suite("--url pusher").says("sent 3 of its 3 files").digest();
@@ -103,10 +103,8 @@ fn one_name_holds_a_build_for_each_architecture() {
     let _coordinator = lab.coordinator();
     let _wide = lab.willing_agent("box1", "");
     // The kernel tells this agent that it has the machine's 32-bit architecture.
-    let mut narrow = std::process::Command::new("linux32");
-    narrow.arg(FARM).args(lab.agent_command("board", &format!("{POCL} --allow-pushed")).get_args());
-    narrow.current_dir(lab.path("")).env("XDG_STATE_HOME", lab.path("")).env_remove("FARM_URL");
-    let narrow = lab.spawn(narrow);
+    let agent = lab.agent_command("board", &format!("{POCL} --allow-pushed"));
+    let narrow = lab.spawn(through(&["linux32"], &agent));
     narrow.says("has joined");
     let uname = std::process::Command::new("linux32").args(["uname", "-m"]).output().unwrap();
     let arch = String::from_utf8(uname.stdout).unwrap();
@@ -162,7 +160,7 @@ fn what_cannot_be_a_build_is_refused_with_the_reason() {
     let lab = Lab::new();
     lab.build_suite("a");
     lab.build_driver();
-    let _coordinator = lab.listening(lab.spawn(lab.coordinator_command("--max-build-size 30MiB")));
+    let _coordinator = lab.coordinator_with("--max-build-size 30MiB");
     let _agent = lab.agent("box1", &format!("{POCL} --suite own:cts=suite"));
     lab.push_driver("").exits(0);
     for (command, cause) in [

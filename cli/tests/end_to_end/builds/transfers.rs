@@ -33,7 +33,7 @@ fn spoil(file: &Path) {
 /// Writes the admin's URL through a new proxy to `proxy.url`.
 fn pushers_proxy(lab: &Lab) -> Proxy {
     let proxy = Proxy::new(lab, "proxy.url");
-    let token = |file| lab.read(file).parse::<farm_proto::FarmUrl>().unwrap().token;
+    let token = |file| lab.url(file).token;
     lab.write(
         "proxy.url",
         lab.read("proxy.url").replace(&token("proxy.url"), &token("farm/admin.url")),

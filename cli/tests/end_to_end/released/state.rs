@@ -101,7 +101,7 @@ fn check(version: &Path, postgres: Option<&Postgres>) {
     let lab = Lab::new();
     tar(&lab, "-x", &archive(version, postgres), "");
     postgres.inspect(|server| server.load(&lab.read("dump.sql")));
-    let token = || lab.read("farm/admin.url").parse::<farm_proto::FarmUrl>().unwrap().token;
+    let token = || lab.url("farm/admin.url").token;
     let old_token = token();
     let _coordinator = coordinator(&lab, postgres);
     assert_eq!(token(), old_token);

@@ -14,10 +14,6 @@ fn examine(lab: &Lab, url: &FarmUrl) -> Done {
     done
 }
 
-fn url_of(lab: &Lab, role: &str) -> FarmUrl {
-    lab.read(&format!("farm/{role}.url")).parse().unwrap()
-}
-
 fn at(listener: &TcpListener) -> FarmUrl {
     format!("http://s3cret@{}", listener.local_addr().unwrap()).parse().unwrap()
 }
@@ -26,9 +22,9 @@ fn at(listener: &TcpListener) -> FarmUrl {
 fn a_token_is_judged_by_its_role() {
     let lab = Lab::new();
     let _coordinator = lab.coordinator();
-    let agent = url_of(&lab, "agent");
+    let agent = lab.url("farm/agent.url");
     examine(&lab, &agent).exits(0).finds("ok", "token", "role agent");
-    examine(&lab, &url_of(&lab, "admin")).exits(0).finds("warning", "token", "role admin");
+    examine(&lab, &lab.url("farm/admin.url")).exits(0).finds("warning", "token", "role admin");
     let viewer = lab.farm("token create eye --role viewer").stdout.parse().unwrap();
     examine(&lab, &viewer).exits(1).finds("problem", "token", "has the role viewer");
     lab.farm("token revoke eye").exits(0);
@@ -46,9 +42,8 @@ fn a_certificate_that_does_not_fit_is_told_from_a_missing_one() {
     let made = rcgen::generate_simple_self_signed(["farm".to_owned()]).unwrap();
     lab.write("cert.pem", made.cert.pem());
     lab.write("key.pem", made.signing_key.serialize_pem());
-    let command = lab.coordinator_command("--tls-cert cert.pem --tls-key key.pem");
-    let _coordinator = lab.listening(lab.spawn(command));
-    let url = url_of(&lab, "agent");
+    let _coordinator = lab.coordinator_with("--tls-cert cert.pem --tls-key key.pem");
+    let url = lab.url("farm/agent.url");
     examine(&lab, &url).exits(0).finds("ok", "coordinator", "the certificate that the URL names");
     for (tls, pin, cause) in [
         (true, Some("0".repeat(64)), "is not the one that the URL names"),
@@ -68,7 +63,7 @@ fn one_active_coordinator_among_several_is_enough() {
     let standby = lab.start(&format!("coordinator {options} --state second"));
     standby.says("standing by");
     wait_until("the standby in the URL", || lab.address().contains(','));
-    let url = url_of(&lab, "agent");
+    let url = lab.url("farm/agent.url");
     let last = url.each().last().unwrap();
     examine(&lab, &url).exits(0).finds("ok", &last.address, "stands by");
     examine(&lab, &last).exits(1).finds("problem", &last.address, "stands by");

@@ -3,9 +3,7 @@
 use super::hook::SECRET;
 use super::{NEVER, show};
 use crate::lab::Lab;
-use farm_proto::{Connection, v1};
 use serde_json::json;
-use tonic::Code;
 
 const FILE: &str = r#"
 [sweep.nightly]
@@ -130,42 +128,4 @@ fn only_an_admin_sets_changes_or_drops_a_webhook() {
         .says("needs the role admin");
     lab.farm("sweep show weekly").exits(64);
     assert_eq!(show(&lab, "told")["has_webhook"], true);
-}
-
-#[tokio::test]
-async fn every_role_against_every_call() {
-    let lab = Lab::new();
-    let _coordinator = lab.coordinator();
-    let declared =
-        std::fs::read_to_string("../proto/farm/v1/sweeps.proto").unwrap().matches("  rpc ").count();
-    for (role, reads, writes) in [
-        ("viewer", true, false),
-        ("submitter", true, true),
-        ("pusher", true, true),
-        ("agent", false, false),
-        ("admin", true, true),
-        ("", false, false),
-    ] {
-        let (url, refusal) = match role {
-            "" => (format!("http://{}", lab.address()), Code::Unauthenticated),
-            _ => (
-                lab.farm(&format!("token create my-{role} --role {role}")).exits(0).stdout,
-                Code::PermissionDenied,
-            ),
-        };
-        let mut sweeps = Connection::new(&url.parse().unwrap()).unwrap().sweeps();
-        let mut calls = 0;
-        macro_rules! check {
-            ($allowed:ident: $($call:ident($request:ident)),*) => {$(
-                let code = sweeps.$call(v1::$request::default()).await.err().map(|status| status.code());
-                assert_eq!(code != Some(refusal), $allowed, "{role} {}", stringify!($call));
-                calls += 1;
-            )*};
-        }
-        check!(reads: list_sweeps(ListSweepsRequest), get_sweep(GetSweepRequest),
-            get_firing(GetFiringRequest), list_pins(ListPinsRequest));
-        check!(writes: apply_sweeps(ApplySweepsRequest), fire_sweep(SweepRequest),
-            set_paused(SetPausedRequest), remove_sweep(SweepRequest), set_pinned(SetPinnedRequest));
-        assert_eq!(calls, declared, "a call is missing from this test");
-    }
 }

@@ -100,6 +100,8 @@ fn a_run_is_cancelled_at_the_deadline_and_reported() {
     lab.write("hook.url", format!("{}\r\n", hook.url));
     lab.farm(&format!("sweep add nightly {NEVER} --suite cts --deadline 2s --webhook hook.url"))
         .exits(0);
+    lab.farm("sweep run nightly --out hook.url").exits(64).says("cannot write to hook.url");
+    assert_eq!(show(&lab, "nightly")["firings"], json!([]));
     assert_eq!(lab.farm("sweep run nightly --detach").exits(0).stdout, "1\n");
     let body = hook.post(|_| true).body;
     assert_eq!(body["firing"]["summary"], "run 1 hit its deadline: nothing to compare, 1 not run");
@@ -132,8 +134,7 @@ fn a_webhook_over_tls_needs_a_trusted_certificate() {
     let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     chat.write("own.pem", own.cert.pem());
     chat.write("own.key", own.signing_key.serialize_pem());
-    let with_tls = chat.coordinator_command("--tls-cert own.pem --tls-key own.key");
-    let _server = chat.listening(chat.spawn(with_tls));
+    let _server = chat.coordinator_with("--tls-cert own.pem --tls-key own.key");
     let coordinator = lab.coordinator();
     lab.farm(&format!("sweep add nightly {NEVER} --webhook https://{}/healthz", chat.address()))
         .exits(0);

@@ -2,7 +2,6 @@
 
 use super::site::{Site, each, get, header, json, send};
 use crate::lab::{Lab, POCL, wait_for};
-use farm_proto::FarmUrl;
 
 const PATHS: [&str; 9] = [
     "/runs",
@@ -22,7 +21,7 @@ fn only_a_viewers_token_opens_the_pages() {
     let site = Site::new(Lab::with("ok\n"));
     site.lab.farm("submit --suite cts").exits(0);
     let log = site.json(PATHS[2])["result"]["attempts"][0]["log"].as_str().unwrap().to_owned();
-    let agent = site.lab.read("farm/agent.url").parse::<FarmUrl>().unwrap().token;
+    let agent = site.lab.url("farm/agent.url").token;
     let agent = format!("Bearer {agent}");
     for stranger in [&[][..], &[("authorization", &*agent)]] {
         for path in PATHS.into_iter().chain(["/", &log]) {
@@ -64,7 +63,7 @@ fn only_a_viewers_token_opens_the_pages() {
 #[test]
 fn open_pages_need_no_token_and_grpc_keeps_its_answers() {
     let lab = Lab::new();
-    let _coordinator = lab.listening(lab.spawn(lab.coordinator_command("--open-pages")));
+    let _coordinator = lab.coordinator_with("--open-pages");
     let url = |path| format!("http://{}{path}", lab.address());
     assert!(get(&url("/"), &[]).body().contains("Nothing has run yet"));
     assert_eq!(
@@ -82,12 +81,14 @@ fn farm_serve_shows_what_farm_run_found() {
     let lab = Lab::new();
     lab.farm("serve --listen 127.0.0.1:0").exits(3).says("holds no runs yet");
     let tests = "--test ^math@float_exponential$ --test ^atomic@int64_base --retries 0";
-    let run = |driver: &str| assert!(lab.farm(&format!("run {driver} {tests}")).status < Some(2));
+    let run = |driver: &str| {
+        let done = lab.farm(&format!("run {driver} {tests}"));
+        assert!(matches!(done.status, Some(0 | 1)), "{}", done.stderr);
+    };
     run(POCL);
     let serve = lab.start("serve --listen 127.0.0.1:0");
     serve.says("Serving");
-    let link =
-        wait_for("the link", || Some(lab.read("process2.stdout")).filter(|l| l.ends_with('\n')));
+    let link = wait_for("the link", || Some(serve.stdout()).filter(|l| l.ends_with('\n')));
     let site = link.split_once("/sign-in").unwrap().0;
     assert_eq!(get(&format!("{site}/api/v1/runs"), &[]).status(), 401);
     let answer = get(link.trim(), &[]);

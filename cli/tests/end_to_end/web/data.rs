@@ -119,7 +119,8 @@ fn a_large_run_is_paged_and_reads_the_same_after_a_restart() {
     lab.write("skips.txt", "@t[0-9]\n");
     let mut site = Site::new(lab);
     site.lab.farm("submit --suite cts --skips skips.txt --retries 0 --detach").exits(0);
-    wait_until("the run to end", || site.json("/runs")["runs"][0]["state"] == "finished");
+    // Requests in a tight loop would take the processor from the run that they wait for.
+    site.coordinator.says("run 1 has ended");
     let read = |site: &Site| {
         let mut page = site.json("/runs/1?page=21");
         page["read_at"].take();

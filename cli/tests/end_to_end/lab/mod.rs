@@ -1,14 +1,22 @@
 //! A lab in a temporary folder: its processes, its stand-in suite, and what they answer.
 
-use rustix::process::{Pid, Signal, kill_process};
-use serde_json::Value;
-use std::fs::{self, File};
+mod done;
+mod process;
+mod scripts;
+mod waiting;
+
+pub use done::{Done, attempts, text};
+pub use process::{Farm, through};
+pub use scripts::{many, noise};
+pub use waiting::{PATIENCE, is_alive, wait_for, wait_until};
+
+use farm_proto::FarmUrl;
+use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
 use tempfile::TempDir;
 use test_postgres::Postgres;
 
@@ -16,50 +24,12 @@ pub const FARM: &str = env!("CARGO_BIN_EXE_farm");
 pub const POCL: &str = "--driver pocl=libpocl.so.2";
 pub const RUSTICL: &str = "--driver rusticl=libRusticlOpenCL.so.1 --env RUSTICL_ENABLE=llvmpipe";
 pub const OCLGRIND: &str = "--driver oclgrind=/usr/lib/oclgrind/liboclgrind-rt-icd.so";
-/// Only a broken test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(240);
-
-pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let start = Instant::now();
-    loop {
-        if let Some(found) = look() {
-            return found;
-        }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
-
-pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    wait_for(what, || holds().then_some(()));
-}
-
-pub fn is_alive(pid: i32) -> bool {
-    fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
-}
 
 pub struct Lab {
     folder: Arc<TempDir>,
     next: AtomicU32,
     /// With `FARM_TEST_POSTGRES` set, what every `farm coordinator` of the lab stores in.
     postgres: OnceLock<Postgres>,
-}
-
-/// A `farm` process. Dropping it kills it.
-pub struct Farm {
-    child: Child,
-    /// Gets the endings `stdout`, `stderr` and `out`.
-    files: PathBuf,
-    folder: Arc<TempDir>,
-}
-
-pub struct Done {
-    pub status: Option<i32>,
-    pub stdout: String,
-    pub stderr: String,
-    pub out: PathBuf,
-    /// Keeps `out` in being.
-    _folder: Arc<TempDir>,
 }
 
 impl Lab {
@@ -138,10 +108,7 @@ impl Lab {
         if has(&["run", "submit", "watch"]) && !has(&["--detach", "--dry-run", "--out"]) {
             command.arg("--out").arg(files.with_extension("out"));
         }
-        let file = |ending| File::create(files.with_extension(ending)).unwrap();
-        let child =
-            command.stdin(Stdio::null()).stdout(file("stdout")).stderr(file("stderr")).spawn();
-        Farm { child: child.unwrap(), files, folder: self.folder.clone() }
+        Farm::spawn(command, files, self.folder.clone())
     }
 
     pub fn start(&self, line: &str) -> Farm {
@@ -165,7 +132,11 @@ impl Lab {
     }
 
     pub fn coordinator(&self) -> Farm {
-        self.listening(self.spawn(self.coordinator_command("")))
+        self.coordinator_with("")
+    }
+
+    pub fn coordinator_with(&self, options: &str) -> Farm {
+        self.listening(self.spawn(self.coordinator_command(options)))
     }
 
     pub fn listening(&self, coordinator: Farm) -> Farm {
@@ -173,8 +144,18 @@ impl Lab {
         coordinator
     }
 
+    /// The URL in a file.
+    pub fn url(&self, file: &str) -> FarmUrl {
+        self.read(file).parse().unwrap()
+    }
+
+    /// The URL of a new token, which is named `my-ROLE`.
+    pub fn create_token(&self, role: &str) -> FarmUrl {
+        self.farm(&format!("token create my-{role} --role {role}")).exits(0).stdout.parse().unwrap()
+    }
+
     pub fn address(&self) -> String {
-        let url = self.read("farm/agent.url").parse::<farm_proto::FarmUrl>();
+        let url = self.read("farm/agent.url").parse::<FarmUrl>();
         url.map(|url| url.address).unwrap_or_default()
     }
 
@@ -190,111 +171,4 @@ impl Lab {
         agent.says("has joined");
         agent
     }
-}
-
-impl Farm {
-    pub fn pid(&self) -> Pid {
-        Pid::from_child(&self.child)
-    }
-
-    pub fn signal(&self, signal: Signal) {
-        kill_process(self.pid(), signal).unwrap();
-    }
-
-    pub fn stderr(&self) -> String {
-        String::from_utf8_lossy(&fs::read(self.files.with_extension("stderr")).unwrap()).into()
-    }
-
-    /// Waits for this text on standard error.
-    pub fn says(&self, text: &str) {
-        wait_until(text, || {
-            let (alive, stderr) = (is_alive(self.pid().as_raw_pid()), self.stderr());
-            assert!(alive || stderr.contains(text), "farm ended without {text:?}:\n{stderr}");
-            stderr.contains(text)
-        });
-    }
-
-    pub fn end(mut self) -> Done {
-        let status = wait_for("farm to end", || self.child.try_wait().unwrap()).code();
-        let stdout = fs::read(self.files.with_extension("stdout")).unwrap();
-        let (stdout, out) =
-            (String::from_utf8_lossy(&stdout).into(), self.files.with_extension("out"));
-        Done { status, stdout, stderr: self.stderr(), out, _folder: self.folder.clone() }
-    }
-}
-
-impl Drop for Farm {
-    fn drop(&mut self) {
-        let running = self.child.try_wait().is_ok_and(|status| status.is_none());
-        if running && std::thread::panicking() {
-            eprintln!("{}:\n{}", self.files.display(), self.stderr());
-        }
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
-}
-
-impl Done {
-    #[track_caller]
-    pub fn exits(self, status: i32) -> Self {
-        assert_eq!(self.status, Some(status), "{}{}", self.stderr, self.stdout);
-        self
-    }
-
-    /// Standard output or error holds this text, however its lines were wrapped.
-    #[track_caller]
-    pub fn says(self, text: &str) -> Self {
-        let all = format!("{}{}", self.stdout, self.stderr);
-        assert!(
-            all.split_whitespace().collect::<Vec<_>>().join(" ").contains(text),
-            "no {text:?} in:\n{all}"
-        );
-        self
-    }
-
-    pub fn exported(&self) -> Value {
-        serde_json::from_slice(&fs::read(self.out.join("results.json")).unwrap()).unwrap()
-    }
-
-    pub fn results(&self) -> Vec<Value> {
-        self.exported()["results"].as_array().unwrap().clone()
-    }
-
-    #[track_caller]
-    pub fn result(&self, test: &str) -> Value {
-        self.results().into_iter().find(|result| result["test"] == test).expect(test)
-    }
-
-    /// `expected` is `name=verdict`, in the order of names, without `api@`.
-    #[track_caller]
-    pub fn verdicts(self, expected: &str) -> Self {
-        let pair = |r: &Value| {
-            format!("{}={}", text(&r["test"]).trim_start_matches("api@"), text(&r["verdict"]))
-        };
-        let found: Vec<_> = self.results().iter().map(pair).collect();
-        assert_eq!(found.join(" "), expected, "{}{}", self.stderr, self.stdout);
-        self
-    }
-}
-
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// One field of each of a result's attempts.
-pub fn attempts<'a>(result: &'a Value, field: &str) -> Vec<&'a str> {
-    result["attempts"].as_array().unwrap().iter().map(|attempt| text(&attempt[field])).collect()
-}
-
-/// A script of `count` tests, `t0000` and on, that all do the same.
-pub fn many(count: usize, actions: &str) -> String {
-    (0..count).map(|number| format!("t{number:04}: {actions}\n")).collect()
-}
-
-/// An action that prints a log too large for the database, however it is compressed.
-pub fn noise() -> String {
-    format!(
-        "say {}",
-        std::iter::repeat_with(fastrand::alphanumeric).take(200_000).collect::<String>()
-    )
 }
