@@ -1,6 +1,6 @@
 //! What a user asks to have run, and how far it has come.
 
-use crate::{BuildId, Tally, Timestamp, Verdict, short_digest};
+use crate::{BuildId, PUSHED_TARGET, Tally, Timestamp, Verdict, short_digest};
 use crate::{Conclusion, DeviceId, DeviceInfo, ExpectationSet, Host, ListRequest, RunId};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -146,6 +146,33 @@ impl Run {
         let mut sum = Tally::default();
         self.columns.iter().for_each(|column| sum.merge(&column.tally));
         sum
+    }
+
+    /// Whether this run may be held against that one by default: an earlier, finished run of the
+    /// same suites, on one of its targets or on one that a pushed driver of it stands for.
+    pub fn follows(&self, earlier: &Self) -> bool {
+        let mut names = self.columns.iter().flat_map(Column::target_names);
+        earlier.id < self.id
+            && earlier.state == RunState::Finished
+            && earlier.suites == self.suites
+            && names.any(|name| earlier.columns.iter().any(|column| column.target == *name))
+    }
+
+    /// The column of this name; else those of the driver of this name; else those of pushed
+    /// drivers that stand for such a target or driver.
+    pub fn columns_named(&self, name: &str) -> Vec<usize> {
+        let is_of_driver = |target: &str| {
+            let mut spellings = [target, target.trim_start_matches(PUSHED_TARGET)].into_iter();
+            spellings.any(|one| one.strip_prefix(name).is_some_and(|rest| rest.starts_with('/')))
+        };
+        let rules: [&dyn Fn(&Column) -> bool; 3] =
+            [&|column| column.name == name, &|column| is_of_driver(&column.target), &|column| {
+                column.stands_for.iter().any(|other| other == name || is_of_driver(other))
+            }];
+        let mut found = rules.into_iter().map(|picks| {
+            (0..self.columns.len()).filter(|index| picks(&self.columns[*index])).collect::<Vec<_>>()
+        });
+        found.find(|columns| !columns.is_empty()).unwrap_or_default()
     }
 
     pub fn conclusion(&self) -> Conclusion {

@@ -4,10 +4,7 @@ use crate::args::{MatrixOptions, RunName, Side};
 use crate::client::Client;
 use crate::exit::{Exit, Failure, Result};
 use crate::terminal::{show, show_json, style};
-use farm_model::{
-    Attempt, AttemptId, Column, Flakiness, HistoryEntry, Matrix, PUSHED_TARGET, Process, Run,
-    RunId, text,
-};
+use farm_model::{Attempt, AttemptId, Flakiness, HistoryEntry, Matrix, Process, Run, RunId, text};
 use farm_proto::{Wire, v1};
 use farm_report::View;
 use std::io::{self, Write};
@@ -43,33 +40,16 @@ pub async fn matrix(client: &Client, options: MatrixOptions) -> Result {
 }
 
 async fn run_before(client: &Client, run: &Run) -> Result<Run> {
-    let comparable = |other: &Run| {
-        let shared = other.columns.iter().any(|a| {
-            run.columns.iter().flat_map(Column::target_names).any(|name| *name == a.target)
-        });
-        other.id < run.id && other.suites == run.suites && shared
-    };
-    let none = format!("no run before {} has the same suites and a target in place", run.id);
-    client.runs(RUNS_SEARCHED).await?.into_iter().find(comparable).ok_or(Failure::incomplete(none))
+    let found = client.runs(RUNS_SEARCHED).await?.into_iter().find(|other| run.follows(other));
+    found.ok_or(Failure::incomplete(format!(
+        "no finished run before {} has its suites and one of its targets; name one with --changed=RUN",
+        run.id
+    )))
 }
 
-/// The columns that a name picks: a column's, a target's or a driver's.
+/// At least one.
 pub fn columns_named(run: &Run, name: &str) -> Result<Vec<usize>> {
-    let exact = run.columns.iter().position(|column| column.name == name);
-    let prefix = format!("{name}/");
-    let is_of_driver = |target: &str| target.trim_start_matches(PUSHED_TARGET).starts_with(&prefix);
-    let of_driver = run.columns.iter().enumerate().filter(|(_, c)| is_of_driver(&c.target));
-    let mut found: Vec<_> = exact.into_iter().chain(of_driver.map(|(index, _)| index)).collect();
-    if found.is_empty() {
-        // `farm diff 1:pocl 2` means the pushed driver that stands for it.
-        let is_named = |target: &String| target == name || is_of_driver(target);
-        let stand_ins = run
-            .columns
-            .iter()
-            .enumerate()
-            .filter(|(_, c)| c.stands_for.as_ref().is_some_and(is_named));
-        found.extend(stand_ins.map(|(index, _)| index));
-    }
+    let found = run.columns_named(name);
     if found.is_empty() {
         let names: Vec<_> = run.columns.iter().map(|column| column.name.as_str()).collect();
         return Err(Failure::usage(format!(

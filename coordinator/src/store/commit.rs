@@ -134,7 +134,7 @@ impl Batch {
                 }
                 store_run(run, db).await?;
             }
-            Write::Plan(run, spec, _) => super::link_firing(spec.firing, run, db).await?,
+            Write::Plan(run, spec, _) => super::sweeps::link_firing(spec.firing, run, db).await?,
             Write::Agent(inventory, last_seen) => {
                 let upsert = sqlx::query(
                     "INSERT INTO agents VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE \

@@ -22,9 +22,9 @@ mod tokens;
 pub use commit::{Commit, Spool};
 pub use database::Database;
 pub use election::Candidate;
-pub use pages::*;
+pub use pages::{NamedTest, Sheet, Span};
 pub use snapshot::copy_sqlite;
-pub use sweeps::*;
+pub use sweeps::{Recent, References, SweepWrite};
 
 use sqlx::Pool;
 use std::path::Path;

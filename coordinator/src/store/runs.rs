@@ -31,7 +31,7 @@ impl Store {
         Ok(runs)
     }
 
-    async fn with_columns(&self, row: &Row) -> Result<Run> {
+    pub(super) async fn with_columns(&self, row: &Row) -> Result<Run> {
         let id: i64 = row.try_get("id")?;
         let columns = sqlx::query("SELECT detail FROM run_columns WHERE run = $1 ORDER BY number");
         let columns = columns.bind(id).fetch_all(&self.readers).await?;

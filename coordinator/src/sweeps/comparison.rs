@@ -51,7 +51,7 @@ pub async fn compare(
             let same_device =
                 before.columns.iter().position(|other| self::place(other, &spec) == place);
             let index = same_device.filter(|_| spec.each_device);
-            let Some(index) = index.or_else(|| LastKnown::counterpart(before, column)) else {
+            let Some(index) = index.or_else(|| farm_report::counterpart(before, column)) else {
                 continue;
             };
             known.add_older(*id, &before.columns[index], results(store, before, index).await?);

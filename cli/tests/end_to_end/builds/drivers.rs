@@ -1,6 +1,7 @@
 //! Pushed drivers beside the installed ones.
 
 use crate::lab::{Lab, OCLGRIND, POCL, text, wait_until};
+use crate::web::site;
 use serde_json::{Value, json};
 
 const PUSHED: &str = "pushed/mine/simulator";
@@ -107,4 +108,31 @@ fn a_build_that_cannot_load_says_why_there() {
     let refusal =
         lab.farm("submit --suite cts --with-driver mine").exits(3).says("mine has no device");
     refusal.says("on box1, box2: {build}/lib/libgrind.so does not load").says("invalid ELF header");
+}
+
+#[test]
+fn commands_and_pages_hold_a_pushed_driver_against_the_installed_ones_last_finished_run() {
+    let lab = Lab::with("broken: fail if env PATCHED; hang if exists ~/stuck");
+    lab.build_driver();
+    let _coordinator = lab.coordinator_with("--open-pages");
+    let _agent = lab.agent("box1", &format!("{OCLGRIND} --allow-pushed"));
+    lab.push_driver("--env PATCHED=1").exits(0);
+    lab.farm("submit --suite cts").exits(0);
+    lab.write("stuck", "");
+    lab.farm("submit --suite cts --detach").exits(0);
+    lab.farm("cancel 2").exits(0).says("is cancelled");
+    std::fs::remove_file(lab.path("stuck")).unwrap();
+    lab.farm("submit --suite cts --with-driver mine --retries 0").exits(1);
+    lab.farm("submit --suite cts").exits(0);
+
+    let page = |path| site::json(site::get(&format!("http://{}/api/v1{path}", lab.address()), &[]));
+    let changed = |options| lab.farm(&format!("matrix {options}")).exits(0).stdout;
+    assert!(changed("3 --changed").contains("api@broken"));
+    assert_eq!(changed("3 --changed"), changed("3 --changed=1"));
+    assert_eq!(changed("4 --changed"), changed("4 --changed=1"));
+    assert_eq!(["/runs/3", "/runs/4"].map(|path| page(path.to_owned())["since"].take()), [1, 1]);
+    for name in [PUSHED, "pushed/mine", "mine", "oclgrind", "oclgrind/simulator"] {
+        lab.farm(&format!("log 3 api@broken --target {name}")).exits(0);
+        assert_eq!(page(format!("/runs/3?target={name}"))["totals"][0]["new_failures"], 1);
+    }
 }

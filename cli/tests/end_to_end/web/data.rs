@@ -67,7 +67,7 @@ fn the_pages_agree_with_the_commands() {
         ("/runs/2/result?test=api@none&target=beta", 404, "no result of api@none"),
         ("/runs/2/result?test=a%00&target=beta", 400, "NUL"),
         ("/history", 400, "missing field `test`"),
-        ("/compare?after=1", 404, "no run before 1"),
+        ("/compare?after=1", 404, "no finished run before 1"),
     ] {
         let answer = site.get(&format!("/api/v1{path}"));
         assert!(answer.status() == status && answer.body().contains(message), "{path}: {answer:?}");

@@ -4,4 +4,4 @@ mod access;
 mod browser;
 mod browsing;
 mod data;
-mod site;
+pub mod site;

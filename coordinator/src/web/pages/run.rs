@@ -10,6 +10,7 @@ use farm_report::Gist;
 use farm_report::html::VerdictMarks;
 use farm_report::wording::{self, some_of};
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 pub trait RunMarks {
@@ -51,21 +52,22 @@ impl RunMarks for Run {
 
 /// The columns that a list of names picks, each a column's or a driver's; all if it is empty.
 pub fn columns_named(run: &Run, names: &str) -> Result<Vec<usize>> {
-    let picks = |name: &str, index: usize| {
-        let column = &run.columns[index];
-        column.name == name
-            || column.target.strip_prefix(name).is_some_and(|rest| rest.starts_with('/'))
-    };
-    let (all, names) = (0..run.columns.len(), names.split_terminator(','));
-    if let Some(unknown) = names.clone().find(|name| !all.clone().any(|index| picks(name, index))) {
-        let known: Vec<_> = run.columns.iter().map(|column| &column.name).collect();
-        let (id, known) = (run.id, some_of(&known, 10));
-        return Err(Problem::not_found(format!(
-            "run {id} has no target {unknown:?}; it has {known}"
-        )));
+    if names.is_empty() {
+        return Ok((0..run.columns.len()).collect());
     }
-    let is_all = names.clone().next().is_none();
-    Ok(all.filter(|index| is_all || names.clone().any(|name| picks(name, *index))).collect())
+    let mut picked = BTreeSet::new();
+    for name in names.split_terminator(',') {
+        let columns = run.columns_named(name);
+        if columns.is_empty() {
+            let known: Vec<_> = run.columns.iter().map(|column| &column.name).collect();
+            let (id, known) = (run.id, some_of(&known, 10));
+            return Err(Problem::not_found(format!(
+                "run {id} has no target {name:?}; it has {known}"
+            )));
+        }
+        picked.extend(columns);
+    }
+    Ok(picked.into_iter().collect())
 }
 
 pub fn gist_json(gist: Gist) -> Value {

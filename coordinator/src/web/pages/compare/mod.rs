@@ -56,7 +56,10 @@ impl Page for Compare {
     async fn load(site: &Site, _: &str, mut query: Query) -> Result<Self> {
         let after = site.run(if query.after.is_empty() { "latest" } else { &query.after }).await?;
         if query.before.is_empty() {
-            let none = format!("no run before {} has its suites and one of its targets", after.id);
+            let none = format!(
+                "no finished run before {} has its suites and one of its targets",
+                after.id
+            );
             query.before =
                 site.previous(&after).await?.ok_or(Problem::not_found(none))?.to_string();
         }
