@@ -1,6 +1,6 @@
 //! The commands and options for pushed builds.
 
-use super::values::{duration, pair};
+use super::values::{age, pair};
 use clap::{Args, Subcommand};
 use farm_coordinator::BuildSettings;
 use farm_model::ByteSize;
@@ -88,7 +88,7 @@ pub struct BuildOptions {
     #[arg(long, value_name = "SIZE")]
     max_build_size: Option<ByteSize>,
     /// How long a pushed build stays once no run or sweep uses it [default: 30days]
-    #[arg(long, value_name = "TIME", value_parser = duration)]
+    #[arg(long, value_name = "TIME", value_parser = age)]
     keep_builds: Option<Duration>,
 }
 

@@ -1,6 +1,6 @@
 //! The commands and options for sweeps and retention.
 
-use super::values::duration;
+use super::values::{age, duration};
 use super::{RunName, RunOptions};
 use crate::exit::{Failure, Result};
 use clap::{Args, Subcommand};
@@ -179,14 +179,8 @@ struct Keep(Option<Duration>);
 impl FromStr for Keep {
     type Err = &'static str;
 
-    /// Guesses nothing, since it deletes: `90` may mean days, `6m` months, and `0` for ever.
     fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        match humantime::parse_duration(text) {
-            _ if text == "forever" => Ok(Self(None)),
-            Ok(_) if text.ends_with('m') => Err("write the unit out: min or months"),
-            Ok(age) if !age.is_zero() => Ok(Self(Some(age))),
-            _ => Err("write an age with its unit, such as 90d, or forever"),
-        }
+        (text != "forever").then(|| age(text)).transpose().map(Self)
     }
 }
 

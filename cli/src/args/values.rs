@@ -54,6 +54,16 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     seconds.or(humantime::parse_duration(text).ok()).ok_or("write a time like 90s, 5m or 2h".into())
 }
 
+/// After which something is deleted, so nothing is guessed: `90` may mean days, `6m` months, and
+/// `0` for ever.
+pub fn age(text: &str) -> Result<Duration, &'static str> {
+    match humantime::parse_duration(text) {
+        Ok(_) if text.ends_with('m') => Err("write the unit out: min or months"),
+        Ok(age) if !age.is_zero() => Ok(age),
+        _ => Err("write an age above 0 with its unit, such as 90d"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

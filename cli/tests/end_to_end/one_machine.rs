@@ -86,6 +86,10 @@ fn bad_input_gets_one_message_and_its_exit_status() {
         );
     }
     lab.farm("run --no-such-option").exits(64);
+    for (age, advice) in [("30", "with its unit"), ("6m", "min or months")] {
+        let line = format!("coordinator --listen 127.0.0.1:0 --keep-builds {age}");
+        lab.farm(&line).exits(64).says(advice);
+    }
     lab.farm("--help").exits(0).says("Examples:");
 }
 
