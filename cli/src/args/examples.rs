@@ -6,7 +6,8 @@ Examples:
   farm run --suite cts=OpenCL-CTS/build --test '^api@'
   farm coordinator                            on one machine; it writes admin.url and agent.url
   farm agent --url URL --suite cts=/opt/cts   on each machine with devices
-  farm submit --url URL --suite cts --list opencl_conformance_tests_quick.csv --out results
+  farm submit --url URL --suite cts --out results \\
+      --list OpenCL-CTS/test_conformance/opencl_conformance_tests_quick.csv
   farm matrix latest --failing
 
 Exit status of run, submit and watch:
@@ -19,7 +20,8 @@ Exit status of run, submit and watch:
 pub const RUN: &str = "\
 Examples:
   farm run --device type=gpu --test svm
-  farm run --suite cts=OpenCL-CTS/build --list opencl_conformance_tests_quick.csv --out results
+  farm run --suite cts=OpenCL-CTS/build --out results \\
+      --list OpenCL-CTS/test_conformance/opencl_conformance_tests_quick.csv
   farm run --driver mine=build/libmydriver.so --env MY_DEBUG=1 --baseline mine-fails.txt
   farm run --suite cts=OpenCL-CTS/build --failed-in latest --repeat 20";
 

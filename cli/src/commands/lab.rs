@@ -2,11 +2,12 @@
 
 use crate::args::{Place, TokenCommand};
 use crate::client::Client;
-use crate::exit::{Exit, Result};
+use crate::exit::{Exit, Failure, Result};
 use crate::terminal::{show, show_json, style, tell};
-use farm_agent::{Agent, Config};
+use farm_agent::{Agent, Config, StartError};
 use farm_model::{AgentStatus, Token, text};
 use farm_proto::{Wire, v1};
+use farm_state::FolderError;
 
 pub async fn devices(place: &Place, json: bool) -> Result {
     let agents = match place.running_coordinator()? {
@@ -31,7 +32,15 @@ async fn without_coordinator(place: &Place) -> Result<Vec<AgentStatus>> {
             return Ok(agents);
         }
     }
-    let agent = tokio::task::block_in_place(|| Agent::start(Config::default(), &state))?;
+    let agent = match tokio::task::block_in_place(|| Agent::start(Config::default(), &state)) {
+        Err(StartError::Folder(FolderError::InUse(folder))) => {
+            return Err(Failure::incomplete(format!(
+                "an agent is running on {}; give --url for its lab's devices, or see farm doctor",
+                folder.display()
+            )));
+        }
+        started => started?,
+    };
     Ok(vec![AgentStatus {
         inventory: agent.inventory(),
         online: true,

@@ -128,6 +128,10 @@ fn one_name_and_one_folder_have_one_owner() {
     second("").exits(3).says("another farm process is using");
     second("--state other").exits(64).says("another agent is connected as box1");
     lab.farm("coordinator --listen 127.0.0.1:0").exits(3).says("another farm process is using");
+
+    let named_after_host = lab.start(&format!("agent {POCL} --url farm/agent.url --state node"));
+    named_after_host.says("has joined");
+    lab.farm("devices --state node").exits(3).says("an agent is running").says("give --url");
 }
 
 #[test]
