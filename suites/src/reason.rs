@@ -29,9 +29,11 @@ impl Clues {
             return;
         }
         if self.error.is_none() {
-            if line.contains("ERROR") || line.contains("FAIL") {
+            // Tests that list a device's properties print this one, and mean no error by it.
+            let says = |words: &dyn Fn(&str) -> bool| line.split("_ERROR_CORRECTION").any(words);
+            if says(&|text| text.contains("ERROR") || text.contains("FAIL")) {
                 self.error = Some(quote(line));
-            } else if self.hint.is_none() && HINT.is_match(line) {
+            } else if self.hint.is_none() && says(&|text| HINT.is_match(text)) {
                 self.hint = Some(quote(line));
             }
         }

@@ -57,6 +57,8 @@ fn a_tests_own_lines_are_not_taken_for_the_harnesss() {
 fn the_reason_is_the_tests_error_rather_than_the_drivers_chatter() {
     let report = check_one("driver: error seen|ERROR: first|ERROR: second|a FAILED", "fail");
     assert_eq!(report.reason(0), "ERROR: first");
+    let lines = "CL_DEVICE_ERROR_CORRECTION_SUPPORT: 0|Failed: the name|done|a FAILED";
+    assert_eq!(check_one(lines, "fail").reason(0), "Failed: the name");
 }
 
 #[test]
