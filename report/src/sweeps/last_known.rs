@@ -44,11 +44,6 @@ pub struct LastKnown {
 }
 
 impl LastKnown {
-    /// The column of an earlier run that this one is compared with.
-    pub fn counterpart(before: &Run, column: &Column) -> Option<usize> {
-        crate::compare::counterpart(before, column)
-    }
-
     /// Takes from a column only what the newer ones, which were added before it, left open.
     pub fn add_older(&mut self, run: RunId, column: &Column, results: Vec<TestResult>) {
         self.newest.get_or_insert_with(|| (run, column.clone()));
