@@ -31,6 +31,11 @@ fn escape(text: &str, keep: impl Fn(char) -> bool) -> Cow<'_, str> {
     escaped.into()
 }
 
+/// PostgreSQL refuses NUL in text, and one such row would fail every commit.
+pub fn without_nul(text: String) -> String {
+    if text.contains('\0') { text.replace('\0', "␀") } else { text }
+}
+
 /// At most `limit` characters, with an ellipsis where some were cut.
 pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     if text.chars().nth(limit).is_none() {

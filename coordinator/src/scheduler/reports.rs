@@ -4,7 +4,7 @@ use super::cell::CellState;
 use super::column::OpenColumn;
 use super::{Decisions, LeaseState, Part, ResultRow, Scheduler, Tried, Write, ladder};
 use farm_model::{Alert, Attempt, AttemptId, AttemptReport, Health, LeaseId, Outcome, Purpose};
-use farm_model::{Reading, Record, Results, Standing};
+use farm_model::{Reading, Record, Results, Standing, text};
 
 impl Scheduler {
     pub(super) fn report(&mut self, agent: &str, record: Record) {
@@ -143,9 +143,7 @@ impl Scheduler {
 /// A subtest's name is part of a key, where PostgreSQL takes no NUL and no more than 2,700 bytes.
 fn fit_as_key(name: &mut String) {
     const MOST_BYTES: usize = 2000;
-    if name.contains('\0') {
-        *name = name.replace('\0', "␀");
-    }
+    *name = text::without_nul(std::mem::take(name));
     if name.len() > MOST_BYTES {
         let digest = blake3::hash(name.as_bytes()).to_hex();
         *name = format!("{}…{}", &name[..name.floor_char_boundary(MOST_BYTES)], &digest[..16]);

@@ -43,7 +43,7 @@ impl Store {
 
     /// The latest results with this name, which may be a subtest's or a group's. Newest first.
     pub async fn history(&self, name: &str, limit: u32) -> Result<Vec<HistoryEntry>> {
-        let name = &super::rows::without_nul(name.into())[..];
+        let name = &farm_model::text::without_nul(name.into())[..];
         let as_subtest = name.match_indices('@').map(|(at, _)| name.split_at(at));
         let mut entries = Vec::new();
         for (test, part) in as_subtest.chain([(name, ""), (name, "!")]) {

@@ -1,9 +1,10 @@
 //! A column's results, each with its attempts.
 
 use super::forms::{json, read_attempt, read_result};
-use super::rows::without_nul;
+
 use super::{Connection, Query, Result, Row, Store};
 use crate::scheduler::{ColumnId, Part, ResultRow, Tried};
+use farm_model::text::without_nul;
 use farm_model::{Attempt, Column, Reading, TestResult, Usage, from_micros};
 use futures_util::TryStreamExt;
 use sqlx::Row as _;
@@ -152,12 +153,7 @@ async fn attempts(
     Ok(attempts)
 }
 
-pub(super) fn assemble(
-    id: ColumnId,
-    row: &Row,
-    stored: ResultRow,
-    tries: &[Tried],
-) -> Result<TestResult> {
+fn assemble(id: ColumnId, row: &Row, stored: ResultRow, tries: &[Tried]) -> Result<TestResult> {
     let (test, group): (&str, &str) = (row.try_get("name")?, row.try_get("group_name")?);
     let is_test = stored.part == Part::Test;
     let attempt = |tried: &Tried| {

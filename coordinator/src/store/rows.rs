@@ -1,6 +1,7 @@
 //! Inserts many rows with few statements.
 
 use super::{Connection, Result};
+use farm_model::text::without_nul;
 use sqlx::AssertSqlSafe;
 use std::fmt::Write;
 use std::ops::Range;
@@ -33,11 +34,6 @@ value_from! {
     String: |value| Self::Text(without_nul(value)),
     &str: |value| value.to_owned().into(),
     Vec<u8>: |value| Self::Bytes(value),
-}
-
-/// PostgreSQL refuses NUL in text, and one such row would fail every commit.
-pub fn without_nul(text: String) -> String {
-    if text.contains('\0') { text.replace('\0', "␀") } else { text }
 }
 
 /// A row's values, in the order of its table's columns.

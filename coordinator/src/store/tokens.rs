@@ -31,6 +31,6 @@ impl Store {
     /// Returns false if there is no such token.
     pub async fn remove_token(&self, name: &str) -> Result<bool> {
         let query = sqlx::query("DELETE FROM tokens WHERE name = $1");
-        self.change(query.bind(super::rows::without_nul(name.into()))).await
+        self.change(query.bind(farm_model::text::without_nul(name.into()))).await
     }
 }
