@@ -27,16 +27,16 @@ impl Scheduler {
             let lease = &self.leases[id];
             let activity = devices.entry(lease.device.clone()).or_default();
             let mut pending = lease.tests.iter().filter(|test| test.is_pending());
-            if let Some(started_at) = lease.started_at
+            if let Some(since) = lease.current_test_since()
                 && let Some(first) = pending.next()
             {
                 let test = self.columns[&lease.column].test(first.cell);
-                let ends = lease.tests.iter().filter_map(|test| Some(test.ran?.1));
+
                 activity.running.push(Running {
                     run: lease.column.run,
                     suite: test.suite.to_string(),
                     test: test.spec.name.clone(),
-                    since: ends.fold(started_at, Timestamp::max),
+                    since,
                 });
             }
             activity.queued += pending.count();

@@ -85,6 +85,12 @@ impl LeaseRecord {
         owed.map(|test| test.cell)
     }
 
+    /// When its first test without a result began, if the lease has started.
+    pub fn current_test_since(&self) -> Option<Timestamp> {
+        let ends = self.tests.iter().filter_map(|test| Some(test.ran?.1));
+        Some(ends.fold(self.started_at?, Timestamp::max))
+    }
+
     /// Whether any device of the column could do the same work.
     pub fn is_movable(&self) -> bool {
         self.tests.iter().all(|test| test.purpose == Purpose::Scheduled)

@@ -181,13 +181,7 @@ impl Scheduler {
 
     pub fn progress(&self, id: RunId) -> Vec<Progress> {
         let progress = |column: &OpenColumn| {
-            let leased = column.leases.iter().map(|lease| {
-                let lease = &self.leases[lease];
-                let elapsed = lease.started_at.map_or(Duration::ZERO, |at| self.now.since(at));
-                column.spent.calibrate(lease.estimate).saturating_sub(elapsed)
-            });
-            let work =
-                column.spent.calibrate(column.queue.work()) + leased.clone().sum::<Duration>();
+            let leased = column.leases.iter().map(|lease| self.time_left(&self.leases[lease]));
             let waited = column.deserted_since.filter(|_| column.unsettled > 0);
             let failing = column.failing.len() as u64;
             Progress {
@@ -195,7 +189,7 @@ impl Scheduler {
                 tests: column.summary.tests,
                 done: (column.cells.len() - column.unsettled) as u64 + failing,
                 failed: column.summary.tally.failures() + failing,
-                time_left: (work / column.slots.max(1)).max(leased.max().unwrap_or_default()),
+                time_left: leased.fold(self.work_per_slot(column.id), Duration::max),
                 waiting: waited.map(|since| (since + column.spec.device_wait).since(self.now)),
             }
         };

@@ -1,30 +1,31 @@
-//! What goes into one lease, and on what terms.
+//! Which tests share a process.
 
 use crate::scheduler::cell::CellState;
 use crate::scheduler::column::OpenColumn;
 use crate::scheduler::lease::LeasedCell;
 use crate::scheduler::queue::Line;
-use crate::scheduler::{ColumnId, LeaseRecord, Scheduler, Write, ladder};
-use farm_model::{DeviceId, Isolation, Lease, LeaseId, LeasedTest, Order, Outcome, Purpose};
+use farm_model::Purpose;
 use std::time::Duration;
 
 /// Long enough that starting a process costs little on a GPU, where drivers start one at a time.
 const BATCH_TIME: Duration = Duration::from_secs(12);
 /// Below this, splitting costs more in processes than it gains in balance.
 const LEAST_BATCH_TIME: Duration = Duration::from_millis(100);
-/// Nor is a batch split that is less than this part of a slot's time in the whole run.
-const LEAST_BATCH_PART: u32 = 25;
 const BATCH_TESTS: usize = 32;
-/// Batches shrink so that each slot gets at least this many more, and all end together.
+/// Batches shrink so that each slot gets at least this many more.
 const BATCHES_LEFT: u32 = 2;
-/// What a column may always spend on retries, unless its driver is broken.
-const RETRY_TIME: Duration = Duration::from_secs(20);
-/// Company is no evidence, so one that hangs is not worth waiting for.
-const COMPANY_LIMIT: Duration = Duration::from_secs(30);
+/// They shrink no further than to this part of the run. The last are cut to end together.
+const LEAST_BATCH_PART: u32 = 5;
 
 impl OpenColumn {
-    /// The test, and as many others as should share its process.
-    pub(super) fn take_batch(&self, cell: u32, purpose: Purpose) -> Vec<LeasedCell> {
+    /// The test, and as many others as should share its process. `room` gives the time from their
+    /// start to the column's end, which is costly to find.
+    pub(super) fn take_batch(
+        &self,
+        cell: u32,
+        purpose: Purpose,
+        room: impl FnOnce() -> Duration,
+    ) -> Vec<LeasedCell> {
         let mut tests = vec![LeasedCell::new(cell, purpose)];
         let CellState::Queued(_, line @ Line::Batch(_), _) = &self.cells[cell as usize].state
         else {
@@ -35,104 +36,31 @@ impl OpenColumn {
         if spent.is_broken() && spent.unexpected_turns * 4 > spent.turns {
             return tests;
         }
-        let (left, slots) = (spent.calibrate(self.queue.work()), self.slots.max(1));
-        let share = (left / BATCHES_LEFT).max((left + spent.turn_time) / LEAST_BATCH_PART) / slots;
+        let wanted = self.batch_time(room).clamp(LEAST_BATCH_TIME, BATCH_TIME);
         let mut time = spent.calibrate(self.test(cell).estimate);
         for rank in self.queue.line(line).filter(|rank| rank.cell != cell).take(BATCH_TESTS - 1) {
-            time += spent.calibrate(self.test(rank.cell).estimate);
-            if time > share.clamp(LEAST_BATCH_TIME, BATCH_TIME) {
+            let more = spent.calibrate(self.test(rank.cell).estimate);
+            if time + more / 2 > wanted {
                 break;
             }
+            time += more;
             tests.push(LeasedCell::new(rank.cell, purpose));
         }
         tests
     }
 
-    /// Retries may take half as long as the column's tests did, and be a quarter as many.
-    pub(super) fn may_retry(&self, cell: u32) -> bool {
-        let (evidence, spent) = (self.evidence(cell), &self.spent);
-        let is_first = ladder::retries(evidence).next().is_none();
-        let timed_out = evidence.counting().any(|t| t.attempt.reading.outcome == Outcome::Timeout);
-        let confirms =
-            evidence.is_unconfirmed() || (timed_out && evidence.test.learned_limit.is_some());
-        // A retry has the hardware to itself, so it costs every slot.
-        let width = self.members.values().next().map_or(1, |member| member.slots);
-        let allowance = spent.turn_time / (2 * width);
-        match () {
-            _ if is_first && confirms => true,
-            _ if spent.is_broken() => {
-                spent.retry_time < allowance && spent.retries < spent.turns / 4
-            }
-            _ => is_first || spent.retry_time < allowance.max(RETRY_TIME),
+    fn batch_time(&self, room: impl FnOnce() -> Duration) -> Duration {
+        let share = self.spent.calibrate(self.queue.work()) / (BATCHES_LEFT * self.slots.max(1));
+        let least = (self.length() / LEAST_BATCH_PART).min(BATCH_TIME);
+        if share >= least {
+            return share;
         }
+        // A rest of under half a batch is not worth a process of its own.
+        Some(room()).filter(|room| *room < least * 3 / 2).unwrap_or(least)
     }
 
-    fn time_limit(&self, leased: &LeasedCell) -> Duration {
-        let evidence = self.evidence(leased.cell);
-        let test = evidence.test;
-        let limit = match (self.spec.timeout, test.learned_limit) {
-            (Some(timeout), _) => timeout,
-            (None, Some(learned)) if leased.purpose == Purpose::Scheduled => learned,
-            (None, Some(learned)) => learned * 2,
-            (None, None) => test.spec.time_limit,
-        };
-        if leased.purpose == Purpose::Company { limit.min(COMPANY_LIMIT) } else { limit }
-    }
-}
-
-impl Scheduler {
-    pub(super) fn issue(&mut self, id: ColumnId, device: &DeviceId, tests: Vec<LeasedCell>) {
-        let Some(column) = self.columns.get_mut(&id) else { return };
-        let Some(hardware) = column.members.get(device).map(|m| m.hardware.clone()) else { return };
-        let Some(main) = tests.iter().min_by_key(|test| test.purpose) else { return };
-        self.last_lease = LeaseId(self.last_lease.0 + 1);
-        let evidence = column.evidence(main.cell);
-        let (test, purpose) = (evidence.test, main.purpose);
-        // A cold cache is slow, which must not count against a test that has timed out.
-        let timed_out = evidence.valid().any(|t| t.attempt.reading.outcome == Outcome::Timeout);
-        let leased_test = |leased: &LeasedCell| LeasedTest {
-            case: column.test(leased.cell).spec.case.clone(),
-            time_limit: column.time_limit(leased),
-        };
-        let lease = Lease {
-            id: self.last_lease,
-            device: device.clone(),
-            driver_fingerprint: column.summary.driver_fingerprint.clone(),
-            suite: test.suite.to_string(),
-            suite_build: column.summary.builds.get(&*test.suite).cloned().unwrap_or_default(),
-            command: test.spec.command.clone(),
-            tests: tests.iter().map(leased_test).collect(),
-            exclusive: match purpose {
-                Purpose::Alone | Purpose::Twin => true,
-                Purpose::Beside | Purpose::Company => false,
-                Purpose::Scheduled | Purpose::Confirm => {
-                    test.spec.isolation == Isolation::Hardware || evidence.cell.is_suspect()
-                }
-            },
-            fresh_cache: ladder::is_retry(purpose) && !timed_out,
-            whole_log: column.spec.listing.conformance,
-            seed: column.spec.seed,
-            priority: column.spec.priority,
-        };
-        let record = LeaseRecord {
-            id: lease.id,
-            column: id,
-            device: device.clone(),
-            hardware: hardware.name.clone(),
-            exclusive: lease.exclusive,
-            estimate: tests.iter().map(|test| column.test(test.cell).estimate).sum(),
-            tests,
-            ..LeaseRecord::default()
-        };
-        record.owed().for_each(|cell| column.set_state(cell, CellState::Leased(lease.id)));
-        column.leases.insert(lease.id);
-        column.summary.devices.insert(device.clone());
-        if let Some(run) = self.runs.get_mut(&id.run) {
-            run.served += column.spent.calibrate(record.estimate);
-        }
-        self.decisions.writes.push(Write::Lease(record.clone()));
-        self.leases.insert(lease.id, record);
-        self.hardware.entry(hardware.clone()).or_default().leases.insert(lease.id);
-        self.decisions.orders.push((hardware.agent, Order::Run(lease)));
+    /// How long the column's tests take from first to last, but for those that are leased.
+    pub(super) fn length(&self) -> Duration {
+        (self.spent.turn_time + self.spent.calibrate(self.queue.work())) / self.slots.max(1)
     }
 }

@@ -2,13 +2,16 @@
 
 mod batch;
 mod company;
+mod outlook;
 mod rebalance;
+mod terms;
 
 use super::cell::CellState;
 use super::machines::HardwareId;
 use super::queue::{Class, Rank};
 use super::{ColumnId, Scheduler};
 use farm_model::{DeviceId, Purpose};
+use outlook::Outlook;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -30,7 +33,7 @@ enum Load {
 
 impl Scheduler {
     pub(super) fn dispatch(&mut self) {
-        let mut offered = Vec::new();
+        let (mut offered, mut outlook) = (Vec::new(), Outlook::default());
         // A retry that is over its allowance is settled here, which can end the wait of others.
         while self.offer_new_work(&mut offered) {
             let hungry: Vec<_> = std::mem::take(&mut self.to_fill).into_iter().collect();
@@ -38,7 +41,7 @@ impl Scheduler {
             for most in [Load::FreeSlot, Load::ShortQueue] {
                 let mut hungry = hungry.clone();
                 while !hungry.is_empty() {
-                    hungry.retain(|hardware| self.lease_to(hardware, most));
+                    hungry.retain(|hardware| self.lease_to(hardware, most, &mut outlook));
                 }
             }
             let seats = hungry.iter().flat_map(|hardware| &self.hardware[hardware].seats);
@@ -79,7 +82,7 @@ impl Scheduler {
     }
 
     /// Returns whether it got anywhere.
-    fn lease_to(&mut self, hardware: &HardwareId, most: Load) -> bool {
+    fn lease_to(&mut self, hardware: &HardwareId, most: Load, outlook: &mut Outlook) -> bool {
         let load = self.load(hardware);
         if load > most {
             return false;
@@ -94,7 +97,8 @@ impl Scheduler {
         } else if purpose == Purpose::Beside {
             self.reenact(id, &device, rank.cell);
         } else {
-            let tests = column.take_batch(rank.cell, purpose);
+            let room = || self.room(id, hardware, outlook);
+            let tests = self.columns[&id].take_batch(rank.cell, purpose, room);
             self.issue(id, &device, tests);
         }
         true

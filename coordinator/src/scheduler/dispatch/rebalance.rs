@@ -3,11 +3,15 @@
 use crate::scheduler::machines::HardwareId;
 use crate::scheduler::{ColumnId, LeaseRecord, Scheduler};
 use farm_model::{LeaseId, RunId};
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-/// A batch is late when it has run for twice its estimate and this long on top.
-const LATENESS: Duration = Duration::from_millis(500);
+/// Cutting a batch short costs a process, so its last test must start sooner by this part of the
+/// run, within these bounds.
+const WORTHWHILE_PART: u32 = 40;
+const LEAST_GAIN: Duration = Duration::from_millis(200);
+const SURE_GAIN: Duration = Duration::from_secs(2);
 
 impl Scheduler {
     /// Once a column's queue is empty, recalls one lease for each slot that stands idle.
@@ -20,18 +24,27 @@ impl Scheduler {
         let hardware: BTreeSet<_> = online.map(|member| &member.hardware).collect();
         let idle: u32 = hardware.iter().map(|hardware| self.free_slots(hardware)).sum();
         let leases = || column.leases.iter().map(|lease| &self.leases[lease]);
-        let on_their_way = leases().filter(|l| l.recalled && l.started_at.is_none()).count();
-        let is_stuck = |lease: &&LeaseRecord| match lease.started_at {
-            None => self.waits_on_agent(lease),
-            Some(start) => {
-                let expected = column.spent.calibrate(lease.estimate) * 2 + LATENESS;
-                self.now.since(start) > expected && lease.owed().count() > 1
-            }
-        };
-        let stuck = leases().filter(|l| !l.recalled && l.is_movable()).filter(is_stuck);
+        let has_unstarted =
+            |lease: &&LeaseRecord| lease.owed().count() > usize::from(lease.started_at.is_some());
+        let on_their_way = leases().filter(|lease| lease.recalled).filter(has_unstarted).count();
         let wanted = (idle as usize).saturating_sub(on_their_way);
-        let recalls: Vec<_> = stuck.map(|lease| lease.id).take(wanted).collect();
-        recalls.into_iter().for_each(|lease| self.recall(lease));
+        if wanted == 0 {
+            return;
+        }
+        let worthwhile = (column.length() / WORTHWHILE_PART).clamp(LEAST_GAIN, SURE_GAIN);
+        let gain = |lease: &LeaseRecord| match lease.started_at {
+            None => self.waits_on_agent(lease).then_some(Duration::MAX),
+            Some(_) => Some(self.time_to_last_test(lease)).filter(|gain| *gain > worthwhile),
+        };
+        let movable = leases().filter(|lease| !lease.recalled && lease.is_movable());
+        let mut recalls: Vec<_> =
+            movable.filter_map(|lease| Some((Reverse(gain(lease)?), lease.id))).collect();
+        recalls.sort();
+        recalls.into_iter().take(wanted).for_each(|(_, lease)| self.recall(lease));
+    }
+
+    fn time_to_last_test(&self, lease: &LeaseRecord) -> Duration {
+        self.time_left(lease) - self.times_left(lease).last().unwrap_or_default()
     }
 
     /// Empties the agents' queues of older runs, so that a new run gets the next free slot.

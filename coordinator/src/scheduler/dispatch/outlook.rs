@@ -1,0 +1,51 @@
+//! When a column's work will end, by which its last batches are cut to end together.
+
+use crate::scheduler::machines::HardwareId;
+use crate::scheduler::{ColumnId, LeaseRecord, Scheduler};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+use std::time::Duration;
+
+/// Each column's work for each slot. Leasing does not change it, so one dispatch finds it once.
+#[derive(Default)]
+pub struct Outlook(BTreeMap<ColumnId, Duration>);
+
+impl Scheduler {
+    /// For each test that a lease has yet to report, in order.
+    pub(in crate::scheduler) fn times_left<'a>(
+        &'a self,
+        lease: &'a LeaseRecord,
+    ) -> impl Iterator<Item = Duration> + 'a {
+        let column = &self.columns[&lease.column];
+        let mut elapsed = lease.current_test_since().map(|since| self.now.since(since));
+        lease.tests.iter().filter(|test| test.is_pending()).map(move |test| {
+            let estimate = column.spent.calibrate(column.test(test.cell).estimate);
+            // A test that is overdue is taken to need as much again.
+            estimate.abs_diff(elapsed.take().unwrap_or_default())
+        })
+    }
+
+    pub(in crate::scheduler) fn time_left(&self, lease: &LeaseRecord) -> Duration {
+        self.times_left(lease).sum()
+    }
+
+    /// If the column's waiting and leased work were shared out evenly.
+    pub(in crate::scheduler) fn work_per_slot(&self, id: ColumnId) -> Duration {
+        let column = &self.columns[&id];
+        let leased: Duration = column.leases.iter().map(|l| self.time_left(&self.leases[l])).sum();
+        (column.spent.calibrate(column.queue.work()) + leased) / column.slots.max(1)
+    }
+
+    /// From the start of this hardware's next lease to the column's end.
+    pub(super) fn room(&self, id: ColumnId, on: &HardwareId, outlook: &mut Outlook) -> Duration {
+        let hardware = &self.hardware[on];
+        let mut slots = BinaryHeap::from(vec![Reverse(Duration::ZERO); hardware.slots as usize]);
+        for lease in hardware.leases.iter().map(|lease| &self.leases[lease]) {
+            if let Some(mut first_free) = slots.peek_mut().filter(|_| lease.column == id) {
+                first_free.0 += self.time_left(lease);
+            }
+        }
+        let start = slots.peek().map_or(Duration::ZERO, |first_free| first_free.0);
+        outlook.0.entry(id).or_insert_with(|| self.work_per_slot(id)).saturating_sub(start)
+    }
+}

@@ -1,0 +1,103 @@
+//! The terms of a lease: its time limits, its company, and whether a retry can be afforded.
+
+use crate::scheduler::cell::CellState;
+use crate::scheduler::column::OpenColumn;
+use crate::scheduler::lease::LeasedCell;
+use crate::scheduler::{ColumnId, LeaseRecord, Scheduler, Write, ladder};
+use farm_model::{DeviceId, Isolation, Lease, LeaseId, LeasedTest, Order, Outcome, Purpose};
+use std::time::Duration;
+
+/// What a column may always spend on retries, unless its driver is broken.
+const RETRY_TIME: Duration = Duration::from_secs(20);
+/// Company is no evidence, so one that hangs is not worth waiting for.
+const COMPANY_LIMIT: Duration = Duration::from_secs(30);
+
+impl OpenColumn {
+    /// Retries may take half as long as the column's tests did, and be a quarter as many.
+    pub(super) fn may_retry(&self, cell: u32) -> bool {
+        let (evidence, spent) = (self.evidence(cell), &self.spent);
+        let is_first = ladder::retries(evidence).next().is_none();
+        let timed_out = evidence.counting().any(|t| t.attempt.reading.outcome == Outcome::Timeout);
+        let confirms =
+            evidence.is_unconfirmed() || (timed_out && evidence.test.learned_limit.is_some());
+        // A retry has the hardware to itself, so it costs every slot.
+        let width = self.members.values().next().map_or(1, |member| member.slots);
+        let allowance = spent.turn_time / (2 * width);
+        match () {
+            _ if is_first && confirms => true,
+            _ if spent.is_broken() => {
+                spent.retry_time < allowance && spent.retries < spent.turns / 4
+            }
+            _ => is_first || spent.retry_time < allowance.max(RETRY_TIME),
+        }
+    }
+
+    fn time_limit(&self, leased: &LeasedCell) -> Duration {
+        let evidence = self.evidence(leased.cell);
+        let test = evidence.test;
+        let limit = match (self.spec.timeout, test.learned_limit) {
+            (Some(timeout), _) => timeout,
+            (None, Some(learned)) if leased.purpose == Purpose::Scheduled => learned,
+            (None, Some(learned)) => learned * 2,
+            (None, None) => test.spec.time_limit,
+        };
+        if leased.purpose == Purpose::Company { limit.min(COMPANY_LIMIT) } else { limit }
+    }
+}
+
+impl Scheduler {
+    pub(super) fn issue(&mut self, id: ColumnId, device: &DeviceId, tests: Vec<LeasedCell>) {
+        let Some(column) = self.columns.get_mut(&id) else { return };
+        let Some(hardware) = column.members.get(device).map(|m| m.hardware.clone()) else { return };
+        let Some(main) = tests.iter().min_by_key(|test| test.purpose) else { return };
+        self.last_lease = LeaseId(self.last_lease.0 + 1);
+        let evidence = column.evidence(main.cell);
+        let (test, purpose) = (evidence.test, main.purpose);
+        // A cold cache is slow, which must not count against a test that has timed out.
+        let timed_out = evidence.valid().any(|t| t.attempt.reading.outcome == Outcome::Timeout);
+        let leased_test = |leased: &LeasedCell| LeasedTest {
+            case: column.test(leased.cell).spec.case.clone(),
+            time_limit: column.time_limit(leased),
+        };
+        let lease = Lease {
+            id: self.last_lease,
+            device: device.clone(),
+            driver_fingerprint: column.summary.driver_fingerprint.clone(),
+            suite: test.suite.to_string(),
+            suite_build: column.summary.builds.get(&*test.suite).cloned().unwrap_or_default(),
+            command: test.spec.command.clone(),
+            tests: tests.iter().map(leased_test).collect(),
+            exclusive: match purpose {
+                Purpose::Alone | Purpose::Twin => true,
+                Purpose::Beside | Purpose::Company => false,
+                Purpose::Scheduled | Purpose::Confirm => {
+                    test.spec.isolation == Isolation::Hardware || evidence.cell.is_suspect()
+                }
+            },
+            fresh_cache: ladder::is_retry(purpose) && !timed_out,
+            whole_log: column.spec.listing.conformance,
+            seed: column.spec.seed,
+            priority: column.spec.priority,
+        };
+        let record = LeaseRecord {
+            id: lease.id,
+            column: id,
+            device: device.clone(),
+            hardware: hardware.name.clone(),
+            exclusive: lease.exclusive,
+            estimate: tests.iter().map(|test| column.test(test.cell).estimate).sum(),
+            tests,
+            ..LeaseRecord::default()
+        };
+        record.owed().for_each(|cell| column.set_state(cell, CellState::Leased(lease.id)));
+        column.leases.insert(lease.id);
+        column.summary.devices.insert(device.clone());
+        if let Some(run) = self.runs.get_mut(&id.run) {
+            run.served += column.spent.calibrate(record.estimate);
+        }
+        self.decisions.writes.push(Write::Lease(record.clone()));
+        self.leases.insert(lease.id, record);
+        self.hardware.entry(hardware.clone()).or_default().leases.insert(lease.id);
+        self.decisions.orders.push((hardware.agent, Order::Run(lease)));
+    }
+}
