@@ -66,7 +66,7 @@ CREATE TABLE timings (
     execution BIGINT NOT NULL,
     typical BIGINT NOT NULL,
     longest_pass BIGINT NOT NULL,
-    failed BIGINT NOT NULL,
+    track_record TEXT NOT NULL,
     PRIMARY KEY (target, execution)
 ) /*sqlite WITHOUT ROWID*/;
 

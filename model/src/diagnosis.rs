@@ -17,6 +17,19 @@ words! {
     }
 }
 
+words! {
+    /// How a test last ended on a target.
+    #[derive(Default)]
+    TrackRecord {
+        /// Or it has not run there.
+        #[default]
+        Sound = "sound",
+        Failed = "failed",
+        /// In enough tries to rule out chance, other tests and the one device.
+        FailedConsistently = "failed_consistently",
+    }
+}
+
 /// How often the result was unexpected under one condition.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Count {

@@ -155,9 +155,9 @@ async fn list(
     for name in &spec.suites {
         let suite: Arc<str> = name.as_str().into();
         tests.extend(list_suite(engine, spec, column, name).await?.into_iter().map(|test| {
-            let (id, execution, learned_limit, failed_last_time) = Default::default();
+            let (id, execution, learned_limit, track_record) = Default::default();
             let (suite, estimate, spec) = (suite.clone(), test.typical_duration, Arc::new(test));
-            PlannedTest { id, execution, suite, spec, estimate, learned_limit, failed_last_time }
+            PlannedTest { id, execution, suite, spec, estimate, learned_limit, track_record }
         }));
     }
     Ok(tests)
@@ -203,7 +203,7 @@ pub async fn learn(store: &Store, plan: &mut Plan) -> Result<(), StoreError> {
         let timings = store.timings(&column.target).await?;
         for test in &mut planned.tests {
             if let Some(timing) = timings.get(&test.execution) {
-                (test.estimate, test.failed_last_time) = (timing.typical, timing.failed);
+                (test.estimate, test.track_record) = (timing.typical, timing.track_record);
                 test.learned_limit = learned_limit(timing, &test.spec).filter(|_| limits_apply);
                 continue;
             }

@@ -2,7 +2,8 @@
 
 use super::queue::{Line, Rank};
 use super::{Part, PlannedTest, ResultRow, Tried};
-use farm_model::{Diagnosis, Expectations, Health, LeaseId, Outcome, Purpose, Standing, Verdict};
+use farm_model::{Cause, Diagnosis, Expectations, Health, LeaseId, Outcome, Purpose, Standing};
+use farm_model::{TrackRecord, Verdict};
 use std::collections::BTreeSet;
 use thin_vec::ThinVec;
 
@@ -90,7 +91,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// Counts the tries by condition. `unexpected` gives none for a try that says nothing.
-    pub fn diagnose(self, unexpected: impl Fn(&'a Tried) -> Option<bool>) -> Diagnosis {
+    fn diagnose(self, unexpected: impl Fn(&'a Tried) -> Option<bool>) -> Diagnosis {
         let mut diagnosis = Diagnosis::default();
         for tried in self.valid() {
             let Some(unexpected) = unexpected(tried) else { continue };
@@ -108,6 +109,28 @@ impl<'a> Evidence<'a> {
             count.unexpected += u32::from(unexpected);
         }
         diagnosis
+    }
+
+    /// The tries so far, as a whole test's: any of its subtests can make a try unexpected.
+    pub fn diagnosis(self) -> Diagnosis {
+        self.diagnose(|tried| Some(self.is_unexpected(tried)))
+    }
+
+    /// Nothing speaks for it, on any device. A test with subtests may fail in another each time.
+    pub fn has_only_failed(self) -> bool {
+        let mut readings = self.valid().map(|tried| &tried.attempt.reading);
+        readings.all(|reading| reading.outcome.is_failure() && reading.subtests.is_empty())
+    }
+
+    pub fn track_record(self) -> TrackRecord {
+        let failed = self.counting().any(|tried| tried.attempt.reading.outcome.is_failure());
+        match () {
+            _ if !failed => TrackRecord::Sound,
+            _ if self.has_only_failed() && self.diagnosis().cause() == Cause::Consistent => {
+                TrackRecord::FailedConsistently
+            }
+            _ => TrackRecord::Failed,
+        }
     }
 
     /// The results of the test and its subtests; none if no attempt counts.

@@ -7,7 +7,7 @@ use super::machines::Member;
 use super::queue::{Class, Line, Queue, Rank};
 use super::{ColumnId, Decisions, Part, PlannedColumn, PlannedTest, ResultRow, Timing, Write};
 use farm_model::{Alert, Column, DeviceId, Expectations, Health, Isolation, LeaseId, Outcome};
-use farm_model::{Purpose, RunSpec, TestId, Timestamp, Verdict};
+use farm_model::{Purpose, RunSpec, TestId, Timestamp, TrackRecord, Verdict};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -136,12 +136,13 @@ impl OpenColumn {
     fn enqueue(&mut self, cell: u32, purpose: Purpose, device: Option<DeviceId>) {
         let evidence = self.evidence(cell);
         let test = evidence.test;
+        let failed_last_time = test.track_record != TrackRecord::Sound;
         let class = match test.spec.isolation {
             _ if ladder::is_retry(purpose) => Class::Retry,
             _ if evidence.cell.is_suspect() => Class::Suspect,
             _ if purpose == Purpose::Confirm => Class::Confirm,
             Isolation::Hardware => Class::Exclusive,
-            _ if test.failed_last_time && test.estimate < EARLY_TEST => Class::Early,
+            _ if failed_last_time && test.estimate < EARLY_TEST => Class::Early,
             _ => Class::Ordinary,
         };
         let last = evidence.counting().next_back().map(|tried| tried.attempt.duration);
@@ -149,7 +150,7 @@ impl OpenColumn {
             + ladder::retry_time(evidence);
         let rank = Rank::new(class, retry_cost, test.estimate, cell);
         // A test that is likely to fail could damage a shared process, and would be run twice.
-        let likely_to_pass = !test.failed_last_time
+        let likely_to_pass = !failed_last_time
             && self.expectations.judge(&test.spec.name, Outcome::Pass) == Verdict::Pass;
         let may_share = class == Class::Ordinary
             && test.spec.isolation == Isolation::None
@@ -234,7 +235,7 @@ impl OpenColumn {
             execution: evidence.test.execution,
             typical: first.attempt.duration,
             longest_pass: passes.map(|tried| tried.attempt.duration).max().unwrap_or_default(),
-            failed: evidence.counting().any(|tried| tried.attempt.reading.outcome.is_failure()),
+            track_record: evidence.track_record(),
         }));
         let rows = evidence.results();
         self.record(cell, rows, out);

@@ -3,12 +3,14 @@
 use super::Tried;
 use super::cell::Evidence;
 use super::machines::Member;
-use farm_model::{DeviceId, Health, Outcome, Purpose, RunSpec, Standing};
+use farm_model::{Cause, DeviceId, Health, Outcome, Purpose, RunSpec, Standing, TrackRecord};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// A test gets no further retry once its retries have taken this long.
 const RETRY_TIME_PER_TEST: Duration = Duration::from_secs(30);
+/// Enough to name the cause again, for a test that goes on failing as it did last time.
+const RETRIES_OF_OLD_FAILURE: u32 = 4;
 /// How often a test is tried when the lab spoils each try.
 const VOID_TRIES: usize = 3;
 
@@ -106,12 +108,15 @@ impl<'a> Ladder<'a> {
     fn retry(&self, home: DeviceId) -> Step {
         let evidence = self.evidence;
         let used = retries(evidence).count() as u32;
-        let found = evidence.diagnose(|tried| Some(evidence.is_unexpected(tried)));
+        let found = evidence.diagnosis();
+        let is_old = evidence.test.track_record == TrackRecord::FailedConsistently
+            && evidence.has_only_failed();
+        let allowed = self.spec.retries.min(if is_old { RETRIES_OF_OLD_FAILURE } else { u32::MAX });
         let flaky = found.beside.mixed() || found.alone.mixed() || found.twin.mixed();
-        if flaky || used >= self.spec.retries || retry_time(evidence) >= RETRY_TIME_PER_TEST {
+        if flaky || used >= allowed || retry_time(evidence) >= RETRY_TIME_PER_TEST {
             return Step::Settle;
         }
-        if used < self.spec.retries.div_ceil(2) {
+        if used < allowed.div_ceil(2) {
             return Step::Try(Purpose::Alone, Some(home));
         }
         if found.alone.never() {
@@ -121,6 +126,7 @@ impl<'a> Ladder<'a> {
         let tried_before = |twin: &DeviceId| retries(evidence).any(|t| t.attempt.device == *twin);
         match twins.max_by_key(|twin| (tried_before(twin), twin.agent() != home.agent())) {
             Some(twin) => Step::Try(Purpose::Twin, Some(twin.clone())),
+            None if is_old && found.cause() == Cause::Consistent => Step::Settle,
             None => Step::Try(Purpose::Alone, Some(home)),
         }
     }

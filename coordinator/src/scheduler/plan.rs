@@ -1,7 +1,7 @@
 //! A run with its columns and tests fixed: what the scheduler is given, and restored from.
 
 use super::{ColumnId, Part};
-use farm_model::{Column, DeviceId, RunSpec, TestId, TestSpec, Verdict};
+use farm_model::{Column, DeviceId, RunSpec, TestId, TestSpec, TrackRecord, Verdict};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::time::Duration;
@@ -44,5 +44,5 @@ pub struct PlannedTest {
     pub estimate: Duration,
     /// A time limit from history, where that is shorter than the suite's.
     pub learned_limit: Option<Duration>,
-    pub failed_last_time: bool,
+    pub track_record: TrackRecord,
 }

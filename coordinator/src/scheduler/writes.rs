@@ -1,9 +1,9 @@
 //! What the scheduler asks to have stored.
 
 use super::{LeaseRecord, PlannedColumn};
-use farm_model::Verdict;
 use farm_model::{Attempt, AttemptId, Diagnosis, Health, Inventory, LeaseId, Log, Measurement};
 use farm_model::{Outcome, Process, Reading, Run, RunId, RunSpec, Standing, TestId, Timestamp};
+use farm_model::{TrackRecord, Verdict};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -118,5 +118,5 @@ pub struct Timing {
     pub typical: Duration,
     /// Zero if it never passed. Skips and failures may end early, so they bound nothing.
     pub longest_pass: Duration,
-    pub failed: bool,
+    pub track_record: TrackRecord,
 }

@@ -1,6 +1,6 @@
 //! Gives tests their ids, and recalls how long they took.
 
-use super::forms::to_json;
+use super::forms::{read_timing, to_json};
 use super::rows::{Rows, placeholders, row};
 use super::{Connection, Result, Store};
 use crate::scheduler::{PlannedTest, Timing};
@@ -129,15 +129,16 @@ impl Store {
 
     /// By execution. The target is left empty.
     pub async fn timings(&self, target: &str) -> Result<HashMap<TestId, Timing>> {
-        let query = sqlx::query_as(
-            "SELECT execution, typical, longest_pass, failed FROM timings WHERE target = $1",
-        );
-        let timing = |(execution, typical, longest_pass, failed): (i64, i64, i64, i64)| {
-            let (typical, longest_pass) = (from_micros(typical), from_micros(longest_pass));
-            let (execution, failed) = (TestId(execution), failed != 0);
-            (execution, Timing { target: String::new(), execution, typical, longest_pass, failed })
-        };
-        Ok(query.bind(target).fetch(&self.readers).map_ok(timing).try_collect().await?)
+        let query = sqlx::query(
+            "SELECT execution, typical, longest_pass, track_record FROM timings WHERE target = $1",
+        )
+        .bind(target);
+        let (mut rows, mut timings) = (query.fetch(&self.readers), HashMap::new());
+        while let Some(row) = rows.try_next().await? {
+            let timing = read_timing(&row)?;
+            timings.insert(timing.execution, timing);
+        }
+        Ok(timings)
     }
 
     /// The mean time of each execution over the targets where it passes.

@@ -1,11 +1,14 @@
 //! Stores the scheduler's writes, all or none.
 
-use super::forms::{RunDetail, attempt_row, pack, result_row, to_json};
+use super::forms::{RunDetail, attempt_row, pack, result_row, timing_row, to_json};
 use super::rows::{Rows, row};
 use super::{Connection, Result, Store};
 use crate::scheduler::{ColumnId, LeaseRecord, Timing, Write};
 use farm_model::{LeaseId, Log, Run, RunState, TestId};
 use std::collections::BTreeMap;
+
+/// PostgreSQL ends a transaction that stands idle, as it would while a million rows are made.
+const MOST_GATHERED_WRITES: u64 = 8192;
 
 /// How far an agent's records are committed.
 #[derive(Debug, Clone, Default)]
@@ -32,8 +35,11 @@ impl Store {
         let last_lease = sqlx::query("UPDATE lab SET last_lease = $1").bind(commit.last_lease.0);
         last_lease.execute(&mut *transaction).await?;
         let mut batch = Batch::new();
-        for write in commit.writes {
+        for (count, write) in (1..).zip(commit.writes) {
             batch.add(write, &mut transaction).await?;
+            if count % MOST_GATHERED_WRITES == 0 {
+                batch.insert_new_rows(&mut transaction).await?;
+            }
         }
         batch.flush(&mut transaction).await?;
         let mut spools = Rows::new(
@@ -154,7 +160,15 @@ impl Batch {
         Ok(())
     }
 
+    async fn insert_new_rows(&mut self, db: &mut Connection) -> Result<()> {
+        for rows in [&mut self.attempts, &mut self.logs, &mut self.processes, &mut self.results] {
+            rows.insert(db).await?;
+        }
+        Ok(())
+    }
+
     async fn flush(mut self, db: &mut Connection) -> Result<()> {
+        self.insert_new_rows(db).await?;
         let mut leases =
             Rows::new("leases", "ON CONFLICT (run, id) DO UPDATE SET detail = excluded.detail");
         for lease in self.leases.into_values() {
@@ -163,20 +177,14 @@ impl Batch {
         let mut timings = Rows::new(
             "timings",
             "ON CONFLICT (target, execution) DO UPDATE SET \
-             typical = timings.typical / 2 + excluded.typical / 2, failed = excluded.failed, \
+             typical = timings.typical / 2 + excluded.typical / 2, \
+             track_record = excluded.track_record, \
              longest_pass = CASE WHEN excluded.longest_pass > timings.longest_pass \
              THEN excluded.longest_pass ELSE timings.longest_pass END",
         );
-        for Timing { target, execution, typical, longest_pass, failed } in
-            self.timings.into_values()
-        {
-            timings.push(row![target, execution.0, typical, longest_pass, failed]);
-        }
-        let gathered = [&mut self.attempts, &mut self.logs, &mut self.processes, &mut self.results];
-        for rows in gathered.into_iter().chain([&mut leases, &mut timings]) {
-            rows.insert(db).await?;
-        }
-        Ok(())
+        self.timings.into_values().for_each(|timing| timings.push(timing_row(timing)));
+        leases.insert(db).await?;
+        timings.insert(db).await
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::rows::{Value, row};
 use super::{Result, Row, StoreError};
-use crate::scheduler::{ColumnId, Part, ResultRow, Tried};
+use crate::scheduler::{ColumnId, Part, ResultRow, Timing, Tried};
 use farm_model::{Attempt, AttemptId, DeviceId, Diagnosis, Health, LeaseId, Measurement, Reading};
 use farm_model::{Subtest, TestId, Timestamp, from_micros};
 use serde::de::DeserializeOwned;
@@ -150,6 +150,22 @@ pub fn read_result(row: &Row) -> Result<ResultRow> {
         duration: from_micros(row.try_get("duration")?),
         measurements,
         diagnosis,
+    })
+}
+
+pub fn timing_row(timing: Timing) -> [Value; 5] {
+    let Timing { target, execution, typical, longest_pass, track_record } = timing;
+    row![target, execution.0, typical, longest_pass, track_record.as_str()]
+}
+
+/// Without its target.
+pub fn read_timing(row: &Row) -> Result<Timing> {
+    Ok(Timing {
+        target: String::new(),
+        execution: TestId(row.try_get("execution")?),
+        typical: from_micros(row.try_get("typical")?),
+        longest_pass: from_micros(row.try_get("longest_pass")?),
+        track_record: word(row, "track_record")?,
     })
 }
 

@@ -3,6 +3,7 @@
 use super::{Commit, Database, Spool, Store, StoreError};
 use crate::scheduler::{ColumnId, LeaseRecord, Part, PlannedColumn, PlannedTest, ResultRow};
 use crate::scheduler::{Timing, Tried, Write};
+use farm_model::TrackRecord;
 use farm_model::{
     Attempt, AttemptId, Column, Inventory, LeaseId, Log, Outcome, Reading, Role, Run,
 };
@@ -216,7 +217,9 @@ async fn later_runs_know_of_earlier_ones(database: &Database) {
             row.verdict = Verdict::Flake;
         }
         let (target, longest_pass) = (column().target, Duration::from_secs(5 - id as u64));
-        let timing = Timing { target, execution: test, typical, longest_pass, failed: id == 3 };
+        let track_record =
+            if id == 3 { TrackRecord::FailedConsistently } else { TrackRecord::Sound };
+        let timing = Timing { target, execution: test, typical, longest_pass, track_record };
         let writes = vec![run(id, RunState::Finished), attempt, result, Write::Timing(timing)];
         commit(&store, writes).await.unwrap();
     }
@@ -232,7 +235,8 @@ async fn later_runs_know_of_earlier_ones(database: &Database) {
     let flaky = store.flaky(10).await.unwrap().remove(0);
     assert_eq!((flaky.flakes, flaky.results, flaky.last_flake), (1, 4, RunId(2)));
     let timing = &store.timings("pocl/cpu").await.unwrap()[&test];
-    assert_eq!((timing.longest_pass, timing.failed), (Duration::from_secs(4), true));
+    assert_eq!(timing.longest_pass, Duration::from_secs(4));
+    assert_eq!(timing.track_record, TrackRecord::FailedConsistently);
     assert_eq!(store.mean_durations().await.unwrap()[&test], timing.typical);
 }
 

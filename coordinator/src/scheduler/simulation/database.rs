@@ -2,7 +2,7 @@
 
 use crate::scheduler::{ColumnId, LeaseRecord, Part, ResultRow, Saved, SavedRun, Tried, Write};
 use farm_model::{
-    AttemptId, Inventory, LeaseId, RunId, RunState, Tally, TestId, Timestamp, Verdict,
+    AttemptId, Inventory, LeaseId, RunId, RunState, Tally, TestId, Timestamp, TrackRecord, Verdict,
 };
 use std::collections::BTreeMap;
 
@@ -14,6 +14,7 @@ pub struct Database {
     leases: BTreeMap<LeaseId, LeaseRecord>,
     pub attempts: BTreeMap<AttemptId, (ColumnId, TestId, Tried)>,
     pub results: BTreeMap<(ColumnId, TestId, Part), ResultRow>,
+    pub track_records: BTreeMap<TestId, TrackRecord>,
 }
 
 impl Database {
@@ -69,7 +70,10 @@ impl Database {
             Write::WithdrawLateFault(column, test) => {
                 drop(self.results.remove(&(column, test, Part::LateFault)))
             }
-            Write::Process(..) | Write::Timing(_) | Write::Drained(..) | Write::Carry(..) => {}
+            Write::Timing(timing) => {
+                self.track_records.insert(timing.execution, timing.track_record);
+            }
+            Write::Process(..) | Write::Drained(..) | Write::Carry(..) => {}
         }
     }
 

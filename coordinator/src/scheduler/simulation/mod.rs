@@ -8,7 +8,7 @@ mod policy;
 mod world;
 
 use agent::Nature;
-use farm_model::Verdict;
+use farm_model::{TrackRecord, Verdict};
 use std::time::Duration;
 use world::{Fault, World};
 
@@ -32,6 +32,9 @@ fn every_test_gets_one_right_verdict_whatever_happens() {
 fn simulate(seed: u64) -> Vec<Verdict> {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut world = World::new(seed);
+    if seed % 7 == 3 {
+        world.track_record = TrackRecord::FailedConsistently;
+    }
     let targets = random.usize(1..=2);
     for number in 0..random.usize(targets..=5) {
         world.add_agent(&format!("t{}", number % targets), random.u32(1..=3));

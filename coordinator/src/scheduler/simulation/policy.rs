@@ -1,8 +1,8 @@
 //! What the scheduler does when nothing breaks: order, fairness, and the cost of retries.
 
-use super::agent::Nature::{self, Fails, KillsMachine, Passes};
+use super::agent::Nature::{self, Fails, Flaky, KillsMachine, Passes};
 use super::world::World;
-use farm_model::{RunId, RunSpec, Verdict};
+use farm_model::{Cause, RunId, RunSpec, TrackRecord, Verdict};
 use std::time::Duration;
 
 fn lab(agents: u32, slots: u32, has_history: bool) -> World {
@@ -38,6 +38,49 @@ fn tests_behind_an_unexpectedly_long_one_are_taken_back() {
     let tests = [vec![(Passes, 30_000)], vec![(Passes, 300); 300]].concat();
     let (seconds, _) = run(&mut lab(4, 1, false), &tests, RunSpec::default());
     assert!(seconds < 32.0, "{seconds} s, where 30 s is the bound");
+}
+
+#[test]
+fn the_last_batches_are_few_and_end_together() {
+    let mut world = lab(16, 4, true);
+    let (seconds, _) = run(&mut world, &[(Passes, 500); 64 * 40], RunSpec::default());
+    assert!(seconds < 21.0, "{seconds} s, where 20 s is the bound");
+    let leases = world.database.last_lease.0;
+    assert!(leases <= 64 * 5, "{leases} processes on 64 slots");
+}
+
+#[test]
+fn a_batch_that_is_slower_than_expected_is_shared_with_idle_slots() {
+    let tests = [vec![(Passes, 550); 20], vec![(Passes, 50); 60]].concat();
+    let (seconds, _) = run(&mut lab(4, 1, false), &tests, RunSpec::default());
+    assert!(seconds < 4.6, "{seconds} s, where 3.5 s is the bound");
+}
+
+#[test]
+fn a_failure_that_was_consistent_last_time_gets_just_enough_retries_to_say_so_again() {
+    use TrackRecord::{Failed, FailedConsistently, Sound};
+    for (agents, track_record, attempts) in
+        [(1, Sound, 9), (1, Failed, 9), (1, FailedConsistently, 3), (2, FailedConsistently, 5)]
+    {
+        let mut world = lab(agents, 2, true);
+        world.track_record = track_record;
+        assert_eq!(run(&mut world, &[(Fails, 100)], RunSpec::default()).1, [Verdict::Fail]);
+        assert_eq!(world.database.attempts.len(), attempts, "{agents} agents, {track_record}");
+        let result = world.database.results.values().next().unwrap();
+        assert_eq!(result.diagnosis.unwrap().cause(), Cause::Consistent);
+        assert_eq!(world.database.track_records[&result.test], FailedConsistently);
+    }
+}
+
+#[test]
+fn one_pass_ends_a_record_of_consistent_failure() {
+    let mut world = lab(1, 1, true);
+    world.track_record = TrackRecord::FailedConsistently;
+    let (_, verdicts) = run(&mut world, &[(Flaky, 100); 24], RunSpec::default());
+    assert!(verdicts.contains(&Verdict::Flake));
+    for (verdict, record) in verdicts.into_iter().zip(world.database.track_records.values()) {
+        assert_eq!(*record == TrackRecord::FailedConsistently, verdict == Verdict::Fail);
+    }
 }
 
 #[test]

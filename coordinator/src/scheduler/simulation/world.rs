@@ -3,8 +3,8 @@
 use super::agent::{Agent, Nature, Tests};
 use super::database::Database;
 use crate::scheduler::{Event, Plan, PlannedColumn, PlannedTest, Scheduler};
-use farm_model::Timestamp;
 use farm_model::{Column, Inventory, Order, Release, RunId, RunSpec, RunState, TestId, TestSpec};
+use farm_model::{Timestamp, TrackRecord};
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
@@ -49,6 +49,8 @@ pub struct World {
     pub link_speed: f32,
     /// Whether plans know how long their tests take.
     pub has_history: bool,
+    /// That of every test.
+    pub track_record: TrackRecord,
 }
 
 impl World {
@@ -67,6 +69,7 @@ impl World {
             coordinator_down_until,
             link_speed,
             has_history,
+            track_record: TrackRecord::Sound,
         }
     }
 
@@ -85,8 +88,10 @@ impl World {
             self.tests.insert(name.clone(), (*nature, duration));
             planned.tests.push(PlannedTest {
                 id: TestId(number as i64),
+                execution: TestId(number as i64),
                 spec: Arc::new(TestSpec { case: name.clone(), name, ..TestSpec::default() }),
                 estimate: if self.has_history { duration } else { Duration::from_millis(300) },
+                track_record: self.track_record,
                 ..PlannedTest::default()
             });
         }
