@@ -19,6 +19,7 @@ mod offer;
 mod process;
 mod pushed;
 mod shared;
+mod slots;
 mod spool;
 
 pub use agent::{Agent, StartError};

@@ -14,7 +14,7 @@ mod spool_file;
 #[path = "../../agent/src/builtin.rs"]
 mod builtin;
 #[allow(dead_code)]
-#[path = "../../agent/src/spool.rs"]
+#[path = "../../agent/src/spool/mod.rs"]
 mod spool;
 
 mod internal {

@@ -4,15 +4,17 @@
 //! behind, and kills it all when the process ends or the agent dies. Being small, it also keeps the
 //! agent's own memory out of the process's peak, which a child inherits from its parent.
 
+mod ending;
 mod lines;
 mod spawn;
 pub mod warden;
 
+pub use ending::{End, Ending};
 pub use lines::Lines;
 
 use crate::lock;
 use farm_model::CommandLine;
-use farm_suites::{Captured, Exit};
+use farm_suites::Captured;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -51,29 +53,6 @@ enum Request {
 /// A warden answers in frames: one of these bytes, a length, and that many bytes.
 const OUTPUT_FRAME: u8 = b'o';
 const END_FRAME: u8 = b'e';
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct End {
-    pub how: Ending,
-    pub cpu_time: Duration,
-    pub peak_memory_bytes: u64,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Ending {
-    Code(i32),
-    Signal(i32),
-    /// Killed, and still there: stuck in the kernel.
-    Undying,
-    /// The lab's fault: it could not be started or watched.
-    Failed(String),
-}
-
-impl End {
-    fn of(how: Ending) -> Self {
-        Self { how, cpu_time: Duration::ZERO, peak_memory_bytes: 0 }
-    }
-}
 
 struct Warden {
     child: Child,
@@ -215,27 +194,6 @@ impl Supervisor {
     pub fn rest(&self) {
         let idle = std::mem::take(&mut *lock(&self.idle));
         drop(idle);
-    }
-}
-
-impl Ending {
-    /// No fault of a driver's raises these signals: a person or an init system does.
-    pub fn is_from_outside(&self) -> bool {
-        matches!(self, Self::Signal(libc::SIGTERM | libc::SIGHUP | libc::SIGINT))
-    }
-
-    /// `killed_at` is the time limit, if that is why the process was killed.
-    pub fn exit(self, killed_at: Option<Duration>) -> Result<Exit, String> {
-        match (self, killed_at) {
-            (Self::Signal(signal), None) if Self::Signal(signal).is_from_outside() => {
-                Err(format!("{} from outside farm", Exit::Signal(signal).describe()))
-            }
-            (Self::Failed(cause), _) => Err(cause),
-            (Self::Code(code), _) => Ok(Exit::Code(code)),
-            (_, Some(limit)) => Ok(Exit::TimedOut(limit)),
-            (Self::Signal(signal), None) => Ok(Exit::Signal(signal)),
-            (Self::Undying, None) => Err("the process cannot be killed".into()),
-        }
     }
 }
 

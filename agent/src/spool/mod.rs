@@ -1,9 +1,14 @@
 //! The agent's records, on disk until the coordinator has committed them.
 //!
-//! One file of entries, each a length, a checksum and the bytes. The first is the header, as JSON;
-//! the others are `farm.v1.Record`s. A torn last entry was never sent, and is dropped.
+//! One file of entries. The first is the header, as JSON; the others are `farm.v1.Record`s. A torn
+//! last entry was never sent, and is dropped.
+
+mod entries;
+#[cfg(test)]
+mod tests;
 
 use crate::lock;
+use entries::{entries, entry};
 use farm_model::{AttemptId, LeaseId, Record, Release};
 use farm_proto::v1::{self, record::Body};
 use prost::Message;
@@ -46,23 +51,6 @@ struct State {
     unacknowledged: VecDeque<v1::Record>,
     /// The start records of leases under way. They outlive their acknowledgement.
     started: BTreeMap<i64, v1::Record>,
-}
-
-fn entry(bytes: &[u8]) -> Vec<u8> {
-    [&(bytes.len() as u32).to_le_bytes()[..], &crc32fast::hash(bytes).to_le_bytes(), bytes].concat()
-}
-
-fn entries(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || {
-        let (length, rest) = bytes.split_first_chunk()?;
-        let (checksum, rest) = rest.split_first_chunk()?;
-        let (content, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
-        bytes = rest;
-        // A power cut can leave zeroes, which read as an empty entry with a right checksum.
-        let intact =
-            !content.is_empty() && crc32fast::hash(content) == u32::from_le_bytes(*checksum);
-        intact.then_some(content)
-    })
 }
 
 impl State {
@@ -243,43 +231,4 @@ pub fn uploads(record: &v1::Record) -> impl Iterator<Item = AttemptId> {
     };
     let large = attempts.iter().filter(|attempt| attempt.log.is_none());
     large.map(|attempt| AttemptId { lease: LeaseId(record.lease), position: attempt.position })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn reopen(folder: &Path, boot_id: &str) -> Vec<(u64, Record)> {
-        let records = Spool::open(folder, boot_id.into()).unwrap().after(0).into_iter();
-        records.map(|record| (record.number, record.into_model().unwrap())).collect()
-    }
-
-    #[test]
-    fn a_start_outlives_its_acknowledgement_and_tells_how_the_agent_died() {
-        for (boot_id, death) in [("first", Release::AgentDied), ("second", Release::MachineDied)] {
-            let folder = tempfile::tempdir().unwrap();
-            let spool = Spool::open(folder.path(), "first".into()).unwrap();
-            let (done, open) = (LeaseId(1), LeaseId(2));
-            spool.append([Record::Started(done), Record::Started(open)]);
-            spool.append([Record::Released(done, Release::Finished)]);
-            spool.join_lab("lab".into());
-            assert!(spool.is_empty());
-            let expected = [(2, Record::Started(open)), (4, Record::Released(open, death))];
-            assert_eq!(reopen(folder.path(), boot_id), expected);
-        }
-    }
-
-    proptest::proptest! {
-        #![proptest_config(proptest::test_runner::Config::with_cases(32))]
-        #[test]
-        fn a_torn_tail_loses_only_itself(cut in 1..14_usize, junk in proptest::collection::vec(0..2_u8, 0..20)) {
-            let folder = tempfile::tempdir().unwrap();
-            let records = [7, 8].map(|lease| Record::Released(LeaseId(lease), Release::Returned));
-            Spool::open(folder.path(), "boot".into()).unwrap().append(records.clone());
-            let path = folder.path().join("records");
-            let bytes = fs::read(&path).unwrap();
-            fs::write(&path, [&bytes[..bytes.len() - cut], &junk].concat()).unwrap();
-            proptest::prop_assert_eq!(reopen(folder.path(), "boot"), [(1, records[0].clone())]);
-        }
-    }
 }

@@ -1,90 +1,13 @@
-//! What the agent offers at one time: its suites with their builds, and its probed devices.
+//! Finds out what there is to offer: probes drivers, names their devices and digests suites.
 
-use crate::builtin::Builtin;
+use super::{LocalDevice, Offer, Suites, shared_hardware};
 use crate::drivers::{self, Driver, Identities};
 use crate::process::Supervisor;
-use crate::pushed::WorkingCopy;
-use crate::{Config, health, host};
-use farm_model::{CommandLine, Device, DeviceId, DeviceInfo, DeviceType, target_name};
-use farm_suites::{Adapter, SuiteConfig};
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use crate::{Config, health};
+use farm_model::{Device, DeviceId, DeviceInfo, target_name};
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
-
-/// Drivers serialise the making of contexts, so more processes than this make a GPU slower.
-const GPU_SLOTS: u32 = 4;
-/// What a test process with its compiler commonly peaks at.
-const MEMORY_PER_SLOT: u64 = 512 << 20;
-
-pub type Suites = BTreeMap<String, Arc<Suite>>;
-
-pub struct Suite {
-    pub adapter: Box<dyn Adapter>,
-    /// For what its tests keep between processes.
-    pub cache: PathBuf,
-    pub pushed: Option<Arc<WorkingCopy>>,
-    /// Where a pushed suite has shared libraries. Its programs look for them where they were built.
-    pub library_folders: Vec<String>,
-}
-
-impl Suite {
-    /// Lets a command find the suite's libraries, after those of the driver that it runs on.
-    pub fn link(&self, mut command: CommandLine, driver: &Driver) -> CommandLine {
-        const VARIABLE: &str = "LD_LIBRARY_PATH";
-        if !self.library_folders.is_empty() {
-            let own = driver.environment.get(VARIABLE).filter(|path| !path.is_empty());
-            let folders: Vec<_> = own.into_iter().chain(&self.library_folders).cloned().collect();
-            command.environment.insert(VARIABLE.into(), folders.join(":"));
-        }
-        command
-    }
-}
-
-pub fn open_suites(config: &Config, folder: &Path, own_program: &str) -> Result<Suites, String> {
-    let mut suites = Suites::new();
-    let cache_of = |name: &str| folder.join("suites").join(name);
-    let mut add = |name: &str, adapter| {
-        suites.insert(
-            name.into(),
-            Arc::new(Suite {
-                adapter,
-                cache: cache_of(name),
-                pushed: None,
-                library_folders: Vec::new(),
-            }),
-        );
-    };
-    add("builtin", Box::new(Builtin::new(own_program.into())));
-    for (name, offer) in &config.suites {
-        let path =
-            std::path::absolute(&offer.path).map_err(|e| format!("the suite {name}: {e}"))?;
-        let cache = cache_of(name);
-        std::fs::create_dir_all(&cache)
-            .map_err(|e| format!("cannot make {}: {e}", cache.display()))?;
-        let suite = SuiteConfig { path, cache, allow_path_options: offer.allow_path_options };
-        let adapter = farm_suites::open(offer.kind.as_ref().unwrap_or(name), suite);
-        add(name, adapter.map_err(|error| error.to_string())?);
-    }
-    Ok(suites)
-}
-
-#[derive(Default)]
-pub struct Offer {
-    pub drivers: Vec<Arc<Driver>>,
-    pub devices: Vec<Arc<LocalDevice>>,
-    /// By suite name. A suite that cannot be read at present is left out.
-    pub builds: BTreeMap<String, String>,
-}
-
-pub struct LocalDevice {
-    pub device: Device,
-    pub driver: Arc<Driver>,
-    /// The first of its hardware's slot numbers, which are unique within the agent.
-    pub first_slot: u32,
-    /// The canary has passed with this very driver, so its failure would say something. A driver
-    /// that cannot yet run any kernel must get its failures, not a quarantine.
-    pub has_canary: bool,
-}
 
 pub struct Survey<'a> {
     pub name: &'a str,
@@ -214,58 +137,5 @@ impl Survey<'_> {
             info,
             ..Device::default()
         }
-    }
-
-    fn share_slots(&self, devices: &mut [LocalDevice]) {
-        let hardware: BTreeSet<_> =
-            devices.iter().map(|local| local.device.hardware.clone()).collect();
-        let mut first_slot = 0;
-        for name in &hardware {
-            let slots = self.slots_for(name, &hardware);
-            for local in devices.iter_mut().filter(|local| local.device.hardware == *name) {
-                (local.device.slots, local.first_slot) = (slots, first_slot);
-            }
-            first_slot += slots;
-        }
-    }
-
-    /// How many processes one of this machine's pieces of hardware runs at once.
-    pub fn slots_for(&self, hardware: &str, all: &BTreeSet<String>) -> u32 {
-        let gpus = all.iter().filter(|name| *name != "cpu").count() as u32;
-        let by_memory = host::available_memory() / MEMORY_PER_SLOT / all.len() as u64;
-        // Compiling, the larger part of most tests, takes a core whatever the device.
-        let best = if hardware == "cpu" {
-            host::cores()
-        } else {
-            (host::cores() / gpus).clamp(2, GPU_SLOTS)
-        };
-        self.config.jobs.unwrap_or(u64::from(best).min(by_memory).clamp(1, 1024) as u32)
-    }
-}
-
-/// The name of a device's hardware, where that can be told from other devices' or its address.
-/// `driver` is as device ids have it.
-pub fn shared_hardware<'a>(
-    driver: &str,
-    info: &DeviceInfo,
-    mut others: impl Iterator<Item = &'a Device>,
-) -> Option<String> {
-    let same = |a: &Option<String>, b: &Option<String>| a.is_some() && a == b;
-    let shared = others.find(|other| {
-        // Some drivers give all their devices one UUID.
-        let is_sibling = other.id.0.split('/').nth(1) == Some(driver);
-        (!is_sibling && same(&other.info.uuid, &info.uuid))
-            || same(&other.info.pci_address, &info.pci_address)
-    });
-    match shared {
-        _ if info.device_type == DeviceType::Cpu => Some("cpu".into()),
-        Some(other) => Some(other.hardware.clone()),
-        None => info.pci_address.clone(),
-    }
-}
-
-impl Offer {
-    pub fn device(&self, id: &DeviceId) -> Option<&Arc<LocalDevice>> {
-        self.devices.iter().find(|local| local.device.id == *id)
     }
 }

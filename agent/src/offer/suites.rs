@@ -1,0 +1,63 @@
+//! The suites that the agent's configuration names, and the built-in one.
+
+use crate::Config;
+use crate::builtin::Builtin;
+use crate::drivers::Driver;
+use crate::pushed::WorkingCopy;
+use farm_model::CommandLine;
+use farm_suites::{Adapter, SuiteConfig};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub type Suites = BTreeMap<String, Arc<Suite>>;
+
+pub struct Suite {
+    pub adapter: Box<dyn Adapter>,
+    /// For what its tests keep between processes.
+    pub cache: PathBuf,
+    pub pushed: Option<Arc<WorkingCopy>>,
+    /// Where a pushed suite has shared libraries. Its programs look for them where they were built.
+    pub library_folders: Vec<String>,
+}
+
+impl Suite {
+    /// Lets a command find the suite's libraries, after those of the driver that it runs on.
+    pub fn link(&self, mut command: CommandLine, driver: &Driver) -> CommandLine {
+        const VARIABLE: &str = "LD_LIBRARY_PATH";
+        if !self.library_folders.is_empty() {
+            let own = driver.environment.get(VARIABLE).filter(|path| !path.is_empty());
+            let folders: Vec<_> = own.into_iter().chain(&self.library_folders).cloned().collect();
+            command.environment.insert(VARIABLE.into(), folders.join(":"));
+        }
+        command
+    }
+}
+
+pub fn open_suites(config: &Config, folder: &Path, own_program: &str) -> Result<Suites, String> {
+    let mut suites = Suites::new();
+    let cache_of = |name: &str| folder.join("suites").join(name);
+    let mut add = |name: &str, adapter| {
+        suites.insert(
+            name.into(),
+            Arc::new(Suite {
+                adapter,
+                cache: cache_of(name),
+                pushed: None,
+                library_folders: Vec::new(),
+            }),
+        );
+    };
+    add("builtin", Box::new(Builtin::new(own_program.into())));
+    for (name, offer) in &config.suites {
+        let path =
+            std::path::absolute(&offer.path).map_err(|e| format!("the suite {name}: {e}"))?;
+        let cache = cache_of(name);
+        std::fs::create_dir_all(&cache)
+            .map_err(|e| format!("cannot make {}: {e}", cache.display()))?;
+        let suite = SuiteConfig { path, cache, allow_path_options: offer.allow_path_options };
+        let adapter = farm_suites::open(offer.kind.as_ref().unwrap_or(name), suite);
+        add(name, adapter.map_err(|error| error.to_string())?);
+    }
+    Ok(suites)
+}

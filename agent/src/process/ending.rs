@@ -1,0 +1,49 @@
+//! How a process ended, and whether that says anything of its tests.
+
+use farm_suites::Exit;
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct End {
+    pub how: Ending,
+    pub cpu_time: Duration,
+    pub peak_memory_bytes: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Ending {
+    Code(i32),
+    Signal(i32),
+    /// Killed, and still there: stuck in the kernel.
+    Undying,
+    /// The lab's fault: it could not be started or watched.
+    Failed(String),
+}
+
+impl End {
+    pub(super) fn of(how: Ending) -> Self {
+        Self { how, cpu_time: Duration::ZERO, peak_memory_bytes: 0 }
+    }
+}
+
+impl Ending {
+    /// No fault of a driver's raises these signals: a person or an init system does.
+    pub fn is_from_outside(&self) -> bool {
+        matches!(self, Self::Signal(libc::SIGTERM | libc::SIGHUP | libc::SIGINT))
+    }
+
+    /// `killed_at` is the time limit, if that is why the process was killed.
+    pub fn exit(self, killed_at: Option<Duration>) -> Result<Exit, String> {
+        match (self, killed_at) {
+            (Self::Signal(signal), None) if Self::Signal(signal).is_from_outside() => {
+                Err(format!("{} from outside farm", Exit::Signal(signal).describe()))
+            }
+            (Self::Failed(cause), _) => Err(cause),
+            (Self::Code(code), _) => Ok(Exit::Code(code)),
+            (_, Some(limit)) => Ok(Exit::TimedOut(limit)),
+            (Self::Signal(signal), None) => Ok(Exit::Signal(signal)),
+            (Self::Undying, None) => Err("the process cannot be killed".into()),
+        }
+    }
+}
