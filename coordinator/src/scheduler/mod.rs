@@ -19,7 +19,7 @@ mod simulation;
 mod stock;
 mod writes;
 
-pub use activity::*;
+pub use activity::{Activity, Running};
 pub use lease::{LeaseRecord, LeaseState};
 pub use plan::{Carried, Plan, PlannedColumn, PlannedTest, Verdicts};
 pub use restore::{Saved, SavedRun};

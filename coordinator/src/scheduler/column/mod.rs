@@ -1,13 +1,17 @@
 //! A column of an open run: moves its tests between queue, leases and verdicts.
 
-use super::SKIPPED_BY_FILE;
+mod attempts;
+mod spent;
+mod verdicts;
+
 use super::cell::{Cell, CellState, Evidence};
 use super::ladder::{self, Ladder, Step};
 use super::machines::Member;
 use super::queue::{Class, Line, Queue, Rank};
-use super::{ColumnId, Decisions, Part, PlannedColumn, PlannedTest, ResultRow, Timing, Write};
-use farm_model::{Alert, Column, DeviceId, Expectations, Health, Isolation, LeaseId, Outcome};
-use farm_model::{Purpose, RunSpec, TestId, Timestamp, TrackRecord, Verdict};
+use super::{ColumnId, Decisions, PlannedColumn, PlannedTest, SKIPPED_BY_FILE};
+use farm_model::{Column, DeviceId, Expectations, Isolation, LeaseId, Outcome, Purpose, RunSpec};
+use farm_model::{TestId, Timestamp, TrackRecord, Verdict};
+use spent::Spent;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -47,33 +51,6 @@ pub struct OpenColumn {
     pub notes: BTreeSet<String>,
     /// Work has been queued since the members were last offered some.
     pub has_new_work: bool,
-}
-
-/// What the column's attempts have cost so far.
-#[derive(Default)]
-pub struct Spent {
-    pub turns: u32,
-    pub turn_time: Duration,
-    /// What those turns were expected to take.
-    pub turn_estimate: Duration,
-    pub unexpected_turns: u32,
-    pub retries: u32,
-    pub retry_time: Duration,
-}
-
-impl Spent {
-    /// Corrects an estimate by how far off the others have been.
-    pub fn calibrate(&self, estimate: Duration) -> Duration {
-        let prior = Duration::from_millis(500);
-        let ratio = (self.turn_time + prior).div_duration_f64(self.turn_estimate + prior);
-        // An agent may report any time at all, and the sums must not overflow.
-        Duration::from_secs_f64((estimate.as_secs_f64() * ratio).min(1e9))
-    }
-
-    /// So many results are unexpected that their cause is the driver as a whole.
-    pub fn is_broken(&self) -> bool {
-        self.unexpected_turns >= 30
-    }
 }
 
 impl OpenColumn {
@@ -197,81 +174,5 @@ impl OpenColumn {
             CellState::Idle | CellState::Leased(_) => {}
         }
         self.cell(cell).state = state;
-    }
-
-    /// Tells watchers of a failure once no other test of its process can be to blame.
-    fn announce(&mut self, cell: u32, out: &mut Decisions) {
-        let evidence = self.evidence(cell);
-        let Some(last) = evidence.counting().next_back() else { return };
-        let Some(verdict) = evidence.unexpected_failure(last) else { return };
-        if evidence.is_unconfirmed() || self.failing.contains(&cell) {
-            return;
-        }
-        let (column, test) = (self.summary.name.clone(), evidence.test.spec.name.clone());
-        let reason = last.attempt.reading.reason.clone();
-        out.alerts.push((self.id.run, Alert { column, test, verdict, reason }));
-        self.failing.insert(cell);
-    }
-
-    /// Gives the verdict that the attempts so far support; without one, `not_run` and why.
-    pub fn settle(&mut self, cell: u32, why_no_more: &str, out: &mut Decisions) {
-        self.announce(cell, out);
-        let evidence = self.evidence(cell);
-        let harmful = evidence.counting().any(|tried| tried.health == Health::Sickened);
-        let failed = evidence.counting().any(|tried| evidence.unexpected_failure(tried).is_some());
-        let short_of_repeats =
-            evidence.counting().count() < self.spec.repeat as usize && !failed && !harmful;
-        let last = evidence.counting().next_back();
-        let Some(last) =
-            last.filter(|_| !short_of_repeats && (harmful || !evidence.is_unconfirmed()))
-        else {
-            let reason = why_not_run(evidence, why_no_more);
-            return self.settle_as(cell, Outcome::NotRun, reason, out);
-        };
-        let passes = evidence.counting().filter(|t| t.attempt.reading.outcome == Outcome::Pass);
-        let first = evidence.counting().next().unwrap_or(last);
-        out.writes.push(Write::Timing(Timing {
-            target: self.summary.target.clone(),
-            execution: evidence.test.execution,
-            typical: first.attempt.duration,
-            longest_pass: passes.map(|tried| tried.attempt.duration).max().unwrap_or_default(),
-            track_record: evidence.track_record(),
-        }));
-        let rows = evidence.results();
-        self.record(cell, rows, out);
-    }
-
-    pub fn settle_as(&mut self, cell: u32, outcome: Outcome, reason: String, out: &mut Decisions) {
-        let row = ResultRow::new(self.test(cell).id, Part::Test, outcome, Some(reason));
-        self.record(cell, vec![row], out);
-    }
-
-    fn record(&mut self, cell: u32, rows: Vec<ResultRow>, out: &mut Decisions) {
-        self.set_state(cell, CellState::Settled(rows.iter().map(|row| row.verdict).collect()));
-        out.writes.extend(rows.into_iter().map(|row| Write::Result(self.id, row)));
-    }
-
-    /// Ends every test that has no verdict.
-    pub fn close(&mut self, why: &str, out: &mut Decisions) {
-        for cell in 0..self.cells.len() as u32 {
-            if !self.cell(cell).is_settled() {
-                self.settle(cell, why, out);
-            }
-        }
-    }
-}
-
-fn why_not_run(evidence: Evidence, why_no_more: &str) -> String {
-    let Some(last) = evidence.cell.tries.last() else { return why_no_more.into() };
-    let reading = &last.attempt.reading;
-    match reading.outcome {
-        Outcome::NotRun => reading.reason.clone().unwrap_or(why_no_more.into()),
-        outcome if !last.attempt.counts() => {
-            format!("{why_no_more}; its {outcome} on {} does not count", last.attempt.device)
-        }
-        outcome if evidence.is_unconfirmed() => {
-            format!("{why_no_more}; its {outcome} in a shared process was not confirmed")
-        }
-        _ => format!("{why_no_more} before the last repeat"),
     }
 }

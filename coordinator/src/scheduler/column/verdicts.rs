@@ -1,0 +1,84 @@
+//! Gives a column's tests their verdicts, and tells watchers of failures.
+
+use super::OpenColumn;
+use crate::scheduler::cell::{CellState, Evidence};
+use crate::scheduler::{Decisions, Part, ResultRow, Timing, Write};
+use farm_model::{Alert, Health, Outcome};
+
+impl OpenColumn {
+    /// Tells watchers of a failure once no other test of its process can be to blame.
+    pub(super) fn announce(&mut self, cell: u32, out: &mut Decisions) {
+        let evidence = self.evidence(cell);
+        let Some(last) = evidence.counting().next_back() else { return };
+        let Some(verdict) = evidence.unexpected_failure(last) else { return };
+        if evidence.is_unconfirmed() || self.failing.contains(&cell) {
+            return;
+        }
+        let (column, test) = (self.summary.name.clone(), evidence.test.spec.name.clone());
+        let reason = last.attempt.reading.reason.clone();
+        out.alerts.push((self.id.run, Alert { column, test, verdict, reason }));
+        self.failing.insert(cell);
+    }
+
+    /// Gives the verdict that the attempts so far support; without one, `not_run` and why.
+    pub fn settle(&mut self, cell: u32, why_no_more: &str, out: &mut Decisions) {
+        self.announce(cell, out);
+        let evidence = self.evidence(cell);
+        let harmful = evidence.counting().any(|tried| tried.health == Health::Sickened);
+        let failed = evidence.counting().any(|tried| evidence.unexpected_failure(tried).is_some());
+        let short_of_repeats =
+            evidence.counting().count() < self.spec.repeat as usize && !failed && !harmful;
+        let last = evidence.counting().next_back();
+        let Some(last) =
+            last.filter(|_| !short_of_repeats && (harmful || !evidence.is_unconfirmed()))
+        else {
+            let reason = why_not_run(evidence, why_no_more);
+            return self.settle_as(cell, Outcome::NotRun, reason, out);
+        };
+        let passes = evidence.counting().filter(|t| t.attempt.reading.outcome == Outcome::Pass);
+        let first = evidence.counting().next().unwrap_or(last);
+        out.writes.push(Write::Timing(Timing {
+            target: self.summary.target.clone(),
+            execution: evidence.test.execution,
+            typical: first.attempt.duration,
+            longest_pass: passes.map(|tried| tried.attempt.duration).max().unwrap_or_default(),
+            track_record: evidence.track_record(),
+        }));
+        let rows = evidence.results();
+        self.record(cell, rows, out);
+    }
+
+    pub fn settle_as(&mut self, cell: u32, outcome: Outcome, reason: String, out: &mut Decisions) {
+        let row = ResultRow::new(self.test(cell).id, Part::Test, outcome, Some(reason));
+        self.record(cell, vec![row], out);
+    }
+
+    fn record(&mut self, cell: u32, rows: Vec<ResultRow>, out: &mut Decisions) {
+        self.set_state(cell, CellState::Settled(rows.iter().map(|row| row.verdict).collect()));
+        out.writes.extend(rows.into_iter().map(|row| Write::Result(self.id, row)));
+    }
+
+    /// Ends every test that has no verdict.
+    pub fn close(&mut self, why: &str, out: &mut Decisions) {
+        for cell in 0..self.cells.len() as u32 {
+            if !self.cell(cell).is_settled() {
+                self.settle(cell, why, out);
+            }
+        }
+    }
+}
+
+fn why_not_run(evidence: Evidence, why_no_more: &str) -> String {
+    let Some(last) = evidence.cell.tries.last() else { return why_no_more.into() };
+    let reading = &last.attempt.reading;
+    match reading.outcome {
+        Outcome::NotRun => reading.reason.clone().unwrap_or(why_no_more.into()),
+        outcome if !last.attempt.counts() => {
+            format!("{why_no_more}; its {outcome} on {} does not count", last.attempt.device)
+        }
+        outcome if evidence.is_unconfirmed() => {
+            format!("{why_no_more}; its {outcome} in a shared process was not confirmed")
+        }
+        _ => format!("{why_no_more} before the last repeat"),
+    }
+}
