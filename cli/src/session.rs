@@ -3,7 +3,7 @@
 use crate::args::Place;
 use crate::client::Client;
 use crate::exit::{Failure, Result};
-use farm_coordinator::Coordinator;
+use farm_coordinator::LocalCoordinator;
 
 impl Place {
     /// A client of the coordinator that is named, or that is running on the state folder.
@@ -19,7 +19,9 @@ impl Place {
     pub async fn reading<T>(&self, command: impl AsyncFnOnce(&Client) -> Result<T>) -> Result<T> {
         match self.running_coordinator()? {
             Some(client) => command(&client).await,
-            None => on_own(Coordinator::start_for_reading(&self.state()?).await?, command).await,
+            None => {
+                on_own(LocalCoordinator::start_for_reading(&self.state()?).await?, command).await
+            }
         }
     }
 
@@ -27,7 +29,7 @@ impl Place {
     pub async fn changing(&self, command: impl AsyncFnOnce(&Client) -> Result) -> Result {
         match self.running_coordinator()? {
             Some(client) => command(&client).await,
-            None => on_own(Coordinator::start_private(&self.state()?).await?, command).await,
+            None => on_own(LocalCoordinator::start_private(&self.state()?).await?, command).await,
         }
     }
 
@@ -45,7 +47,7 @@ impl Place {
 }
 
 async fn on_own<T>(
-    coordinator: Coordinator,
+    coordinator: LocalCoordinator,
     command: impl AsyncFnOnce(&Client) -> Result<T>,
 ) -> Result<T> {
     let client = Client::new(&coordinator.admin_url)?;

@@ -21,7 +21,8 @@ mod web;
 pub use backup::{BackupError, backup, restore};
 pub use builds::Settings as BuildSettings;
 pub use server::{
-    Config, Coordinator, DEFAULT_LEASE_TIME, Lab, StartError, has_database, running_coordinator,
+    Config, DEFAULT_LEASE_TIME, LabCoordinator, LocalCoordinator, StartError, has_database,
+    running_coordinator,
 };
 pub use settings::Settings;
 pub use store::Database;

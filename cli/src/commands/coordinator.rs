@@ -4,7 +4,7 @@ use crate::args::{CoordinatorOptions, Place};
 use crate::exit::{Exit, Failure, Result};
 use crate::signals::Signals;
 use crate::terminal::{start_log, tell};
-use farm_coordinator::{Config, DEFAULT_LEASE_TIME, Lab, Security, Settings};
+use farm_coordinator::{Config, DEFAULT_LEASE_TIME, LabCoordinator, Security, Settings};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::path::Path;
 use tracing::Level;
@@ -36,7 +36,7 @@ pub async fn run(place: &Place, options: CoordinatorOptions) -> Result {
             web: options.web.settings(),
         },
     };
-    let mut lab = Lab::open(config).await?;
+    let mut lab = LabCoordinator::open(config).await?;
     let end = signals.unless_stopped(lab.serve()).await;
     lab.stop().await;
     end.transpose()?;

@@ -7,7 +7,7 @@ use crate::exit::{Failure, Result};
 use crate::signals::Signals;
 use crate::terminal::{start_log, tell};
 use farm_agent::{Agent, Config};
-use farm_coordinator::Coordinator;
+use farm_coordinator::LocalCoordinator;
 use std::path::Path;
 
 /// The agent's configuration in the last `farm run`, so that a resumption need not repeat it.
@@ -25,14 +25,14 @@ pub async fn run(place: &Place, options: &RunOptions, agent_options: &AgentOptio
     let last = as_last_time.then(|| last_config(&state)).flatten();
     let config = last.map_or_else(|| agent_options.config(offers), Ok)?;
 
-    let mut coordinator = Coordinator::start_private(&state).await?;
+    let mut coordinator = LocalCoordinator::start_private(&state).await?;
     let exit = run_on(&mut coordinator, &state, config, options, inputs).await;
     coordinator.stop().await;
     exit
 }
 
 async fn run_on(
-    coordinator: &mut Coordinator,
+    coordinator: &mut LocalCoordinator,
     state: &Path,
     config: Config,
     options: &RunOptions,

@@ -4,7 +4,7 @@ use crate::args::{Place, WebCommand};
 use crate::exit::{Exit, Failure, Result};
 use crate::signals::Signals;
 use crate::terminal::{show, start_log, tell};
-use farm_coordinator::Coordinator;
+use farm_coordinator::LocalCoordinator;
 use tracing::Level;
 
 pub async fn execute(place: &Place, WebCommand::Serve { listen, web }: WebCommand) -> Result {
@@ -17,7 +17,7 @@ pub async fn execute(place: &Place, WebCommand::Serve { listen, web }: WebComman
     start_log(Level::WARN);
     let (mut signals, state, settings) = (Signals::take()?, place.state()?, web.settings());
     let is_open = settings.open;
-    let pages = Coordinator::start_for_pages(&state, &listen, settings).await?;
+    let pages = LocalCoordinator::start_for_pages(&state, &listen, settings).await?;
     let (site, token) = (&pages.public_url, &pages.admin_url.token);
     show(&if is_open { format!("{site}/") } else { format!("{site}/sign-in?token={token}") })?;
     tell(&format!("Serving {} at that link, until Ctrl-C.", state.display()));

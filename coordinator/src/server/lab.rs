@@ -27,7 +27,7 @@ pub struct Config {
     pub settings: Settings,
 }
 
-pub struct Lab {
+pub struct LabCoordinator {
     state: PathBuf,
     pub(super) database: Database,
     lease_time: Duration,
@@ -38,7 +38,7 @@ pub struct Lab {
     _folder: Folder,
 }
 
-impl Lab {
+impl LabCoordinator {
     /// Takes the state folder and the port. Requests are turned away until `serve`.
     pub async fn open(config: Config) -> Result<Self, StartError> {
         let folder = Folder::lock(&config.state.join(FOLDER))?;

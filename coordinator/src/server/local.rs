@@ -12,7 +12,7 @@ use std::path::Path;
 
 const ANY_LOCAL_PORT: &str = "127.0.0.1:0";
 
-pub struct Coordinator {
+pub struct LocalCoordinator {
     /// For this machine, and good only as long as this process lives.
     pub admin_url: FarmUrl,
     pub agent_url: FarmUrl,
@@ -23,7 +23,7 @@ pub struct Coordinator {
     _folder: Option<Folder>,
 }
 
-impl Coordinator {
+impl LocalCoordinator {
     /// Serves this machine alone, and leaves the URLs of a lab on the same folder as they are.
     pub async fn start_private(state: &Path) -> Result<Self, StartError> {
         let folder = Folder::lock(&state.join(FOLDER))?;

@@ -7,8 +7,8 @@ mod succession;
 mod term;
 mod urls;
 
-pub use lab::{Config, Lab};
-pub use local::Coordinator;
+pub use lab::{Config, LabCoordinator};
+pub use local::LocalCoordinator;
 pub use urls::running_coordinator;
 
 use crate::store::StoreError;

@@ -1,7 +1,7 @@
 //! A coordinator on PostgreSQL: stands by, leads when the database lets it, and steps down when
 //! it can no longer be sure of that.
 
-use super::{Lab, StartError};
+use super::{LabCoordinator, StartError};
 use crate::store::{Candidate, StoreError};
 use std::convert::Infallible;
 use std::io;
@@ -14,7 +14,7 @@ const PAUSE: Duration = Duration::from_millis(500);
 const PATIENCE: Duration = Duration::from_secs(6);
 
 /// Returns only an error that waiting will not mend.
-pub async fn take_part(lab: &mut Lab) -> Result<Infallible, StartError> {
+pub async fn take_part(lab: &mut LabCoordinator) -> Result<Infallible, StartError> {
     let files_id = files_id(&lab.site.files)?;
     let mut has_connected = false;
     loop {
@@ -35,7 +35,7 @@ pub async fn take_part(lab: &mut Lab) -> Result<Infallible, StartError> {
 }
 
 async fn session(
-    lab: &mut Lab,
+    lab: &mut LabCoordinator,
     files_id: &str,
     has_connected: &mut bool,
 ) -> Result<Infallible, StartError> {
