@@ -10,7 +10,7 @@ use std::time::Duration;
 /// Long enough that starting a process costs little on a GPU, where drivers start one at a time.
 const BATCH_TIME: Duration = Duration::from_secs(12);
 /// Below this, splitting costs more in processes than it gains in balance.
-const LEAST_BATCH_TIME: Duration = Duration::from_millis(100);
+const LEAST_BATCH_TIME: Duration = Duration::from_millis(50);
 const BATCH_TESTS: usize = 32;
 /// Batches shrink so that each slot gets at least this many more.
 const BATCHES_LEFT: u32 = 2;
