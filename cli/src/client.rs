@@ -15,6 +15,14 @@ pub struct Client {
     link_failed: AtomicBool,
 }
 
+/// Which of a run's results to fetch.
+pub enum Wanted<'a> {
+    All,
+    /// All, but without the attempts of plain passes, which no table shows.
+    Brief,
+    Named(&'a str),
+}
+
 /// Whether the link or the coordinator was lost, rather than the call refused.
 pub fn is_transient(status: &Status) -> bool {
     status.source().is_some()
@@ -91,12 +99,16 @@ impl Client {
     }
 
     pub async fn matrix(&self, name: RunName) -> Result<Matrix> {
-        self.results(self.run(name).await?, None).await
+        self.results(self.run(name).await?, Wanted::All).await
     }
 
-    /// A run with all its results, or with those of one name.
-    pub async fn results(&self, mut run: Run, test: Option<&str>) -> Result<Matrix> {
-        let request = v1::GetResultsRequest { run: run.id.0, test: test.map(Into::into) };
+    pub async fn results(&self, mut run: Run, wanted: Wanted<'_>) -> Result<Matrix> {
+        let test = match wanted {
+            Wanted::Named(name) => Some(name),
+            Wanted::All | Wanted::Brief => None,
+        };
+        let brief = matches!(wanted, Wanted::Brief);
+        let request = v1::GetResultsRequest { run: run.id.0, test: test.map(Into::into), brief };
         let mut pages = self.answer(self.connection.runs().get_results(request).await)?;
         let mut results: Vec<TestResult> = Vec::new();
         while let Some(page) = self.next(&mut pages).await? {

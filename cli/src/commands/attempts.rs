@@ -2,7 +2,7 @@
 
 use super::results::columns_named;
 use crate::args::AttemptOptions;
-use crate::client::Client;
+use crate::client::{Client, Wanted};
 use crate::exit::{Exit, Failure, Result};
 use crate::terminal::{show, tell, unless_closed};
 use farm_model::{Attempt, Matrix, TestResult, text};
@@ -12,7 +12,7 @@ use std::io::{self, BufWriter, Write};
 async fn find(client: &Client, options: &AttemptOptions) -> Result<Matrix> {
     let run = client.run(options.run).await?;
     let columns = options.target.as_ref().map(|name| columns_named(&run, name)).transpose()?;
-    let mut matrix = client.results(run, Some(&options.test)).await?;
+    let mut matrix = client.results(run, Wanted::Named(&options.test)).await?;
     matrix.results.retain(|result| columns.as_ref().is_none_or(|c| c.contains(&result.column)));
     if matrix.results.is_empty() {
         let (id, test) = (matrix.run.id, &options.test);

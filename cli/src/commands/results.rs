@@ -1,7 +1,7 @@
 //! Commands that show or export whole runs.
 
 use crate::args::{MatrixOptions, RunName, Side};
-use crate::client::Client;
+use crate::client::{Client, Wanted};
 use crate::exit::{Exit, Failure, Result};
 use crate::terminal::{show, show_json, style};
 use farm_model::{Attempt, AttemptId, Flakiness, HistoryEntry, Matrix, Process, Run, RunId, text};
@@ -29,11 +29,12 @@ pub async fn runs(client: &Client, limit: u32, json: bool) -> Result {
 
 pub async fn matrix(client: &Client, options: MatrixOptions) -> Result {
     let MatrixOptions { run, all, failing, differing, changed, test } = options;
-    let matrix = client.matrix(run).await?;
+    let brief = async |run| client.results(run, Wanted::Brief).await;
+    let matrix = brief(client.run(run).await?).await?;
     let earlier = match changed {
         None => None,
-        Some(Some(name)) => Some(client.matrix(name).await?),
-        Some(None) => Some(client.results(run_before(client, &matrix.run).await?, None).await?),
+        Some(Some(name)) => Some(brief(client.run(name).await?).await?),
+        Some(None) => Some(brief(run_before(client, &matrix.run).await?).await?),
     };
     let view = View { all, failing, differing, changed_from: earlier.as_ref(), tests: test };
     done(show(&farm_report::matrix(&matrix, &view, style())))

@@ -2,7 +2,7 @@
 
 use super::results;
 use crate::args::RunName;
-use crate::client::{Client, is_transient};
+use crate::client::{Client, Wanted, is_transient};
 use crate::exit::{Exit, Failure, Result};
 use crate::progress::ProgressDisplay;
 use crate::signals::Signals;
@@ -89,7 +89,8 @@ async fn show_progress(client: &Client, id: RunId) -> Result<Run> {
 pub async fn conclude(client: &Client, run: Run, out: Option<&Path>) -> Result {
     let mut shown = false;
     let mut report = async || {
-        let matrix = client.results(run.clone(), None).await?;
+        let wanted = if out.is_some() { Wanted::All } else { Wanted::Brief };
+        let matrix = client.results(run.clone(), wanted).await?;
         if !std::mem::replace(&mut shown, true) {
             show(&farm_report::matrix(&matrix, &View::default(), style()))?;
         }

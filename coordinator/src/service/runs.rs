@@ -3,6 +3,7 @@
 use super::{Answer, Services, Sink, Stream};
 use crate::limits;
 use crate::scheduler::{ColumnId, Event};
+use crate::store::Attempts;
 use farm_model::{AttemptId, LeaseId, Role, TestResult, TestSpec};
 use farm_proto::v1::{self, runs_server::Runs};
 use farm_proto::{Wire, pages};
@@ -93,17 +94,18 @@ impl Runs for Services {
         request: Request<v1::GetResultsRequest>,
     ) -> Answer<Self::GetResultsStream> {
         let caller = self.access.check(&request, Role::Viewer)?;
-        let v1::GetResultsRequest { run, test } = request.into_inner();
+        let v1::GetResultsRequest { run, test, brief } = request.into_inner();
+        let attempts = if brief { Attempts::Notable } else { Attempts::All };
         let run = self.requested_run(run).await?;
         self.stream(caller, |services, sink| async move {
             for (number, column) in (0..).zip(&run.columns) {
                 let id = ColumnId { run: run.id, number };
                 if let Some(test) = &test {
-                    send_results(services.store.results(id, column, Some(test)).await?, &sink)
+                    send_results(services.store.results_named(id, column, test).await?, &sink)
                         .await?;
                     continue;
                 }
-                let mut pages = services.store.result_pages(id, column);
+                let mut pages = services.store.result_pages(id, column, attempts);
                 while let Some(results) = pages.next().await? {
                     send_results(results, &sink).await?;
                 }

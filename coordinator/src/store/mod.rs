@@ -23,6 +23,7 @@ pub use commit::{Commit, Spool};
 pub use database::Database;
 pub use election::Candidate;
 pub use pages::{NamedTest, Sheet, Span};
+pub use results::Attempts;
 pub use snapshot::copy_sqlite;
 pub use sweeps::{Recent, References, SweepWrite};
 

@@ -7,7 +7,7 @@ use crate::scheduler::{ColumnId, Part, ResultRow, Tried};
 use farm_model::text::without_nul;
 use farm_model::{Attempt, Column, Reading, TestResult, Usage, from_micros};
 use futures_util::TryStreamExt;
-use sqlx::Row as _;
+use sqlx::{AssertSqlSafe, Row as _, SqlSafeStr};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 
@@ -17,39 +17,44 @@ const MOST_PASTS: usize = 500;
 /// A page ends with the test that this many results reach into.
 const PAGE_RESULTS: i64 = 2000;
 
+/// Which attempts are read with the results.
+#[derive(Clone, Copy)]
+pub enum Attempts {
+    All,
+    /// Of the tests with a result that is no plain pass.
+    Notable,
+}
+
 /// Reads a column a part at a time, in the order of its tests' ids.
 pub struct ResultPages<'a> {
     store: &'a Store,
     id: ColumnId,
     column: &'a Column,
+    attempts: Attempts,
     last_test: i64,
     pasts: usize,
 }
 
 impl Store {
-    pub fn result_pages<'a>(&'a self, id: ColumnId, column: &'a Column) -> ResultPages<'a> {
-        ResultPages { store: self, id, column, last_test: 0, pasts: 0 }
+    pub fn result_pages<'a>(
+        &'a self,
+        id: ColumnId,
+        column: &'a Column,
+        attempts: Attempts,
+    ) -> ResultPages<'a> {
+        ResultPages { store: self, id, column, attempts, last_test: 0, pasts: 0 }
     }
 
-    /// All results of the column, or those with one name.
-    pub async fn results(
+    pub async fn results_named(
         &self,
         id: ColumnId,
         column: &Column,
-        name: Option<&str>,
+        name: &str,
     ) -> Result<Vec<TestResult>> {
-        let (mut pages, mut results) = (self.result_pages(id, column), Vec::new());
-        match name.map(|name| without_nul(name.into())) {
-            None => {
-                while let Some(page) = pages.next().await? {
-                    results.extend(page);
-                }
-            }
-            Some(name) => {
-                for test in self.tests_behind(id, &name).await? {
-                    results.extend(pages.read(test..=test, Some(&name)).await?);
-                }
-            }
+        let (mut pages, mut results) = (self.result_pages(id, column, Attempts::All), Vec::new());
+        let name = without_nul(name.into());
+        for test in self.tests_behind(id, &name).await? {
+            results.extend(pages.read(test..=test, Some(&name)).await?);
         }
         Ok(results)
     }
@@ -90,7 +95,7 @@ impl ResultPages<'_> {
     ) -> Result<Vec<TestResult>> {
         // One snapshot, so that in an open run no result lacks its attempts.
         let mut db = self.store.readers.begin().await?;
-        let attempts = attempts(self.id, &tests, &mut db).await?;
+        let attempts = attempts(self.id, &tests, self.attempts, &mut db).await?;
         let (mut results, mut failures) = (Vec::new(), Vec::new());
         let statement = "SELECT r.test, r.part, r.outcome, r.verdict, r.duration, r.detail, \
              t.execution, t.suite, t.name, t.group_name, t.weakened, t.claims \
@@ -123,7 +128,7 @@ impl ResultPages<'_> {
     }
 }
 
-fn within(statement: &'static str, id: ColumnId, tests: &RangeInclusive<i64>) -> Query<'static> {
+fn within(statement: impl SqlSafeStr, id: ColumnId, tests: &RangeInclusive<i64>) -> Query<'static> {
     let query = sqlx::query(statement).bind(id.run.0).bind(i64::from(id.number));
     query.bind(*tests.start()).bind(*tests.end())
 }
@@ -132,13 +137,23 @@ fn within(statement: &'static str, id: ColumnId, tests: &RangeInclusive<i64>) ->
 async fn attempts(
     id: ColumnId,
     tests: &RangeInclusive<i64>,
+    which: Attempts,
     db: &mut Connection,
 ) -> Result<HashMap<i64, Vec<Tried>>> {
-    let statement = "SELECT a.*, p.cpu_time, p.peak_memory FROM attempts a LEFT JOIN processes p \
+    let wanted = match which {
+        Attempts::All => "BETWEEN $3 AND $4",
+        Attempts::Notable => {
+            "IN (SELECT test FROM results WHERE run = $1 AND column_number = $2 \
+             AND test BETWEEN $3 AND $4 AND verdict <> 'pass')"
+        }
+    };
+    let statement = format!(
+        "SELECT a.*, p.cpu_time, p.peak_memory FROM attempts a LEFT JOIN processes p \
          ON p.run = a.run AND p.lease = a.lease AND p.number = a.process \
-         WHERE a.run = $1 AND a.column_number = $2 AND a.test BETWEEN $3 AND $4 \
-         ORDER BY a.test, a.lease, a.position";
-    let mut rows = within(statement, id, tests).fetch(db);
+         WHERE a.run = $1 AND a.column_number = $2 AND a.test {wanted} \
+         ORDER BY a.test, a.lease, a.position"
+    );
+    let mut rows = within(AssertSqlSafe(statement), id, tests).fetch(db);
     let mut attempts: HashMap<i64, Vec<Tried>> = HashMap::new();
     while let Some(row) = rows.try_next().await? {
         let mut tried = read_attempt(&row)?;

@@ -1,13 +1,13 @@
 //! The store's behaviour, each test on SQLite and on PostgreSQL.
 
-use super::{Commit, Database, Spool, Store, StoreError};
+use super::{Attempts, Commit, Database, Spool, Store, StoreError};
 use crate::scheduler::{ColumnId, LeaseRecord, Part, PlannedColumn, PlannedTest, ResultRow};
 use crate::scheduler::{Timing, Tried, Write};
-use farm_model::TrackRecord;
 use farm_model::{
     Attempt, AttemptId, Column, Inventory, LeaseId, Log, Outcome, Reading, Role, Run,
 };
 use farm_model::{RunId, RunSpec, RunState, Standing, TestId, TestSpec, Timestamp, Token, Verdict};
+use farm_model::{TestResult, TrackRecord};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -171,11 +171,20 @@ async fn tests_keep_their_ids_whatever_their_names_hold(database: &Database) {
     commit(&store, results.chain([run(1, RunState::Finished)]).collect()).await.unwrap();
     for name in names {
         assert!(
-            !store.results(of_run(1), &column(), Some(name)).await.unwrap().is_empty(),
+            !store.results_named(of_run(1), &column(), name).await.unwrap().is_empty(),
             "{name}"
         );
         assert!(!store.history(name, 5).await.unwrap().is_empty(), "{name}");
     }
+}
+
+async fn results(store: &Store, id: ColumnId, attempts: Attempts) -> Vec<TestResult> {
+    let column = column();
+    let (mut pages, mut results) = (store.result_pages(id, &column, attempts), Vec::new());
+    while let Some(page) = pages.next().await.unwrap() {
+        results.extend(page);
+    }
+    results
 }
 
 async fn results_are_paged_and_found_by_name(database: &Database) {
@@ -193,13 +202,18 @@ async fn results_are_paged_and_found_by_name(database: &Database) {
     }
     commit(&store, writes).await.unwrap();
 
-    let all = store.results(of_run(1), &column(), None).await.unwrap();
+    let all = results(&store, of_run(1), Attempts::All).await;
+    let mut brief = all.clone();
+    let plain =
+        brief.iter_mut().filter(|result| result.found_in.is_none() && result.name != "api@t1998");
+    plain.for_each(|result| result.attempts.clear());
+    assert_eq!(results(&store, of_run(1), Attempts::Notable).await, brief);
     let names: std::collections::BTreeSet<_> = all.iter().map(|result| &result.name).collect();
     assert_eq!((all.len(), names.len()), (2503, 2503));
     assert!(all.iter().all(|result| result.found_in.is_some() || result.attempts.len() == 1));
     for name in ["api@t7", "api@t1998@y@z", "api"] {
         let whole: Vec<_> = all.iter().filter(|result| result.name == name).cloned().collect();
-        assert_eq!(store.results(of_run(1), &column(), Some(name)).await.unwrap(), whole);
+        assert_eq!(store.results_named(of_run(1), &column(), name).await.unwrap(), whole);
         assert_eq!(store.history(name, 5).await.unwrap().len(), 1, "{name}");
     }
 }
@@ -226,7 +240,7 @@ async fn later_runs_know_of_earlier_ones(database: &Database) {
     let carry = Write::Carry(of_run(3), of_run(4), Vec::new());
     commit(&store, vec![run(4, RunState::Finished), carry]).await.unwrap();
 
-    let carried = store.results(of_run(4), &column(), None).await.unwrap().remove(0);
+    let carried = results(&store, of_run(4), Attempts::All).await.remove(0);
     let past = carried.past.unwrap();
     assert_eq!((past.previous, past.last_pass), (Some((RunId(3), true)), Some(RunId(2))));
     assert!(store.log(RunId(4), carried.attempts[0].id).await.unwrap().is_some());

@@ -146,7 +146,7 @@ impl Site {
         test: &str,
     ) -> Result<Option<TestResult>> {
         let id = ColumnId { run: run.id, number: column as u32 };
-        let results = self.services.store.results(id, &run.columns[column], Some(test)).await?;
+        let results = self.services.store.results_named(id, &run.columns[column], test).await?;
         Ok(results.into_iter().find(|result| suite.is_empty() || result.suite == suite))
     }
 }
