@@ -8,7 +8,8 @@ use sqlx::Row as _;
 use std::cmp::Reverse;
 
 impl Store {
-    /// What runs before this one say of a test on the column's target.
+    /// What runs before this one say of a test on the column's target. One that did not start it,
+    /// as for a skips file, says nothing.
     pub(super) async fn past(
         &self,
         run: RunId,
@@ -24,6 +25,8 @@ impl Store {
                  WHERE c.target = $1 AND c.run < $2 AND t.execution = $3 AND r.run = c.run \
                  AND r.column_number = c.number AND r.test = t.id AND r.part = $4 \
                  AND r.outcome <> 'not_run' AND (r.outcome = 'pass' OR $5 = 0) \
+                 AND EXISTS (SELECT 1 FROM attempts a \
+                 WHERE a.run = r.run AND a.column_number = r.column_number AND a.test = r.test) \
                  ORDER BY c.run DESC LIMIT 1",
             );
             let query = query.bind(&column.target).bind(run.0).bind(execution);

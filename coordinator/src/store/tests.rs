@@ -37,6 +37,7 @@ on_both!(
     tests_keep_their_ids_whatever_their_names_hold,
     results_are_paged_and_found_by_name,
     later_runs_know_of_earlier_ones,
+    a_run_that_skipped_a_test_by_file_makes_its_failure_no_news,
     a_newer_database_is_refused,
 );
 
@@ -252,6 +253,17 @@ async fn later_runs_know_of_earlier_ones(database: &Database) {
     assert_eq!(timing.longest_pass, Duration::from_secs(4));
     assert_eq!(timing.track_record, TrackRecord::FailedConsistently);
     assert_eq!(store.mean_durations().await.unwrap()[&test], timing.typical);
+}
+
+async fn a_run_that_skipped_a_test_by_file_makes_its_failure_no_news(database: &Database) {
+    let store = lead(database).await;
+    let test = catalogued(&store, vec![planned("api@a", "a")]).await[0].id;
+    let mut writes = Vec::from([1, 2, 3].map(|id| run(id, RunState::Finished)));
+    writes.extend([1, 3].into_iter().flat_map(|id| tested(id, test, Outcome::Fail)));
+    writes.push(Write::Result(of_run(2), ResultRow::new(test, Part::Test, Outcome::Skip, None)));
+    commit(&store, writes).await.unwrap();
+    let past = results(&store, of_run(3), Attempts::All).await.remove(0).past.unwrap();
+    assert_eq!(past.previous, Some((RunId(1), true)));
 }
 
 async fn a_newer_database_is_refused(database: &Database) {
