@@ -31,6 +31,9 @@ pub struct Config {
     pub allow_pushed: bool,
     /// The most disk space that those may take. Default: 20 GiB.
     pub build_cache: Option<ByteSize>,
+    /// It will leave once it has no work. Only the command line says so.
+    #[serde(skip)]
+    pub borrowed: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

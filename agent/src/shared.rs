@@ -52,6 +52,7 @@ impl Core {
             host: host::describe(),
             labels: config.labels.clone(),
             allows_pushed: config.allow_pushed,
+            borrowed: config.borrowed,
             ..Inventory::default()
         };
         let (board, charts, quarantined, joined, offer, surveying, stopping) = Default::default();

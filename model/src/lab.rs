@@ -21,6 +21,8 @@ pub struct Inventory {
     pub allows_pushed: bool,
     /// The pushed builds that runs need of it, and those that have lately failed there.
     pub builds: Vec<HeldBuild>,
+    /// It leaves once it has no work, and is not expected back.
+    pub borrowed: bool,
 }
 
 impl Inventory {

@@ -46,6 +46,7 @@ fn describe(page: &mut Page, agent: &AgentStatus) {
         facts.extend((!list.is_empty()).then(|| format!("{title} {}", list.join(", "))));
     }
     facts.extend(inventory.allows_pushed.then(|| "allows pushed builds".into()));
+    facts.extend(inventory.borrowed.then(|| "borrowed".into()));
     facts.extend(inventory.devices.is_empty().then(|| "no device".into()));
     page.heading(Tone::Plain, &format!("{}: {}", inventory.agent, facts.join("; ")));
     for device in &inventory.devices {
@@ -79,7 +80,7 @@ pub fn devices_json(agents: &[AgentStatus]) -> Value {
             "farm_version": inventory.farm_version, "host": inventory.host,
             "labels": inventory.labels, "suites": inventory.suites,
             "driver_faults": inventory.driver_faults, "allows_pushed": inventory.allows_pushed,
-            "builds": inventory.builds,
+            "builds": inventory.builds, "borrowed": inventory.borrowed,
         })
     });
     json!({ "devices": devices.collect::<Value>(), "agents": described.collect::<Value>() })

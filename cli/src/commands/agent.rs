@@ -17,6 +17,7 @@ pub async fn run(
     start_log(Level::INFO);
     let state = place.state()?;
     config.name = name.or(config.name);
+    config.borrowed = exit_when_idle.is_some();
     let url = match place.url()? {
         Some(url) => url,
         None => match config.url.take() {

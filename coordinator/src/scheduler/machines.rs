@@ -102,6 +102,24 @@ impl Scheduler {
         self.move_leases_of_gone_agents();
     }
 
+    /// Each of a cluster's jobs has a name of its own, and they would pile up.
+    pub(super) fn forget_borrowed_agents(&mut self) {
+        let has_left = |agent: &Agent| agent.inventory.borrowed && agent.presence == Presence::Gone;
+        if !self.agents.values().any(has_left) {
+            return;
+        }
+        let devices = self.columns.values().flat_map(|column| &column.summary.devices);
+        let in_open_runs: BTreeSet<_> = devices.map(DeviceId::agent).collect();
+        let left = self
+            .agents
+            .extract_if(.., |name, agent| has_left(agent) && !in_open_runs.contains(name.as_str()));
+        for (name, _) in left.collect::<Vec<_>>() {
+            self.hardware_of(&name).iter().for_each(|id| drop(self.hardware.remove(id)));
+            self.stock.tell_again(&name);
+            self.decisions.writes.push(Write::Forgotten(name));
+        }
+    }
+
     pub(super) fn hardware_of(&self, agent: &str) -> Vec<HardwareId> {
         let first = HardwareId { agent: agent.into(), name: String::new() };
         let ids = self.hardware.range(first..).map(|(id, _)| id);

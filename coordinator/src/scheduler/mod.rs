@@ -107,6 +107,7 @@ impl Scheduler {
             Event::Drained(name, drained) => self.drain(name, drained),
             Event::Tick => {
                 self.expire_agents();
+                self.forget_borrowed_agents();
                 self.tick_runs();
             }
         }

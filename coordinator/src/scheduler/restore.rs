@@ -80,6 +80,8 @@ impl Scheduler {
     fn restore_lease(&mut self, id: LeaseId) {
         let Some(lease) = self.leases.get_mut(&id) else { return };
         let Some(column) = self.columns.get_mut(&lease.column) else { return };
+        // The column itself is stored less often than its leases.
+        column.summary.devices.insert(lease.device.clone());
         if !lease.tests.iter().any(|test| test.is_pending()) {
             lease.state = LeaseState::Closed;
         }

@@ -20,6 +20,8 @@ pub struct ColumnId {
 #[derive(Debug, Clone)]
 pub enum Write {
     Agent(Inventory, Timestamp),
+    /// An agent leaves the list. How far its spool is committed stays known.
+    Forgotten(String),
     Drained(String, bool),
     /// A new run, or its new state, notes and tallies.
     Run(Run),

@@ -149,6 +149,9 @@ impl Batch {
                 let upsert = upsert.bind(&inventory.agent).bind(last_seen.0);
                 upsert.bind(to_json(&inventory)).execute(db).await?;
             }
+            Write::Forgotten(agent) => {
+                sqlx::query("DELETE FROM agents WHERE name = $1").bind(agent).execute(db).await?;
+            }
             Write::Drained(name, drained) => {
                 let statement = match drained {
                     true => "INSERT INTO drained VALUES ($1) ON CONFLICT DO NOTHING",

@@ -52,7 +52,8 @@ message!(Inventory {
     devices,
     driver_faults,
     allows_pushed,
-    builds
+    builds,
+    borrowed
 });
 message!(BuildId { name, arch, digest });
 message!(HeldBuild { id, ready, fault });

@@ -1,6 +1,6 @@
 //! Agents that leave when there is no work.
 
-use crate::lab::{Farm, Lab, POCL, attempts, many};
+use crate::lab::{Farm, Lab, POCL, attempts, many, wait_until};
 use crate::proxy::Proxy;
 use std::net::TcpListener;
 
@@ -20,7 +20,7 @@ fn open_run(lab: &Lab) -> Farm {
 fn a_late_agent_works_through_what_is_left_and_leaves() {
     // The slow test outlasts the agent's patience.
     let lab = Lab::with(&format!("{HELD}\nslow: sleep 2500\n{}", many(20, "sleep 20")));
-    let _lab = (lab.coordinator(), open_run(&lab));
+    let (coordinator, _agent) = (lab.coordinator(), open_run(&lab));
     let node = lab.spawn(lab.agent_command("node", &format!("{POCL} {BORROWED}")));
     node.end().exits(0).says("no more work");
     // The coordinator was told, and did not merely lose it.
@@ -31,6 +31,11 @@ fn a_late_agent_works_through_what_is_left_and_leaves() {
     for result in &results[1..] {
         assert_eq!(attempts(result, "device"), ["node/pocl/0"], "{result}");
     }
+    let lists_the_node = || lab.farm("devices").exits(0).stdout.contains("node");
+    wait_until("the node is dropped from the list", || !lists_the_node());
+    drop(coordinator);
+    assert!(!lists_the_node(), "the database still has it");
+    lab.farm("devices").says("box/pocl/0");
 }
 
 #[test]

@@ -27,6 +27,7 @@ impl Database {
             Write::Agent(inventory, seen) => {
                 drop(self.agents.insert(inventory.agent.clone(), (inventory, seen)))
             }
+            Write::Forgotten(agent) => drop(self.agents.remove(&agent)),
             Write::Run(run) => {
                 let id = run.id;
                 self.runs.entry(id).or_default();
@@ -107,7 +108,7 @@ impl Database {
         }
     }
 
-    /// Checks that each column has one verdict for each test, and a tally to match. Returns them.
+    /// Checks that each column has one verdict for each test, and a tally and devices to match.
     pub fn check_run(&self, run: RunId, tests: usize) -> Vec<(usize, Verdict)> {
         let mut all = Vec::new();
         for (number, column) in (0..).zip(&self.runs[&run].run.columns) {
@@ -115,6 +116,9 @@ impl Database {
             let verdicts: Vec<_> =
                 (0..tests).map(|test| self.results[&key(test)].verdict).collect();
             assert_eq!(column.tally, verdicts.iter().copied().collect::<Tally>());
+            for (_, _, tried) in self.attempts.values().filter(|(of, ..)| *of == key(0).0) {
+                assert!(column.devices.contains(&tried.attempt.device), "a device is not named");
+            }
             all.extend(verdicts.into_iter().enumerate());
         }
         all

@@ -74,7 +74,8 @@ impl World {
     }
 
     pub fn add_agent(&mut self, target: &str, slots: u32) {
-        let agent = Agent::new(format!("box{}", self.machines.len()), target, slots);
+        let mut agent = Agent::new(format!("box{}", self.machines.len()), target, slots);
+        agent.inventory.borrowed = self.machines.len() % 2 == 1;
         self.machines.push(Machine { agent, ..Machine::default() });
     }
 
