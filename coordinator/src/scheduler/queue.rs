@@ -9,6 +9,8 @@ use std::time::Duration;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Class {
     Confirm,
+    /// Needs the hardware to itself for a moment, which is free while the slots are still empty.
+    BrieflyExclusive,
     /// Short, and failed last time: what a developer wants to hear of first.
     Early,
     /// Together and near the start, so that the slots drain for them only once.

@@ -18,6 +18,8 @@ use std::time::Duration;
 
 /// Longer tests keep their place even if they failed last time.
 const EARLY_TEST: Duration = Duration::from_secs(10);
+/// Up to this long, a test that needs the whole hardware may hold up those that failed last time.
+const BRIEF_TEST: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct OpenColumn {
@@ -118,6 +120,7 @@ impl OpenColumn {
             _ if ladder::is_retry(purpose) => Class::Retry,
             _ if evidence.cell.is_suspect() => Class::Suspect,
             _ if purpose == Purpose::Confirm => Class::Confirm,
+            Isolation::Hardware if test.estimate < BRIEF_TEST => Class::BrieflyExclusive,
             Isolation::Hardware => Class::Exclusive,
             _ if failed_last_time && test.estimate < EARLY_TEST => Class::Early,
             _ => Class::Ordinary,

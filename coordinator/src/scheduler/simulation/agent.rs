@@ -8,6 +8,8 @@ use std::time::Duration;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Nature {
     Passes,
+    /// Passes, with the hardware to itself.
+    NeedsHardware,
     Fails,
     Crashes,
     /// Fails half of the time.
@@ -117,7 +119,7 @@ impl Agent {
                 Nature::Fails => Outcome::Fail,
                 Nature::Flaky if random.bool() => Outcome::Fail,
                 Nature::Crashes => Outcome::Crash,
-                Nature::Passes | Nature::Flaky => Outcome::Pass,
+                Nature::Passes | Nature::NeedsHardware | Nature::Flaky => Outcome::Pass,
             };
             self.report(index, outcome, now);
         }

@@ -1,6 +1,6 @@
 //! What the scheduler does when nothing breaks: order, fairness, and the cost of retries.
 
-use super::agent::Nature::{self, Fails, Flaky, KillsMachine, Passes};
+use super::agent::Nature::{self, Fails, Flaky, KillsMachine, NeedsHardware, Passes};
 use super::world::World;
 use farm_model::{Cause, RunId, RunSpec, TrackRecord, Verdict};
 use std::time::Duration;
@@ -81,6 +81,15 @@ fn one_pass_ends_a_record_of_consistent_failure() {
     for (verdict, record) in verdicts.into_iter().zip(world.database.track_records.values()) {
         assert_eq!(*record == TrackRecord::FailedConsistently, verdict == Verdict::Fail);
     }
+}
+
+#[test]
+fn no_slot_idles_for_a_brief_test_that_needs_them_all() {
+    let mut world = lab(1, 4, true);
+    world.track_record = TrackRecord::Failed;
+    let tests = [vec![(NeedsHardware, 300), (Passes, 9000)], vec![(Passes, 12_000); 3]].concat();
+    let (seconds, _) = run(&mut world, &tests, RunSpec::default());
+    assert!(seconds < 13.0, "{seconds} s, where 12.3 s is the bound");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::agent::{Agent, Nature, Tests};
 use super::database::Database;
 use crate::scheduler::{Event, Plan, PlannedColumn, PlannedTest, Scheduler};
 use farm_model::{Column, Inventory, Order, Release, RunId, RunSpec, RunState, TestId, TestSpec};
-use farm_model::{Timestamp, TrackRecord};
+use farm_model::{Isolation, Timestamp, TrackRecord};
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
@@ -87,10 +87,20 @@ impl World {
             let (name, duration) =
                 (format!("{run} {number}"), Duration::from_millis(*milliseconds));
             self.tests.insert(name.clone(), (*nature, duration));
+            let isolation = if *nature == Nature::NeedsHardware {
+                Isolation::Hardware
+            } else {
+                Isolation::None
+            };
             planned.tests.push(PlannedTest {
                 id: TestId(number as i64),
                 execution: TestId(number as i64),
-                spec: Arc::new(TestSpec { case: name.clone(), name, ..TestSpec::default() }),
+                spec: Arc::new(TestSpec {
+                    case: name.clone(),
+                    name,
+                    isolation,
+                    ..TestSpec::default()
+                }),
                 estimate: if self.has_history { duration } else { Duration::from_millis(300) },
                 track_record: self.track_record,
                 ..PlannedTest::default()
