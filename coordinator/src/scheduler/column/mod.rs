@@ -32,6 +32,8 @@ pub struct OpenColumn {
     pub cells: Vec<Cell>,
     pub unsettled: usize,
     pub queue: Queue,
+    /// The sum of the leased tests' estimates.
+    pub leased_work: Duration,
     /// Numbers the sets of tests that may share a process.
     batches: BTreeMap<(Arc<str>, String, String), u32>,
     /// The devices that serve the column now, or are away only briefly.
@@ -152,13 +154,15 @@ impl OpenColumn {
     /// The one place that changes a cell's state, so that the queue and the counts follow it.
     pub fn set_state(&mut self, cell: u32, state: CellState) {
         self.parked.remove(&cell);
+        let estimate = self.test(cell).estimate;
         match std::mem::take(&mut self.cell(cell).state) {
             CellState::Queued(_, line, rank) => self.queue.remove(&line, rank),
             CellState::Settled(verdicts) => {
                 verdicts.iter().for_each(|verdict| self.summary.tally.remove(*verdict));
                 self.unsettled += 1;
             }
-            CellState::Idle | CellState::Leased(_) => {}
+            CellState::Leased(_) => self.leased_work -= estimate,
+            CellState::Idle => {}
         }
         match &state {
             CellState::Queued(_, line, rank) => {
@@ -174,7 +178,8 @@ impl OpenColumn {
                     *tries = Default::default();
                 }
             }
-            CellState::Idle | CellState::Leased(_) => {}
+            CellState::Leased(_) => self.leased_work += estimate,
+            CellState::Idle => {}
         }
         self.cell(cell).state = state;
     }

@@ -14,8 +14,10 @@ const LEAST_BATCH_TIME: Duration = Duration::from_millis(50);
 const BATCH_TESTS: usize = 32;
 /// Batches shrink so that each slot gets at least this many more.
 const BATCHES_LEFT: u32 = 2;
-/// They shrink no further than to this part of the run. The last are cut to end together.
-const LEAST_BATCH_PART: u32 = 5;
+/// They shrink no further than to this part of the run, or to this time. Only the last are shorter,
+/// being cut to end together.
+const SHRUNK_PART: u32 = 5;
+const SHRUNK_TIME: Duration = Duration::from_secs(1);
 
 impl OpenColumn {
     /// The test, and as many others as should share its process. `room` gives the time from their
@@ -51,7 +53,7 @@ impl OpenColumn {
 
     fn batch_time(&self, room: impl FnOnce() -> Duration) -> Duration {
         let share = self.spent.calibrate(self.queue.work()) / (BATCHES_LEFT * self.slots.max(1));
-        let least = (self.length() / LEAST_BATCH_PART).min(BATCH_TIME);
+        let least = (self.length() / SHRUNK_PART).clamp(SHRUNK_TIME, BATCH_TIME);
         if share >= least {
             return share;
         }
@@ -59,8 +61,9 @@ impl OpenColumn {
         Some(room()).filter(|room| *room < least * 3 / 2).unwrap_or(least)
     }
 
-    /// How long the column's tests take from first to last, but for those that are leased.
+    /// How long the column's tests take from first to last.
     pub(super) fn length(&self) -> Duration {
-        (self.spent.turn_time + self.spent.calibrate(self.queue.work())) / self.slots.max(1)
+        let left = self.spent.calibrate(self.queue.work() + self.leased_work);
+        (self.spent.turn_time + left) / self.slots.max(1)
     }
 }

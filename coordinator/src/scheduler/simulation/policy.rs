@@ -42,11 +42,15 @@ fn tests_behind_an_unexpectedly_long_one_are_taken_back() {
 
 #[test]
 fn the_last_batches_are_few_and_end_together() {
-    let mut world = lab(16, 4, true);
-    let (seconds, _) = run(&mut world, &[(Passes, 500); 64 * 40], RunSpec::default());
-    assert!(seconds < 21.0, "{seconds} s, where 20 s is the bound");
-    let leases = world.database.last_lease.0;
-    assert!(leases <= 64 * 5, "{leases} processes on 64 slots");
+    for (milliseconds, per_slot, most_processes) in [(500, 40, 320), (100, 25, 224)] {
+        let mut world = lab(16, 4, true);
+        let tests = vec![(Passes, milliseconds); 64 * per_slot];
+        let (seconds, _) = run(&mut world, &tests, RunSpec::default());
+        let bound = milliseconds as f64 * per_slot as f64 / 1000.0;
+        assert!(seconds < bound + 1.0, "{seconds} s, where {bound} s is the bound");
+        let leases = world.database.last_lease.0;
+        assert!(leases <= most_processes, "{leases} processes on 64 slots");
+    }
 }
 
 #[test]
