@@ -20,6 +20,11 @@ pub trait Adapter: Send + Sync {
     /// machine with the same files, and cheap while none has changed.
     fn build(&self) -> Result<String, SuiteError>;
 
+    /// Like `build`, but may overlook a change to a file that only other tests read.
+    fn build_for(&self, _: &Batch) -> Result<String, SuiteError> {
+        self.build()
+    }
+
     /// The tests that this device has to run.
     fn list(&self, request: &ListRequest, place: &Place) -> Result<Vec<TestSpec>, SuiteError>;
 

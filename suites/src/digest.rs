@@ -3,7 +3,7 @@
 use crate::cache::Cache;
 use farm_model::SuiteError;
 use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -17,6 +17,8 @@ pub struct Inventory {
     pub files: Vec<PathBuf>,
     /// Whatever changes when a file joins or leaves.
     pub folders: Vec<PathBuf>,
+    /// The files that matter only to the tests that name them.
+    pub named: HashSet<PathBuf>,
 }
 
 impl Inventory {
@@ -72,14 +74,24 @@ impl Stamp {
     }
 }
 
-type Stamps = Vec<(PathBuf, Option<Stamp>)>;
+type Stamps = HashMap<PathBuf, Option<Stamp>>;
+
+/// A digest, and all that it rests on.
+struct Build {
+    digest: String,
+    common: Stamps,
+    named: Stamps,
+}
+
+fn is_unchanged((path, stamp): (&PathBuf, &Option<Stamp>)) -> bool {
+    Stamp::of(path) == *stamp
+}
 
 #[derive(Default)]
 struct Memory {
     files: HashMap<PathBuf, (Stamp, String)>,
     unsaved: bool,
-    /// The last build's digest, and all that it rests on.
-    build: Option<(String, Stamps)>,
+    build: Option<Build>,
 }
 
 pub struct Digests {
@@ -110,13 +122,13 @@ impl Digests {
         take_inventory: impl FnOnce() -> Result<Inventory, SuiteError>,
     ) -> Result<String, SuiteError> {
         let mut memory = self.memory();
-        if let Some((digest, stamps)) = &memory.build
-            && stamps.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
+        if let Some(Build { digest, common, named }) = &memory.build
+            && common.iter().chain(named).all(is_unchanged)
         {
             return Ok(digest.clone());
         }
         let started = SystemTime::now();
-        let Inventory { files, folders } = take_inventory()?;
+        let Inventory { files, folders, named } = take_inventory()?;
         let stamps: Vec<_> =
             files.iter().chain(&folders).map(|path| (path.clone(), Stamp::of(path))).collect();
         // What changed while the inventory was taken may be missing from it.
@@ -130,9 +142,19 @@ impl Digests {
             hasher.update(format!("{name}\0{runs}\0{content}\0").as_bytes());
         }
         let digest = hasher.finalize().to_hex()[..32].to_owned();
-        memory.build = settled.then(|| (digest.clone(), stamps));
+        let (named, common) = stamps.into_iter().partition(|(path, _)| named.contains(path));
+        memory.build = settled.then(|| Build { digest: digest.clone(), common, named });
         self.save(&mut memory);
         Ok(digest)
+    }
+
+    /// The last build's digest, if these of its named files and all its common ones are unchanged.
+    pub fn last_build_for(&self, mut files: impl Iterator<Item = PathBuf>) -> Option<String> {
+        let memory = self.memory();
+        let Build { digest, common, named } = memory.build.as_ref()?;
+        let holds = files.all(|file| named.get_key_value(&file).is_some_and(is_unchanged))
+            && common.iter().all(is_unchanged);
+        holds.then(|| digest.clone())
     }
 
     fn memory(&self) -> MutexGuard<'_, Memory> {

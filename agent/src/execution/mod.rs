@@ -41,17 +41,18 @@ pub fn run(core: &Arc<Core>, job: &Job, slot: u32) -> Vec<Record> {
     let untried = (0..job.lease.tests.len() as u32).collect();
     let mut execution = Execution { core, job, slot, untried, process: 0, kernel_log };
     let (mut last_results, mut one_by_one) = (None, false);
-    while !execution.untried.is_empty()
-        && execution.wish() == Wish::Continue
-        && execution.still_holds()
-    {
+    while !execution.untried.is_empty() && execution.wish() == Wish::Continue {
+        let before = execution.untried.len();
+        let batch = execution.untried[..if one_by_one { 1 } else { before }].to_vec();
+        let build = execution.with_batch(&batch, |batch| job.suite.adapter.build_for(batch));
+        if !execution.still_holds(build) {
+            break;
+        }
         core.spool.append(last_results.take());
         if execution.process == 0 {
             // Should a test take the machine down, this is how it will be known.
             core.spool.sync(core.spool.append([Record::Started(id)]));
         }
-        let before = execution.untried.len();
-        let batch = execution.untried[..if one_by_one { 1 } else { before }].to_vec();
         last_results = Some(Record::Results(execution.run_process(&batch)));
         // One test that the binary refuses can keep all the others from starting.
         one_by_one |= execution.untried.len() == before;
@@ -71,10 +72,9 @@ impl<'a> Execution<'a> {
 
     /// Whether driver and suite are still the ones that the lease is for, and results can be kept.
     /// If not, the coordinator is told and the lease stops.
-    fn still_holds(&self) -> bool {
+    fn still_holds(&self, build: Result<String, SuiteError>) -> bool {
         let (core, lease) = (self.core, &self.job.lease);
-        let build = self.job.suite.adapter.build().ok();
-        let holds = build.as_ref() == Some(&lease.suite_build)
+        let holds = build.is_ok_and(|build| build == lease.suite_build)
             && !self.job.local.driver.has_changed()
             && core.disk_fault().is_none();
         if !holds {
@@ -84,15 +84,18 @@ impl<'a> Execution<'a> {
         holds
     }
 
-    fn launch(&self, batch: &[u32]) -> Result<Launch, SuiteError> {
+    fn with_batch<T>(&self, positions: &[u32], visit: impl FnOnce(&Batch) -> T) -> T {
         let lease = &self.job.lease;
         let cases: Vec<_> =
-            batch.iter().map(|position| &*lease.tests[*position as usize].case).collect();
-        let batch = Batch { command: &lease.command, cases: &cases, seed: lease.seed };
-        let Job { local, suite, .. } = self.job;
-        let launch = self
-            .core
-            .at(local, suite, &lease.suite_build, |place| suite.adapter.launch(&batch, place))?;
+            positions.iter().map(|position| &*lease.tests[*position as usize].case).collect();
+        visit(&Batch { command: &lease.command, cases: &cases, seed: lease.seed })
+    }
+
+    fn launch(&self, batch: &[u32]) -> Result<Launch, SuiteError> {
+        let Job { lease, local, suite } = self.job;
+        let launch = self.core.at(local, suite, &lease.suite_build, |place| {
+            self.with_batch(batch, |batch| suite.adapter.launch(batch, place))
+        })?;
         Ok(Launch { command: suite.link(launch.command, &local.driver), ..launch })
     }
 

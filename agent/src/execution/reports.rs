@@ -44,7 +44,7 @@ impl Execution<'_> {
         // The whole check costs too much for every pass. A process keeps the program that it was
         // started from, but loads its driver a little later.
         let in_doubt = failed || self.job.local.driver.has_changed();
-        let holds = !in_doubt || self.still_holds();
+        let holds = !in_doubt || self.still_holds(self.job.suite.adapter.build());
         let is_ours = |test: &Finished| holds && self.untried.contains(&test.position);
         finished.extract_if(.., |test| !is_ours(test)).for_each(|test| test.log.discard());
         let report = |mut test: Finished| {

@@ -47,11 +47,9 @@ impl PushedSuite {
     pub fn new(adapter: Box<dyn Adapter>, copy: Arc<WorkingCopy>) -> Result<Self, SuiteError> {
         Ok(Self { whole: Mutex::new(adapter.build()?), adapter, copy })
     }
-}
 
-impl Adapter for PushedSuite {
-    fn build(&self) -> Result<String, SuiteError> {
-        let now = self.adapter.build().unwrap_or_default();
+    fn as_pushed(&self, found: Result<String, SuiteError>) -> Result<String, SuiteError> {
+        let now = found.unwrap_or_default();
         let mut whole = crate::lock(&self.whole);
         if *whole != now {
             // A test may only have written a file that looks like an input.
@@ -62,6 +60,16 @@ impl Adapter for PushedSuite {
             None => Ok(self.copy.digest.clone()),
             Some(file) => Err(SuiteError::Lab(format!("{file} has changed since it was fetched"))),
         }
+    }
+}
+
+impl Adapter for PushedSuite {
+    fn build(&self) -> Result<String, SuiteError> {
+        self.as_pushed(self.adapter.build())
+    }
+
+    fn build_for(&self, batch: &Batch) -> Result<String, SuiteError> {
+        self.as_pushed(self.adapter.build_for(batch))
     }
 
     fn list(&self, request: &ListRequest, place: &Place) -> Result<Vec<TestSpec>, SuiteError> {

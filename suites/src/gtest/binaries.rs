@@ -49,7 +49,7 @@ impl Binaries {
     /// The programs, with the libraries and device code beside them.
     pub fn inventory(&self) -> Inventory {
         match &self.only {
-            Some(name) => Inventory { files: vec![self.root.join(name)], folders: Vec::new() },
+            Some(name) => Inventory { files: vec![self.root.join(name)], ..Inventory::default() },
             None => Inventory::under(&self.root, |path| {
                 let is_device_code =
                     path.extension().is_some_and(|end| end == "bin" || end == "spv");

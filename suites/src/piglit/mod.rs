@@ -39,8 +39,12 @@ pub fn open(config: SuiteConfig) -> Result<Box<dyn Adapter>, SuiteError> {
 
 impl Adapter for Piglit {
     fn build(&self) -> Result<String, SuiteError> {
+        let profile = self.profile();
         self.digests.build(&self.root, || {
-            let mut all = Inventory { files: vec![self.profile_path.clone()], folders: Vec::new() };
+            let tests = profile.iter().flat_map(|profile| profile.values());
+            let named = tests.flat_map(|test| self.files_of(test)).collect();
+            let files = vec![self.profile_path.clone()];
+            let mut all = Inventory { files, named, folders: Vec::new() };
             // The rest of `bin` and `lib` is for OpenGL and Vulkan, and much larger.
             let parts = [
                 ("bin", "cl-"),
@@ -60,6 +64,14 @@ impl Adapter for Piglit {
             }
             Ok(all)
         })
+    }
+
+    fn build_for(&self, batch: &Batch) -> Result<String, SuiteError> {
+        let known = || {
+            let ([case], Ok(profile)) = (batch.cases, self.profile()) else { return None };
+            self.digests.last_build_for(self.files_of(profile.get(*case)?))
+        };
+        known().map_or_else(|| self.build(), Ok)
     }
 
     fn list(&self, request: &ListRequest, _: &Place) -> Result<Vec<TestSpec>, SuiteError> {
@@ -115,6 +127,11 @@ impl Piglit {
         })?;
         *kept = Some((digest, profile.clone()));
         Ok(profile)
+    }
+
+    fn files_of(&self, test: &Test) -> impl Iterator<Item = PathBuf> {
+        let inputs = test.arguments.iter().map(|argument| self.root.join(argument));
+        inputs.chain([self.root.join("bin").join(&test.program)])
     }
 
     fn program(&self, test: &Test) -> Result<PathBuf, SuiteError> {

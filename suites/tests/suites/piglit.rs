@@ -2,7 +2,8 @@
 
 use crate::bench::{Bench, Report};
 use farm_model::{DeviceInfo, SuiteError};
-use farm_suites::Exit;
+use farm_suites::{Batch, Exit};
+use std::time::Duration;
 
 const PROFILE: &str = r#"<PiglitTestList>
 <Test type="cl" name="api@a,b"><option name="command" value="['cl-a', &quot;it's, so&quot;]"/></Test>
@@ -92,6 +93,26 @@ fn the_digest_covers_opencl_tests_only() {
     assert_eq!(adapter.build().unwrap(), first);
     bench.write("tests/cl/p.cl", "");
     assert_ne!(adapter.build().unwrap(), first);
+}
+
+#[test]
+fn a_test_notices_any_change_but_one_to_a_file_that_only_others_name() {
+    const FILES: [&str; 5] =
+        ["bin/cl-a", "bin/cl-program-tester", "tests/cl/p.cl", "tests/cl/p.inc", "tests/cl.xml"];
+    let batch = Batch { command: "cl-program-tester", cases: &["program@p"], seed: 0 };
+    for changed in FILES.into_iter().chain(["tests/cl/new.cl"]) {
+        let bench = small();
+        FILES.iter().for_each(|file| drop(bench.write(file, PROFILE)));
+        // Files that have only just been written are all read again.
+        std::thread::sleep(Duration::from_millis(50));
+        let adapter = bench.open().unwrap();
+        let first = adapter.build().unwrap();
+        assert_eq!(adapter.build_for(&batch).unwrap(), first);
+        bench.write(changed, format!("{PROFILE}\n"));
+        let overlooked = adapter.build_for(&batch).unwrap() == first;
+        assert_eq!(overlooked, changed == "bin/cl-a", "{changed}");
+        assert_ne!(adapter.build().unwrap(), first, "{changed}");
+    }
 }
 
 #[test]
