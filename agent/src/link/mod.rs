@@ -22,6 +22,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// The least time between two messages, so that quick tests share a sync here and a commit there.
 const GATHERING: Duration = Duration::from_millis(10);
+/// Long enough for a slot's next start to join its last result, and share its sync and commit.
+const HANDOVER: Duration = Duration::from_millis(2);
 /// The oldest revision of the protocol that this agent can work with.
 const OLDEST_REVISION: u32 = 1;
 
@@ -199,7 +201,7 @@ async fn report(
         }
         let Some(last) = records.last().map(|record| record.number) else {
             tokio::select! {
-                _ = changes.changed() => {}
+                _ = changes.changed() => tokio::time::sleep(HANDOVER).await,
                 _ = inventory.changed() => inventory.mark_changed(),
             }
             continue;
