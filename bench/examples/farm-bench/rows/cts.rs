@@ -38,7 +38,7 @@ pub fn measure(options: &Options) -> Result<Finding> {
 
     let [mut fresh, mut learned, mut khronos, mut deqp] = ["s"; 4].map(Samples::new);
     let mut notes = BTreeSet::new();
-    for _ in 0..options.runs {
+    for round in 0..options.runs {
         let lab = Lab::new(options)?;
         let (seconds, ours) = lab.run_cold(library, &arguments)?;
         ours.must_cover("farm", &tests)?;
@@ -56,7 +56,8 @@ pub fn measure(options: &Options) -> Result<Finding> {
         notes.extend(ours.compare("farm with history", &again, &tests)?);
         learned.record("farm, with history", seconds);
 
-        if let Some(script) = &options.run_conformance {
+        // It takes as long as two of the others, and GPU time is scarce.
+        if let Some(script) = options.run_conformance.as_ref().filter(|_| round % 2 == 0) {
             let (seconds, theirs) = work.run_conformance(script, &tests)?;
             notes.extend(ours.compare("run_conformance.py", &theirs, &tests)?);
             khronos.record("run_conformance.py", seconds);
