@@ -181,7 +181,7 @@ impl Scheduler {
 
     pub fn progress(&self, id: RunId) -> Vec<Progress> {
         let progress = |column: &OpenColumn| {
-            let leased = column.leases.iter().map(|lease| self.time_left(&self.leases[lease]));
+            let remaining = self.remaining(column.id);
             let waited = column.deserted_since.filter(|_| column.unsettled > 0);
             let failing = column.failing.len() as u64;
             Progress {
@@ -189,7 +189,7 @@ impl Scheduler {
                 tests: column.summary.tests,
                 done: (column.cells.len() - column.unsettled) as u64 + failing,
                 failed: column.summary.tally.failures() + failing,
-                time_left: leased.fold(self.work_per_slot(column.id), Duration::max),
+                time_left: remaining.per_slot.max(remaining.longest_lease),
                 waiting: waited.map(|since| (since + column.spec.device_wait).since(self.now)),
             }
         };

@@ -10,9 +10,15 @@ use std::time::Duration;
 #[derive(Default)]
 pub struct Outlook(BTreeMap<ColumnId, Duration>);
 
+pub struct Remaining {
+    /// If the column's waiting and leased work were shared out evenly.
+    pub per_slot: Duration,
+    pub longest_lease: Duration,
+}
+
 impl Scheduler {
     /// For each test that a lease has yet to report, in order.
-    pub(in crate::scheduler) fn times_left<'a>(
+    pub(super) fn times_left<'a>(
         &'a self,
         lease: &'a LeaseRecord,
     ) -> impl Iterator<Item = Duration> + 'a {
@@ -25,15 +31,18 @@ impl Scheduler {
         })
     }
 
-    pub(in crate::scheduler) fn time_left(&self, lease: &LeaseRecord) -> Duration {
+    fn time_left(&self, lease: &LeaseRecord) -> Duration {
         self.times_left(lease).sum()
     }
 
-    /// If the column's waiting and leased work were shared out evenly.
-    pub(in crate::scheduler) fn work_per_slot(&self, id: ColumnId) -> Duration {
+    pub(in crate::scheduler) fn remaining(&self, id: ColumnId) -> Remaining {
         let column = &self.columns[&id];
-        let leased: Duration = column.leases.iter().map(|l| self.time_left(&self.leases[l])).sum();
-        (column.spent.calibrate(column.queue.work()) + leased) / column.slots.max(1)
+        let (mut work, mut longest_lease) =
+            (column.spent.calibrate(column.queue.work()), Duration::ZERO);
+        for left in column.leases.iter().map(|lease| self.time_left(&self.leases[lease])) {
+            (work, longest_lease) = (work + left, longest_lease.max(left));
+        }
+        Remaining { per_slot: work / column.slots.max(1), longest_lease }
     }
 
     /// From the start of this hardware's next lease to the column's end.
@@ -46,6 +55,6 @@ impl Scheduler {
             }
         }
         let start = slots.peek().map_or(Duration::ZERO, |first_free| first_free.0);
-        outlook.0.entry(id).or_insert_with(|| self.work_per_slot(id)).saturating_sub(start)
+        outlook.0.entry(id).or_insert_with(|| self.remaining(id).per_slot).saturating_sub(start)
     }
 }

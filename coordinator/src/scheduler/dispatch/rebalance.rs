@@ -44,7 +44,8 @@ impl Scheduler {
     }
 
     fn time_to_last_test(&self, lease: &LeaseRecord) -> Duration {
-        self.time_left(lease) - self.times_left(lease).last().unwrap_or_default()
+        let add = |(earlier, last), next| (earlier + last, next);
+        self.times_left(lease).fold((Duration::ZERO, Duration::ZERO), add).0
     }
 
     /// Empties the agents' queues of older runs, so that a new run gets the next free slot.
