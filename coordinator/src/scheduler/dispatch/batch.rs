@@ -8,7 +8,7 @@ use farm_model::Purpose;
 use std::time::Duration;
 
 /// Long enough that starting a process costs little on a GPU, where drivers start one at a time.
-const BATCH_TIME: Duration = Duration::from_secs(12);
+pub(super) const BATCH_TIME: Duration = Duration::from_secs(12);
 /// Below this, splitting costs more in processes than it gains in balance.
 const LEAST_BATCH_TIME: Duration = Duration::from_millis(50);
 const BATCH_TESTS: usize = 32;
@@ -61,7 +61,8 @@ impl OpenColumn {
         Some(room()).filter(|room| *room < least * 3 / 2).unwrap_or(least)
     }
 
-    /// How long the column's tests take from first to last.
+    /// How long the column's tests take from first to last. Leased tests count in full, since their
+    /// time so far is not yet among what is spent.
     pub(super) fn length(&self) -> Duration {
         let left = self.spent.calibrate(self.queue.work() + self.leased_work);
         (self.spent.turn_time + left) / self.slots.max(1)

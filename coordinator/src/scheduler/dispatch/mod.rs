@@ -2,6 +2,7 @@
 
 mod batch;
 mod company;
+mod mix;
 mod outlook;
 mod rebalance;
 mod terms;
@@ -97,8 +98,9 @@ impl Scheduler {
         } else if purpose == Purpose::Beside {
             self.reenact(id, &device, rank.cell);
         } else {
+            let cell = self.mixed(id, hardware, rank).cell;
             let room = || self.room(id, hardware, outlook);
-            let tests = self.columns[&id].take_batch(rank.cell, purpose, room);
+            let tests = self.columns[&id].take_batch(cell, purpose, room);
             self.issue(id, &device, tests);
         }
         true
