@@ -106,6 +106,14 @@ impl Queue {
         self.for_any_device.iter().copied()
     }
 
+    /// The first test for any device that is of this class or a later one.
+    pub fn first_from(&self, class: Class) -> Option<Rank> {
+        self.for_any_device
+            .range(Rank::new(class, Duration::ZERO, Duration::MAX, 0)..)
+            .next()
+            .copied()
+    }
+
     /// The next test that any device may take, and the next that only this one may.
     pub fn heads(&self, device: &DeviceId) -> [Option<Rank>; 2] {
         [self.for_any_device().next(), self.line(&Line::Device(device.clone().into())).next()]

@@ -2,7 +2,7 @@
 
 mod batch;
 mod company;
-mod mix;
+mod order;
 mod outlook;
 mod rebalance;
 mod terms;
@@ -98,7 +98,7 @@ impl Scheduler {
         } else if purpose == Purpose::Beside {
             self.reenact(id, &device, rank.cell);
         } else {
-            let cell = self.mixed(id, hardware, rank).cell;
+            let cell = self.in_place_of(rank, id, hardware).cell;
             let room = || self.room(id, hardware, outlook);
             let tests = self.columns[&id].take_batch(cell, purpose, room);
             self.issue(id, &device, tests);

@@ -128,6 +128,18 @@ fn no_slot_idles_for_a_brief_test_that_needs_them_all() {
 }
 
 #[test]
+fn tests_that_failed_last_time_go_first_unless_one_test_sets_the_runs_length() {
+    for (long_tests, starts_first) in [(1, true), (4, false)] {
+        let mut world = lab(1, 4, true);
+        world.track_record = TrackRecord::Failed;
+        let tests = [vec![(Passes, 500); 80], vec![(Passes, 20_000); long_tests]].concat();
+        run(&mut world, &tests, RunSpec::default());
+        let (_, first_leased, _) = world.database.attempts.values().next().unwrap();
+        assert_eq!(first_leased.0 == 80, starts_first, "{long_tests} long tests");
+    }
+}
+
+#[test]
 fn a_small_run_does_not_wait_for_a_large_one() {
     for (priority, most_seconds) in [(0, 12.0), (1, 7.0)] {
         let mut world = lab(2, 2, true);

@@ -1,13 +1,10 @@
-//! Which binary's short tests come next.
-//!
-//! One binary's tests tend to strain the same thing: the compiler, or a lock in the driver. Strictly
-//! by length they would all run together, and leave the other idle.
+//! Where the queue's order gives way, to make a run shorter.
 
 use super::batch::BATCH_TIME;
 use crate::scheduler::cell::CellState;
 use crate::scheduler::column::OpenColumn;
-use crate::scheduler::machines::HardwareId;
-use crate::scheduler::queue::{Line, Rank};
+use crate::scheduler::machines::{Hardware, HardwareId};
+use crate::scheduler::queue::{Class, Line, Rank};
 use crate::scheduler::{ColumnId, Scheduler};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -25,6 +22,13 @@ impl OpenColumn {
         }
     }
 
+    /// A test so long that the run ends when it does, unless an exclusive one must go before it.
+    fn critical_test(&self) -> Option<Rank> {
+        let longest = self.queue.first_from(Class::Exclusive)?;
+        let is_critical = self.spent.calibrate(longest.estimate()) >= self.length();
+        (longest.class == Class::Ordinary && is_critical).then_some(longest)
+    }
+
     fn can_wait(&self, rank: Rank) -> bool {
         self.batch_line(rank).is_some()
             && self.spent.calibrate(rank.estimate()) < BATCH_TIME
@@ -33,17 +37,24 @@ impl OpenColumn {
 }
 
 impl Scheduler {
-    /// The test to lease in place of the queue's first, so that binaries share the hardware's slots
-    /// in proportion to their waiting work.
-    pub(super) fn mixed(&self, id: ColumnId, on: &HardwareId, first: Rank) -> Rank {
+    /// The test to lease when this one is first in the queue. Both are for the same purpose.
+    pub(super) fn in_place_of(&self, first: Rank, id: ColumnId, on: &HardwareId) -> Rank {
         let (column, hardware) = (&self.columns[&id], &self.hardware[on]);
-        if hardware.slots == 1 || !column.can_wait(first) {
-            return first;
-        }
+        let other = match first.class {
+            Class::Early => column.critical_test(),
+            _ if hardware.slots > 1 && column.can_wait(first) => self.best_mix(column, hardware),
+            _ => None,
+        };
+        other.unwrap_or(first)
+    }
+
+    /// Shares slots between binaries in proportion to their waiting work. One binary's tests tend to
+    /// strain the same thing, the compiler or a lock in the driver, and would leave the other idle.
+    fn best_mix(&self, column: &OpenColumn, hardware: &Hardware) -> Option<Rank> {
         let command = |cell| column.test(cell).spec.command.as_str();
         let leases = hardware.leases.iter().map(|lease| &self.leases[lease]);
         let mut held = BTreeMap::<_, u32>::new();
-        for test in leases.filter(|lease| lease.column == id).flat_map(|l| l.tests.first()) {
+        for test in leases.filter(|lease| lease.column == column.id).flat_map(|l| l.tests.first()) {
             *held.entry(command(test.cell)).or_default() += 1;
         }
         let claim = |rank: Rank| {
@@ -51,6 +62,6 @@ impl Scheduler {
             Some((Reverse(work / (held.get(command(rank.cell)).unwrap_or(&0) + 1)), rank))
         };
         let choices = column.queue.for_any_device().take(CHOICES);
-        choices.filter_map(claim).min().map_or(first, |(_, rank)| rank)
+        choices.filter_map(claim).min().map(|(_, rank)| rank)
     }
 }
