@@ -26,7 +26,8 @@ pub struct Chart {
     /// How often the canary has passed since a test did. A driver that simply fails many tests is asked less.
     reassurances: u32,
     last_pass: Option<Instant>,
-    last_canary: Option<Instant>,
+    /// From when to when the canary ran, the last time that it passed.
+    last_canary: Option<(Instant, Instant)>,
     sick: Option<Sickness>,
 }
 
@@ -62,12 +63,11 @@ pub fn canary(supervisor: &Supervisor, local: &LocalDevice) -> Result<(), String
 impl Core {
     /// Says whether an attempt is evidence, running the canary if that is in doubt.
     pub fn examine(self: &Arc<Self>, job: &Job, symptom: Symptom) -> Health {
-        let local = &job.local;
+        let (local, ended) = (&job.local, Instant::now());
         let chart = lock(&self.charts).entry(local.device.id.clone()).or_default().clone();
-        let mut chart = lock(&chart);
-        let violent = symptom.outcome.is_violent();
-        if symptom.outcome == Outcome::Pass {
-            (chart.last_pass, chart.reassurances) = (Some(Instant::now()), 0);
+        // The chart is held while the canary runs, which a pass need not wait for.
+        if let (Outcome::Pass, Ok(mut chart)) = (symptom.outcome, chart.try_lock()) {
+            (chart.last_pass, chart.reassurances) = (Some(ended), 0);
         }
         // A GPU that has dropped off the bus makes processes end before their first test.
         let went_wrong = symptom.outcome.is_failure() || symptom.outcome == Outcome::NotRun;
@@ -75,18 +75,25 @@ impl Core {
         if !is_doubtful {
             return Health::Well;
         }
+        let mut chart = lock(&chart);
         if chart.sick.is_none() {
+            // Of many slots that have waited, one has run the canary for all.
+            if chart.last_canary.is_some_and(|(start, _)| start > ended) && !symptom.undying {
+                return Health::Well;
+            }
             let streak = 3 << chart.reassurances.min(3);
             let can_wait = match symptom.outcome {
                 Outcome::Fail => !symptom.is_last && chart.doubtful.len() + 1 < streak,
-                Outcome::NotRun => chart.last_canary.is_some_and(|at| at.elapsed() < CANARY_FRESH),
+                Outcome::NotRun => {
+                    chart.last_canary.is_some_and(|(_, end)| end.elapsed() < CANARY_FRESH)
+                }
                 _ => false,
             };
             if can_wait && !symptom.undying {
-                chart.doubtful.push((symptom.attempt, Instant::now()));
+                chart.doubtful.push((symptom.attempt, ended));
                 return Health::Well;
             }
-            let ended = Instant::now();
+            let start = Instant::now();
             let cause = match symptom.undying {
                 true => "a killed test process does not die".into(),
                 false => match canary(&self.supervisor, local) {
@@ -94,7 +101,7 @@ impl Core {
                     Ok(()) => {
                         chart.doubtful.clear();
                         chart.reassurances += 1;
-                        chart.last_canary = Some(Instant::now());
+                        chart.last_canary = Some((start, Instant::now()));
                         return Health::Well;
                     }
                 },
@@ -102,7 +109,8 @@ impl Core {
             self.quarantine(job, &mut chart, &symptom, ended, cause);
         }
         let suspect = chart.sick.as_ref().and_then(|sickness| sickness.suspect);
-        if violent && suspect == Some(symptom.since) { Health::Sickened } else { Health::Sick }
+        let is_cause = symptom.outcome.is_violent() && suspect == Some(symptom.since);
+        if is_cause { Health::Sickened } else { Health::Sick }
     }
 
     fn quarantine(

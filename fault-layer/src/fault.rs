@@ -32,6 +32,7 @@ const KNOWN: &[&str] = &[
     "reverse_time",
     "sick",
     "skip_barrier",
+    "stall",
     "sub_group_inclusive_scan",
     "sub_group_wrong_count",
     "sub_groups",

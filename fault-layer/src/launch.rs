@@ -57,6 +57,12 @@ unsafe extern "C" fn launch(
         eprintln!("fault layer: the launch hangs");
         std::thread::park();
     }
+    if let Some(folder) = value("stall").map(std::path::Path::new) {
+        let _ = std::fs::write(folder.join(std::process::id().to_string()), "");
+        while folder.exists() && !folder.join("go").exists() {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+    }
     if value("sick").is_some_and(|flag| std::path::Path::new(flag).exists()) {
         return CL_OUT_OF_RESOURCES;
     }

@@ -1,6 +1,6 @@
 //! Devices that fall sick. A layer makes the real driver fail every kernel while a file exists.
 
-use crate::lab::{Farm, Lab, POCL, attempts, many, text, wait_until};
+use crate::lab::{Farm, Lab, POCL, attempts, is_alive, many, text, wait_until};
 
 /// An agent whose device is sick while `NAME.sick` exists. Its tests see `BOX=NAME`.
 fn sickly(lab: &Lab, name: &str, options: &str) -> Farm {
@@ -77,6 +77,34 @@ fn the_recovery_command_brings_a_device_back_and_its_failures_are_run_again() {
     assert!(done.results().iter().all(|result| result["verdict"] == "pass"), "{}", done.stdout);
     assert!(done.results().iter().any(|result| attempts(result, "outcome").contains(&"fail")));
     assert_eq!(lab.read("recovered"), "box1/pocl/0\n");
+}
+
+#[test]
+fn one_canary_serves_the_crashes_that_waited_for_it_and_no_pass_waits() {
+    let lab = Lab::new();
+    let crashing = ["a", "b", "c", "d"];
+    for name in crashing {
+        lab.binary(name, &format!("t: pid ~/{name}; await ~/crash; crash"));
+    }
+    lab.binary("sound", "t: pid ~/sound; await ~/pass");
+    let _coordinator = lab.coordinator();
+    let (layer, canaries) = (fault_layer::library(), lab.path("canaries"));
+    let fault = format!("{}=stall={}", fault_layer::VARIABLE, canaries.display());
+    let options = format!("{POCL} --jobs 5 --env OPENCL_LAYERS={} --env {fault}", layer.display());
+    let _agent = lab.agent("box1", &options);
+    std::fs::create_dir(&canaries).unwrap();
+    let started = || std::fs::read_dir(&canaries).unwrap().count();
+
+    let submit = lab.start("submit --suite cts --retries 0");
+    let (pids, _) = (crashing.map(|name| lab.pid(name)), lab.pid("sound"));
+    lab.write("crash", "");
+    wait_until("the first canary", || started() > 0 && !pids.into_iter().any(is_alive));
+    lab.write("pass", "");
+    wait_until("the pass", || lab.farm("matrix latest").stdout.contains("1 pass"));
+    lab.write("canaries/go", "");
+    submit.end().exits(1);
+    let count = started() - 1;
+    assert!(count <= 2, "{count} canaries");
 }
 
 #[test]
