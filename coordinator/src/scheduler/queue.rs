@@ -61,27 +61,19 @@ pub enum Line {
 pub struct Queue {
     /// The single tests, and the first of each batch line.
     for_any_device: BTreeSet<Rank>,
-    lines: BTreeMap<Line, Waiting>,
+    lines: BTreeMap<Line, BTreeSet<Rank>>,
     /// The sum of all estimates.
-    work: Duration,
-}
-
-#[derive(Default)]
-struct Waiting {
-    ranks: BTreeSet<Rank>,
     work: Duration,
 }
 
 impl Queue {
     pub fn insert(&mut self, line: &Line, rank: Rank) {
         self.change(line, |ranks| _ = ranks.insert(rank));
-        self.lines.get_mut(line).into_iter().for_each(|waiting| waiting.work += rank.estimate());
         self.work += rank.estimate();
     }
 
     pub fn remove(&mut self, line: &Line, rank: Rank) {
         self.change(line, |ranks| _ = ranks.remove(&rank));
-        self.lines.get_mut(line).into_iter().for_each(|waiting| waiting.work -= rank.estimate());
         self.work -= rank.estimate();
     }
 
@@ -89,7 +81,7 @@ impl Queue {
         if *line == Line::Single {
             return change(&mut self.for_any_device);
         }
-        let ranks = &mut self.lines.entry(line.clone()).or_default().ranks;
+        let ranks = self.lines.entry(line.clone()).or_default();
         let head = ranks.first().copied();
         change(ranks);
         if matches!(line, Line::Batch(_)) && head.as_ref() != ranks.first() {
@@ -99,31 +91,28 @@ impl Queue {
     }
 
     pub fn line(&self, line: &Line) -> impl Iterator<Item = Rank> + use<'_> {
-        self.lines.get(line).into_iter().flat_map(|waiting| &waiting.ranks).copied()
-    }
-
-    pub fn for_any_device(&self) -> impl Iterator<Item = Rank> {
-        self.for_any_device.iter().copied()
+        self.lines.get(line).into_iter().flatten().copied()
     }
 
     /// The first test for any device that is of this class or a later one.
     pub fn first_from(&self, class: Class) -> Option<Rank> {
-        self.for_any_device
-            .range(Rank::new(class, Duration::ZERO, Duration::MAX, 0)..)
-            .next()
-            .copied()
+        let start = Rank::new(class, Duration::ZERO, Duration::MAX, 0);
+        self.for_any_device.range(start..).next().copied()
     }
 
     /// The next test that any device may take, and the next that only this one may.
     pub fn heads(&self, device: &DeviceId) -> [Option<Rank>; 2] {
-        [self.for_any_device().next(), self.line(&Line::Device(device.clone().into())).next()]
+        [
+            self.for_any_device.first().copied(),
+            self.line(&Line::Device(device.clone().into())).next(),
+        ]
+    }
+
+    pub fn has_work_for_any_device(&self) -> bool {
+        !self.for_any_device.is_empty()
     }
 
     pub fn work(&self) -> Duration {
         self.work
-    }
-
-    pub fn work_in(&self, line: &Line) -> Duration {
-        self.lines.get(line).map_or(Duration::ZERO, |waiting| waiting.work)
     }
 }

@@ -8,7 +8,7 @@ use farm_model::Purpose;
 use std::time::Duration;
 
 /// Long enough that starting a process costs little on a GPU, where drivers start one at a time.
-pub(super) const BATCH_TIME: Duration = Duration::from_secs(12);
+const BATCH_TIME: Duration = Duration::from_secs(12);
 /// Below this, splitting costs more in processes than it gains in balance.
 const LEAST_BATCH_TIME: Duration = Duration::from_millis(50);
 const BATCH_TESTS: usize = 32;

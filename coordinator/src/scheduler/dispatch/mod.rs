@@ -98,7 +98,7 @@ impl Scheduler {
         } else if purpose == Purpose::Beside {
             self.reenact(id, &device, rank.cell);
         } else {
-            let cell = self.in_place_of(rank, id, hardware).cell;
+            let cell = column.in_place_of(rank).cell;
             let room = || self.room(id, hardware, outlook);
             let tests = self.columns[&id].take_batch(cell, purpose, room);
             self.issue(id, &device, tests);

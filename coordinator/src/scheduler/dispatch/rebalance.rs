@@ -17,7 +17,7 @@ impl Scheduler {
     /// Once a column's queue is empty, recalls one lease for each slot that stands idle.
     pub(super) fn rebalance(&mut self, id: ColumnId) {
         let column = &self.columns[&id];
-        if column.queue.for_any_device().next().is_some() || column.leases.is_empty() {
+        if column.queue.has_work_for_any_device() || column.leases.is_empty() {
             return;
         }
         let online = column.members.values().filter(|m| self.is_online(&m.hardware.agent));

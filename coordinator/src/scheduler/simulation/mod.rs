@@ -32,7 +32,6 @@ fn every_test_gets_one_right_verdict_whatever_happens() {
 fn simulate(seed: u64) -> Vec<Verdict> {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut world = World::new(seed);
-    world.binaries = 1 + seed as usize % 3;
     if seed % 7 == 3 {
         world.track_record = TrackRecord::FailedConsistently;
     }

@@ -33,37 +33,6 @@ fn the_long_test_that_is_listed_last_starts_first() {
     assert!(seconds < 21.0, "{seconds} s, where 20 s is the bound");
 }
 
-/// When each of two binaries' tests started, in seconds from the first of all.
-fn starts_on_four_slots(milliseconds: [u64; 2], each: usize) -> [Vec<f64>; 2] {
-    let mut world = lab(1, 4, true);
-    world.binaries = 2;
-    run(&mut world, &milliseconds.map(|time| (Passes, time)).repeat(each), RunSpec::default());
-    let attempts = || world.database.attempts.values();
-    let first = attempts().map(|(_, _, tried)| tried.attempt.started_at).min().unwrap();
-    [0, 1].map(|binary| {
-        let own = attempts().filter(|(_, test, _)| test.0 % 2 == binary);
-        own.map(|(_, _, tried)| tried.attempt.started_at.since(first).as_secs_f64()).collect()
-    })
-}
-
-#[test]
-fn binaries_with_short_tests_run_side_by_side() {
-    // One after the other, they would take 30 s and then 20 s.
-    for starts in starts_on_four_slots([1500, 1000], 80) {
-        assert!(starts.iter().any(|start| *start < 1.0), "{starts:?}");
-        assert!(starts.iter().any(|start| *start > 35.0), "{starts:?}");
-    }
-}
-
-#[test]
-fn no_long_test_waits_for_another_binarys_shorter_ones() {
-    // Longer than a batch; and long beside what is left.
-    for (milliseconds, each) in [([15_000, 11_000], 40), ([5000, 4000], 4)] {
-        let [long, short] = starts_on_four_slots(milliseconds, each);
-        assert!(long.iter().all(|long| short.iter().all(|short| long <= short)), "{long:?}");
-    }
-}
-
 #[test]
 fn tests_behind_an_unexpectedly_long_one_are_taken_back() {
     let tests = [vec![(Passes, 30_000)], vec![(Passes, 300); 300]].concat();

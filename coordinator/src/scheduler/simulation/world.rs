@@ -51,8 +51,6 @@ pub struct World {
     pub has_history: bool,
     /// That of every test.
     pub track_record: TrackRecord,
-    /// A run's tests are dealt out to this many, in turn.
-    pub binaries: usize,
 }
 
 impl World {
@@ -72,7 +70,6 @@ impl World {
             link_speed,
             has_history,
             track_record: TrackRecord::Sound,
-            binaries: 1,
         }
     }
 
@@ -101,7 +98,6 @@ impl World {
                 spec: Arc::new(TestSpec {
                     case: name.clone(),
                     name,
-                    command: format!("binary{}", number % self.binaries),
                     isolation,
                     ..TestSpec::default()
                 }),
