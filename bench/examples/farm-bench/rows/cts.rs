@@ -61,6 +61,7 @@ pub fn measure(options: &Options) -> Result<Finding> {
             let (seconds, theirs) = work.run_conformance(script, &tests)?;
             notes.extend(ours.compare("run_conformance.py", &theirs, &tests)?);
             khronos.record("run_conformance.py", seconds);
+            notes.insert("run_conformance.py runs in every other round".into());
         }
     }
     let name = |history| format!("{} CTS tests, cold compiler cache, {history}", tests.len());
