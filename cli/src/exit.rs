@@ -62,11 +62,11 @@ impl From<std::io::Error> for Failure {
     }
 }
 
-impl From<farm_coordinator::StartError> for Failure {
-    fn from(error: farm_coordinator::StartError) -> Self {
+impl From<farm_coordinator::ServerError> for Failure {
+    fn from(error: farm_coordinator::ServerError) -> Self {
         match error {
-            farm_coordinator::StartError::Tls(_)
-            | farm_coordinator::StartError::OtherFiles { .. } => Self::usage(error),
+            farm_coordinator::ServerError::Tls(_)
+            | farm_coordinator::ServerError::OtherFiles { .. } => Self::usage(error),
             _ => Self::incomplete(error),
         }
     }

@@ -21,7 +21,7 @@ mod web;
 pub use backup::{BackupError, backup, restore};
 pub use builds::Settings as BuildSettings;
 pub use server::{
-    Config, DEFAULT_LEASE_TIME, LabCoordinator, LocalCoordinator, StartError, has_database,
+    DEFAULT_LEASE_TIME, Daemon, DaemonConfig, LocalCoordinator, ServerError, has_database,
     running_coordinator,
 };
 pub use settings::Settings;

@@ -1,7 +1,7 @@
 //! `/metrics`, for Prometheus. Each scrape is worked out from the scheduler and the database, so
 //! nothing that has left the lab lingers as a series.
 
-use crate::scheduler::Activity;
+use crate::scheduler::DeviceActivity;
 use crate::service::Services;
 use crate::sweeps::time_of_day;
 use axum::extract::State;
@@ -110,7 +110,7 @@ impl Scrape {
     }
 
     /// Every state has a series even when it is empty, so that an alert can ask for zero.
-    fn lab(&self, agents: &[AgentStatus], activity: &BTreeMap<DeviceId, Activity>) {
+    fn lab(&self, agents: &[AgentStatus], activity: &BTreeMap<DeviceId, DeviceActivity>) {
         for (state, online) in [("online", true), ("offline", false)] {
             let count = agents.iter().filter(|agent| agent.online == online).count();
             self.add("agents", &[("state", state)], count as u64);

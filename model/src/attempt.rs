@@ -76,6 +76,10 @@ impl Purpose {
     pub fn decides(self) -> bool {
         matches!(self, Self::Scheduled | Self::Confirm | Self::Alone)
     }
+
+    pub fn is_retry(self) -> bool {
+        matches!(self, Self::Alone | Self::Twin | Self::Beside)
+    }
 }
 
 words! {

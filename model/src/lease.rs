@@ -94,7 +94,7 @@ pub enum Order {
     /// Stop at once.
     Revoke(LeaseId),
     /// Have these pushed builds ready, and no others. The number rises with each such order.
-    Stock(u64, Vec<BuildId>),
+    Prepare(u64, Vec<BuildId>),
 }
 
 /// Where an attempt's log is. Logs are compressed with zstd.

@@ -4,7 +4,7 @@ use crate::args::{CoordinatorOptions, Place};
 use crate::exit::{Exit, Failure, Result};
 use crate::signals::Signals;
 use crate::terminal::{start_log, tell};
-use farm_coordinator::{Config, DEFAULT_LEASE_TIME, LabCoordinator, Security, Settings};
+use farm_coordinator::{DEFAULT_LEASE_TIME, Daemon, DaemonConfig, Security, Settings};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::path::Path;
 use tracing::Level;
@@ -22,7 +22,7 @@ pub async fn run(place: &Place, options: CoordinatorOptions) -> Result {
     };
     // Not parsed by clap, whose errors would show a password.
     let database = options.database.filter(|url| !url.is_empty()).map(|url| url.parse());
-    let config = Config {
+    let config = DaemonConfig {
         state: place.state()?,
         listen: options.listen,
         advertise: options.advertise,
@@ -36,9 +36,9 @@ pub async fn run(place: &Place, options: CoordinatorOptions) -> Result {
             web: options.web.settings(),
         },
     };
-    let mut lab = LabCoordinator::open(config).await?;
-    let end = signals.unless_stopped(lab.serve()).await;
-    lab.stop().await;
+    let mut daemon = Daemon::open(config).await?;
+    let end = signals.unless_stopped(daemon.serve()).await;
+    daemon.stop().await;
     end.transpose()?;
     Ok(Exit::Success)
 }

@@ -4,12 +4,13 @@
 mod round;
 mod sessions;
 
-pub use sessions::{Greeting, Listing, Session, ToAgent};
+pub use sessions::{Greeting, ListAnswer, Session, ToAgent};
 
 use crate::scheduler::{Event, Plan, Scheduler};
 use crate::store::{Store, StoreError};
+use backon::{ConstantBuilder, Retryable};
 use farm_model::{Alert, RunId};
-use round::{Bulletin, Round};
+use round::{Notifier, Round};
 use sessions::Sessions;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -18,17 +19,18 @@ use tokio::task::{JoinHandle, JoinSet};
 use tonic::Status;
 
 const TICK: Duration = Duration::from_millis(250);
+const RELOAD_PAUSE: Duration = Duration::from_secs(1);
 /// Bounds both the memory of waiting work and the size of a transaction.
 const JOBS_PER_COMMIT: usize = 64;
 
-/// Runs on the core, and returns what to do once its effects are committed, or have failed to be.
-type Job = Box<dyn FnOnce(&mut Core) -> Option<Reply> + Send>;
+/// Runs on the state, and returns what to do once its effects are committed, or have failed to be.
+type StateJob = Box<dyn FnOnce(&mut EngineState) -> Option<Reply> + Send>;
 type Reply = Box<dyn FnOnce(Result<(), Status>) + Send>;
 
 /// A handle on the task.
 #[derive(Clone)]
 pub struct Engine {
-    jobs: mpsc::Sender<Job>,
+    jobs: mpsc::Sender<StateJob>,
     pub schedules: bool,
     /// Changes whenever a run has ended.
     pub endings: watch::Receiver<()>,
@@ -36,7 +38,7 @@ pub struct Engine {
     pub trouble: watch::Receiver<Option<String>>,
 }
 
-pub struct Core {
+pub struct EngineState {
     pub scheduler: Scheduler,
     sessions: Sessions,
     pub alerts: BTreeMap<RunId, Vec<Alert>>,
@@ -49,9 +51,8 @@ pub struct Core {
 struct Task {
     store: Store,
     lab_id: String,
-    schedules: bool,
-    lease_time: Duration,
-    bulletin: Bulletin,
+    lease_time: Option<Duration>,
+    notifier: Notifier,
 }
 
 impl Engine {
@@ -61,25 +62,24 @@ impl Engine {
         lease_time: Option<Duration>,
         stopping: watch::Receiver<bool>,
     ) -> Result<(Self, JoinHandle<()>), StoreError> {
-        let (schedules, lease_time) = (lease_time.is_some(), lease_time.unwrap_or_default());
         let lab_id = store.lab_id().await?;
-        let task = Task { store, lab_id, schedules, lease_time, bulletin: Bulletin::default() };
-        let core = task.load().await?;
+        let task = Task { store, lab_id, lease_time, notifier: Notifier::default() };
+        let state = task.load().await?;
         let (jobs, inbox) = mpsc::channel(JOBS_PER_COMMIT);
         let (endings, trouble) =
-            (task.bulletin.endings.subscribe(), task.bulletin.trouble.subscribe());
-        let engine = Self { jobs, schedules, endings, trouble };
-        Ok((engine, tokio::spawn(task.run(core, inbox, stopping))))
+            (task.notifier.endings.subscribe(), task.notifier.trouble.subscribe());
+        let engine = Self { jobs, schedules: lease_time.is_some(), endings, trouble };
+        Ok((engine, tokio::spawn(task.run(state, inbox, stopping))))
     }
 
     /// Runs `job`, and returns its value once all that it did or saw is committed.
     pub async fn call<T: Send + 'static>(
         &self,
-        job: impl FnOnce(&mut Core) -> T + Send + 'static,
+        job: impl FnOnce(&mut EngineState) -> T + Send + 'static,
     ) -> Result<T, Status> {
         let (sender, receiver) = oneshot::channel();
-        self.send(Box::new(move |core| {
-            let value = job(core);
+        self.send(Box::new(move |state| {
+            let value = job(state);
             Some(Box::new(move |committed| drop(sender.send(committed.map(|()| value)))))
         }))
         .await;
@@ -87,21 +87,21 @@ impl Engine {
     }
 
     /// Runs `job` in turn, without waiting for it.
-    pub async fn post(&self, job: impl FnOnce(&mut Core) + Send + 'static) {
-        self.send(Box::new(move |core| {
-            job(core);
+    pub async fn post(&self, job: impl FnOnce(&mut EngineState) + Send + 'static) {
+        self.send(Box::new(move |state| {
+            job(state);
             None
         }))
         .await;
     }
 
-    async fn send(&self, job: Job) {
+    async fn send(&self, job: StateJob) {
         // A stopped task drops the job, which its caller sees as a dropped reply.
         let _ = self.jobs.send(job).await;
     }
 }
 
-impl Core {
+impl EngineState {
     pub fn handle(&mut self, event: Event) {
         self.scheduler.handle(farm_state::now(), event);
     }
@@ -114,10 +114,10 @@ impl Core {
 }
 
 impl Task {
-    async fn load(&self) -> Result<Core, StoreError> {
-        let saved = self.store.saved().await?;
-        Ok(Core {
-            scheduler: Scheduler::restore(farm_state::now(), self.lease_time, saved),
+    async fn load(&self) -> Result<EngineState, StoreError> {
+        let (saved, lease_time) = (self.store.saved().await?, self.lease_time.unwrap_or_default());
+        Ok(EngineState {
+            scheduler: Scheduler::restore(farm_state::now(), lease_time, saved),
             sessions: Sessions::new(self.lab_id.clone(), self.store.spools().await?),
             alerts: BTreeMap::new(),
             attempts_stored: 0,
@@ -128,24 +128,23 @@ impl Task {
 
     async fn run(
         self,
-        mut core: Core,
-        mut inbox: mpsc::Receiver<Job>,
+        mut state: EngineState,
+        mut inbox: mpsc::Receiver<StateJob>,
         mut stopping: watch::Receiver<bool>,
     ) {
-        while let Err(error) = self.work(core, &mut inbox, &mut stopping).await {
+        while let Err(error) = self.work(state, &mut inbox, &mut stopping).await {
             if matches!(error, StoreError::Deposed) {
                 return;
             }
             // Memory is now ahead of the database, which is the truth. Starting again from that
             // closes every stream, and the agents send their records once more.
-            core = loop {
-                tokio::time::sleep(Duration::from_secs(1)).await;
-                match self.load().await {
-                    Ok(core) => break core,
-                    Err(_) if *stopping.borrow() => return,
-                    Err(error) => tracing::error!("cannot read the database: {error}"),
-                }
-            };
+            tokio::time::sleep(RELOAD_PAUSE).await;
+            let reload = (|| self.load())
+                .retry(ConstantBuilder::new().with_delay(RELOAD_PAUSE).without_max_times())
+                .when(|_| !*stopping.borrow())
+                .notify(|error, _| tracing::error!("cannot read the database: {error}"));
+            let Ok(reloaded) = reload.await else { return };
+            state = reloaded;
         }
     }
 
@@ -153,11 +152,11 @@ impl Task {
     /// of the next are done.
     async fn work(
         &self,
-        mut core: Core,
-        inbox: &mut mpsc::Receiver<Job>,
+        mut state: EngineState,
+        inbox: &mut mpsc::Receiver<StateJob>,
         stopping: &mut watch::Receiver<bool>,
     ) -> Result<(), StoreError> {
-        let mut tick = tokio::time::interval(TICK);
+        let (schedules, mut tick) = (self.lease_time.is_some(), tokio::time::interval(TICK));
         tick.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         // Never more than one.
         let mut committing = JoinSet::new();
@@ -166,28 +165,27 @@ impl Task {
             let mut committed = None;
             tokio::select! {
                 count = inbox.recv_many(&mut jobs, JOBS_PER_COMMIT - taken) => if count == 0 { break },
-                _ = tick.tick(), if self.schedules => jobs.push(Box::new(|core: &mut Core| {
-                    core.handle(Event::Tick);
+                _ = tick.tick(), if schedules => jobs.push(Box::new(|state: &mut EngineState| {
+                    state.handle(Event::Tick);
                     None
                 })),
                 Some(end) = committing.join_next() => committed = Some(end),
                 changed = stopping.changed() => if changed.is_err() { break },
             }
             taken += jobs.len();
-            replies.extend(jobs.drain(..).filter_map(|job| job(&mut core)));
+            replies.extend(jobs.drain(..).filter_map(|job| job(&mut state)));
             let is_due = taken == JOBS_PER_COMMIT || (taken > 0 && committing.is_empty());
-            let round =
-                is_due.then(|| if self.schedules { core.decide() } else { Round::default() });
+            let round = is_due.then(|| if schedules { state.decide() } else { Round::default() });
             if is_due && committed.is_none() {
                 committed = committing.join_next().await;
             }
             if let Some(Err(error)) = committed.map(|end| end.expect("a commit does not panic")) {
-                self.bulletin.refuse(replies, &error);
+                self.notifier.refuse(replies, &error);
                 return Err(error);
             }
             if let Some(mut round) = round {
                 (round.replies, taken) = (std::mem::take(&mut replies), 0);
-                committing.spawn(round.finish(self.store.clone(), self.bulletin.clone()));
+                committing.spawn(round.finish(self.store.clone(), self.notifier.clone()));
             }
         }
         committing.join_next().await;

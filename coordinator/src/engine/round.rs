@@ -1,7 +1,7 @@
 //! What some jobs have led to: writes, and all that may leave only once those are committed.
 
-use super::sessions::Mail;
-use super::{Core, Reply};
+use super::sessions::Outgoing;
+use super::{EngineState, Reply};
 use crate::scheduler::Write;
 use crate::store::{Commit, Store, StoreError};
 use farm_model::RunId;
@@ -16,19 +16,19 @@ const ENDED_RUNS_KEPT: usize = 16;
 #[derive(Default)]
 pub struct Round {
     commit: Option<Commit>,
-    mail: Mail,
+    outgoing: Outgoing,
     pub replies: Vec<Reply>,
     ended: Vec<RunId>,
 }
 
 /// Where a round's end is made known.
 #[derive(Clone, Default)]
-pub struct Bulletin {
+pub struct Notifier {
     pub endings: watch::Sender<()>,
     pub trouble: watch::Sender<Option<String>>,
 }
 
-impl Core {
+impl EngineState {
     pub(super) fn decide(&mut self) -> Round {
         let decisions = self.scheduler.decide();
         let (writes, spools) = (decisions.writes, self.sessions.take_changed_spools());
@@ -44,34 +44,34 @@ impl Core {
         for run in self.ended.drain(..self.ended.len().saturating_sub(ENDED_RUNS_KEPT)) {
             self.alerts.remove(&run);
         }
-        let mail = self.sessions.address(&spools, decisions.orders);
+        let outgoing = self.sessions.address(&spools, decisions.orders);
         let (last_lease, changes) =
             (self.scheduler.last_lease(), !writes.is_empty() || !spools.is_empty());
         let commit = changes.then_some(Commit { last_lease, writes, spools });
-        Round { commit, mail, replies: Vec::new(), ended }
+        Round { commit, outgoing, replies: Vec::new(), ended }
     }
 }
 
 impl Round {
-    pub async fn finish(self, store: Store, bulletin: Bulletin) -> Result<(), StoreError> {
+    pub async fn finish(self, store: Store, notifier: Notifier) -> Result<(), StoreError> {
         if let Some(commit) = self.commit {
             if let Err(error) = store.commit(commit).await {
-                bulletin.refuse(self.replies, &error);
+                notifier.refuse(self.replies, &error);
                 return Err(error);
             }
-            bulletin.trouble.send_if_modified(|trouble| trouble.take().is_some());
+            notifier.trouble.send_if_modified(|trouble| trouble.take().is_some());
         }
-        self.mail.send();
+        self.outgoing.send();
         for run in self.ended {
             tracing::info!("run {run} has ended");
-            bulletin.endings.send_replace(());
+            notifier.endings.send_replace(());
         }
         self.replies.into_iter().for_each(|reply| reply(Ok(())));
         Ok(())
     }
 }
 
-impl Bulletin {
+impl Notifier {
     pub fn refuse(&self, replies: Vec<Reply>, error: &StoreError) {
         let trouble = format!("the coordinator cannot store results: {error}");
         if self.trouble.send_replace(Some(trouble.clone())).as_ref() != Some(&trouble) {

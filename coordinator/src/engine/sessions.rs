@@ -1,6 +1,6 @@
 //! Agents' streams: who holds which name, which records are new, and what is waiting to go out.
 
-use super::Core;
+use super::EngineState;
 use crate::access::hash;
 use crate::scheduler::Event;
 use crate::store::Spool;
@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use tokio::sync::{mpsc, oneshot};
 use tonic::Status;
 
-pub type Listing = Result<Vec<TestSpec>, SuiteError>;
+pub type ListAnswer = Result<Vec<TestSpec>, SuiteError>;
 
 pub struct Greeting {
     pub inventory: Inventory,
@@ -47,7 +47,7 @@ struct Link {
     session: Session,
     start_id: String,
     outbox: Outbox,
-    listings: BTreeMap<u64, oneshot::Sender<Listing>>,
+    listings: BTreeMap<u64, oneshot::Sender<ListAnswer>>,
 }
 
 #[derive(Default)]
@@ -77,7 +77,7 @@ impl Sessions {
 
     /// To the streams of this moment: an agent that connects again meanwhile starts afresh, and
     /// what its broken stream has missed is made good then.
-    pub fn address(&self, spools: &[(String, Spool)], orders: Vec<(String, Order)>) -> Mail {
+    pub fn address(&self, spools: &[(String, Spool)], orders: Vec<(String, Order)>) -> Outgoing {
         let outbox = |agent: &str| Some(self.links.get(agent)?.outbox.clone());
         let acknowledgements = spools.iter().filter_map(|(agent, spool)| {
             Some((outbox(agent)?, ToAgent::Acknowledged(spool.acknowledged)))
@@ -85,15 +85,15 @@ impl Sessions {
         let orders = orders.into_iter();
         let orders =
             orders.filter_map(|(agent, order)| Some((outbox(&agent)?, ToAgent::Order(order))));
-        Mail(acknowledgements.chain(orders).collect())
+        Outgoing(acknowledgements.chain(orders).collect())
     }
 }
 
 /// Messages that wait for a commit.
 #[derive(Default)]
-pub struct Mail(Vec<(Outbox, ToAgent)>);
+pub struct Outgoing(Vec<(Outbox, ToAgent)>);
 
-impl Mail {
+impl Outgoing {
     pub fn send(self) {
         self.0.into_iter().for_each(|(outbox, message)| outbox.send(message));
     }
@@ -109,7 +109,7 @@ impl Outbox {
     }
 }
 
-impl Core {
+impl EngineState {
     pub fn greet(
         &mut self,
         greeting: Greeting,
@@ -146,7 +146,7 @@ impl Core {
         let session = Session { agent: agent.clone(), id: farm_state::secret() };
         let link = Link { session: session.clone(), start_id, outbox, listings: BTreeMap::new() };
         sessions.links.insert(agent, link);
-        self.handle(Event::Connected { inventory, held, stranger: !same_spool });
+        self.handle(Event::Connected { inventory, held, new_spool: !same_spool });
         Ok((session, inbox))
     }
 
@@ -156,9 +156,9 @@ impl Core {
         }
     }
 
-    pub fn note_stock(&mut self, session: &Session, number: u64) {
+    pub fn note_prepare(&mut self, session: &Session, number: u64) {
         if self.sessions.link(session).is_some() {
-            self.handle(Event::StockNoted(session.agent.clone(), number));
+            self.handle(Event::PrepareNoted(session.agent.clone(), number));
         }
     }
 
@@ -179,7 +179,7 @@ impl Core {
         self.sessions.changed_spools.insert(session.agent.clone());
     }
 
-    pub fn part(&mut self, session: &Session) {
+    pub fn disconnect(&mut self, session: &Session) {
         if self.sessions.link(session).is_some() {
             self.sessions.links.remove(&session.agent);
             self.handle(Event::Disconnected(session.agent.clone()));
@@ -193,7 +193,7 @@ impl Core {
         suite: String,
         pushed_build: Option<String>,
         request: ListRequest,
-    ) -> oneshot::Receiver<Listing> {
+    ) -> oneshot::Receiver<ListAnswer> {
         let (answer, receiver) = oneshot::channel();
         self.sessions.last_ticket += 1;
         let ticket = self.sessions.last_ticket;
@@ -204,7 +204,7 @@ impl Core {
         receiver
     }
 
-    pub fn take_listing(&mut self, session: &Session, ticket: u64, listing: Listing) {
+    pub fn take_listing(&mut self, session: &Session, ticket: u64, listing: ListAnswer) {
         if let Some(answer) = self.sessions.link(session).and_then(|l| l.listings.remove(&ticket)) {
             let _ = answer.send(listing);
         }

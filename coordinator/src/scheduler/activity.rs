@@ -5,14 +5,14 @@ use farm_model::{DeviceId, RunId, Timestamp};
 use std::collections::BTreeMap;
 
 #[derive(Default)]
-pub struct Activity {
+pub struct DeviceActivity {
     /// One for each slot in use.
-    pub running: Vec<Running>,
+    pub running: Vec<RunningTest>,
     /// Tests that it holds and has not begun.
     pub queued: usize,
 }
 
-pub struct Running {
+pub struct RunningTest {
     pub run: RunId,
     pub suite: String,
     pub test: String,
@@ -21,8 +21,8 @@ pub struct Running {
 
 impl Scheduler {
     /// Of the devices that hold work. A batch is taken to be at its first test without a result.
-    pub fn activity(&self) -> BTreeMap<DeviceId, Activity> {
-        let mut devices: BTreeMap<_, Activity> = BTreeMap::new();
+    pub fn activity(&self) -> BTreeMap<DeviceId, DeviceActivity> {
+        let mut devices: BTreeMap<_, DeviceActivity> = BTreeMap::new();
         for id in self.hardware.values().flat_map(|hardware| &hardware.leases) {
             let lease = &self.leases[id];
             let activity = devices.entry(lease.device.clone()).or_default();
@@ -32,7 +32,7 @@ impl Scheduler {
             {
                 let test = self.columns[&lease.column].test(first.cell);
 
-                activity.running.push(Running {
+                activity.running.push(RunningTest {
                     run: lease.column.run,
                     suite: test.suite.to_string(),
                     test: test.spec.name.clone(),

@@ -1,18 +1,19 @@
 //! One test in one column: its attempts so far, and what they come to.
 
-use super::queue::{Line, Rank};
-use super::{Part, PlannedTest, ResultRow, Tried};
+use super::queue::{Rank, Subqueue};
+use super::{AttemptRecord, Part, PlannedTest, ResultRow};
 use farm_model::{Cause, Diagnosis, Expectations, Health, LeaseId, Outcome, Purpose, Standing};
 use farm_model::{TrackRecord, Verdict};
 use std::collections::BTreeSet;
+use std::time::Duration;
 use thin_vec::ThinVec;
 
 /// A large run has a million of these, nearly all with empty lists.
 #[derive(Debug, Default)]
-pub struct Cell {
+pub struct OpenCell {
     pub state: CellState,
     /// Dropped once settled, unless a failure among them could yet be voided.
-    pub tries: ThinVec<Tried>,
+    pub tries: ThinVec<AttemptRecord>,
     /// The leases of this test that were lost with their agent.
     pub strikes: ThinVec<LeaseId>,
     /// The outcome that a baseline line for the whole row excuses in this test.
@@ -24,13 +25,13 @@ pub enum CellState {
     /// Between states, or held back as a danger to machines.
     #[default]
     Idle,
-    Queued(Purpose, Line, Rank),
+    Queued(Purpose, Subqueue, Rank),
     Leased(LeaseId),
     /// With the verdicts of the test and its subtests.
     Settled(Box<[Verdict]>),
 }
 
-impl Cell {
+impl OpenCell {
     /// It was there when an agent died or a device fell sick, and may be why.
     pub fn is_suspect(&self) -> bool {
         let mut on_sick = self.tries.iter().filter(|tried| tried.health != Health::Well);
@@ -45,18 +46,26 @@ impl Cell {
 /// A cell, read in the light of expectations.
 #[derive(Clone, Copy)]
 pub struct Evidence<'a> {
-    pub cell: &'a Cell,
+    pub cell: &'a OpenCell,
     pub test: &'a PlannedTest,
     pub expectations: &'a Expectations,
 }
 
 impl<'a> Evidence<'a> {
-    pub fn valid(self) -> impl DoubleEndedIterator<Item = &'a Tried> + Clone {
+    pub fn valid(self) -> impl DoubleEndedIterator<Item = &'a AttemptRecord> + Clone {
         self.cell.tries.iter().filter(|tried| tried.attempt.standing == Standing::Valid)
     }
 
-    pub fn counting(self) -> impl DoubleEndedIterator<Item = &'a Tried> + Clone {
+    pub fn counting(self) -> impl DoubleEndedIterator<Item = &'a AttemptRecord> + Clone {
         self.valid().filter(|tried| tried.attempt.counts())
+    }
+
+    pub fn retries(self) -> impl Iterator<Item = &'a AttemptRecord> {
+        self.valid().filter(|tried| tried.attempt.purpose.is_retry())
+    }
+
+    pub fn retry_time(self) -> Duration {
+        self.retries().map(|tried| tried.attempt.duration).sum()
     }
 
     pub fn judge(self, part: &Part, outcome: Outcome) -> Verdict {
@@ -66,7 +75,7 @@ impl<'a> Evidence<'a> {
         self.expectations.judge(&part.name(&self.test.spec.name, &self.test.spec.group), outcome)
     }
 
-    fn verdicts(self, tried: &'a Tried) -> impl Iterator<Item = Verdict> {
+    fn verdicts(self, tried: &'a AttemptRecord) -> impl Iterator<Item = Verdict> {
         let reading = &tried.attempt.reading;
         let subtests = reading.subtests.iter();
         let subtests = subtests.map(move |s| self.judge(&Part::Subtest(s.name.clone()), s.outcome));
@@ -74,11 +83,11 @@ impl<'a> Evidence<'a> {
     }
 
     /// Whether the test or any of its subtests was not as expected.
-    pub fn is_unexpected(self, tried: &'a Tried) -> bool {
+    pub fn is_unexpected(self, tried: &'a AttemptRecord) -> bool {
         self.verdicts(tried).any(Verdict::is_unexpected)
     }
 
-    pub fn unexpected_failure(self, tried: &'a Tried) -> Option<Verdict> {
+    pub fn unexpected_failure(self, tried: &'a AttemptRecord) -> Option<Verdict> {
         self.verdicts(tried).find(|verdict| verdict.is_failure())
     }
 
@@ -91,7 +100,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// Counts the tries by condition. `unexpected` gives none for a try that says nothing.
-    fn diagnose(self, unexpected: impl Fn(&'a Tried) -> Option<bool>) -> Diagnosis {
+    fn diagnose(self, unexpected: impl Fn(&'a AttemptRecord) -> Option<bool>) -> Diagnosis {
         let mut diagnosis = Diagnosis::default();
         for tried in self.valid() {
             let Some(unexpected) = unexpected(tried) else { continue };

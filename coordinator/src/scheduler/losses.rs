@@ -14,7 +14,7 @@ const MOST_STRIKES: usize = 4;
 
 impl Scheduler {
     /// Squares the leases with what a connecting agent says that it holds.
-    pub(super) fn reconcile(&mut self, agent: &str, held: &[LeaseId], stranger: bool) {
+    pub(super) fn reconcile(&mut self, agent: &str, held: &[LeaseId], new_spool: bool) {
         // A database from a backup has forgotten leases whose results are still to come. Were
         // their ids used again, those results would be taken for other tests'.
         let plausible = held.iter().filter(|id| id.0 < 1 << 53);
@@ -22,9 +22,9 @@ impl Scheduler {
         let mut known = self.leases_of(agent);
         let of_agent = self.leases.values().filter(|lease| lease.device.agent() == agent);
         let ended = of_agent.filter(|lease| lease.state != LeaseState::Open);
-        known.extend(ended.filter(|l| stranger || l.state == LeaseState::Lost).map(|l| l.id));
+        known.extend(ended.filter(|l| new_spool || l.state == LeaseState::Lost).map(|l| l.id));
         for id in known {
-            if stranger {
+            if new_spool {
                 self.disown(id);
             } else if !held.contains(&id) {
                 self.end_lease(id, LeaseState::Closed);

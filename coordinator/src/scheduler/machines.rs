@@ -1,6 +1,6 @@
 //! Agents and their hardware: who is there, and which columns each device serves.
 
-use super::queue::Line;
+use super::queue::Subqueue;
 use super::{ColumnId, Scheduler, Write};
 use farm_model::{AgentStatus, Device, DeviceId, Inventory, LeaseId, Selector, Timestamp};
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,13 +8,13 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Agents try to reconnect at least this often.
 const RECONNECTION_TIME: std::time::Duration = std::time::Duration::from_millis(2500);
 
-pub struct Agent {
+pub struct KnownAgent {
     pub inventory: Inventory,
     pub presence: Presence,
     pub last_seen: Timestamp,
 }
 
-impl Agent {
+impl KnownAgent {
     pub(super) fn is_expected_back(&self, now: Timestamp) -> bool {
         let just_left =
             matches!(self.presence, Presence::Away(since) if now.since(since) < RECONNECTION_TIME);
@@ -43,7 +43,7 @@ pub struct Hardware {
     /// Open leases, in the order in which the agent starts them.
     pub leases: BTreeSet<LeaseId>,
     /// The columns that it can take work from now, each through one of its devices.
-    pub seats: Vec<(ColumnId, DeviceId)>,
+    pub serves: Vec<(ColumnId, DeviceId)>,
 }
 
 /// A device that serves a column.
@@ -63,16 +63,16 @@ impl Scheduler {
         let name = inventory.agent.clone();
         self.decisions.writes.push(Write::Agent(inventory.clone(), self.now));
         self.note_build_faults(&inventory);
-        let agent = Agent { inventory, presence: Presence::Online, last_seen: self.now };
+        let agent = KnownAgent { inventory, presence: Presence::Online, last_seen: self.now };
         self.agents.insert(name.clone(), agent);
-        self.seat(&name);
+        self.assign_devices(&name);
     }
 
     pub(super) fn disconnect(&mut self, name: &str) {
         let Some(agent) = self.agents.get_mut(name) else { return };
         (agent.presence, agent.last_seen) = (Presence::Away(self.now), self.now);
         self.decisions.writes.push(Write::Agent(agent.inventory.clone(), self.now));
-        self.seat(name);
+        self.assign_devices(name);
     }
 
     pub(super) fn drain(&mut self, name: String, drained: bool) {
@@ -83,7 +83,7 @@ impl Scheduler {
         } else {
             self.drained.remove(&name);
         }
-        self.seat(&agent);
+        self.assign_devices(&agent);
     }
 
     pub(super) fn expire_agents(&mut self) {
@@ -98,13 +98,14 @@ impl Scheduler {
                 name.clone()
             })
             .collect();
-        expired.iter().for_each(|name| self.seat(name));
+        expired.iter().for_each(|name| self.assign_devices(name));
         self.move_leases_of_gone_agents();
     }
 
     /// Each of a cluster's jobs has a name of its own, and they would pile up.
     pub(super) fn forget_borrowed_agents(&mut self) {
-        let has_left = |agent: &Agent| agent.inventory.borrowed && agent.presence == Presence::Gone;
+        let has_left =
+            |agent: &KnownAgent| agent.inventory.borrowed && agent.presence == Presence::Gone;
         if !self.agents.values().any(has_left) {
             return;
         }
@@ -115,7 +116,7 @@ impl Scheduler {
             .extract_if(.., |name, agent| has_left(agent) && !in_open_runs.contains(name.as_str()));
         for (name, _) in left.collect::<Vec<_>>() {
             self.hardware_of(&name).iter().for_each(|id| drop(self.hardware.remove(id)));
-            self.stock.tell_again(&name);
+            self.builds.tell_again(&name);
             self.decisions.writes.push(Write::Forgotten(name));
         }
     }
@@ -132,10 +133,10 @@ impl Scheduler {
     }
 
     /// Works out anew which columns an agent's devices serve.
-    pub(super) fn seat(&mut self, name: &str) {
-        self.stock.reconsider(name);
+    pub(super) fn assign_devices(&mut self, name: &str) {
+        self.builds.reconsider(name);
         for id in self.hardware_of(name) {
-            self.hardware.entry(id).or_default().seats.clear();
+            self.hardware.entry(id).or_default().serves.clear();
         }
         let Some(agent) = self.agents.get(name) else { return };
         let in_service = |device: &&Device| {
@@ -166,7 +167,7 @@ impl Scheduler {
                 if agent.presence == Presence::Online {
                     let entry = self.hardware.entry(hardware.clone()).or_default();
                     entry.slots = slots;
-                    entry.seats.push((*id, device.id.clone()));
+                    entry.serves.push((*id, device.id.clone()));
                     self.to_fill.insert(hardware.clone());
                 }
                 joined.push((device.id.clone(), Member { hardware, slots }));
@@ -178,7 +179,7 @@ impl Scheduler {
             for device in before {
                 if !column.members.contains_key(&device) {
                     let stranded: Vec<_> =
-                        column.queue.line(&Line::Device(device.into())).collect();
+                        column.queue.subqueue(&Subqueue::Device(device.into())).collect();
                     stranded.iter().for_each(|rank| column.advance(rank.cell, &mut self.decisions));
                 }
             }
@@ -222,7 +223,7 @@ impl Scheduler {
     }
 
     pub fn agents(&self) -> Vec<AgentStatus> {
-        let status = |agent: &Agent| {
+        let status = |agent: &KnownAgent| {
             let mut inventory = agent.inventory.clone();
             for device in inventory.devices.iter_mut().filter(|device| self.is_drained(device)) {
                 device.out_of_service.get_or_insert("drained; see farm resume".into());

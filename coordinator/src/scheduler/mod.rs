@@ -5,49 +5,49 @@ mod activity;
 mod cell;
 mod column;
 mod dispatch;
-mod ladder;
 mod lease;
 mod losses;
 mod machines;
 mod plan;
+mod pushed_builds;
 mod queue;
 mod reports;
 mod restore;
+mod retry_policy;
 mod runs;
 #[cfg(test)]
 mod simulation;
-mod stock;
 mod writes;
 
-pub use activity::{Activity, Running};
+pub use activity::{DeviceActivity, RunningTest};
 pub use lease::{LeaseRecord, LeaseState};
 pub use plan::{Carried, Plan, PlannedColumn, PlannedTest, Verdicts};
+pub use pushed_builds::Awaited;
 pub use restore::{Saved, SavedRun};
-pub use stock::Awaited;
-pub use writes::{ColumnId, Part, ResultRow, SKIPPED_BY_FILE, Timing, Tried, Write};
+pub use writes::{AttemptRecord, ColumnId, Part, ResultRow, SKIPPED_BY_FILE, Timing, Write};
 
 use column::OpenColumn;
 use farm_model::{Alert, Inventory, LeaseId, Order, Record, RunId, RunSpec, Timestamp};
-use machines::{Agent, Hardware, HardwareId};
+use machines::{Hardware, HardwareId, KnownAgent};
+use pushed_builds::PushedBuilds;
 use runs::OpenRun;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
-use stock::Stock;
 
 pub enum Event {
     /// A run with pushed builds is being planned, under this key.
     DraftBegun(String, Arc<RunSpec>),
     DraftEnded(String),
-    /// The agent's inventory answers the stock order of this number.
-    StockNoted(String, u64),
+    /// The agent's inventory answers the `Prepare` order of this number.
+    PrepareNoted(String, u64),
     Submitted(RunId, Plan),
     Cancelled(RunId),
     Connected {
         inventory: Inventory,
         held: Vec<LeaseId>,
         /// The agent has another spool than before, so no earlier lease of this name is its own.
-        stranger: bool,
+        new_spool: bool,
     },
     InventoryChanged(Inventory),
     Disconnected(String),
@@ -73,7 +73,7 @@ pub struct Scheduler {
     /// How long leases outlive their agent's stream.
     lease_time: Duration,
     last_lease: LeaseId,
-    agents: BTreeMap<String, Agent>,
+    agents: BTreeMap<String, KnownAgent>,
     hardware: BTreeMap<HardwareId, Hardware>,
     drained: BTreeSet<String>,
     runs: BTreeMap<RunId, OpenRun>,
@@ -82,7 +82,7 @@ pub struct Scheduler {
     leases: BTreeMap<LeaseId, LeaseRecord>,
     /// Hardware that may have room for work.
     to_fill: BTreeSet<HardwareId>,
-    stock: Stock,
+    builds: PushedBuilds,
     decisions: Decisions,
 }
 
@@ -92,14 +92,14 @@ impl Scheduler {
         match event {
             Event::DraftBegun(key, spec) => self.begin_draft(key, spec),
             Event::DraftEnded(key) => self.end_draft(&key),
-            Event::StockNoted(agent, number) => self.stock.note(&agent, number),
+            Event::PrepareNoted(agent, number) => self.builds.note(&agent, number),
             Event::Submitted(id, plan) => self.open_run(id, plan),
             Event::Cancelled(id) => self.cancel(id),
-            Event::Connected { inventory, held, stranger } => {
+            Event::Connected { inventory, held, new_spool } => {
                 let name = inventory.agent.clone();
-                self.stock.tell_again(&name);
+                self.builds.tell_again(&name);
                 self.connect(inventory);
-                self.reconcile(&name, &held, stranger);
+                self.reconcile(&name, &held, new_spool);
             }
             Event::InventoryChanged(inventory) => self.connect(inventory),
             Event::Disconnected(agent) => self.disconnect(&agent),
@@ -118,7 +118,7 @@ impl Scheduler {
         self.stop_runs_at_their_failure_limit();
         self.dispatch();
         self.close_settled_runs();
-        self.order_stock();
+        self.order_builds();
         std::mem::take(&mut self.decisions)
     }
 

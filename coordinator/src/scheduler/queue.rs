@@ -50,7 +50,7 @@ impl Rank {
 
 /// Which devices may take a test, and with what else.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Line {
+pub enum Subqueue {
     /// Any device, in one process with others of the same number.
     Batch(u32),
     Single,
@@ -59,39 +59,39 @@ pub enum Line {
 
 #[derive(Default)]
 pub struct Queue {
-    /// The single tests, and the first of each batch line.
+    /// The single tests, and the first of each batch subqueue.
     for_any_device: BTreeSet<Rank>,
-    lines: BTreeMap<Line, BTreeSet<Rank>>,
+    subqueues: BTreeMap<Subqueue, BTreeSet<Rank>>,
     /// The sum of all estimates.
     work: Duration,
 }
 
 impl Queue {
-    pub fn insert(&mut self, line: &Line, rank: Rank) {
-        self.change(line, |ranks| _ = ranks.insert(rank));
+    pub fn insert(&mut self, subqueue: &Subqueue, rank: Rank) {
+        self.change(subqueue, |ranks| _ = ranks.insert(rank));
         self.work += rank.estimate();
     }
 
-    pub fn remove(&mut self, line: &Line, rank: Rank) {
-        self.change(line, |ranks| _ = ranks.remove(&rank));
+    pub fn remove(&mut self, subqueue: &Subqueue, rank: Rank) {
+        self.change(subqueue, |ranks| _ = ranks.remove(&rank));
         self.work -= rank.estimate();
     }
 
-    fn change(&mut self, line: &Line, change: impl FnOnce(&mut BTreeSet<Rank>)) {
-        if *line == Line::Single {
+    fn change(&mut self, subqueue: &Subqueue, change: impl FnOnce(&mut BTreeSet<Rank>)) {
+        if *subqueue == Subqueue::Single {
             return change(&mut self.for_any_device);
         }
-        let ranks = self.lines.entry(line.clone()).or_default();
+        let ranks = self.subqueues.entry(subqueue.clone()).or_default();
         let head = ranks.first().copied();
         change(ranks);
-        if matches!(line, Line::Batch(_)) && head.as_ref() != ranks.first() {
+        if matches!(subqueue, Subqueue::Batch(_)) && head.as_ref() != ranks.first() {
             head.inspect(|head| _ = self.for_any_device.remove(head));
             self.for_any_device.extend(ranks.first());
         }
     }
 
-    pub fn line(&self, line: &Line) -> impl Iterator<Item = Rank> + use<'_> {
-        self.lines.get(line).into_iter().flatten().copied()
+    pub fn subqueue(&self, subqueue: &Subqueue) -> impl Iterator<Item = Rank> + use<'_> {
+        self.subqueues.get(subqueue).into_iter().flatten().copied()
     }
 
     /// The first test for any device that is of this class or a later one.
@@ -104,7 +104,7 @@ impl Queue {
     pub fn heads(&self, device: &DeviceId) -> [Option<Rank>; 2] {
         [
             self.for_any_device.first().copied(),
-            self.line(&Line::Device(device.clone().into())).next(),
+            self.subqueue(&Subqueue::Device(device.clone().into())).next(),
         ]
     }
 

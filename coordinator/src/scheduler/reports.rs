@@ -1,8 +1,7 @@
 //! Takes in what agents report.
 
 use super::cell::CellState;
-
-use super::{LeaseState, Scheduler, Tried, Write};
+use super::{AttemptRecord, LeaseState, Scheduler, Write};
 use farm_model::{Attempt, AttemptId, AttemptReport, Health, LeaseId, Outcome, Purpose};
 use farm_model::{Reading, Record, Results, Standing, text};
 
@@ -78,7 +77,8 @@ impl Scheduler {
             crowded: !report.beside.is_empty(),
             usage: None,
         };
-        let tried = Tried { attempt, beside: report.beside, health: report.health, late_fault };
+        let tried =
+            AttemptRecord { attempt, beside: report.beside, health: report.health, late_fault };
         let out = &mut self.decisions;
         out.writes.push(Write::Attempt(column.id, column.test(cell).id, tried.clone(), report.log));
         column.take_late_fault(cell, &tried, out);
@@ -123,14 +123,10 @@ impl Scheduler {
             return;
         };
         attempt.standing = Standing::Void;
-        self.decisions.writes.push(Write::Standing(
-            column.id,
-            column.test(cell).id,
-            id,
-            Standing::Void,
-        ));
+        let (test, writes) = (column.test(cell).id, &mut self.decisions.writes);
+        writes.push(Write::Standing(column.id, test, id, Standing::Void));
         if column.cell(cell).is_settled() {
-            self.decisions.writes.push(Write::Reopen(column.id, column.test(cell).id));
+            writes.push(Write::Reopen(column.id, test));
             column.set_state(cell, CellState::Idle);
         }
         column.failing.remove(&cell);

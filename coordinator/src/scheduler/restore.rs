@@ -2,9 +2,9 @@
 
 use super::cell::CellState;
 use super::column::OpenColumn;
-use super::machines::{Agent, Presence};
+use super::machines::{KnownAgent, Presence};
 use super::runs::columns_of;
-use super::{LeaseRecord, LeaseState, Part, PlannedColumn, Scheduler, Tried, Verdicts};
+use super::{AttemptRecord, LeaseRecord, LeaseState, Part, PlannedColumn, Scheduler, Verdicts};
 use farm_model::{Inventory, LeaseId, Purpose, Run, RunSpec, Timestamp};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -26,7 +26,7 @@ pub struct SavedRun {
     pub plans: Vec<Arc<PlannedColumn>>,
     pub leases: Vec<LeaseRecord>,
     /// In the order of their ids.
-    pub attempts: Vec<Tried>,
+    pub attempts: Vec<AttemptRecord>,
     /// For each column.
     pub verdicts: Vec<Verdicts>,
 }
@@ -37,7 +37,7 @@ impl Scheduler {
         let Saved { last_lease, agents, drained, open_runs } = saved;
         let mut scheduler = Self { now, lease_time, last_lease, drained, ..Self::default() };
         for (inventory, last_seen) in agents {
-            let agent = Agent { inventory, presence: Presence::Away(now), last_seen };
+            let agent = KnownAgent { inventory, presence: Presence::Away(now), last_seen };
             scheduler.agents.insert(agent.inventory.agent.clone(), agent);
         }
         open_runs.into_iter().for_each(|run| scheduler.restore_run(run));
@@ -47,7 +47,7 @@ impl Scheduler {
     fn restore_run(&mut self, saved: SavedRun) {
         let id = saved.run.id;
         self.admit(saved.run, saved.spec, saved.plans);
-        self.seat_all();
+        self.assign_all_devices();
         let lease_ids: Vec<_> = saved.leases.iter().map(|lease| lease.id).collect();
         self.leases.extend(saved.leases.into_iter().map(|lease| (lease.id, lease)));
         saved.attempts.into_iter().for_each(|tried| self.restore_attempt(tried));
@@ -64,7 +64,7 @@ impl Scheduler {
         }
     }
 
-    fn restore_attempt(&mut self, tried: Tried) {
+    fn restore_attempt(&mut self, tried: AttemptRecord) {
         let attempt = &tried.attempt;
         let Some(lease) = self.leases.get_mut(&attempt.id.lease) else { return };
         let Some(column) = self.columns.get_mut(&lease.column) else { return };

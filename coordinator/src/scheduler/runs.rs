@@ -41,7 +41,7 @@ impl Scheduler {
         self.decisions.writes.push(Write::Run(run.clone()));
         self.decisions.writes.push(Write::Plan(id, spec.clone(), plans.clone()));
         self.admit(run, spec, plans);
-        self.seat_all();
+        self.assign_all_devices();
         let mut carried = plan.carried.into_iter();
         for (_, column) in self.columns.range_mut(columns_of(id)) {
             if let Some(carried) = carried.next() {
@@ -73,9 +73,9 @@ impl Scheduler {
         self.runs.insert(head.id, OpenRun { head, spec, selectors, served, stored_results: 0 });
     }
 
-    pub(super) fn seat_all(&mut self) {
+    pub(super) fn assign_all_devices(&mut self) {
         let names: Vec<_> = self.agents.keys().cloned().collect();
-        names.iter().for_each(|name| self.seat(name));
+        names.iter().for_each(|name| self.assign_devices(name));
     }
 
     pub(super) fn cancel(&mut self, id: RunId) {
@@ -92,11 +92,8 @@ impl Scheduler {
             (failures >= limit.into()).then_some((*id, limit))
         };
         for (id, limit) in self.runs.iter().filter_map(reached).collect::<Vec<_>>() {
-            self.end_run(
-                id,
-                RunState::Finished,
-                &format!("the run stopped at --max-fails {limit}"),
-            );
+            let why = format!("the run stopped at --max-fails {limit}");
+            self.end_run(id, RunState::Finished, &why);
         }
     }
 
@@ -126,7 +123,7 @@ impl Scheduler {
         self.columns.retain(|column, _| column.run != id);
         self.leases.retain(|_, lease| lease.column.run != id);
         for hardware in self.hardware.values_mut() {
-            hardware.seats.retain(|(column, _)| column.run != id);
+            hardware.serves.retain(|(column, _)| column.run != id);
         }
     }
 

@@ -28,7 +28,7 @@ pub enum Write {
     Plan(RunId, Arc<RunSpec>, Vec<Arc<PlannedColumn>>),
     /// A new lease, or its new state.
     Lease(LeaseRecord),
-    Attempt(ColumnId, TestId, Tried, Log),
+    Attempt(ColumnId, TestId, AttemptRecord, Log),
     Standing(ColumnId, TestId, AttemptId, Standing),
     Process(RunId, LeaseId, Process),
     Result(ColumnId, ResultRow),
@@ -51,7 +51,7 @@ impl Write {
 
 /// An attempt with all that the scheduler knows of it.
 #[derive(Debug, Clone, Default)]
-pub struct Tried {
+pub struct AttemptRecord {
     pub attempt: Attempt,
     pub beside: Vec<LeaseId>,
     pub health: Health,
@@ -78,7 +78,7 @@ impl Part {
     }
 
     /// This part's outcome and reason in an attempt, if the attempt reported it.
-    pub fn of<'a>(&self, tried: &'a Tried) -> Option<(Outcome, &'a Option<String>)> {
+    pub fn of<'a>(&self, tried: &'a AttemptRecord) -> Option<(Outcome, &'a Option<String>)> {
         let reading = &tried.attempt.reading;
         match self {
             Self::Test => Some((reading.outcome, &reading.reason)),

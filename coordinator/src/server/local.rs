@@ -1,8 +1,8 @@
 //! A coordinator for one command on one state folder.
 
-use super::front::{self, Front};
-use super::term::{Charge, Site, Term};
-use super::{DATABASE, DEFAULT_LEASE_TIME, FOLDER, StartError, has_database, urls};
+use super::port::{self, Port};
+use super::term::{Setup, Term};
+use super::{DATABASE, DEFAULT_LEASE_TIME, FOLDER, ServerError, has_database, urls};
 use crate::store::Store;
 use crate::{Settings, WebSettings};
 use farm_model::Role;
@@ -18,14 +18,14 @@ pub struct LocalCoordinator {
     pub agent_url: FarmUrl,
     /// For others, less a token.
     pub public_url: FarmUrl,
-    front: Front,
+    port: Port,
     term: Term,
     _folder: Option<Folder>,
 }
 
 impl LocalCoordinator {
     /// Serves this machine alone, and leaves the URLs of a lab on the same folder as they are.
-    pub async fn start_private(state: &Path) -> Result<Self, StartError> {
+    pub async fn start_private(state: &Path) -> Result<Self, ServerError> {
         let folder = Folder::lock(&state.join(FOLDER))?;
         let coordinator =
             Self::start(state, ANY_LOCAL_PORT, Settings::default(), Some(folder)).await?;
@@ -34,7 +34,7 @@ impl LocalCoordinator {
     }
 
     /// Serves a state folder's stored results to this process alone. Nothing is scheduled.
-    pub async fn start_for_reading(state: &Path) -> Result<Self, StartError> {
+    pub async fn start_for_reading(state: &Path) -> Result<Self, ServerError> {
         Self::start_for_pages(state, ANY_LOCAL_PORT, WebSettings::default()).await
     }
 
@@ -43,9 +43,9 @@ impl LocalCoordinator {
         state: &Path,
         listen: &str,
         web: WebSettings,
-    ) -> Result<Self, StartError> {
+    ) -> Result<Self, ServerError> {
         if !has_database(state) {
-            return Err(StartError::Empty(state.into()));
+            return Err(ServerError::Empty(state.into()));
         }
         Self::start(state, listen, Settings { web, ..Settings::default() }, None).await
     }
@@ -56,29 +56,27 @@ impl LocalCoordinator {
         listen: &str,
         settings: Settings,
         folder: Option<Folder>,
-    ) -> Result<Self, StartError> {
-        let listener = front::listen(listen).await?;
+    ) -> Result<Self, ServerError> {
+        let listener = port::listen(listen).await?;
         let bound = listener.local_addr()?;
         let address = urls::public_address(bound, None);
-        let site = Site {
+        let setup = Setup {
             files: std::path::absolute(state.join(FOLDER))?,
             url: FarmUrl { tls: false, token: String::new(), address, pin: None },
             settings: settings.into(),
             addresses: Default::default(),
         };
-        let charge =
-            folder.as_ref().map_or(Charge::Reading, |_| Charge::Scheduling(DEFAULT_LEASE_TIME));
-        let store = Store::open(&site.files.join(DATABASE)).await?;
-        let term = Term::begin(&site, store, charge).await?;
-        let front = Front::open(listener, None);
-        front.serve(&term);
+        let store = Store::open(&setup.files.join(DATABASE)).await?;
+        let term = Term::begin(&setup, store, folder.as_ref().map(|_| DEFAULT_LEASE_TIME)).await?;
+        let port = Port::open(listener, None);
+        port.serve(&term);
         let local = |role| {
             let role = if folder.is_some() { role } else { Role::Viewer };
             let token = term.services.access.create_transient(role);
-            FarmUrl { token, address: urls::local_address(bound), ..site.url.clone() }
+            FarmUrl { token, address: urls::local_address(bound), ..setup.url.clone() }
         };
         let (admin_url, agent_url) = (local(Role::Admin), local(Role::Agent));
-        Ok(Self { admin_url, agent_url, public_url: site.url, front, term, _folder: folder })
+        Ok(Self { admin_url, agent_url, public_url: setup.url, port, term, _folder: folder })
     }
 
     /// Waits until the coordinator cannot go on: another has taken over its database.
@@ -88,6 +86,6 @@ impl LocalCoordinator {
 
     /// Open runs stay open, and go on at the next start.
     pub async fn stop(self) {
-        tokio::join!(self.term.end(), self.front.close());
+        tokio::join!(self.term.end(), self.port.close());
     }
 }

@@ -1,13 +1,13 @@
 //! Starts and stops a coordinator on a state folder.
 
-mod front;
-mod lab;
+mod daemon;
+mod failover;
 mod local;
-mod succession;
+mod port;
 mod term;
 mod urls;
 
-pub use lab::{Config, LabCoordinator};
+pub use daemon::{Daemon, DaemonConfig};
 pub use local::LocalCoordinator;
 pub use urls::running_coordinator;
 
@@ -26,7 +26,7 @@ pub const ELSEWHERE: &str = "elsewhere";
 const STOP_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Debug, thiserror::Error)]
-pub enum StartError {
+pub enum ServerError {
     #[error(transparent)]
     Folder(#[from] FolderError),
     #[error("cannot use the database: {0}")]

@@ -15,20 +15,13 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 /// What stays the same from term to term.
-pub struct Site {
+pub struct Setup {
     pub files: PathBuf,
     /// Less the token.
     pub url: FarmUrl,
     pub settings: Arc<Settings>,
     /// Of all the lab's coordinators; empty where there can be only one.
     pub addresses: watch::Sender<Vec<String>>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Charge {
-    Reading,
-    /// With this lease time.
-    Scheduling(Duration),
 }
 
 pub struct Term {
@@ -40,18 +33,22 @@ pub struct Term {
 
 /// What the port needs of a term.
 #[derive(Clone)]
-pub struct Desk {
+pub struct Handler {
     pub routes: axum::Router,
     pub trouble: watch::Receiver<Option<String>>,
     pub stopping: watch::Receiver<bool>,
 }
 
 impl Term {
-    pub async fn begin(site: &Site, mut store: Store, charge: Charge) -> Result<Self, StoreError> {
-        let lease_time = match charge {
-            Charge::Reading => None,
-            Charge::Scheduling(lease_time) => store.take_over().await.map(|()| Some(lease_time))?,
-        };
+    /// Without a lease time, it only reads.
+    pub async fn begin(
+        setup: &Setup,
+        mut store: Store,
+        lease_time: Option<Duration>,
+    ) -> Result<Self, StoreError> {
+        if lease_time.is_some() {
+            store.take_over().await?;
+        }
         let access = Access::load(store.clone()).await?;
         let (stop, stopping) = watch::channel(false);
         let (engine, task) = Engine::start(store.clone(), lease_time, stopping.clone()).await?;
@@ -59,11 +56,11 @@ impl Term {
             engine,
             store,
             access,
-            logs: LogFiles::new(&site.files),
-            files: site.files.clone(),
-            settings: site.settings.clone(),
-            url: site.url.clone(),
-            addresses: site.addresses.subscribe(),
+            logs: LogFiles::new(&setup.files),
+            files: setup.files.clone(),
+            settings: setup.settings.clone(),
+            url: setup.url.clone(),
+            addresses: setup.addresses.subscribe(),
             stopping,
         };
         let routes = services.clone().routes().prepare().into_axum_router();
@@ -71,7 +68,7 @@ impl Term {
     }
 
     /// From now on sweeps fire, and old things expire.
-    pub fn keep_up(&self) {
+    pub fn start_upkeep(&self) {
         let (services, mut stopping) = (self.services.clone(), self.stop.subscribe());
         tokio::spawn(async move {
             let upkeep =
@@ -83,9 +80,9 @@ impl Term {
         });
     }
 
-    pub fn desk(&self) -> Desk {
+    pub fn handler(&self) -> Handler {
         let trouble = self.services.engine.trouble.clone();
-        Desk { routes: self.routes.clone(), trouble, stopping: self.stop.subscribe() }
+        Handler { routes: self.routes.clone(), trouble, stopping: self.stop.subscribe() }
     }
 
     /// Waits until another coordinator has taken over the database.

@@ -1,6 +1,6 @@
 //! The addresses of a coordinator, and the files that hold its URLs.
 
-use super::{FOLDER, StartError};
+use super::{FOLDER, ServerError};
 use crate::access::Access;
 use crate::store::StoreError;
 use farm_model::Role;
@@ -27,7 +27,7 @@ pub async fn write_public(
     state: &Path,
     access: &Access,
     url: &FarmUrl,
-) -> Result<String, StartError> {
+) -> Result<String, ServerError> {
     let mut token = String::new();
     for role in [Role::Agent, Role::Admin] {
         let file = state.join(format!("{role}.url"));

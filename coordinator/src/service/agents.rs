@@ -1,7 +1,7 @@
 //! The service that agents dial.
 
 use super::{Answer, Services, Sink, Stream};
-use crate::engine::{Engine, Greeting, Listing, Session, ToAgent};
+use crate::engine::{Engine, Greeting, ListAnswer, Session, ToAgent};
 use crate::limits;
 use farm_model::{Inventory, Record, Role, TestSpec};
 use farm_proto::v1::{self, agent_message, agents_server::Agents, coordinator_message::Body};
@@ -46,7 +46,7 @@ impl Drop for Parting {
     fn drop(&mut self) {
         let (engine, session) = (self.0.clone(), self.1.clone());
         tracing::info!("agent {} has left", session.agent);
-        tokio::spawn(async move { engine.post(move |core| core.part(&session)).await });
+        tokio::spawn(async move { engine.post(move |core| core.disconnect(&session)).await });
     }
 }
 
@@ -119,7 +119,7 @@ async fn listen(
                 engine.post(move |core| core.take_listing(&session, ticket, listing)).await;
             }
             Some(agent_message::Body::StockNoted(number)) => {
-                engine.post(move |core| core.note_stock(&session, number)).await;
+                engine.post(move |core| core.note_prepare(&session, number)).await;
             }
             Some(agent_message::Body::Hello(_)) | None => {}
         }
@@ -133,14 +133,14 @@ struct Listings(HashMap<u64, (usize, Vec<TestSpec>)>);
 
 impl Listings {
     /// Returns the listing with its ticket once it is whole.
-    fn add(&mut self, part: v1::Listing) -> Result<Option<(u64, Listing)>, Status> {
+    fn add(&mut self, part: v1::Listing) -> Result<Option<(u64, ListAnswer)>, Status> {
         let (ticket, more) = (part.ticket, part.more);
         let (bytes, mut tests) = self.0.remove(&ticket).unwrap_or_default();
         let bytes = bytes + part.tests.iter().map(prost::Message::encoded_len).sum::<usize>();
         if bytes > MAX_MESSAGE_BYTES {
             return Err(Status::invalid_argument("a suite's listing may take up to 64 MiB"));
         }
-        match Listing::from_wire(part) {
+        match ListAnswer::from_wire(part) {
             Ok(part) => tests.extend(part),
             fault => return Ok(Some((ticket, fault))),
         }

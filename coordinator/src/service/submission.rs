@@ -1,14 +1,14 @@
 //! Turns a specification into an open run, for a submitter or a sweep.
 
 use super::Services;
-use crate::engine::Core;
+use crate::engine::EngineState;
 use crate::limits;
 use crate::planning::{self, Hold};
 use crate::scheduler::Plan;
 use farm_model::{RunId, RunSpec};
 use tonic::Status;
 
-fn has_room(core: &Core) -> Result<(), Status> {
+fn has_room(core: &EngineState) -> Result<(), Status> {
     if core.scheduler.open_runs().len() < limits::OPEN_RUNS {
         return Ok(());
     }

@@ -2,7 +2,7 @@
 
 use super::rows::{Value, row};
 use super::{Result, Row, StoreError};
-use crate::scheduler::{ColumnId, Part, ResultRow, Timing, Tried};
+use crate::scheduler::{AttemptRecord, ColumnId, Part, ResultRow, Timing};
 use farm_model::{Attempt, AttemptId, DeviceId, Diagnosis, Health, LeaseId, Measurement, Reading};
 use farm_model::{Subtest, TestId, Timestamp, from_micros};
 use serde::de::DeserializeOwned;
@@ -80,8 +80,8 @@ detail!(ResultDetail {
     diagnosis: Option<Diagnosis>,
 });
 
-pub fn attempt_row(column: ColumnId, test: TestId, tried: Tried) -> [Value; 13] {
-    let Tried { attempt, beside, health, late_fault } = tried;
+pub fn attempt_row(column: ColumnId, test: TestId, tried: AttemptRecord) -> [Value; 13] {
+    let AttemptRecord { attempt, beside, health, late_fault } = tried;
     let Reading { outcome, reason, subtests, measurements } = attempt.reading;
     let Attempt { id, slot, process, solo_arguments, .. } = attempt;
     let detail = AttemptDetail {
@@ -111,7 +111,7 @@ pub fn attempt_row(column: ColumnId, test: TestId, tried: Tried) -> [Value; 13] 
     ]
 }
 
-pub fn read_attempt(row: &Row) -> Result<Tried> {
+pub fn read_attempt(row: &Row) -> Result<AttemptRecord> {
     let detail: AttemptDetail = json(row, "detail")?;
     let AttemptDetail { reason, subtests, measurements, beside, health, late_fault, .. } = detail;
     let attempt = Attempt {
@@ -128,7 +128,7 @@ pub fn read_attempt(row: &Row) -> Result<Tried> {
         crowded: !beside.is_empty(),
         usage: None,
     };
-    Ok(Tried { attempt, beside, health, late_fault })
+    Ok(AttemptRecord { attempt, beside, health, late_fault })
 }
 
 pub fn result_row(column: ColumnId, result: ResultRow) -> [Value; 8] {

@@ -3,7 +3,7 @@
 use super::forms::{json, read_attempt, read_result};
 
 use super::{Connection, Query, Result, Row, Store};
-use crate::scheduler::{ColumnId, Part, ResultRow, Tried};
+use crate::scheduler::{AttemptRecord, ColumnId, Part, ResultRow};
 use farm_model::text::without_nul;
 use farm_model::{Attempt, Column, Reading, TestResult, Usage, from_micros};
 use futures_util::TryStreamExt;
@@ -139,7 +139,7 @@ async fn attempts(
     tests: &RangeInclusive<i64>,
     which: Attempts,
     db: &mut Connection,
-) -> Result<HashMap<i64, Vec<Tried>>> {
+) -> Result<HashMap<i64, Vec<AttemptRecord>>> {
     let wanted = match which {
         Attempts::All => "BETWEEN $3 AND $4",
         Attempts::Notable => {
@@ -154,7 +154,7 @@ async fn attempts(
          ORDER BY a.test, a.lease, a.position"
     );
     let mut rows = within(AssertSqlSafe(statement), id, tests).fetch(db);
-    let mut attempts: HashMap<i64, Vec<Tried>> = HashMap::new();
+    let mut attempts: HashMap<i64, Vec<AttemptRecord>> = HashMap::new();
     while let Some(row) = rows.try_next().await? {
         let mut tried = read_attempt(&row)?;
         let (cpu, memory): (Option<_>, Option<i64>) =
@@ -168,10 +168,15 @@ async fn attempts(
     Ok(attempts)
 }
 
-fn assemble(id: ColumnId, row: &Row, stored: ResultRow, tries: &[Tried]) -> Result<TestResult> {
+fn assemble(
+    id: ColumnId,
+    row: &Row,
+    stored: ResultRow,
+    tries: &[AttemptRecord],
+) -> Result<TestResult> {
     let (test, group): (&str, &str) = (row.try_get("name")?, row.try_get("group_name")?);
     let is_test = stored.part == Part::Test;
-    let attempt = |tried: &Tried| {
+    let attempt = |tried: &AttemptRecord| {
         let (outcome, reason) = stored.part.of(tried)?;
         let measurements = tried.attempt.reading.measurements.iter().filter(|_| is_test).cloned();
         let reading = Reading {

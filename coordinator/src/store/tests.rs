@@ -1,8 +1,8 @@
 //! The store's behaviour, each test on SQLite and on PostgreSQL.
 
 use super::{Attempts, Commit, Database, Spool, Store, StoreError};
+use crate::scheduler::{AttemptRecord, Timing, Write};
 use crate::scheduler::{ColumnId, LeaseRecord, Part, PlannedColumn, PlannedTest, ResultRow};
-use crate::scheduler::{Timing, Tried, Write};
 use farm_model::{
     Attempt, AttemptId, Column, Inventory, LeaseId, Log, Outcome, Reading, Role, Run,
 };
@@ -83,7 +83,8 @@ fn tested(run: i64, test: TestId, outcome: Outcome) -> [Write; 2] {
         standing: Standing::Valid,
         ..Attempt::default()
     };
-    let (tried, log) = (Tried { attempt, ..Tried::default() }, Log::Inline(vec![0, 255]));
+    let (tried, log) =
+        (AttemptRecord { attempt, ..AttemptRecord::default() }, Log::Inline(vec![0, 255]));
     let result = ResultRow::new(test, Part::Test, outcome, None);
     [Write::Attempt(of_run(run), test, tried, log), Write::Result(of_run(run), result)]
 }

@@ -1,12 +1,12 @@
 //! What a new attempt changes in its column.
 
 use super::OpenColumn;
-use crate::scheduler::{Decisions, Part, ResultRow, Tried, Write, ladder};
+use crate::scheduler::{AttemptRecord, Decisions, Part, ResultRow, Write};
 use farm_model::{Alert, Outcome, Purpose, Standing};
 
 impl OpenColumn {
     /// Adds an attempt to its test's evidence.
-    pub fn remember(&mut self, cell: u32, tried: Tried) {
+    pub fn remember(&mut self, cell: u32, tried: AttemptRecord) {
         let spec = self.test(cell).spec.clone();
         let outcome = tried.attempt.reading.outcome;
         if tried.attempt.counts()
@@ -26,31 +26,31 @@ impl OpenColumn {
         tries.push(tried);
     }
 
-    pub fn account(&mut self, cell: u32, tried: &Tried) {
+    pub fn account(&mut self, cell: u32, tried: &AttemptRecord) {
         let attempt = &tried.attempt;
         if attempt.purpose == Purpose::Scheduled {
             let unexpected = attempt.counts() && self.evidence(cell).is_unexpected(tried);
-            self.spent.turns += 1;
-            self.spent.unexpected_turns += u32::from(unexpected);
+            self.costs.turns += 1;
+            self.costs.unexpected_turns += u32::from(unexpected);
             // A hang says nothing of how long the other tests take.
             if attempt.reading.outcome != Outcome::Timeout {
-                self.spent.turn_time += attempt.duration;
-                self.spent.turn_estimate += self.test(cell).estimate;
+                self.costs.turn_time += attempt.duration;
+                self.costs.turn_estimate += self.test(cell).estimate;
             }
         } else if attempt.purpose != Purpose::Confirm {
-            self.spent.retries += u32::from(ladder::is_retry(attempt.purpose));
-            self.spent.retry_time += attempt.duration;
+            self.costs.retries += u32::from(attempt.purpose.is_retry());
+            self.costs.retry_time += attempt.duration;
         }
     }
 
     /// A test that ends by itself after more time than a learned limit gave it did not hang.
-    pub fn forgive_short_limits(&mut self, cell: u32, new: &Tried, out: &mut Decisions) {
+    pub fn forgive_short_limits(&mut self, cell: u32, new: &AttemptRecord, out: &mut Decisions) {
         let ended = new.attempt.counts() && new.attempt.reading.outcome != Outcome::Timeout;
         if !ended || self.test(cell).learned_limit.is_none() {
             return;
         }
         let (id, test) = (self.id, self.test(cell).id);
-        for Tried { attempt, .. } in &mut self.cell(cell).tries {
+        for AttemptRecord { attempt, .. } in &mut self.cell(cell).tries {
             let cut_short = attempt.reading.outcome == Outcome::Timeout
                 && attempt.duration <= new.attempt.duration;
             if attempt.counts() && cut_short {
@@ -61,7 +61,7 @@ impl OpenColumn {
     }
 
     /// A group has one result for its faults at exit: the first, or the first that is unexpected.
-    pub fn take_late_fault(&mut self, cell: u32, tried: &Tried, out: &mut Decisions) {
+    pub fn take_late_fault(&mut self, cell: u32, tried: &AttemptRecord, out: &mut Decisions) {
         let Some(fault) = tried.late_fault.as_ref().filter(|_| tried.attempt.counts()) else {
             return;
         };

@@ -1,17 +1,17 @@
 //! A column of an open run: moves its tests between queue, leases and verdicts.
 
 mod attempts;
-mod spent;
+mod costs;
 mod verdicts;
 
-use super::cell::{Cell, CellState, Evidence};
-use super::ladder::{self, Ladder, Step};
+use super::cell::{CellState, Evidence, OpenCell};
 use super::machines::Member;
-use super::queue::{Class, Line, Queue, Rank};
+use super::queue::{Class, Queue, Rank, Subqueue};
+use super::retry_policy::{Next, RetryPolicy};
 use super::{ColumnId, Decisions, PlannedColumn, PlannedTest, SKIPPED_BY_FILE};
+use costs::Costs;
 use farm_model::{Column, DeviceId, Expectations, Isolation, LeaseId, Outcome, Purpose, RunSpec};
 use farm_model::{TestId, Timestamp, TrackRecord, Verdict};
-use spent::Spent;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,7 +29,7 @@ pub struct OpenColumn {
     pub plan: Arc<PlannedColumn>,
     pub expectations: Expectations,
     /// One for each planned test.
-    pub cells: Vec<Cell>,
+    pub cells: Vec<OpenCell>,
     pub unsettled: usize,
     pub queue: Queue,
     /// The sum of the leased tests' estimates.
@@ -47,7 +47,7 @@ pub struct OpenColumn {
     pub parked: BTreeMap<u32, Timestamp>,
     /// Unsettled tests whose failure has been announced.
     pub failing: BTreeSet<u32>,
-    pub spent: Spent,
+    pub costs: Costs,
     /// By suite and group, the result for a crash at exit: the test that it is filed under.
     pub late_faults: BTreeMap<(Arc<str>, String), (TestId, Verdict)>,
     /// Groups whose line in the baseline has excused a test.
@@ -71,7 +71,7 @@ impl OpenColumn {
                 .unwrap_or_default(),
             summary: Column { tally: Default::default(), ..summary },
             spec,
-            cells: plan.tests.iter().map(|_| Cell::default()).collect(),
+            cells: plan.tests.iter().map(|_| OpenCell::default()).collect(),
             unsettled: plan.tests.len(),
             plan,
             ..Self::default()
@@ -82,7 +82,7 @@ impl OpenColumn {
         &self.plan.tests[cell as usize]
     }
 
-    pub fn cell(&mut self, cell: u32) -> &mut Cell {
+    pub fn cell(&mut self, cell: u32) -> &mut OpenCell {
         &mut self.cells[cell as usize]
     }
 
@@ -104,10 +104,10 @@ impl OpenColumn {
         if let Some(obstacle) = spec.obstacle.clone() {
             return self.settle_as(cell, Outcome::NotRun, obstacle, out);
         }
-        let step = (Ladder { evidence, spec: &self.spec, members: &self.members }).next();
+        let step = (RetryPolicy { evidence, spec: &self.spec, members: &self.members }).next();
         match step {
-            Step::Settle => self.settle(cell, "the lab spoiled every try", out),
-            Step::Try(purpose, device) => {
+            Next::Settle => self.settle(cell, "the lab spoiled every try", out),
+            Next::Try(purpose, device) => {
                 self.announce(cell, out);
                 self.enqueue(cell, purpose, device);
             }
@@ -119,7 +119,7 @@ impl OpenColumn {
         let test = evidence.test;
         let failed_last_time = test.track_record != TrackRecord::Sound;
         let class = match test.spec.isolation {
-            _ if ladder::is_retry(purpose) => Class::Retry,
+            _ if purpose.is_retry() => Class::Retry,
             _ if evidence.cell.is_suspect() => Class::Suspect,
             _ if purpose == Purpose::Confirm => Class::Confirm,
             Isolation::Hardware if test.estimate < BRIEF_TEST => Class::BrieflyExclusive,
@@ -128,8 +128,8 @@ impl OpenColumn {
             _ => Class::Ordinary,
         };
         let last = evidence.counting().next_back().map(|tried| tried.attempt.duration);
-        let retry_cost = last.filter(|_| class == Class::Retry).unwrap_or_default()
-            + ladder::retry_time(evidence);
+        let retry_cost =
+            last.filter(|_| class == Class::Retry).unwrap_or_default() + evidence.retry_time();
         let rank = Rank::new(class, retry_cost, test.estimate, cell);
         // A test that is likely to fail could damage a shared process, and would be run twice.
         let likely_to_pass = !failed_last_time
@@ -139,16 +139,16 @@ impl OpenColumn {
             && evidence.cell.tries.is_empty()
             && likely_to_pass
             && self.spec.repeat == 1;
-        let line = match device {
-            Some(device) => Line::Device(device.into()),
+        let subqueue = match device {
+            Some(device) => Subqueue::Device(device.into()),
             None if may_share => {
                 let key = (test.suite.clone(), test.spec.group.clone(), test.spec.command.clone());
                 let next = self.batches.len() as u32;
-                Line::Batch(*self.batches.entry(key).or_insert(next))
+                Subqueue::Batch(*self.batches.entry(key).or_insert(next))
             }
-            None => Line::Single,
+            None => Subqueue::Single,
         };
-        self.set_state(cell, CellState::Queued(purpose, line, rank));
+        self.set_state(cell, CellState::Queued(purpose, subqueue, rank));
     }
 
     /// The one place that changes a cell's state, so that the queue and the counts follow it.
@@ -156,7 +156,7 @@ impl OpenColumn {
         self.parked.remove(&cell);
         let estimate = self.test(cell).estimate;
         match std::mem::take(&mut self.cell(cell).state) {
-            CellState::Queued(_, line, rank) => self.queue.remove(&line, rank),
+            CellState::Queued(_, subqueue, rank) => self.queue.remove(&subqueue, rank),
             CellState::Settled(verdicts) => {
                 verdicts.iter().for_each(|verdict| self.summary.tally.remove(*verdict));
                 self.unsettled += 1;
@@ -165,8 +165,8 @@ impl OpenColumn {
             CellState::Idle => {}
         }
         match &state {
-            CellState::Queued(_, line, rank) => {
-                self.queue.insert(line, *rank);
+            CellState::Queued(_, subqueue, rank) => {
+                self.queue.insert(subqueue, *rank);
                 self.has_new_work = true;
             }
             CellState::Settled(verdicts) => {

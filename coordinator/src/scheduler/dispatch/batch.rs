@@ -3,7 +3,7 @@
 use crate::scheduler::cell::CellState;
 use crate::scheduler::column::OpenColumn;
 use crate::scheduler::lease::LeasedCell;
-use crate::scheduler::queue::Line;
+use crate::scheduler::queue::Subqueue;
 use farm_model::Purpose;
 use std::time::Duration;
 
@@ -29,19 +29,22 @@ impl OpenColumn {
         room: impl FnOnce() -> Duration,
     ) -> Vec<LeasedCell> {
         let mut tests = vec![LeasedCell::new(cell, purpose)];
-        let CellState::Queued(_, line @ Line::Batch(_), _) = &self.cells[cell as usize].state
+        let CellState::Queued(_, subqueue @ Subqueue::Batch(_), _) =
+            &self.cells[cell as usize].state
         else {
             return tests;
         };
-        let spent = &self.spent;
+        let costs = &self.costs;
         // Each failure in a shared process is run again, which must not happen to most tests.
-        if spent.is_broken() && spent.unexpected_turns * 4 > spent.turns {
+        if costs.is_broken() && costs.unexpected_turns * 4 > costs.turns {
             return tests;
         }
         let wanted = self.batch_time(room).clamp(LEAST_BATCH_TIME, BATCH_TIME);
-        let mut time = spent.calibrate(self.test(cell).estimate);
-        for rank in self.queue.line(line).filter(|rank| rank.cell != cell).take(BATCH_TESTS - 1) {
-            let more = spent.calibrate(self.test(rank.cell).estimate);
+        let mut time = costs.calibrate(self.test(cell).estimate);
+        for rank in
+            self.queue.subqueue(subqueue).filter(|rank| rank.cell != cell).take(BATCH_TESTS - 1)
+        {
+            let more = costs.calibrate(self.test(rank.cell).estimate);
             if time + more / 2 > wanted {
                 break;
             }
@@ -52,7 +55,7 @@ impl OpenColumn {
     }
 
     fn batch_time(&self, room: impl FnOnce() -> Duration) -> Duration {
-        let share = self.spent.calibrate(self.queue.work()) / (BATCHES_LEFT * self.slots.max(1));
+        let share = self.costs.calibrate(self.queue.work()) / (BATCHES_LEFT * self.slots.max(1));
         let least = (self.length() / SHRUNK_PART).clamp(SHRUNK_TIME, BATCH_TIME);
         if share >= least {
             return share;
@@ -64,7 +67,7 @@ impl OpenColumn {
     /// How long the column's tests take from first to last. Leased tests count in full, since their
     /// time so far is not yet among what is spent.
     pub(super) fn length(&self) -> Duration {
-        let left = self.spent.calibrate(self.queue.work() + self.leased_work);
-        (self.spent.turn_time + left) / self.slots.max(1)
+        let left = self.costs.calibrate(self.queue.work() + self.leased_work);
+        (self.costs.turn_time + left) / self.slots.max(1)
     }
 }

@@ -6,7 +6,7 @@ use farm_model::{DeviceId, Purpose};
 
 impl Scheduler {
     /// The tests that ran at the same time start first, then the test with its old batch.
-    pub(super) fn reenact(&mut self, id: ColumnId, device: &DeviceId, cell: u32) {
+    pub(super) fn retry_beside(&mut self, id: ColumnId, device: &DeviceId, cell: u32) {
         let column = &self.columns[&id];
         let evidence = column.evidence(cell);
         let mut own = vec![LeasedCell::new(cell, Purpose::Beside)];

@@ -2,17 +2,17 @@
 
 mod batch;
 mod company;
+mod forecast;
+mod leasing;
 mod order;
-mod outlook;
 mod rebalance;
-mod terms;
 
 use super::cell::CellState;
 use super::machines::HardwareId;
 use super::queue::{Class, Rank};
 use super::{ColumnId, Scheduler};
 use farm_model::{DeviceId, Purpose};
-use outlook::Outlook;
+use forecast::Forecast;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -34,7 +34,7 @@ enum Load {
 
 impl Scheduler {
     pub(super) fn dispatch(&mut self) {
-        let (mut offered, mut outlook) = (Vec::new(), Outlook::default());
+        let (mut offered, mut forecast) = (Vec::new(), Forecast::default());
         // A retry that is over its allowance is settled here, which can end the wait of others.
         while self.offer_new_work(&mut offered) {
             let hungry: Vec<_> = std::mem::take(&mut self.to_fill).into_iter().collect();
@@ -42,11 +42,11 @@ impl Scheduler {
             for most in [Load::FreeSlot, Load::ShortQueue] {
                 let mut hungry = hungry.clone();
                 while !hungry.is_empty() {
-                    hungry.retain(|hardware| self.lease_to(hardware, most, &mut outlook));
+                    hungry.retain(|hardware| self.lease_to(hardware, most, &mut forecast));
                 }
             }
-            let seats = hungry.iter().flat_map(|hardware| &self.hardware[hardware].seats);
-            offered.extend(seats.map(|(column, _)| *column));
+            let serves = hungry.iter().flat_map(|hardware| &self.hardware[hardware].serves);
+            offered.extend(serves.map(|(column, _)| *column));
         }
         BTreeSet::from_iter(offered).into_iter().for_each(|column| self.rebalance(column));
     }
@@ -68,7 +68,7 @@ impl Scheduler {
         for lease in hardware.leases.iter().map(|id| &self.leases[id]) {
             if busy >= hardware.slots {
                 queued += 1;
-                queued_work += self.columns[&lease.column].spent.calibrate(lease.estimate);
+                queued_work += self.columns[&lease.column].costs.calibrate(lease.estimate);
             }
             busy += if lease.exclusive { hardware.slots } else { 1 };
         }
@@ -83,7 +83,7 @@ impl Scheduler {
     }
 
     /// Returns whether it got anywhere.
-    fn lease_to(&mut self, hardware: &HardwareId, most: Load, outlook: &mut Outlook) -> bool {
+    fn lease_to(&mut self, hardware: &HardwareId, most: Load, forecast: &mut Forecast) -> bool {
         let load = self.load(hardware);
         if load > most {
             return false;
@@ -96,10 +96,10 @@ impl Scheduler {
             column.notes.insert(format!("{name}: retries were cut short to keep the run short"));
             column.settle(rank.cell, "no time was left for a retry", &mut self.decisions);
         } else if purpose == Purpose::Beside {
-            self.reenact(id, &device, rank.cell);
+            self.retry_beside(id, &device, rank.cell);
         } else {
             let cell = column.in_place_of(rank).cell;
-            let room = || self.room(id, hardware, outlook);
+            let room = || self.room(id, hardware, forecast);
             let tests = self.columns[&id].take_batch(cell, purpose, room);
             self.issue(id, &device, tests);
         }
@@ -116,7 +116,7 @@ impl Scheduler {
     fn next_for(&self, id: &HardwareId, load: Load) -> Option<(ColumnId, DeviceId, Rank)> {
         let hardware = &self.hardware[id];
         let leases = || hardware.leases.iter().map(|lease| &self.leases[lease]);
-        let candidates = hardware.seats.iter().flat_map(|(column, device)| {
+        let candidates = hardware.serves.iter().flat_map(|(column, device)| {
             let heads = self.columns[column].queue.heads(device).into_iter().flatten();
             heads.map(move |rank| (*column, device, rank))
         });

@@ -15,7 +15,7 @@ impl OpenColumn {
     /// A test so long that the run ends when it does, unless an exclusive one must go before it.
     fn critical_test(&self) -> Option<Rank> {
         let longest = self.queue.first_from(Class::Exclusive)?;
-        let is_critical = self.spent.calibrate(longest.estimate()) >= self.length();
+        let is_critical = self.costs.calibrate(longest.estimate()) >= self.length();
         (longest.class == Class::Ordinary && is_critical).then_some(longest)
     }
 }

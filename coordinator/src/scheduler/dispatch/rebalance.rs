@@ -51,7 +51,7 @@ impl Scheduler {
     /// Empties the agents' queues of older runs, so that a new run gets the next free slot.
     pub(in crate::scheduler) fn make_way_for(&mut self, run: RunId) {
         let priority = self.runs[&run].spec.priority;
-        let serving = self.hardware.values().filter(|h| h.seats.iter().any(|(c, _)| c.run == run));
+        let serving = self.hardware.values().filter(|h| h.serves.iter().any(|(c, _)| c.run == run));
         let yields = |id: &LeaseId| {
             let lease = &self.leases[id];
             let outranks = self.runs[&lease.column.run].spec.priority > priority;

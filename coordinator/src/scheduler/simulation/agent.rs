@@ -1,4 +1,4 @@
-//! An agent as the protocol describes it, with tests that do what their nature says.
+//! An agent as the protocol describes it, with tests that do what their behaviour says.
 
 use farm_model::{AttemptId, AttemptReport, Device, DeviceId, Health, Inventory, Lease, LeaseId};
 use farm_model::{Order, Outcome, Reading, Record, Release, Results, Timestamp};
@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Nature {
+pub enum Behaviour {
     Passes,
     /// Passes, with the hardware to itself.
     NeedsHardware,
@@ -18,9 +18,9 @@ pub enum Nature {
 }
 
 /// By case.
-pub type Tests = BTreeMap<String, (Nature, Duration)>;
+pub type Tests = BTreeMap<String, (Behaviour, Duration)>;
 
-struct Running {
+struct ActiveLease {
     lease: Lease,
     position: usize,
     /// The lease stops before this position.
@@ -29,10 +29,10 @@ struct Running {
 }
 
 #[derive(Default)]
-pub struct Agent {
+pub struct SimulatedAgent {
     pub inventory: Inventory,
     waiting: Vec<Lease>,
-    running: Vec<Running>,
+    running: Vec<ActiveLease>,
     /// Records that have not been acknowledged.
     pub spool: VecDeque<Record>,
     pub sick: bool,
@@ -45,7 +45,7 @@ pub struct Agent {
     pub failed_unsuspected: Vec<String>,
 }
 
-impl Agent {
+impl SimulatedAgent {
     pub fn new(name: String, target: &str, slots: u32) -> Self {
         let device = Device {
             id: DeviceId::new(&name, "d", 0),
@@ -74,7 +74,7 @@ impl Agent {
             Order::Run(lease) => return self.waiting.push(lease),
             Order::Recall(id) => (id, false),
             Order::Revoke(id) => (id, true),
-            Order::Stock(..) => return,
+            Order::Prepare(..) => return,
         };
         let waiting = self.waiting.extract_if(.., |lease| lease.id == id).count();
         let stopped =
@@ -93,7 +93,7 @@ impl Agent {
         let waiting = std::mem::take(&mut self.waiting);
         self.spoiled
             .extend(waiting.into_iter().flat_map(|lease| lease.tests).map(|test| test.case));
-        for Running { lease, position, .. } in std::mem::take(&mut self.running) {
+        for ActiveLease { lease, position, .. } in std::mem::take(&mut self.running) {
             self.spool.push_back(Record::Released(lease.id, how));
             let cases = lease.tests[position..].iter().map(|test| test.case.clone());
             self.spoiled.extend(cases.clone());
@@ -106,20 +106,20 @@ impl Agent {
         for index in (0..self.running.len()).rev() {
             let running = &self.running[index];
             let case = &running.lease.tests[running.position].case;
-            let (nature, duration) = tests[case];
+            let (behaviour, duration) = tests[case];
             if now.since(running.since) < duration {
                 continue;
             }
-            let outcome = match nature {
-                Nature::KillsMachine => return false,
+            let outcome = match behaviour {
+                Behaviour::KillsMachine => return false,
                 _ if self.sick => {
                     self.spoiled.push(case.clone());
                     Outcome::Fail
                 }
-                Nature::Fails => Outcome::Fail,
-                Nature::Flaky if random.bool() => Outcome::Fail,
-                Nature::Crashes => Outcome::Crash,
-                Nature::Passes | Nature::NeedsHardware | Nature::Flaky => Outcome::Pass,
+                Behaviour::Fails => Outcome::Fail,
+                Behaviour::Flaky if random.bool() => Outcome::Fail,
+                Behaviour::Crashes => Outcome::Crash,
+                Behaviour::Passes | Behaviour::NeedsHardware | Behaviour::Flaky => Outcome::Pass,
             };
             self.report(index, outcome, now);
         }
@@ -184,7 +184,12 @@ impl Agent {
             }
             let lease = self.waiting.remove(0);
             self.spool.push_back(Record::Started(lease.id));
-            self.running.push(Running { end: lease.tests.len(), lease, position: 0, since: now });
+            self.running.push(ActiveLease {
+                end: lease.tests.len(),
+                lease,
+                position: 0,
+                since: now,
+            });
         }
     }
 }

@@ -1,23 +1,25 @@
 //! Applies writes as the store does, and holds them to the design's invariants.
 
-use crate::scheduler::{ColumnId, LeaseRecord, Part, ResultRow, Saved, SavedRun, Tried, Write};
+use crate::scheduler::{
+    AttemptRecord, ColumnId, LeaseRecord, Part, ResultRow, Saved, SavedRun, Write,
+};
 use farm_model::{
     AttemptId, Inventory, LeaseId, RunId, RunState, Tally, TestId, Timestamp, TrackRecord, Verdict,
 };
 use std::collections::BTreeMap;
 
 #[derive(Default)]
-pub struct Database {
+pub struct SimulatedStore {
     pub last_lease: LeaseId,
     agents: BTreeMap<String, (Inventory, Timestamp)>,
     pub runs: BTreeMap<RunId, SavedRun>,
     leases: BTreeMap<LeaseId, LeaseRecord>,
-    pub attempts: BTreeMap<AttemptId, (ColumnId, TestId, Tried)>,
+    pub attempts: BTreeMap<AttemptId, (ColumnId, TestId, AttemptRecord)>,
     pub results: BTreeMap<(ColumnId, TestId, Part), ResultRow>,
     pub track_records: BTreeMap<TestId, TrackRecord>,
 }
 
-impl Database {
+impl SimulatedStore {
     fn assert_open(&self, run: RunId) {
         assert_eq!(self.runs[&run].run.state, RunState::Running, "run {run} changed after its end");
     }

@@ -7,10 +7,10 @@ mod database;
 mod policy;
 mod world;
 
-use agent::Nature;
+use agent::Behaviour;
 use farm_model::{TrackRecord, Verdict};
 use std::time::Duration;
-use world::{Fault, World};
+use world::{LabFault, Simulation};
 
 fn number(variable: &str) -> Option<u64> {
     std::env::var(variable).ok().map(|text| text.parse().expect("a number"))
@@ -31,7 +31,7 @@ fn every_test_gets_one_right_verdict_whatever_happens() {
 
 fn simulate(seed: u64) -> Vec<Verdict> {
     let mut random = fastrand::Rng::with_seed(seed);
-    let mut world = World::new(seed);
+    let mut world = Simulation::new(seed);
     if seed % 7 == 3 {
         world.track_record = TrackRecord::FailedConsistently;
     }
@@ -41,32 +41,33 @@ fn simulate(seed: u64) -> Vec<Verdict> {
     }
     let mut runs = Vec::new();
     for _ in 0..random.usize(1..=2) {
-        let nature = |random: &mut fastrand::Rng| match random.u32(..100) {
-            0 => Nature::KillsMachine,
-            1..6 => Nature::Fails,
-            6..9 => Nature::Crashes,
-            9..12 => Nature::Flaky,
-            _ => Nature::Passes,
+        let behaviour = |random: &mut fastrand::Rng| match random.u32(..100) {
+            0 => Behaviour::KillsMachine,
+            1..6 => Behaviour::Fails,
+            6..9 => Behaviour::Crashes,
+            9..12 => Behaviour::Flaky,
+            _ => Behaviour::Passes,
         };
-        let tests = (0..random.usize(1..40)).map(|_| (nature(&mut random), random.u64(10..1500)));
+        let tests =
+            (0..random.usize(1..40)).map(|_| (behaviour(&mut random), random.u64(10..1500)));
         let tests: Vec<_> = tests.collect();
         runs.push((world.submit(&tests, Default::default()), tests));
         world.pass(Duration::from_millis(random.u64(..3000)));
     }
     // One power cut at most: two under one test cannot be told from the test's doing.
-    let mut power_cut = Some(Fault::PowerCut);
+    let mut power_cut = Some(LabFault::PowerCut);
     let mut lasting_loss = false;
     for _ in 0..random.usize(..12) {
         let fault = match random.u32(..40) {
-            0 => Fault::Scrap,
-            1..4 => power_cut.take().unwrap_or(Fault::KillAgent),
-            4..13 => Fault::KillAgent,
-            13..22 => Fault::CutLink,
-            22..26 => Fault::SickDevice,
-            26..28 => Fault::WipeAgent,
-            _ => Fault::KillCoordinator,
+            0 => LabFault::Scrap,
+            1..4 => power_cut.take().unwrap_or(LabFault::KillAgent),
+            4..13 => LabFault::KillAgent,
+            13..22 => LabFault::CutLink,
+            22..26 => LabFault::SickDevice,
+            26..28 => LabFault::WipeAgent,
+            _ => LabFault::KillCoordinator,
         };
-        lasting_loss |= fault == Fault::Scrap;
+        lasting_loss |= fault == LabFault::Scrap;
         world.strike(fault, Duration::from_millis(random.u64(..25_000)));
         world.pass(Duration::from_millis(random.u64(..4000)));
     }
@@ -75,26 +76,29 @@ fn simulate(seed: u64) -> Vec<Verdict> {
     let mut verdicts = Vec::new();
     for (run, tests) in runs {
         for (test, verdict) in world.database.check_run(run, tests.len()) {
-            let (nature, case) = (tests[test].0, format!("{run} {test}"));
+            let (behaviour, case) = (tests[test].0, format!("{run} {test}"));
             let deaths = world.count(&case, |agent| &agent.under_dying_machine);
             let spoiled = world.count(&case, |agent| &agent.spoiled);
             // Word of the sickness can come after the run's end, or be lost with its agent.
             let unsuspected = world.count(&case, |agent| &agent.failed_unsuspected);
             let right = match verdict {
-                Verdict::NotRun => lasting_loss || spoiled >= 3 || nature == Nature::KillsMachine,
-                Verdict::Pass => matches!(nature, Nature::Passes | Nature::Flaky),
-                Verdict::Fail => matches!(nature, Nature::Fails | Nature::Flaky),
+                Verdict::NotRun => {
+                    lasting_loss || spoiled >= 3 || behaviour == Behaviour::KillsMachine
+                }
+                Verdict::Pass => matches!(behaviour, Behaviour::Passes | Behaviour::Flaky),
+                Verdict::Fail => matches!(behaviour, Behaviour::Fails | Behaviour::Flaky),
                 Verdict::Flake => {
-                    nature == Nature::Flaky || (nature == Nature::Passes && unsuspected > 0)
+                    behaviour == Behaviour::Flaky
+                        || (behaviour == Behaviour::Passes && unsuspected > 0)
                 }
                 // Or it was beside a killer once, and under the power cut as well.
                 Verdict::Crash => {
                     let unlucky = deaths >= 2 && power_cut.is_none();
-                    matches!(nature, Nature::Crashes | Nature::KillsMachine) || unlucky
+                    matches!(behaviour, Behaviour::Crashes | Behaviour::KillsMachine) || unlucky
                 }
                 _ => false,
             };
-            assert!(right, "test {case}, which {nature:?}, ended as {verdict}");
+            assert!(right, "test {case}, which {behaviour:?}, ended as {verdict}");
             verdicts.push(verdict);
         }
     }

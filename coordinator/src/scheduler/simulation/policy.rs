@@ -1,24 +1,24 @@
 //! What the scheduler does when nothing breaks: order, fairness, and the cost of retries.
 
-use super::agent::Nature::{self, Fails, Flaky, KillsMachine, NeedsHardware, Passes};
-use super::world::World;
+use super::agent::Behaviour::{self, Fails, Flaky, KillsMachine, NeedsHardware, Passes};
+use super::world::Simulation;
 use farm_model::{Cause, RunId, RunSpec, TrackRecord, Verdict};
 use std::time::Duration;
 
-fn lab(agents: u32, slots: u32, has_history: bool) -> World {
-    let mut world = World::new(1);
+fn lab(agents: u32, slots: u32, has_history: bool) -> Simulation {
+    let mut world = Simulation::new(1);
     (world.link_speed, world.has_history) = (1.0, has_history);
     (0..agents).for_each(|_| world.add_agent("gpu", slots));
     world.pass(Duration::from_secs(1));
     world
 }
 
-fn seconds_taken(world: &World, run: RunId) -> f64 {
+fn seconds_taken(world: &Simulation, run: RunId) -> f64 {
     let run = &world.database.runs[&run].run;
     run.finished_at.unwrap().since(run.submitted_at).as_secs_f64()
 }
 
-fn run(world: &mut World, tests: &[(Nature, u64)], spec: RunSpec) -> (f64, Vec<Verdict>) {
+fn run(world: &mut Simulation, tests: &[(Behaviour, u64)], spec: RunSpec) -> (f64, Vec<Verdict>) {
     let run = world.submit(tests, spec);
     world.finish();
     let verdicts =

@@ -1,7 +1,7 @@
 //! Joins a scheduler, its database and agents by links that delay, repeat and break.
 
-use super::agent::{Agent, Nature, Tests};
-use super::database::Database;
+use super::agent::{Behaviour, SimulatedAgent, Tests};
+use super::database::SimulatedStore;
 use crate::scheduler::{Event, Plan, PlannedColumn, PlannedTest, Scheduler};
 use farm_model::{Column, Inventory, Order, Release, RunId, RunSpec, RunState, TestId, TestSpec};
 use farm_model::{Isolation, Timestamp, TrackRecord};
@@ -14,7 +14,7 @@ const LEASE_TIME: Duration = Duration::from_secs(10);
 const REBOOT: Duration = Duration::from_secs(20);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Fault {
+pub enum LabFault {
     KillCoordinator,
     KillAgent,
     PowerCut,
@@ -28,20 +28,20 @@ pub enum Fault {
 
 #[derive(Default)]
 struct Machine {
-    agent: Agent,
+    agent: SimulatedAgent,
     down_until: Timestamp,
     cut_until: Timestamp,
     sick_until: Timestamp,
-    stranger: bool,
+    new_spool: bool,
     /// While connected: the inventory that the coordinator has, and the orders on their way.
     link: Option<(Inventory, VecDeque<Order>)>,
 }
 
-pub struct World {
+pub struct Simulation {
     pub now: Timestamp,
     random: fastrand::Rng,
     scheduler: Scheduler,
-    pub database: Database,
+    pub database: SimulatedStore,
     machines: Vec<Machine>,
     tests: Tests,
     coordinator_down_until: Timestamp,
@@ -53,7 +53,7 @@ pub struct World {
     pub track_record: TrackRecord,
 }
 
-impl World {
+impl Simulation {
     pub fn new(seed: u64) -> Self {
         let (now, database, machines, tests, coordinator_down_until) = Default::default();
         let scheduler = Scheduler::restore(now, LEASE_TIME, Default::default());
@@ -74,20 +74,20 @@ impl World {
     }
 
     pub fn add_agent(&mut self, target: &str, slots: u32) {
-        let mut agent = Agent::new(format!("box{}", self.machines.len()), target, slots);
+        let mut agent = SimulatedAgent::new(format!("box{}", self.machines.len()), target, slots);
         agent.inventory.borrowed = self.machines.len() % 2 == 1;
         self.machines.push(Machine { agent, ..Machine::default() });
     }
 
-    /// Tests are given by nature and milliseconds. Each target gets a column.
-    pub fn submit(&mut self, tests: &[(Nature, u64)], spec: RunSpec) -> RunId {
+    /// Tests are given by behaviour and milliseconds. Each target gets a column.
+    pub fn submit(&mut self, tests: &[(Behaviour, u64)], spec: RunSpec) -> RunId {
         let run = RunId(self.database.runs.len() as i64 + 1);
         let mut planned = PlannedColumn::default();
-        for (number, (nature, milliseconds)) in tests.iter().enumerate() {
+        for (number, (behaviour, milliseconds)) in tests.iter().enumerate() {
             let (name, duration) =
                 (format!("{run} {number}"), Duration::from_millis(*milliseconds));
-            self.tests.insert(name.clone(), (*nature, duration));
-            let isolation = if *nature == Nature::NeedsHardware {
+            self.tests.insert(name.clone(), (*behaviour, duration));
+            let isolation = if *behaviour == Behaviour::NeedsHardware {
                 Isolation::Hardware
             } else {
                 Isolation::None
@@ -117,29 +117,29 @@ impl World {
         run
     }
 
-    pub fn strike(&mut self, fault: Fault, length: Duration) {
+    pub fn strike(&mut self, fault: LabFault, length: Duration) {
         let (until, index) = (self.now + length, self.random.usize(..self.machines.len()));
         let machine = &mut self.machines[index];
         match fault {
-            Fault::KillCoordinator => {
+            LabFault::KillCoordinator => {
                 self.coordinator_down_until = until;
                 self.machines.iter_mut().for_each(|machine| machine.link = None);
                 self.scheduler = Scheduler::restore(until, LEASE_TIME, self.database.saved());
             }
-            Fault::CutLink => machine.cut_until = until,
-            Fault::SickDevice => (machine.agent.sick, machine.sick_until) = (true, until),
-            Fault::KillAgent | Fault::PowerCut | Fault::WipeAgent | Fault::Scrap => {
-                machine.agent.die(if fault == Fault::PowerCut {
+            LabFault::CutLink => machine.cut_until = until,
+            LabFault::SickDevice => (machine.agent.sick, machine.sick_until) = (true, until),
+            LabFault::KillAgent | LabFault::PowerCut | LabFault::WipeAgent | LabFault::Scrap => {
+                machine.agent.die(if fault == LabFault::PowerCut {
                     Release::MachineDied
                 } else {
                     Release::AgentDied
                 });
                 let until =
-                    if fault == Fault::Scrap { Timestamp(i64::MAX) } else { until + STEP * 2 };
+                    if fault == LabFault::Scrap { Timestamp(i64::MAX) } else { until + STEP * 2 };
                 machine.down_until = machine.down_until.max(until);
-                if fault == Fault::WipeAgent {
+                if fault == LabFault::WipeAgent {
                     machine.agent.spool.clear();
-                    machine.stranger = true;
+                    machine.new_spool = true;
                 }
             }
         }
@@ -158,7 +158,7 @@ impl World {
     }
 
     /// How often a case stands in one of the agents' lists of mishaps.
-    pub fn count(&self, case: &str, list: fn(&Agent) -> &Vec<String>) -> usize {
+    pub fn count(&self, case: &str, list: fn(&SimulatedAgent) -> &Vec<String>) -> usize {
         self.machines.iter().flat_map(|m| list(&m.agent)).filter(|other| *other == case).count()
     }
 
@@ -185,7 +185,7 @@ impl World {
     }
 
     fn exchange(&mut self, index: usize) {
-        let Machine { agent, down_until, cut_until, stranger, link, .. } =
+        let Machine { agent, down_until, cut_until, new_spool, link, .. } =
             &mut self.machines[index];
         let name = agent.inventory.agent.clone();
         let mut tell = |event| self.scheduler.handle(self.now, event);
@@ -194,7 +194,7 @@ impl World {
         }
         let (known, orders) = link.get_or_insert_with(|| {
             let (inventory, held) = (agent.inventory.clone(), agent.held());
-            tell(Event::Connected { inventory, held, stranger: std::mem::take(stranger) });
+            tell(Event::Connected { inventory, held, new_spool: std::mem::take(new_spool) });
             (agent.inventory.clone(), VecDeque::new())
         });
         if self.random.f32() < self.link_speed {

@@ -5,7 +5,7 @@ mod retention;
 mod schedule;
 
 use super::{Apply, Clock, Lab, apply, firing};
-use crate::scheduler::{ColumnId, Part, PlannedTest, ResultRow, Tried, Write};
+use crate::scheduler::{AttemptRecord, ColumnId, Part, PlannedTest, ResultRow, Write};
 use crate::store::{Commit, Store};
 use farm_model::{AgentStatus, Attempt, AttemptId, Column, Device, DeviceId, Inventory, LeaseId};
 use farm_model::{
@@ -121,8 +121,10 @@ impl Bench {
                     reading: Reading { outcome, ..Reading::default() },
                     ..Attempt::default()
                 };
-                let (tried, log) =
-                    (Tried { attempt, ..Tried::default() }, Log::Inline(vec![7; 200]));
+                let (tried, log) = (
+                    AttemptRecord { attempt, ..AttemptRecord::default() },
+                    Log::Inline(vec![7; 200]),
+                );
                 writes.push(Write::Attempt(column, test.id, tried, log));
                 writes.push(Write::Result(
                     column,

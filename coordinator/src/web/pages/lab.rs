@@ -1,7 +1,7 @@
 //! The lab: its agents' and devices' health and load, and what each device is running.
 
 use super::Badge;
-use crate::scheduler::{Activity, Running};
+use crate::scheduler::{DeviceActivity, RunningTest};
 use crate::web::Site;
 use crate::web::moment::Moment;
 use crate::web::page::{BUSY, IDLE, NoQuery, Page};
@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 pub struct Lab {
     /// Those that need attention first.
     agents: Vec<AgentStatus>,
-    activity: BTreeMap<DeviceId, Activity>,
+    activity: BTreeMap<DeviceId, DeviceActivity>,
     is_scheduled: bool,
     trouble: Option<String>,
 }
@@ -57,7 +57,7 @@ impl Page for Lab {
     }
 
     fn json(&self) -> Value {
-        let running = |Running { run, suite, test, since }: &Running| {
+        let running = |RunningTest { run, suite, test, since }: &RunningTest| {
             let since = since.rfc3339();
             json!({ "run": run, "suite": suite, "test": test, "since": since })
         };
@@ -81,7 +81,7 @@ impl Lab {
         agents.flat_map(|agent| agent.inventory.devices.iter().map(move |device| (agent, device)))
     }
 
-    fn running(&self, device: &Device) -> &[Running] {
+    fn running(&self, device: &Device) -> &[RunningTest] {
         self.activity.get(&device.id).map_or(&[], |activity| &activity.running)
     }
 
@@ -115,7 +115,7 @@ impl Lab {
         }
     }
 
-    fn elapsed(&self, running: &Running) -> String {
+    fn elapsed(&self, running: &RunningTest) -> String {
         text::duration(farm_state::now().since(running.since))
     }
 }

@@ -1,7 +1,7 @@
 //! A coordinator on PostgreSQL: stands by, leads when the database lets it, and steps down when
 //! it can no longer be sure of that.
 
-use super::{LabCoordinator, StartError};
+use super::{Daemon, ServerError};
 use crate::store::{Candidate, StoreError};
 use std::convert::Infallible;
 use std::io;
@@ -14,64 +14,64 @@ const PAUSE: Duration = Duration::from_millis(500);
 const PATIENCE: Duration = Duration::from_secs(6);
 
 /// Returns only an error that waiting will not mend.
-pub async fn take_part(lab: &mut LabCoordinator) -> Result<Infallible, StartError> {
-    let files_id = files_id(&lab.site.files)?;
+pub async fn take_part(daemon: &mut Daemon) -> Result<Infallible, ServerError> {
+    let files_id = files_id(&daemon.setup.files)?;
     let mut has_connected = false;
     loop {
-        let Err(error) = session(lab, &files_id, &mut has_connected).await;
-        let StartError::Store(error) = error else { return Err(error) };
+        let Err(error) = session(daemon, &files_id, &mut has_connected).await;
+        let ServerError::Store(error) = error else { return Err(error) };
         // At the start, a refusal is a mistake in the URL. Later it is the server's trouble.
         let may_pass = has_connected && matches!(error, StoreError::Database(_));
         if !error.is_transient() && !may_pass {
             return Err(error.into());
         }
         // The cause stays out of what anyone may read at /readyz.
-        if lab.front.stand_by("the coordinator cannot use its database") {
-            tracing::warn!("cannot use {}: {error}; trying again", lab.database);
+        if daemon.port.stand_by("the coordinator cannot use its database") {
+            tracing::warn!("cannot use {}: {error}; trying again", daemon.database);
         }
-        lab.step_down().await;
+        daemon.step_down().await;
         tokio::time::sleep(PAUSE).await;
     }
 }
 
 async fn session(
-    lab: &mut LabCoordinator,
+    daemon: &mut Daemon,
     files_id: &str,
     has_connected: &mut bool,
-) -> Result<Infallible, StartError> {
-    let (address, addresses) = (lab.site.url.address.clone(), lab.site.addresses.clone());
-    let mut candidate = promptly(Candidate::connect(&lab.database)).await?;
+) -> Result<Infallible, ServerError> {
+    let (address, addresses) = (daemon.setup.url.address.clone(), daemon.setup.addresses.clone());
+    let mut candidate = with_timeout(Candidate::connect(&daemon.database)).await?;
     loop {
-        let leads = promptly(candidate.try_to_lead()).await?;
-        if let Some(id) = promptly(candidate.files_id()).await?.filter(|id| id != files_id) {
-            let folder = lab.site.files.display().to_string();
-            return Err(StartError::OtherFiles { folder, id });
+        let leads = with_timeout(candidate.try_to_lead()).await?;
+        if let Some(id) = with_timeout(candidate.files_id()).await?.filter(|id| id != files_id) {
+            let folder = daemon.setup.files.display().to_string();
+            return Err(ServerError::OtherFiles { folder, id });
         }
-        promptly(trade_addresses(&mut candidate, &address, &addresses)).await?;
+        with_timeout(exchange_addresses(&mut candidate, &address, &addresses)).await?;
         if leads {
             break;
         }
         *has_connected = true;
-        if lab.front.stand_by("this coordinator stands by, and another one schedules") {
-            tracing::info!("standing by at {}: another coordinator schedules", lab.site.url);
+        if daemon.port.stand_by("this coordinator stands by, and another one schedules") {
+            tracing::info!("standing by at {}: another coordinator schedules", daemon.setup.url);
         }
         tokio::time::sleep(PAUSE).await;
     }
     let keep_the_lead = async {
         loop {
             tokio::time::sleep(PAUSE).await;
-            promptly(trade_addresses(&mut candidate, &address, &addresses)).await?;
+            with_timeout(exchange_addresses(&mut candidate, &address, &addresses)).await?;
         }
     };
     let end = tokio::select! {
         end = keep_the_lead => end,
-        end = lab.lead(Some(files_id)) => end,
+        end = daemon.lead(Some(files_id)) => end,
     };
-    *has_connected |= lab.has_led();
+    *has_connected |= daemon.has_led();
     end
 }
 
-async fn trade_addresses(
+async fn exchange_addresses(
     candidate: &mut Candidate,
     own: &str,
     known: &watch::Sender<Vec<String>>,
@@ -88,7 +88,9 @@ async fn trade_addresses(
     Ok(())
 }
 
-async fn promptly<T>(call: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
+async fn with_timeout<T>(
+    call: impl Future<Output = Result<T, StoreError>>,
+) -> Result<T, StoreError> {
     let silent = |_| sqlx::Error::Io(io::Error::new(io::ErrorKind::TimedOut, "it does not answer"));
     tokio::time::timeout(PATIENCE, call).await.map_err(silent)?
 }

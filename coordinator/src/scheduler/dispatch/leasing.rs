@@ -1,9 +1,9 @@
-//! The terms of a lease: its time limits, its company, and whether a retry can be afforded.
+//! Issues a lease: its time limits, what may run beside it, and whether a retry can be afforded.
 
 use crate::scheduler::cell::CellState;
 use crate::scheduler::column::OpenColumn;
 use crate::scheduler::lease::LeasedCell;
-use crate::scheduler::{ColumnId, LeaseRecord, Scheduler, Write, ladder};
+use crate::scheduler::{ColumnId, LeaseRecord, Scheduler, Write};
 use farm_model::{DeviceId, Isolation, Lease, LeaseId, LeasedTest, Order, Outcome, Purpose};
 use std::time::Duration;
 
@@ -15,20 +15,20 @@ const COMPANY_LIMIT: Duration = Duration::from_secs(30);
 impl OpenColumn {
     /// Retries may take half as long as the column's tests did, and be a quarter as many.
     pub(super) fn may_retry(&self, cell: u32) -> bool {
-        let (evidence, spent) = (self.evidence(cell), &self.spent);
-        let is_first = ladder::retries(evidence).next().is_none();
+        let (evidence, costs) = (self.evidence(cell), &self.costs);
+        let is_first = evidence.retries().next().is_none();
         let timed_out = evidence.counting().any(|t| t.attempt.reading.outcome == Outcome::Timeout);
         let confirms =
             evidence.is_unconfirmed() || (timed_out && evidence.test.learned_limit.is_some());
         // A retry has the hardware to itself, so it costs every slot.
         let width = self.members.values().next().map_or(1, |member| member.slots);
-        let allowance = spent.turn_time / (2 * width);
+        let allowance = costs.turn_time / (2 * width);
         match () {
             _ if is_first && confirms => true,
-            _ if spent.is_broken() => {
-                spent.retry_time < allowance && spent.retries < spent.turns / 4
+            _ if costs.is_broken() => {
+                costs.retry_time < allowance && costs.retries < costs.turns / 4
             }
-            _ => is_first || spent.retry_time < allowance.max(RETRY_TIME),
+            _ => is_first || costs.retry_time < allowance.max(RETRY_TIME),
         }
     }
 
@@ -74,7 +74,7 @@ impl Scheduler {
                     test.spec.isolation == Isolation::Hardware || evidence.cell.is_suspect()
                 }
             },
-            fresh_cache: ladder::is_retry(purpose) && !timed_out,
+            fresh_cache: purpose.is_retry() && !timed_out,
             whole_log: column.spec.listing.conformance,
             seed: column.spec.seed,
             priority: column.spec.priority,
@@ -93,7 +93,7 @@ impl Scheduler {
         column.leases.insert(lease.id);
         column.summary.devices.insert(device.clone());
         if let Some(run) = self.runs.get_mut(&id.run) {
-            run.served += column.spent.calibrate(record.estimate);
+            run.served += column.costs.calibrate(record.estimate);
         }
         self.decisions.writes.push(Write::Lease(record.clone()));
         self.leases.insert(lease.id, record);

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 /// Each column's work for each slot. Leasing does not change it, so one dispatch finds it once.
 #[derive(Default)]
-pub struct Outlook(BTreeMap<ColumnId, Duration>);
+pub struct Forecast(BTreeMap<ColumnId, Duration>);
 
 pub struct Remaining {
     /// If the column's waiting and leased work were shared out evenly.
@@ -25,7 +25,7 @@ impl Scheduler {
         let column = &self.columns[&lease.column];
         let mut elapsed = lease.current_test_since().map(|since| self.now.since(since));
         lease.tests.iter().filter(|test| test.is_pending()).map(move |test| {
-            let estimate = column.spent.calibrate(column.test(test.cell).estimate);
+            let estimate = column.costs.calibrate(column.test(test.cell).estimate);
             // A test that is overdue is taken to need as much again.
             estimate.abs_diff(elapsed.take().unwrap_or_default())
         })
@@ -38,7 +38,7 @@ impl Scheduler {
     pub(in crate::scheduler) fn remaining(&self, id: ColumnId) -> Remaining {
         let column = &self.columns[&id];
         let (mut work, mut longest_lease) =
-            (column.spent.calibrate(column.queue.work()), Duration::ZERO);
+            (column.costs.calibrate(column.queue.work()), Duration::ZERO);
         for left in column.leases.iter().map(|lease| self.time_left(&self.leases[lease])) {
             (work, longest_lease) = (work + left, longest_lease.max(left));
         }
@@ -46,7 +46,7 @@ impl Scheduler {
     }
 
     /// From the start of this hardware's next lease to the column's end.
-    pub(super) fn room(&self, id: ColumnId, on: &HardwareId, outlook: &mut Outlook) -> Duration {
+    pub(super) fn room(&self, id: ColumnId, on: &HardwareId, forecast: &mut Forecast) -> Duration {
         let hardware = &self.hardware[on];
         let mut slots = BinaryHeap::from(vec![Reverse(Duration::ZERO); hardware.slots as usize]);
         for lease in hardware.leases.iter().map(|lease| &self.leases[lease]) {
@@ -55,6 +55,6 @@ impl Scheduler {
             }
         }
         let start = slots.peek().map_or(Duration::ZERO, |first_free| first_free.0);
-        outlook.0.entry(id).or_insert_with(|| self.remaining(id).per_slot).saturating_sub(start)
+        forecast.0.entry(id).or_insert_with(|| self.remaining(id).per_slot).saturating_sub(start)
     }
 }

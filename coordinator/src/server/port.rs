@@ -1,7 +1,7 @@
 //! The port: TLS, the probes' routes, and passing every other request to the term that is on.
 
-use super::term::{Desk, Term};
-use super::{STOP_PATIENCE, StartError};
+use super::term::{Handler, Term};
+use super::{STOP_PATIENCE, ServerError};
 use crate::service;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
@@ -25,21 +25,21 @@ const USE_HTTPS: &[u8] =
     This port speaks only https://.\r\n";
 
 /// Who answers requests, or why nobody does.
-type Duty = Result<Desk, String>;
+type Serving = Result<Handler, String>;
 
-pub struct Front {
-    duty: watch::Sender<Duty>,
+pub struct Port {
+    serving: watch::Sender<Serving>,
     stop: oneshot::Sender<()>,
     server: JoinHandle<()>,
 }
 
-pub async fn listen(address: &str) -> Result<TcpListener, StartError> {
-    TcpListener::bind(address).await.map_err(|error| StartError::Listen(address.into(), error))
+pub async fn listen(address: &str) -> Result<TcpListener, ServerError> {
+    TcpListener::bind(address).await.map_err(|error| ServerError::Listen(address.into(), error))
 }
 
-impl Front {
+impl Port {
     pub fn open(listener: TcpListener, tls: Option<TlsAcceptor>) -> Self {
-        let (duty, current) = watch::channel(Err("the coordinator is starting".to_owned()));
+        let (serving, current) = watch::channel(Err("the coordinator is starting".to_owned()));
         let routes = Router::new()
             .route("/healthz", get(async || "alive\n"))
             .route("/readyz", get(readiness))
@@ -66,16 +66,16 @@ impl Front {
                 tracing::error!("the server has stopped: {error}");
             }
         });
-        Self { duty, stop, server }
+        Self { serving, stop, server }
     }
 
     pub fn serve(&self, term: &Term) {
-        drop(self.duty.send_replace(Ok(term.desk())));
+        drop(self.serving.send_replace(Ok(term.handler())));
     }
 
     /// Turns requests away from now on. Returns whether the reason is a new one.
     pub fn stand_by(&self, reason: &str) -> bool {
-        self.duty.send_replace(Err(reason.into())).err().as_deref() != Some(reason)
+        self.serving.send_replace(Err(reason.into())).err().as_deref() != Some(reason)
     }
 
     pub async fn close(mut self) {
@@ -86,19 +86,19 @@ impl Front {
     }
 }
 
-async fn readiness(State(duty): State<watch::Receiver<Duty>>) -> Response {
-    let obstacle = match &*duty.borrow() {
-        Ok(desk) => desk.trouble.borrow().clone(),
+async fn readiness(State(serving): State<watch::Receiver<Serving>>) -> Response {
+    let obstacle = match &*serving.borrow() {
+        Ok(handler) => handler.trouble.borrow().clone(),
         Err(reason) => Some(reason.clone()),
     };
     obstacle.map_or_else(|| "ready\n".into_response(), |reason| unavailable(&reason, false))
 }
 
-async fn pass_on(State(duty): State<watch::Receiver<Duty>>, request: Request) -> Response {
+async fn pass_on(State(serving): State<watch::Receiver<Serving>>, request: Request) -> Response {
     let is_grpc = service::is_grpc(request.headers());
-    let duty = duty.borrow().clone();
-    let Desk { mut routes, mut stopping, .. } = match duty {
-        Ok(desk) => desk,
+    let serving = serving.borrow().clone();
+    let Handler { mut routes, mut stopping, .. } = match serving {
+        Ok(handler) => handler,
         Err(reason) => return unavailable(&reason, is_grpc),
     };
     // A request that waits for a database that has gone must not outlast the term.

@@ -8,19 +8,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 #[derive(Default)]
-pub struct Stock {
+pub struct PushedBuilds {
     /// The runs that are being planned.
     drafts: BTreeMap<String, (Arc<RunSpec>, Vec<Selector>)>,
     /// The open runs with pushed builds, as of the last orders.
     runs: Vec<RunId>,
     last_number: u64,
     /// By agent. One without an entry gets an order even if nothing has changed.
-    told: BTreeMap<String, Told>,
+    told: BTreeMap<String, SentOrder>,
     /// Agents whose order may be out of date.
     stale: BTreeSet<String>,
 }
 
-struct Told {
+struct SentOrder {
     number: u64,
     builds: BTreeSet<BuildId>,
     /// Its inventory answers this order, and no earlier one.
@@ -36,7 +36,7 @@ pub enum Awaited {
     Essential,
 }
 
-impl Stock {
+impl PushedBuilds {
     pub(super) fn reconsider(&mut self, agent: &str) {
         self.stale.insert(agent.into());
     }
@@ -58,34 +58,34 @@ impl Scheduler {
             // What has failed there before gets another try.
             if spec.builds_for(&selectors, &agent.inventory).is_ok_and(|builds| !builds.is_empty())
             {
-                self.stock.tell_again(name);
+                self.builds.tell_again(name);
             }
         }
-        self.stock.drafts.insert(key, (spec, selectors));
+        self.builds.drafts.insert(key, (spec, selectors));
     }
 
     pub(super) fn end_draft(&mut self, key: &str) {
-        self.stock.drafts.remove(key);
-        self.stock.stale.extend(self.agents.keys().cloned());
+        self.builds.drafts.remove(key);
+        self.builds.stale.extend(self.agents.keys().cloned());
     }
 
-    pub(super) fn order_stock(&mut self) {
+    pub(super) fn order_builds(&mut self) {
         let runs =
             self.runs.iter().filter(|(_, run)| !run.spec.builds.is_empty()).map(|(id, _)| *id);
-        if !runs.clone().eq(self.stock.runs.iter().copied()) {
-            self.stock.runs = runs.collect();
-            self.stock.stale.extend(self.agents.keys().cloned());
+        if !runs.clone().eq(self.builds.runs.iter().copied()) {
+            self.builds.runs = runs.collect();
+            self.builds.stale.extend(self.agents.keys().cloned());
         }
-        for name in std::mem::take(&mut self.stock.stale) {
+        for name in std::mem::take(&mut self.builds.stale) {
             let agent = self.agents.get(&name).filter(|agent| agent.presence == Presence::Online);
             let Some(agent) = agent.filter(|agent| agent.inventory.allows_pushed) else { continue };
             let builds = self.needed_on(&agent.inventory);
-            if self.stock.told.get(&name).is_none_or(|told| told.builds != builds) {
-                self.stock.last_number += 1;
-                let number = self.stock.last_number;
-                let order = Order::Stock(number, builds.iter().cloned().collect());
+            if self.builds.told.get(&name).is_none_or(|told| told.builds != builds) {
+                self.builds.last_number += 1;
+                let number = self.builds.last_number;
+                let order = Order::Prepare(number, builds.iter().cloned().collect());
                 self.decisions.orders.push((name.clone(), order));
-                self.stock.told.insert(name, Told { number, builds, noted: false });
+                self.builds.told.insert(name, SentOrder { number, builds, noted: false });
             }
         }
     }
@@ -101,10 +101,10 @@ impl Scheduler {
     }
 
     fn needed_on(&self, agent: &Inventory) -> BTreeSet<BuildId> {
-        let drafts = self.stock.drafts.values();
+        let drafts = self.builds.drafts.values();
         let mut needed: Vec<_> =
             drafts.flat_map(|(spec, selectors)| self.builds_of(spec, selectors, agent)).collect();
-        for (id, run) in self.stock.runs.iter().map(|id| (*id, &self.runs[id])) {
+        for (id, run) in self.builds.runs.iter().map(|id| (*id, &self.runs[id])) {
             let builds = self.builds_of(&run.spec, &run.selectors, agent).into_iter();
             needed.extend(builds.filter(|build| self.pushed_in(id).any(|used| used == *build)));
         }
@@ -119,10 +119,10 @@ impl Scheduler {
     pub(super) fn note_build_faults(&mut self, agent: &Inventory) {
         for HeldBuild { id, fault, .. } in &agent.builds {
             let Some(cause) = fault else { continue };
-            for run in self.stock.runs.clone() {
+            for run in self.builds.runs.clone() {
                 let is_news = |notes: Vec<String>| notes.iter().all(|note| !note.ends_with(cause));
                 let is_told =
-                    self.stock.told.get(&agent.agent).is_some_and(|told| told.builds.contains(id));
+                    self.builds.told.get(&agent.agent).is_some_and(|told| told.builds.contains(id));
                 if is_told && self.run(run).is_some_and(|run| is_news(run.notes)) {
                     let mut columns =
                         self.columns.range_mut(columns_of(run)).map(|(_, column)| column);
@@ -135,7 +135,7 @@ impl Scheduler {
 
     /// None if the draft is unknown, as after a reload from the database.
     pub fn awaited_by(&self, draft: &str) -> Option<Awaited> {
-        let (spec, selectors) = self.stock.drafts.get(draft)?;
+        let (spec, selectors) = self.builds.drafts.get(draft)?;
         let (mut ready, mut busy) = (BTreeSet::new(), BTreeSet::new());
         for (name, agent) in &self.agents {
             let is_away = agent.presence != Presence::Online;
@@ -157,7 +157,7 @@ impl Scheduler {
             let likeness =
                 (&agent.host.arch, drivers, picked_by, &agent.suites, is_unique.then_some(name));
             let held = || builds.iter().map(|id| agent.held(id));
-            let noted = !is_away && self.stock.told.get(name).is_some_and(|told| told.noted);
+            let noted = !is_away && self.builds.told.get(name).is_some_and(|told| told.noted);
             if !noted || held().any(|held| held.is_some_and(|h| !h.ready && h.fault.is_none())) {
                 busy.insert(likeness);
             } else if held().all(|held| held.is_some_and(|held| held.ready)) {
@@ -173,7 +173,7 @@ impl Scheduler {
 
     /// Each build with something that uses it, in words.
     pub fn builds_in_use(&self) -> Vec<(BuildId, String)> {
-        let drafted = self.stock.drafts.values().flat_map(|(spec, _)| &spec.builds);
+        let drafted = self.builds.drafts.values().flat_map(|(spec, _)| &spec.builds);
         let mut users: BTreeSet<_> =
             drafted.map(|id| (id.clone(), "a run that is being planned".into())).collect();
         for run in self.runs.keys() {

@@ -6,7 +6,7 @@ use std::time::Duration;
 const BROKEN_DRIVER: u32 = 30;
 
 #[derive(Default)]
-pub struct Spent {
+pub struct Costs {
     pub turns: u32,
     pub turn_time: Duration,
     /// What those turns were expected to take.
@@ -16,7 +16,7 @@ pub struct Spent {
     pub retry_time: Duration,
 }
 
-impl Spent {
+impl Costs {
     /// Corrects an estimate by how far off the others have been.
     pub fn calibrate(&self, estimate: Duration) -> Duration {
         let prior = Duration::from_millis(500);

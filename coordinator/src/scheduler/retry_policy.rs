@@ -1,6 +1,6 @@
 //! What a test does next: its turn, a confirmation, the retries that find a cause, or its verdict.
 
-use super::Tried;
+use super::AttemptRecord;
 use super::cell::Evidence;
 use super::machines::Member;
 use farm_model::{Cause, DeviceId, Health, Outcome, Purpose, RunSpec, Standing, TrackRecord};
@@ -15,20 +15,20 @@ const RETRIES_OF_OLD_FAILURE: u32 = 4;
 const VOID_TRIES: usize = 3;
 
 #[derive(Debug, PartialEq)]
-pub enum Step {
+pub enum Next {
     /// On this device, or on any.
     Try(Purpose, Option<DeviceId>),
     Settle,
 }
 
-pub struct Ladder<'a> {
+pub struct RetryPolicy<'a> {
     pub evidence: Evidence<'a>,
     pub spec: &'a RunSpec,
     pub members: &'a BTreeMap<DeviceId, Member>,
 }
 
-impl<'a> Ladder<'a> {
-    pub fn next(&self) -> Step {
+impl<'a> RetryPolicy<'a> {
+    pub fn next(&self) -> Next {
         let evidence = self.evidence;
         if let Some(step) = self.after_lab_fault() {
             return step;
@@ -37,10 +37,10 @@ impl<'a> Ladder<'a> {
             return self.after_harm();
         }
         if evidence.counting().count() < self.spec.repeat as usize {
-            return Step::Try(Purpose::Scheduled, None);
+            return Next::Try(Purpose::Scheduled, None);
         }
         let Some(first) = evidence.counting().find(|tried| evidence.is_unexpected(tried)) else {
-            return Step::Settle;
+            return Next::Settle;
         };
         let home = Some(first.attempt.device.clone()).filter(|d| self.members.contains_key(d));
         let timed_out = first.attempt.reading.outcome == Outcome::Timeout;
@@ -48,14 +48,14 @@ impl<'a> Ladder<'a> {
         if evidence.is_unconfirmed() || (limit_was_a_guess && evidence.counting().count() == 1) {
             // A hang is costly, so its confirmation serves as its first retry too.
             let alone = timed_out && self.spec.retries > 0 && home.is_some();
-            return Step::Try(if alone { Purpose::Alone } else { Purpose::Confirm }, home);
+            return Next::Try(if alone { Purpose::Alone } else { Purpose::Confirm }, home);
         }
-        home.filter(|_| self.spec.repeat == 1).map_or(Step::Settle, |home| self.retry(home))
+        home.filter(|_| self.spec.repeat == 1).map_or(Next::Settle, |home| self.retry(home))
     }
 
     /// The device may have fallen sick by itself, so the test gets one more try, and no others:
     /// each could cost a device.
-    fn after_harm(&self) -> Step {
+    fn after_harm(&self) -> Next {
         let evidence = self.evidence;
         let is_first = evidence.valid().count() == 1
             && !evidence.cell.tries.iter().any(|t| t.health == Health::Sick);
@@ -65,20 +65,20 @@ impl<'a> Ladder<'a> {
             && evidence.cell.strikes.is_empty()
             && !self.spec.listing.conformance
         {
-            return Step::Try(Purpose::Confirm, None);
+            return Next::Try(Purpose::Confirm, None);
         }
-        Step::Settle
+        Next::Settle
     }
 
     /// After a try that says nothing of the test: elsewhere, alone, or not again.
-    fn after_lab_fault(&self) -> Option<Step> {
+    fn after_lab_fault(&self) -> Option<Next> {
         let tries = &self.evidence.cell.tries;
-        let is_void = |tried: &&Tried| tried.attempt.standing == Standing::Void;
+        let is_void = |tried: &&AttemptRecord| tried.attempt.standing == Standing::Void;
         let last = tries.last().filter(is_void)?;
         // One sickness can void a whole series of retries.
-        let turns = tries.iter().filter(is_void).filter(|tried| !is_retry(tried.attempt.purpose));
+        let turns = tries.iter().filter(is_void).filter(|tried| !tried.attempt.purpose.is_retry());
         if turns.count() >= VOID_TRIES {
-            return Some(Step::Settle);
+            return Some(Next::Settle);
         }
         let in_service = self.members.contains_key(&last.attempt.device);
         if last.attempt.reading.outcome != Outcome::NotRun
@@ -87,12 +87,12 @@ impl<'a> Ladder<'a> {
         {
             // The device was sick or stopping: go on as if the try had not happened.
             let all = tries.iter().filter(is_void).count();
-            return (all > VOID_TRIES * (self.spec.retries as usize + 1)).then_some(Step::Settle);
+            return (all > VOID_TRIES * (self.spec.retries as usize + 1)).then_some(Next::Settle);
         }
         let purpose = match self.evidence.counting().next() {
             None => Purpose::Scheduled,
             Some(_) if self.evidence.is_unconfirmed() => Purpose::Confirm,
-            Some(_) => return Some(Step::Settle),
+            Some(_) => return Some(Next::Settle),
         };
         let spoiled = |device: &DeviceId| {
             let alone = tries.iter().filter(is_void).filter(|t| t.attempt.solo_arguments.is_none());
@@ -101,45 +101,33 @@ impl<'a> Ladder<'a> {
         let elsewhere = |device: &&DeviceId| device.agent() != last.attempt.device.agent();
         let untried = self.members.keys().filter(|device| !spoiled(device));
         let device = untried.max_by_key(elsewhere);
-        Some(device.map_or(Step::Settle, |device| Step::Try(purpose, Some(device.clone()))))
+        Some(device.map_or(Next::Settle, |device| Next::Try(purpose, Some(device.clone()))))
     }
 
     /// Half of the retries are alone. The rest test the one explanation that those leave open.
-    fn retry(&self, home: DeviceId) -> Step {
+    fn retry(&self, home: DeviceId) -> Next {
         let evidence = self.evidence;
-        let used = retries(evidence).count() as u32;
+        let used = evidence.retries().count() as u32;
         let found = evidence.diagnosis();
         let is_old = evidence.test.track_record == TrackRecord::FailedConsistently
             && evidence.has_only_failed();
         let allowed = self.spec.retries.min(if is_old { RETRIES_OF_OLD_FAILURE } else { u32::MAX });
         let flaky = found.beside.mixed() || found.alone.mixed() || found.twin.mixed();
-        if flaky || used >= allowed || retry_time(evidence) >= RETRY_TIME_PER_TEST {
-            return Step::Settle;
+        if flaky || used >= allowed || evidence.retry_time() >= RETRY_TIME_PER_TEST {
+            return Next::Settle;
         }
         if used < allowed.div_ceil(2) {
-            return Step::Try(Purpose::Alone, Some(home));
+            return Next::Try(Purpose::Alone, Some(home));
         }
         if found.alone.never() {
-            return Step::Try(Purpose::Beside, Some(home));
+            return Next::Try(Purpose::Beside, Some(home));
         }
         let twins = self.members.keys().filter(|device| **device != home);
-        let tried_before = |twin: &DeviceId| retries(evidence).any(|t| t.attempt.device == *twin);
+        let tried_before = |twin: &DeviceId| evidence.retries().any(|t| t.attempt.device == *twin);
         match twins.max_by_key(|twin| (tried_before(twin), twin.agent() != home.agent())) {
-            Some(twin) => Step::Try(Purpose::Twin, Some(twin.clone())),
-            None if is_old && found.cause() == Cause::Consistent => Step::Settle,
-            None => Step::Try(Purpose::Alone, Some(home)),
+            Some(twin) => Next::Try(Purpose::Twin, Some(twin.clone())),
+            None if is_old && found.cause() == Cause::Consistent => Next::Settle,
+            None => Next::Try(Purpose::Alone, Some(home)),
         }
     }
-}
-
-pub fn is_retry(purpose: Purpose) -> bool {
-    matches!(purpose, Purpose::Alone | Purpose::Twin | Purpose::Beside)
-}
-
-pub fn retries(evidence: Evidence<'_>) -> impl Iterator<Item = &Tried> {
-    evidence.valid().filter(|tried| is_retry(tried.attempt.purpose))
-}
-
-pub fn retry_time(evidence: Evidence) -> Duration {
-    retries(evidence).map(|tried| tried.attempt.duration).sum()
 }

@@ -1,8 +1,8 @@
 //! A lab's coordinator: `farm coordinator`.
 
-use super::front::{self, Front};
-use super::term::{Charge, Site, Term};
-use super::{DATABASE, ELSEWHERE, FOLDER, StartError, succession, urls};
+use super::port::{self, Port};
+use super::term::{Setup, Term};
+use super::{DATABASE, ELSEWHERE, FOLDER, ServerError, failover, urls};
 use crate::store::{Database, Store, StoreError};
 use crate::{Security, Settings};
 use farm_proto::FarmUrl;
@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 #[derive(Debug, Clone)]
-pub struct Config {
+pub struct DaemonConfig {
     pub state: PathBuf,
     pub listen: String,
     /// The name, and perhaps port, by which other machines reach this one.
@@ -27,25 +27,25 @@ pub struct Config {
     pub settings: Settings,
 }
 
-pub struct LabCoordinator {
+pub struct Daemon {
     state: PathBuf,
     pub(super) database: Database,
     lease_time: Duration,
     local_address: String,
-    pub(super) site: Site,
-    pub(super) front: Front,
+    pub(super) setup: Setup,
+    pub(super) port: Port,
     term: Option<Term>,
     _folder: Folder,
 }
 
-impl LabCoordinator {
+impl Daemon {
     /// Takes the state folder and the port. Requests are turned away until `serve`.
-    pub async fn open(config: Config) -> Result<Self, StartError> {
+    pub async fn open(config: DaemonConfig) -> Result<Self, ServerError> {
         let folder = Folder::lock(&config.state.join(FOLDER))?;
         let files = config.files.as_deref().map_or(Ok(folder.path().into()), files_folder)?;
-        let listener = front::listen(&config.listen).await?;
+        let listener = port::listen(&config.listen).await?;
         let bound = listener.local_addr()?;
-        let (tls, pin) = config.security.acceptor(bound, &files).map_err(StartError::Tls)?.unzip();
+        let (tls, pin) = config.security.acceptor(bound, &files).map_err(ServerError::Tls)?.unzip();
         let address = urls::public_address(bound, config.advertise.as_deref());
         let url = FarmUrl { tls: pin.is_some(), token: String::new(), address, pin };
         note_what_is_elsewhere(folder.path(), config.database.as_ref(), &files)?;
@@ -54,47 +54,46 @@ impl LabCoordinator {
             database: config.database.unwrap_or(Database::Sqlite(folder.path().join(DATABASE))),
             lease_time: config.lease_time,
             local_address: urls::local_address(bound),
-            site: Site {
+            setup: Setup {
                 files,
                 url,
                 settings: config.settings.into(),
                 addresses: Default::default(),
             },
-            front: Front::open(listener, tls),
+            port: Port::open(listener, tls),
             term: None,
             _folder: folder,
         })
     }
 
     /// Serves the lab, or stands by, until it cannot go on.
-    pub async fn serve(&mut self) -> Result<Infallible, StartError> {
+    pub async fn serve(&mut self) -> Result<Infallible, ServerError> {
         match self.database {
             Database::Sqlite(_) => self.lead(None).await,
-            Database::Postgres(_) => succession::take_part(self).await,
+            Database::Postgres(_) => failover::take_part(self).await,
         }
     }
 
     /// Begins a term, and keeps the URL files true until another coordinator takes over.
-    pub(super) async fn lead(&mut self, files_id: Option<&str>) -> Result<Infallible, StartError> {
+    pub(super) async fn lead(&mut self, files_id: Option<&str>) -> Result<Infallible, ServerError> {
         let store = Store::connect(&self.database).await?;
-        let charge = Charge::Scheduling(self.lease_time);
-        let term = self.term.insert(Term::begin(&self.site, store, charge).await?);
+        let term = self.term.insert(Term::begin(&self.setup, store, Some(self.lease_time)).await?);
         if let Some(id) = files_id {
             term.services.store.set_files_id(id).await?;
         }
-        let mut addresses = self.site.addresses.subscribe();
+        let mut addresses = self.setup.addresses.subscribe();
         let mut is_new = true;
         loop {
             let others = addresses.borrow_and_update().clone();
-            let url = self.site.url.with_addresses(&others);
+            let url = self.setup.url.with_addresses(&others);
             let token = urls::write_public(&self.state, &term.services.access, &url).await?;
             // The lasting token, so that a client on this folder outlives a restart.
             let local = FarmUrl { token, address: self.local_address.clone(), ..url };
             urls::write_local(&self.state, &local.with_addresses(&others))?;
             if std::mem::take(&mut is_new) {
-                self.front.serve(term);
-                term.keep_up();
-                let (url, state) = (&self.site.url, self.state.display());
+                self.port.serve(term);
+                term.start_upkeep();
+                let (url, state) = (&self.setup.url, self.state.display());
                 tracing::info!(
                     "listening at {url}; agents join with {state}/agent.url, \
                      and users with {state}/admin.url"
@@ -118,9 +117,9 @@ impl LabCoordinator {
     }
 
     pub async fn stop(mut self) {
-        self.front.stand_by("the coordinator is stopping");
+        self.port.stand_by("the coordinator is stopping");
         self.step_down().await;
-        self.front.close().await;
+        self.port.close().await;
     }
 }
 
