@@ -40,7 +40,7 @@ impl Entry {
     /// The entry's line with another status, and all else as it was.
     pub fn with_status(&self, line: &str, expected: Expected) -> String {
         let mut edited = line.to_owned();
-        edited.replace_range(self.status.clone(), expected.as_str());
+        edited.replace_range(self.status.clone(), expected.into());
         let reads_back =
             matches!(parse(&edited), Ok(Some(e)) if e.name == self.name && e.expected == expected);
         if reads_back { edited } else { self::line(&self.name, expected, self.delimiter) }

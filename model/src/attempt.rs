@@ -57,17 +57,17 @@ words! {
     Purpose {
         /// The test's turn in the run, or one of its repeats.
         #[default]
-        Scheduled = "scheduled",
+        Scheduled,
         /// A failure in a shared process, tried in a process of its own.
-        Confirm = "confirm",
+        Confirm,
         /// A retry on the same device with the hardware to itself.
-        Alone = "alone",
+        Alone,
         /// A retry on another device of the column.
-        Twin = "twin",
+        Twin,
         /// A retry beside the tests that it first failed beside.
-        Beside = "beside",
+        Beside,
         /// Only there to be what another test runs beside.
-        Company = "company",
+        Company,
     }
 }
 
@@ -87,12 +87,12 @@ words! {
     #[derive(Default)]
     Standing {
         #[default]
-        Valid = "valid",
+        Valid,
         /// It arrived after another had taken its place, or ran out of a time limit that was only
         /// a guess.
-        Superseded = "superseded",
+        Superseded,
         /// The device was sick, or the lab otherwise at fault.
-        Void = "void",
+        Void,
     }
 }
 

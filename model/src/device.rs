@@ -8,10 +8,10 @@ words! {
     #[derive(Default)]
     DeviceType {
         #[default]
-        Cpu = "cpu",
-        Gpu = "gpu",
-        Accelerator = "accelerator",
-        Custom = "custom",
+        Cpu,
+        Gpu,
+        Accelerator,
+        Custom,
     }
 }
 

@@ -6,14 +6,14 @@ use std::fmt;
 
 words! {
     Cause {
-        Consistent = "consistent",
-        Flaky = "flaky",
+        Consistent,
+        Flaky,
         /// Only beside other tests.
-        Interference = "interference",
+        Interference,
         /// Only on this device, not on its twin.
-        Device = "device",
+        Device,
         /// Too few tries to say.
-        Undetermined = "undetermined",
+        Undetermined,
     }
 }
 
@@ -23,10 +23,10 @@ words! {
     TrackRecord {
         /// Or it has not run there.
         #[default]
-        Sound = "sound",
-        Failed = "failed",
+        Sound,
+        Failed,
         /// In enough tries to rule out chance, other tests and the one device.
-        FailedConsistently = "failed_consistently",
+        FailedConsistently,
     }
 }
 

@@ -5,20 +5,40 @@ use regex::{RegexSet, RegexSetBuilder};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-words! {
-    /// What a baseline says of a test, in deqp-runner's spelling.
-    Expected {
-        Fail = "Fail",
-        Crash = "Crash",
-        Timeout = "Timeout",
-        /// A failure or a crash: what a `results.csv` calls both once they are in a baseline.
-        AnyFailure = "ExpectedFail",
-        /// deqp-runner got no result for it.
-        Missing = "Missing",
-        Warn = "Warn",
-        /// Any status that expects no failure. Lets a target's file undo the shared one.
-        Pass = "Pass",
-    }
+/// What a baseline says of a test, in deqp-runner's spelling.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+pub enum Expected {
+    Fail,
+    Crash,
+    Timeout,
+    /// A failure or a crash: what a `results.csv` calls both once they are in a baseline.
+    #[serde(rename = "ExpectedFail")]
+    #[strum(serialize = "ExpectedFail")]
+    AnyFailure,
+    /// deqp-runner got no result for it.
+    Missing,
+    Warn,
+    /// Any status that expects no failure. Lets a target's file undo the shared one.
+    Pass,
+}
+
+impl Expected {
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 }
 
 /// The parsed content of expectation files.

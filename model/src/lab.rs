@@ -72,12 +72,12 @@ words! {
     #[derive(Default)]
     Role {
         #[default]
-        Viewer = "viewer",
-        Submitter = "submitter",
+        Viewer,
+        Submitter,
         /// A submitter who may also push and remove builds.
-        Pusher = "pusher",
-        Agent = "agent",
-        Admin = "admin",
+        Pusher,
+        Agent,
+        Admin,
     }
 }
 

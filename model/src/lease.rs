@@ -77,11 +77,11 @@ words! {
     Health {
         /// Well, or not in doubt.
         #[default]
-        Well = "well",
+        Well,
         /// Sick, perhaps since before the attempt: the attempt is no evidence.
-        Sick = "sick",
+        Sick,
         /// Well when the attempt began, and sick after it.
-        Sickened = "sickened",
+        Sickened,
     }
 }
 
@@ -117,13 +117,13 @@ words! {
     Release {
         /// It ran to its end.
         #[default]
-        Finished = "finished",
+        Finished,
         /// It was recalled, revoked or refused, or the device left service.
-        Returned = "returned",
+        Returned,
         /// The agent died while it ran.
-        AgentDied = "agent_died",
+        AgentDied,
         /// The machine went down while it ran.
-        MachineDied = "machine_died",
+        MachineDied,
     }
 }
 

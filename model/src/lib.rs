@@ -40,4 +40,3 @@ pub use size::*;
 pub use sweep::*;
 pub use target::*;
 pub use test::*;
-pub use word::UnknownWord;

@@ -7,15 +7,15 @@ words! {
     /// What one attempt did.
     #[derive(Default)]
     Outcome {
-        Pass = "pass",
-        Warn = "warn",
-        Skip = "skip",
-        Fail = "fail",
-        Crash = "crash",
-        Timeout = "timeout",
+        Pass,
+        Warn,
+        Skip,
+        Fail,
+        Crash,
+        Timeout,
         /// The lab was at fault, not the test.
         #[default]
-        NotRun = "not_run",
+        NotRun,
     }
 }
 
@@ -34,18 +34,18 @@ words! {
     /// A test's attempts in a column, judged against expectations.
     #[derive(Default)]
     Verdict {
-        Pass = "pass",
-        Warn = "warn",
-        Skip = "skip",
-        ExpectedFail = "expected_fail",
-        KnownFlake = "known_flake",
-        Flake = "flake",
-        UnexpectedImprovement = "unexpected_improvement",
-        Fail = "fail",
-        Crash = "crash",
-        Timeout = "timeout",
+        Pass,
+        Warn,
+        Skip,
+        ExpectedFail,
+        KnownFlake,
+        Flake,
+        UnexpectedImprovement,
+        Fail,
+        Crash,
+        Timeout,
         #[default]
-        NotRun = "not_run",
+        NotRun,
     }
 }
 

@@ -75,9 +75,9 @@ words! {
     #[derive(Default)]
     RunState {
         #[default]
-        Running = "running",
-        Finished = "finished",
-        Cancelled = "cancelled",
+        Running,
+        Finished,
+        Cancelled,
     }
 }
 

@@ -11,31 +11,19 @@ pub struct ByteSize(pub u64);
 
 impl fmt::Display for ByteSize {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.checked_ilog(1024).unwrap_or(0).min(4) as usize {
-            0 => write!(f, "{} B", self.0),
-            power => {
-                let amount = self.0 as f64 / 1024_f64.powi(power as i32);
-                write!(f, "{amount:.1} {}iB", &"KMGT"[power - 1..power])
-            }
-        }
+        bytesize::ByteSize(self.0).fmt(f)
     }
 }
 
 impl FromStr for ByteSize {
     type Err = &'static str;
 
+    /// The crate alone would take `20` for bytes, and `20G` for gigabytes rather than gibibytes.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const HOW: &str = "write a size like 500MiB or 20GiB";
         let text = text.trim().to_ascii_uppercase();
-        let (number, unit) = text.split_at(text.find(char::is_alphabetic).ok_or(HOW)?);
-        let power = ["B", "K", "M", "G", "T"].iter().position(|start| unit.starts_with(start));
-        let base: f64 = match (power.ok_or(HOW)?, &unit[1..]) {
-            (_, "") | (1.., "IB") => 1024.0,
-            (1.., "B") => 1000.0,
-            _ => return Err(HOW),
-        };
-        let number = number.trim().parse().ok().filter(|number: &f64| *number > 0.0).ok_or(HOW)?;
-        Ok(Self((number * base.powi(power.unwrap_or(0) as i32)).round() as u64))
+        let text = if text.ends_with('B') { text } else { text + "IB" };
+        let size = text.parse().ok().filter(|size: &bytesize::ByteSize| size.0 > 0);
+        size.map(|size| Self(size.0)).ok_or("write a size like 500MiB or 20GiB")
     }
 }
 

@@ -10,8 +10,8 @@ words! {
     #[derive(Default)]
     Notify {
         #[default]
-        Trouble = "trouble",
-        Always = "always",
+        Trouble,
+        Always,
     }
 }
 
@@ -75,10 +75,10 @@ words! {
     #[derive(Default)]
     SweepEdit {
         #[default]
-        Unchanged = "unchanged",
-        Added = "added",
-        Changed = "changed",
-        Removed = "removed",
+        Unchanged,
+        Added,
+        Changed,
+        Removed,
     }
 }
 
@@ -90,10 +90,10 @@ words! {
     #[derive(Default)]
     Trigger {
         #[default]
-        Schedule = "schedule",
+        Schedule,
         /// For all the times that passed while no coordinator was running.
-        CatchUp = "catch_up",
-        Manual = "manual",
+        CatchUp,
+        Manual,
     }
 }
 
@@ -102,16 +102,16 @@ words! {
     FiringState {
         /// For agents that are expected back, or for its run to be planned.
         #[default]
-        Waiting = "waiting",
-        Running = "running",
-        Finished = "finished",
+        Waiting,
+        Running,
+        Finished,
         /// Its run was cancelled at the deadline.
-        Overdue = "overdue",
+        Overdue,
         /// Someone cancelled its run.
-        Cancelled = "cancelled",
-        NotStarted = "not_started",
+        Cancelled,
+        NotStarted,
         /// The firing before it had not ended.
-        Skipped = "skipped",
+        Skipped,
     }
 }
 

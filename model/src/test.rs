@@ -9,10 +9,10 @@ words! {
     Isolation {
         /// May share a process with tests of the same group and command.
         #[default]
-        None = "none",
-        Process = "process",
+        None,
+        Process,
         /// Nothing else runs on the same hardware.
-        Hardware = "hardware",
+        Hardware,
     }
 }
 

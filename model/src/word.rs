@@ -1,47 +1,27 @@
 //! Enums whose values are spelled the same way in files, messages and the database.
 
-/// A word that names no value of the enum it was parsed as.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{word:?} is not one of {}", choices.join(", "))]
-pub struct UnknownWord {
-    pub word: String,
-    pub choices: &'static [&'static str],
+pub fn unknown<T: strum::VariantArray + ToString>(word: &str) -> String {
+    let choices: Vec<_> = T::VARIANTS.iter().map(T::to_string).collect();
+    format!("{word:?} is not one of {}", choices.join(", "))
 }
 
-/// Declares an enum with `ALL`, `as_str`, `Display`, `FromStr` and serde from one table.
+/// Declares an enum that prints, parses and is stored as its variants' names in snake case.
 macro_rules! words {
-    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {
+    ($(#[$meta:meta])* $name:ident $variants:tt) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(serde::Serialize, serde::Deserialize)]
+        #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
+        #[serde(rename_all = "snake_case")]
+        #[strum(serialize_all = "snake_case")]
+        #[strum(parse_err_ty = String, parse_err_fn = crate::word::unknown::<Self>)]
         $(#[$meta])*
-        pub enum $name {
-            $($(#[$doc])* #[serde(rename = $word)] $variant,)+
-        }
+        pub enum $name $variants
 
         impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
+            pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 
             pub fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word,)+
-                }
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = $crate::UnknownWord;
-
-            fn from_str(word: &str) -> Result<Self, Self::Err> {
-                match word {
-                    $($word => Ok(Self::$variant),)+
-                    _ => Err($crate::UnknownWord { word: word.into(), choices: &[$($word),+] }),
-                }
+                self.into()
             }
         }
     };
