@@ -122,7 +122,7 @@ proptest! {
         end in " {0,2}(\r\n|\n|\r)?",
     ) {
         let field = if quoted { format!("\"{}\"", name.replace('"', "\"\"")) } else { name.clone() };
-        let word = if upper { status.as_str().to_uppercase() } else { status.to_string() };
+        let word = if upper { status.to_string().to_uppercase() } else { status.to_string() };
         let text = format!("{mark}{field}{delimiter}{word}{}{end}", delimiter.repeat(padding));
         prop_assert_eq!(Vec::from_iter(only("fails.txt", &text).unwrap().baseline), [(name, status)]);
     }
