@@ -3,7 +3,7 @@
 use crate::internal;
 use farm_kernels::{Message, catalogue};
 use farm_model::{Isolation, ListRequest, Outcome, Reading, SuiteError, TestSpec};
-use farm_suites::{Adapter, Batch, Event, Exit, Launch, Place, Reader};
+use farm_suites::{Adapter, Batch, Context, Event, Exit, Launch, Reader};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -42,11 +42,11 @@ impl Adapter for Builtin {
         Ok(env!("BUILTIN_BUILD").into())
     }
 
-    fn list(&self, _: &ListRequest, _: &Place) -> Result<Vec<TestSpec>, SuiteError> {
+    fn list(&self, _: &ListRequest, _: &Context) -> Result<Vec<TestSpec>, SuiteError> {
         Ok(self.tests.clone())
     }
 
-    fn launch(&self, batch: &Batch, place: &Place) -> Result<Launch, SuiteError> {
+    fn launch(&self, batch: &Batch, context: &Context) -> Result<Launch, SuiteError> {
         if let Some(unknown) = batch.cases.iter().find(|case| !self.names.contains(**case)) {
             return Err(SuiteError::BadInput(format!(
                 "the built-in suite has no test {unknown:?}"
@@ -54,7 +54,7 @@ impl Adapter for Builtin {
         }
         let cases: Vec<_> = batch.cases.iter().map(ToString::to_string).collect();
         let mut command =
-            internal::device_command(&self.program, "builtin", place.device, batch.seed);
+            internal::device_command(&self.program, "builtin", context.device, batch.seed);
         command.arguments.extend(cases.clone());
         Ok(Launch {
             command,

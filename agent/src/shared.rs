@@ -10,7 +10,7 @@ use crate::spool::Spool;
 use crate::{Config, StartError, host, lock};
 use farm_model::{CommandLine, DeviceId, Inventory, SuiteError};
 use farm_state::Folder;
-use farm_suites::Place;
+use farm_suites::Context;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -179,7 +179,7 @@ impl Core {
         local: &LocalDevice,
         suite: &Suite,
         build: &str,
-        visit: impl FnOnce(&Place) -> T,
+        visit: impl FnOnce(&Context) -> T,
     ) -> T {
         let environment = &local.driver.environment;
         let capture = |command: &CommandLine, limit| {
@@ -191,7 +191,7 @@ impl Core {
             format!("{} {} {build}", device.target, device.driver_fingerprint).as_bytes(),
         );
         let cache = suite.cache.join(&owner.to_hex()[..16]);
-        visit(&Place {
+        visit(&Context {
             device: &device.info,
             siblings: local.driver.devices.as_deref().unwrap_or_default(),
             cache: &cache,

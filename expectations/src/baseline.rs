@@ -1,8 +1,8 @@
 //! The lines of a baseline: `name,Status[,ignored]`.
 
 use crate::Error;
-use crate::document::Document;
 use crate::field::{self, DELIMITERS};
+use crate::text_file::TextFile;
 use farm_model::Expected;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -48,7 +48,7 @@ impl Entry {
 }
 
 /// Every entry with the index of its line, by name.
-pub fn entries(document: &Document) -> Result<BTreeMap<String, (usize, Entry)>, Error> {
+pub fn entries(document: &TextFile) -> Result<BTreeMap<String, (usize, Entry)>, Error> {
     let mut entries = BTreeMap::new();
     for (index, line) in document.lines() {
         let error = |cause| Error::line(&document.path, index, cause);

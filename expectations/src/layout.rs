@@ -20,20 +20,20 @@ static LOOKS_MEANT: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The files of one target, or of all.
 #[derive(Default)]
-pub struct Files {
+pub struct FilePaths {
     pub baselines: Vec<PathBuf>,
     pub skips: Vec<PathBuf>,
     pub flakes: Vec<PathBuf>,
 }
 
 #[derive(Default)]
-pub struct Layout {
-    pub targets: BTreeMap<Option<String>, Files>,
+pub struct FolderScan {
+    pub targets: BTreeMap<Option<String>, FilePaths>,
     /// Files that look like expectations, but have no place in the layout.
     strays: Vec<PathBuf>,
 }
 
-impl Layout {
+impl FolderScan {
     pub fn scan(directory: &Path) -> Result<Self, Error> {
         if !directory.is_dir() {
             let cause = "there is no such folder; check the path, or create it with \

@@ -1,8 +1,8 @@
 //! Gathers the files that a run's options name into one set for all targets and one for each.
 
-use crate::document::Document;
-use crate::layout::{Files, Layout};
+use crate::layout::{FilePaths, FolderScan};
 use crate::patterns::Patterns;
+use crate::text_file::TextFile;
 use crate::{Error, baseline, file};
 use farm_model::{ExpectationSet, Expected};
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,7 +20,7 @@ pub struct Sources {
 /// Reads the files. Sets with nothing in them are left out; the one for all targets comes first.
 pub fn load(sources: &Sources) -> Result<Vec<ExpectationSet>, Error> {
     let mut layout =
-        sources.directory.as_deref().map(Layout::scan).transpose()?.unwrap_or_default();
+        sources.directory.as_deref().map(FolderScan::scan).transpose()?.unwrap_or_default();
     let shared = layout.targets.entry(None).or_default();
     shared.baselines.extend_from_slice(&sources.baselines);
     shared.skips.extend_from_slice(&sources.skips);
@@ -28,7 +28,7 @@ pub fn load(sources: &Sources) -> Result<Vec<ExpectationSet>, Error> {
 
     let mut read = BTreeSet::new();
     let mut sets = Vec::new();
-    for (target, Files { baselines, skips, flakes }) in &layout.targets {
+    for (target, FilePaths { baselines, skips, flakes }) in &layout.targets {
         sets.push(ExpectationSet {
             target: target.clone(),
             baseline: merge_baselines(baselines, &mut read)?,
@@ -47,7 +47,7 @@ fn merge_baselines(
 ) -> Result<BTreeMap<String, Expected>, Error> {
     let mut merged = BTreeMap::new();
     for path in paths {
-        let document = Document::read(path)?;
+        let document = TextFile::read(path)?;
         read.insert(file::identity(&document.path));
         for (name, (index, entry)) in baseline::entries(&document)? {
             let here = (entry.expected, path, index);

@@ -1,6 +1,6 @@
 //! Skips and flakes files: one regular expression a line, and includes.
 
-use crate::document::Document;
+use crate::text_file::TextFile;
 use crate::{Error, baseline, field, file};
 use farm_model::pattern_set;
 use regex::Regex;
@@ -22,10 +22,10 @@ pub struct Patterns {
 
 impl Patterns {
     pub fn read(&mut self, path: &Path) -> Result<(), Error> {
-        self.add(&Document::read(path)?)
+        self.add(&TextFile::read(path)?)
     }
 
-    fn add(&mut self, document: &Document) -> Result<(), Error> {
+    fn add(&mut self, document: &TextFile) -> Result<(), Error> {
         let identity = file::identity(&document.path);
         if !self.files.insert(identity.clone()) {
             return Ok(());
@@ -48,9 +48,9 @@ impl Patterns {
         Ok(())
     }
 
-    fn include(&mut self, from: &Document, index: usize, name: &str) -> Result<(), Error> {
+    fn include(&mut self, from: &TextFile, index: usize, name: &str) -> Result<(), Error> {
         let error = |cause| Error::line(&from.path, index, cause);
-        let included = Document::read(&from.path.with_file_name(name)).map_err(|cause| {
+        let included = TextFile::read(&from.path.with_file_name(name)).map_err(|cause| {
             error(format!("a line that ends in .txt includes that file, but: {cause}"))
         })?;
         if self.open.contains(&file::identity(&included.path)) {
@@ -70,7 +70,7 @@ pub fn exact(name: &str) -> String {
 }
 
 /// The delimiter with which a spreadsheet has filled every row to the same length, if it has.
-fn padding(document: &Document) -> Option<char> {
+fn padding(document: &TextFile) -> Option<char> {
     // Anchored lines are left out, since `update` appends them to padded files too.
     let rows = document.lines().map(|(_, line)| line.trim());
     let rows: Vec<_> = rows.filter(|row| !row.is_empty() && !row.ends_with('$')).collect();

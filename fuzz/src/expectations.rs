@@ -1,6 +1,6 @@
 //! Baseline, skips and flakes files: read, and brought in line with a run.
 
-use crate::bench::Bench;
+use crate::fixture::Fixture;
 use crate::input::{expand, pick, text};
 use farm_expectations::{Sources, load};
 use farm_model::{Attempt, Column, Expectations, Matrix, Outcome, Run, RunState, TestResult};
@@ -18,16 +18,16 @@ const PHRASES: &[&str] = &[
     "\"\"",
 ];
 
-static BENCH: LazyLock<Bench> = LazyLock::new(|| Bench::new(&[]));
+static FIXTURE: LazyLock<Fixture> = LazyLock::new(|| Fixture::new(&[]));
 
-/// Whether a line might include a file from outside the bench.
+/// Whether a line might include a file from outside the fixture.
 fn reaches_out(content: &[u8]) -> bool {
     let text = farm_model::text::decode(content);
     text.contains(".txt") && text.contains('/')
 }
 
 pub fn baseline(bytes: &[u8]) {
-    let baselines = vec![BENCH.write("fails.txt", expand(bytes, PHRASES))];
+    let baselines = vec![FIXTURE.write("fails.txt", expand(bytes, PHRASES))];
     match load(&Sources { baselines, ..Sources::default() }) {
         Ok(sets) => assert!(sets.iter().all(|set| !set.baseline.contains_key(""))),
         Err(error) => assert!(error.to_string().contains("fails.txt"), "{error}"),
@@ -40,7 +40,7 @@ pub fn patterns(bytes: &[u8]) {
     if reaches_out(&content) {
         return;
     }
-    let skips = vec![BENCH.write("skips.txt", content)];
+    let skips = vec![FIXTURE.write("skips.txt", content)];
     match load(&Sources { skips, ..Sources::default() }) {
         Ok(sets) => drop(Expectations::for_target(&sets, "a/b").unwrap()),
         Err(error) => assert!(error.to_string().contains("skips.txt"), "{error}"),
@@ -56,8 +56,8 @@ pub fn update(mut bytes: &[u8]) {
     if name.is_empty() || reaches_out(&flakes) {
         return;
     }
-    BENCH.write("a/b/fails.txt", expand(fails, PHRASES));
-    BENCH.write("a/b/flakes.txt", flakes);
+    FIXTURE.write("a/b/fails.txt", expand(fails, PHRASES));
+    FIXTURE.write("a/b/flakes.txt", flakes);
 
     let columns = vec![Column { target: "a/b".into(), ..Column::default() }];
     let result = TestResult {
@@ -70,12 +70,12 @@ pub fn update(mut bytes: &[u8]) {
     };
     let run = Run { state: RunState::Finished, columns, ..Run::default() };
     let matrix = Matrix { run, results: vec![result] };
-    if farm_expectations::update(&matrix, &BENCH.root()).is_err() {
+    if farm_expectations::update(&matrix, &FIXTURE.root()).is_err() {
         return;
     }
-    let sets = load(&Sources { directory: Some(BENCH.root()), ..Sources::default() }).unwrap();
+    let sets = load(&Sources { directory: Some(FIXTURE.root()), ..Sources::default() }).unwrap();
     let verdict = Expectations::for_target(&sets, "a/b").unwrap().judge(&name, outcome);
     assert!(!verdict.is_unexpected(), "{name:?} is still {verdict}");
-    let again = farm_expectations::update(&matrix, &BENCH.root()).unwrap();
+    let again = farm_expectations::update(&matrix, &FIXTURE.root()).unwrap();
     assert!(again.targets.iter().all(|target| target.written.is_empty()), "{again}");
 }

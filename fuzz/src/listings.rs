@@ -1,20 +1,20 @@
 //! The parsers that say which tests there are. What they list must be distinct, and launchable.
 
-use crate::bench::{Bench, at_place};
+use crate::fixture::{Fixture, with_context};
 use crate::input::{expand, pick, text};
 use farm_model::{ListRequest, SuiteError, TestList};
-use farm_suites::{Adapter, Batch, Exit, Place};
+use farm_suites::{Adapter, Batch, Context, Exit};
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-static CTS: LazyLock<(Box<dyn Adapter>, Bench)> = LazyLock::new(|| {
-    let bench = Bench::new(&["test_x", "test_conversions", "test_bruteforce", "test_printf"]);
-    (bench.open("cts").unwrap(), bench)
+static CTS: LazyLock<(Box<dyn Adapter>, Fixture)> = LazyLock::new(|| {
+    let fixture = Fixture::new(&["test_x", "test_conversions", "test_bruteforce", "test_printf"]);
+    (fixture.open("cts").unwrap(), fixture)
 });
 
-fn check(adapter: &dyn Adapter, list: Option<String>, place: &Place) {
+fn check(adapter: &dyn Adapter, list: Option<String>, context: &Context) {
     let list = list.map(|text| TestList { file_name: "list.csv".into(), text });
-    let tests = match adapter.list(&ListRequest { list, conformance: false }, place) {
+    let tests = match adapter.list(&ListRequest { list, conformance: false }, context) {
         Ok(tests) => tests,
         Err(error) => return assert!(error.to_string().starts_with("list.csv:"), "{error}"),
     };
@@ -24,7 +24,7 @@ fn check(adapter: &dyn Adapter, list: Option<String>, place: &Place) {
     }
     for test in tests.iter().filter(|test| test.obstacle.is_none()).take(4) {
         let batch = Batch { command: &test.command, cases: &[&test.case], seed: 0 };
-        if let Err(SuiteError::BadInput(cause)) = adapter.launch(&batch, place) {
+        if let Err(SuiteError::BadInput(cause)) = adapter.launch(&batch, context) {
             panic!("{:?} is listed, but refused: {cause}", test.name);
         }
     }
@@ -47,7 +47,7 @@ pub fn cts_list(bytes: &[u8]) {
         "\u{feff}",
     ];
     let list = text(bytes, &phrases);
-    at_place("\ta\n\tab\n\tb\n", Exit::Code(0), |place| check(&*CTS.0, Some(list), place));
+    with_context("\ta\n\tab\n\tb\n", Exit::Code(0), |context| check(&*CTS.0, Some(list), context));
 }
 
 pub fn cts_listing(mut bytes: &[u8]) {
@@ -63,17 +63,17 @@ pub fn cts_listing(mut bytes: &[u8]) {
         "\n\t",
     ];
     let list = Some(format!("R,test_{binary}"));
-    at_place(&text(bytes, &phrases), exit, |place| check(&*CTS.0, list, place));
+    with_context(&text(bytes, &phrases), exit, |context| check(&*CTS.0, list, context));
 }
 
 pub fn gtest_listing(bytes: &[u8]) {
-    static GTEST: LazyLock<(Box<dyn Adapter>, Bench)> = LazyLock::new(|| {
-        let bench = Bench::new(&["unit"]);
-        (bench.open("gtest").unwrap(), bench)
+    static GTEST: LazyLock<(Box<dyn Adapter>, Fixture)> = LazyLock::new(|| {
+        let fixture = Fixture::new(&["unit"]);
+        (fixture.open("gtest").unwrap(), fixture)
     });
     let phrases =
         ["\nS.", "\n  A", "\n  A/", "  # GetParam() = ", "CUDA_", "Card", "Other", "_0", "__", "0"];
-    at_place(&text(bytes, &phrases), Exit::Code(0), |place| check(&*GTEST.0, None, place));
+    with_context(&text(bytes, &phrases), Exit::Code(0), |context| check(&*GTEST.0, None, context));
 }
 
 pub fn piglit_profile(bytes: &[u8]) {
@@ -86,10 +86,10 @@ pub fn piglit_profile(bytes: &[u8]) {
         r#"<Test type="cl" name="t"><option name="command" value="['cl-a']"/></Test>"#,
         "&quot;",
     ];
-    static BENCH: LazyLock<Bench> =
-        LazyLock::new(|| Bench::new(&["bin/cl-a", "bin/cl-program-tester"]));
-    BENCH.write("tests/cl.xml", [b"<L>", &expand(bytes, &phrases)[..], b"</L>"].concat());
-    if let Ok(adapter) = BENCH.open("piglit") {
-        at_place("", Exit::Code(0), |place| check(&*adapter, None, place));
+    static FIXTURE: LazyLock<Fixture> =
+        LazyLock::new(|| Fixture::new(&["bin/cl-a", "bin/cl-program-tester"]));
+    FIXTURE.write("tests/cl.xml", [b"<L>", &expand(bytes, &phrases)[..], b"</L>"].concat());
+    if let Ok(adapter) = FIXTURE.open("piglit") {
+        with_context("", Exit::Code(0), |context| check(&*adapter, None, context));
     }
 }

@@ -2,8 +2,8 @@
 
 #![no_main]
 
-mod bench;
 mod expectations;
+mod fixture;
 mod input;
 mod listings;
 mod readers;
@@ -29,9 +29,9 @@ fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap()
 }
 
-type Target = fn(&[u8]);
+type FuzzTarget = fn(&[u8]);
 
-const TARGETS: &[(&str, Target)] = &[
+const TARGETS: &[(&str, FuzzTarget)] = &[
     ("cts-list", listings::cts_list),
     ("cts-listing", listings::cts_listing),
     ("gtest-listing", listings::gtest_listing),
@@ -49,7 +49,7 @@ const TARGETS: &[(&str, Target)] = &[
     ("spool", spool_file::open),
 ];
 
-static TARGET: std::sync::LazyLock<Target> = std::sync::LazyLock::new(|| {
+static TARGET: std::sync::LazyLock<FuzzTarget> = std::sync::LazyLock::new(|| {
     let wanted = std::env::var("FARM_FUZZ").unwrap_or_default();
     let found = TARGETS.iter().find(|(name, _)| *name == wanted);
     found.expect("FARM_FUZZ must name one of TARGETS").1

@@ -1,7 +1,7 @@
 //! The readers of tests' output, held to the promises of their trait and to positive evidence.
 
-use crate::bench::{Bench, at_place};
 use crate::builtin::Builtin;
+use crate::fixture::{Fixture, with_context};
 use crate::input::{pick, text};
 use farm_model::Outcome;
 use farm_suites::{Adapter, Batch, Event, Exit};
@@ -20,7 +20,8 @@ const EXITS: &[Exit] = &[
 /// Nothing may pass unless the output holds `evidence`, in any letter case.
 fn check(adapter: &dyn Adapter, batch: Batch, mut bytes: &[u8], phrases: &[&str], evidence: &str) {
     let (exit, output) = (pick(&mut bytes, EXITS), text(bytes, phrases));
-    let launch = at_place("S.\n  A\n  AB\n", Exit::Code(0), |place| adapter.launch(&batch, place));
+    let launch =
+        with_context("S.\n  A\n  AB\n", Exit::Code(0), |context| adapter.launch(&batch, context));
     let mut reader = launch.unwrap().reader;
     let mut events: Vec<_> = output.lines().flat_map(|line| reader.line(line)).collect();
     events.extend(reader.finish(exit));
@@ -40,9 +41,9 @@ fn check(adapter: &dyn Adapter, batch: Batch, mut bytes: &[u8], phrases: &[&str]
 }
 
 pub fn cts(mut bytes: &[u8]) {
-    static CTS: LazyLock<(Box<dyn Adapter>, Bench)> = LazyLock::new(|| {
-        let bench = Bench::new(&["test_x", "test_bruteforce", "test_spir"]);
-        (bench.open("cts").unwrap(), bench)
+    static CTS: LazyLock<(Box<dyn Adapter>, Fixture)> = LazyLock::new(|| {
+        let fixture = Fixture::new(&["test_x", "test_bruteforce", "test_spir"]);
+        (fixture.open("cts").unwrap(), fixture)
     });
     let commands = ["test_x", "test_bruteforce", "test_spir", "test_x --num-worker-threads 2"];
     let command = pick(&mut bytes, &commands);
@@ -71,9 +72,9 @@ pub fn cts(mut bytes: &[u8]) {
 }
 
 pub fn gtest(mut bytes: &[u8]) {
-    static GTEST: LazyLock<(Box<dyn Adapter>, Bench)> = LazyLock::new(|| {
-        let bench = Bench::new(&["unit"]);
-        (bench.open("gtest").unwrap(), bench)
+    static GTEST: LazyLock<(Box<dyn Adapter>, Fixture)> = LazyLock::new(|| {
+        let fixture = Fixture::new(&["unit"]);
+        (fixture.open("gtest").unwrap(), fixture)
     });
     let cases = pick(&mut bytes, &[&["S.A"][..], &["S.A", "S.AB"], &["S.Unlisted", "S.A"]]);
     let phrases = [
@@ -95,11 +96,11 @@ pub fn gtest(mut bytes: &[u8]) {
 }
 
 pub fn piglit(bytes: &[u8]) {
-    static PIGLIT: LazyLock<(Box<dyn Adapter>, Bench)> = LazyLock::new(|| {
-        let bench = Bench::new(&["bin/cl-a"]);
+    static PIGLIT: LazyLock<(Box<dyn Adapter>, Fixture)> = LazyLock::new(|| {
+        let fixture = Fixture::new(&["bin/cl-a"]);
         let test = r#"<Test type="cl" name="t"><option name="command" value="['cl-a']"/></Test>"#;
-        bench.write("tests/cl.xml", test);
-        (bench.open("piglit").unwrap(), bench)
+        fixture.write("tests/cl.xml", test);
+        (fixture.open("piglit").unwrap(), fixture)
     });
     let phrases = [
         "\nPIGLIT: {\"result",

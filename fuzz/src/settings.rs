@@ -1,6 +1,6 @@
 //! What people type to set up a lab or a run: selectors, URLs and the agent's TOML.
 
-use crate::bench::Bench;
+use crate::fixture::Fixture;
 use crate::input::{expand, text};
 use farm_model::{Device, Inventory, Selector};
 use farm_proto::FarmUrl;
@@ -28,7 +28,7 @@ pub fn url(bytes: &[u8]) {
 }
 
 pub fn config(bytes: &[u8]) {
-    static BENCH: LazyLock<Bench> = LazyLock::new(|| Bench::new(&[]));
+    static FIXTURE: LazyLock<Fixture> = LazyLock::new(|| Fixture::new(&[]));
     let phrases = [
         "\nname = ",
         "\nurl = ",
@@ -42,7 +42,7 @@ pub fn config(bytes: &[u8]) {
         "\"a/b\"",
         "\u{feff}",
     ];
-    let path = BENCH.write("agent.toml", expand(bytes, &phrases));
+    let path = FIXTURE.write("agent.toml", expand(bytes, &phrases));
     if let Err(error) = farm_agent::Config::load(&path) {
         assert!(error.contains("agent.toml:") && !error.contains('\n'), "{error}");
     }

@@ -1,6 +1,6 @@
 //! The agent's spool file: whatever one start makes of it, the next start finds again.
 
-use crate::bench::Bench;
+use crate::fixture::Fixture;
 use crate::input::{expand, pick};
 use crate::spool::Spool;
 use std::sync::LazyLock;
@@ -13,7 +13,7 @@ fn entry(bytes: &[u8]) -> Vec<u8> {
 }
 
 pub fn open(mut bytes: &[u8]) {
-    static BENCH: LazyLock<Bench> = LazyLock::new(|| Bench::new(&[]));
+    static FIXTURE: LazyLock<Fixture> = LazyLock::new(|| Fixture::new(&[]));
     let header = pick(&mut bytes, &[HEADER, HEADER, HEADER, b""]);
     // A lease's start and its release.
     let phrases = ["\x08\x01\x10\x01\x1a\x00", "\x08\x02\x10\x01\x30\x01"];
@@ -22,10 +22,10 @@ pub fn open(mut bytes: &[u8]) {
     let mut file = if header.is_empty() { Vec::new() } else { entry(header) };
     file.extend(pieces.iter().flat_map(|piece| entry(&expand(piece, &phrases))));
     file.extend(torn);
-    BENCH.write("records", file);
+    FIXTURE.write("records", file);
 
-    let Ok(spool) = Spool::open(&BENCH.root(), "b".into()) else { return };
-    let again = Spool::open(&BENCH.root(), "b".into()).unwrap();
+    let Ok(spool) = Spool::open(&FIXTURE.root(), "b".into()) else { return };
+    let again = Spool::open(&FIXTURE.root(), "b".into()).unwrap();
     assert_eq!((spool.ids(), spool.leases()), (again.ids(), again.leases()));
     assert_eq!(spool.after(0).len(), again.after(0).len());
     spool.after(0).into_iter().for_each(|record| drop(record.into_model()));

@@ -26,14 +26,14 @@ pub trait Adapter: Send + Sync {
     }
 
     /// The tests that this device has to run.
-    fn list(&self, request: &ListRequest, place: &Place) -> Result<Vec<TestSpec>, SuiteError>;
+    fn list(&self, request: &ListRequest, context: &Context) -> Result<Vec<TestSpec>, SuiteError>;
 
     /// The process that runs a batch. The batch came over the network: it is checked again here.
-    fn launch(&self, batch: &Batch, place: &Place) -> Result<Launch, SuiteError>;
+    fn launch(&self, batch: &Batch, context: &Context) -> Result<Launch, SuiteError>;
 }
 
-/// Where tests will run.
-pub struct Place<'a> {
+/// The device that tests will run on, and what the agent provides there.
+pub struct Context<'a> {
     pub device: &'a DeviceInfo,
     /// Every device of the same driver on this agent, `device` included.
     pub siblings: &'a [DeviceInfo],
@@ -45,9 +45,9 @@ pub struct Place<'a> {
     pub capture: &'a dyn Fn(&CommandLine, Duration) -> Result<Captured, SuiteError>,
 }
 
-impl Place<'_> {
+impl Context<'_> {
     /// Whether another device of the driver has the same name, so that a name cannot pick this one.
-    pub(crate) fn has_namesake(&self) -> bool {
+    pub(crate) fn shares_its_name(&self) -> bool {
         self.siblings.iter().filter(|sibling| sibling.name == self.device.name).count() > 1
     }
 }

@@ -5,11 +5,11 @@ use serde::de::DeserializeOwned;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-pub struct Cache {
+pub struct DiskCache {
     folder: PathBuf,
 }
 
-impl Cache {
+impl DiskCache {
     pub fn new(folder: &Path) -> Self {
         Self { folder: folder.to_owned() }
     }

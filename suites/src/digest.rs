@@ -1,6 +1,6 @@
 //! Digests of a suite's files, which are read again only when their metadata has changed.
 
-use crate::cache::Cache;
+use crate::cache::DiskCache;
 use farm_model::SuiteError;
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
@@ -95,7 +95,7 @@ struct Memory {
 }
 
 pub struct Digests {
-    cache: Cache,
+    cache: DiskCache,
     memory: Mutex<Memory>,
 }
 
@@ -103,7 +103,7 @@ const KEY: &str = "digests";
 
 impl Digests {
     pub fn new(cache_folder: &Path) -> Self {
-        let cache = Cache::new(cache_folder);
+        let cache = DiskCache::new(cache_folder);
         let memory = Memory { files: cache.get(KEY).unwrap_or_default(), ..Memory::default() };
         Self { cache, memory: Mutex::new(memory) }
     }

@@ -10,7 +10,7 @@ mod program;
 mod reason;
 mod subtests;
 
-pub use adapter::{Adapter, Batch, Captured, Event, Exit, Launch, Place, Reader, SuiteConfig};
+pub use adapter::{Adapter, Batch, Captured, Context, Event, Exit, Launch, Reader, SuiteConfig};
 use farm_model::{ListRequest, SuiteError, TestList};
 
 type Open = fn(SuiteConfig) -> Result<Box<dyn Adapter>, SuiteError>;

@@ -12,14 +12,14 @@ pub fn quote(line: &str) -> String {
 
 /// Keeps the few lines of a test's output that may explain its outcome.
 #[derive(Default)]
-pub struct Clues {
+pub struct ReasonLines {
     error: Option<String>,
     /// Drivers and negative tests speak of errors that are none, so these lines rank second.
     hint: Option<String>,
     last: String,
 }
 
-impl Clues {
+impl ReasonLines {
     pub fn note(&mut self, line: &str) {
         static HINT: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new("(?i-u)error|fail|mismatch|assert|unable to|out of range").expect("valid")
@@ -60,12 +60,12 @@ impl Exit {
     }
 
     /// The reading of a process that should not have ended as it did. `when` continues the reason.
-    pub fn fault(self, when: &str, clue: Option<String>) -> Reading {
+    pub fn fault(self, when: &str, detail: Option<String>) -> Reading {
         let outcome = match self {
             Self::TimedOut(_) => Outcome::Timeout,
             _ => Outcome::Crash,
         };
-        Reading::new(outcome, with_clue(format!("{} {when}", self.describe()).trim_end(), clue))
+        Reading::new(outcome, with_detail(format!("{} {when}", self.describe()).trim_end(), detail))
     }
 
     pub fn describe(self) -> String {
@@ -77,8 +77,8 @@ impl Exit {
     }
 }
 
-pub fn with_clue(reason: &str, clue: Option<String>) -> String {
-    clue.map_or_else(|| reason.to_owned(), |clue| format!("{reason}: {clue}"))
+pub fn with_detail(reason: &str, detail: Option<String>) -> String {
+    detail.map_or_else(|| reason.to_owned(), |detail| format!("{reason}: {detail}"))
 }
 
 fn signal_name(signal: i32) -> String {

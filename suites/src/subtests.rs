@@ -1,6 +1,6 @@
 //! The subtests of one reading: each name once, in the order of appearance, in bounded memory.
 
-use crate::reason::{quote, with_clue};
+use crate::reason::{quote, with_detail};
 use farm_model::{Outcome, Subtest};
 use std::collections::HashMap;
 
@@ -53,7 +53,7 @@ impl Subtests {
         let mut failed = self.list.iter().filter(|subtest| subtest.outcome.is_failure());
         let first = failed.next()?;
         let count = format!("{} of {} failed", failed.count() + 1, self.list.len());
-        Some(quote(&with_clue(&format!("{count}, first {}", first.name), first.reason.clone())))
+        Some(quote(&with_detail(&format!("{count}, first {}", first.name), first.reason.clone())))
     }
 
     pub fn take(&mut self) -> Vec<Subtest> {

@@ -2,7 +2,7 @@
 
 use farm_builds::{Unpacked, Watch};
 use farm_model::{BuildRole, ListRequest, SuiteError, TestSpec};
-use farm_suites::{Adapter, Batch, Launch, Place};
+use farm_suites::{Adapter, Batch, Context, Launch};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -72,11 +72,11 @@ impl Adapter for PushedSuite {
         self.as_pushed(self.adapter.build_for(batch))
     }
 
-    fn list(&self, request: &ListRequest, place: &Place) -> Result<Vec<TestSpec>, SuiteError> {
-        self.adapter.list(request, place)
+    fn list(&self, request: &ListRequest, context: &Context) -> Result<Vec<TestSpec>, SuiteError> {
+        self.adapter.list(request, context)
     }
 
-    fn launch(&self, batch: &Batch, place: &Place) -> Result<Launch, SuiteError> {
-        self.adapter.launch(batch, place)
+    fn launch(&self, batch: &Batch, context: &Context) -> Result<Launch, SuiteError> {
+        self.adapter.launch(batch, context)
     }
 }

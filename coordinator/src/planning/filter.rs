@@ -4,14 +4,14 @@ use crate::scheduler::PlannedTest;
 use farm_model::{Column, RunSpec, bad_pattern, pattern_set, text};
 use regex::RegexSet;
 
-pub struct Filter<'a> {
+pub struct TestFilter<'a> {
     spec: &'a RunSpec,
     patterns: RegexSet,
     /// What the patterns ask of a group: `^API@` for `^API@binary`.
     groups: Vec<regex::Regex>,
 }
 
-impl<'a> Filter<'a> {
+impl<'a> TestFilter<'a> {
     pub fn new(spec: &'a RunSpec) -> Result<Self, String> {
         let patterns = pattern_set(&spec.tests).map_err(|error| bad_pattern("--test", &error))?;
         let groups = spec.tests.iter().filter_map(|pattern| pattern.split_once('@'));

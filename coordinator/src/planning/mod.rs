@@ -17,7 +17,7 @@ use crate::engine::Engine;
 use crate::limits;
 use crate::scheduler::{Plan, PlannedColumn};
 use farm_model::{Column, Expectations, RunSpec};
-use filter::Filter;
+use filter::TestFilter;
 use listing::list_all;
 use std::collections::HashSet;
 use std::time::Duration;
@@ -38,7 +38,7 @@ pub async fn draft(
         }
         settled_lab(engine).await
     };
-    let filter = Filter::new(&spec).map_err(Status::invalid_argument)?;
+    let filter = TestFilter::new(&spec).map_err(Status::invalid_argument)?;
     let (mut columns, mut notes) = columns::choose(&spec, &lab().await?)?;
     let mut listings = Vec::new();
     // Being asked makes an agent look at its files. A driver that was rebuilt a moment ago shows

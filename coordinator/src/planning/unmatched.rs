@@ -12,7 +12,7 @@ pub fn notes(spec: &RunSpec, columns: &[Column], listings: &[Vec<PlannedTest>]) 
         let listings = listings.filter(|(column, _)| {
             target.is_none_or(|t| column.target_names().any(|name| name == t))
         });
-        Names::new(listings.flat_map(|(_, tests)| tests))
+        ListedNames::new(listings.flat_map(|(_, tests)| tests))
     };
     let mut notes = Vec::new();
     if spec.tests.len() > 1 {
@@ -57,12 +57,12 @@ fn note(what: &str, entries: Vec<&String>) -> Option<String> {
     (!entries.is_empty()).then(|| format!("{what} that match no test: {}", some_of(&entries)))
 }
 
-struct Names<'a> {
+struct ListedNames<'a> {
     tests: HashSet<&'a str>,
     groups: HashSet<&'a str>,
 }
 
-impl<'a> Names<'a> {
+impl<'a> ListedNames<'a> {
     fn new(tests: impl Iterator<Item = &'a PlannedTest>) -> Self {
         let (tests, groups) = tests.map(|test| (&*test.spec.name, &*test.spec.group)).unzip();
         Self { tests, groups }

@@ -7,21 +7,21 @@ use crate::{Error, Sources, Update, file, load};
 use farm_model::{Matrix, TestResult};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use target::{Target, baseline_of};
+use target::{TargetFiles, baseline_of};
 
 /// Makes the folder expect what the run found. The files for all targets are never written.
 pub fn update(matrix: &Matrix, directory: &Path) -> Result<Update, Error> {
     std::fs::create_dir_all(directory).map_err(Error::io("create", directory))?;
     let sets = load(&Sources { directory: Some(directory.into()), ..Sources::default() })?;
     let names: BTreeSet<_> = matrix.run.columns.iter().map(|column| &*column.target).collect();
-    let open = |name| Target::open(name, matrix, &sets, directory);
+    let open = |name| TargetFiles::open(name, matrix, &sets, directory);
     let mut targets = names.into_iter().map(open).collect::<Result<Vec<_>, _>>()?;
-    let updates = targets.iter_mut().map(Target::edit).collect::<Result<_, _>>()?;
+    let updates = targets.iter_mut().map(TargetFiles::edit).collect::<Result<_, _>>()?;
 
     // All is checked first, so that a fault in one target's files leaves all as they were.
     check_unshared(&targets)?;
     let mut writes = Vec::new();
-    for document in targets.iter().flat_map(Target::documents) {
+    for document in targets.iter().flat_map(TargetFiles::documents) {
         writes.extend(document.edited_text()?.map(|text| (&document.path, text)));
     }
     writes.iter().try_for_each(|(path, text)| file::replace(path, text.as_bytes()))?;
@@ -30,7 +30,7 @@ pub fn update(matrix: &Matrix, directory: &Path) -> Result<Update, Error> {
 }
 
 /// Fails if an edit for one target would reach another through a link.
-fn check_unshared(targets: &[Target]) -> Result<(), Error> {
+fn check_unshared(targets: &[TargetFiles]) -> Result<(), Error> {
     let mut owners = BTreeMap::new();
     for target in targets {
         for document in target.documents() {

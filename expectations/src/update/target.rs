@@ -2,16 +2,16 @@
 
 use super::{decide, unmatched};
 use crate::baseline::{self, Entry};
-use crate::document::Document;
 use crate::layout::{self, FAILS, FLAKES};
-use crate::{Change, Error, TargetUpdate, patterns};
+use crate::text_file::TextFile;
+use crate::{Edit, Error, TargetUpdate, patterns};
 use farm_model::{ExpectationSet, Expectations, Expected, Matrix, RunState, TestResult, Verdict};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 type Baseline = BTreeMap<String, Expected>;
 
-pub struct Target<'a> {
+pub struct TargetFiles<'a> {
     pub name: &'a str,
     pub folder: PathBuf,
     results: Vec<&'a TestResult>,
@@ -20,11 +20,11 @@ pub struct Target<'a> {
     shared: Baseline,
     /// A pushed driver's baseline must never empty, or the installed one's would apply again.
     keeps_every_line: bool,
-    fails: Document,
-    flakes: Document,
+    fails: TextFile,
+    flakes: TextFile,
 }
 
-impl<'a> Target<'a> {
+impl<'a> TargetFiles<'a> {
     /// A pushed driver's first baseline starts as a copy of the installed one's, which it replaces.
     pub fn open(
         name: &'a str,
@@ -44,7 +44,7 @@ impl<'a> Target<'a> {
         if !baseline_of(sets, Some(name)).is_empty() {
             inherited.baseline.clear();
         }
-        let mut fails = Document::read_or_empty(&folder.join(FAILS))?;
+        let mut fails = TextFile::read_or_empty(&folder.join(FAILS))?;
         let copy =
             inherited.baseline.iter().map(|(test, status)| baseline::line(test, *status, ','));
         fails.append(&copy.collect::<Vec<_>>());
@@ -59,31 +59,31 @@ impl<'a> Target<'a> {
             shared: baseline_of(sets, None),
             keeps_every_line,
             fails,
-            flakes: Document::read_or_empty(&folder.join(FLAKES))?,
+            flakes: TextFile::read_or_empty(&folder.join(FLAKES))?,
             folder,
         })
     }
 
-    pub fn documents(&self) -> [&Document; 2] {
+    pub fn documents(&self) -> [&TextFile; 2] {
         [&self.fails, &self.flakes]
     }
 
     pub fn edit(&mut self) -> Result<TargetUpdate, Error> {
         let own = baseline::entries(&self.fails)?;
-        let mut changes = decide::test_changes(&self.results, &self.expectations);
+        let mut edits = decide::test_edits(&self.results, &self.expectations);
         if self.is_finished {
             let is_own = |row: &str| own.contains_key(row);
-            changes.extend(decide::row_changes(&self.results, &self.expectations, is_own));
+            edits.extend(decide::row_edits(&self.results, &self.expectations, is_own));
         }
-        self.edit_baseline(&own, &changes);
-        let flaky = changes.iter().filter(|(_, change)| matches!(change, Change::Flake(_)));
+        self.edit_baseline(&own, &edits);
+        let flaky = edits.iter().filter(|(_, edit)| matches!(edit, Edit::Flake(_)));
         self.flakes.append(&flaky.map(|(name, _)| patterns::exact(name)).collect::<Vec<_>>());
 
         let edited = self.documents().into_iter().filter(|document| document.is_edited());
         Ok(TargetUpdate {
             target: self.name.into(),
             written: edited.map(|document| document.path.clone()).collect(),
-            changes: changes.into_iter().map(|(name, change)| (name.into(), change)).collect(),
+            edits: edits.into_iter().map(|(name, edit)| (name.into(), edit)).collect(),
             unmatched: unmatched(own.keys(), self.results.iter().copied()),
             not_run: self.results.iter().filter(|r| r.verdict == Verdict::NotRun).count(),
         })
@@ -92,18 +92,18 @@ impl<'a> Target<'a> {
     fn edit_baseline(
         &mut self,
         own: &BTreeMap<String, (usize, Entry)>,
-        changes: &BTreeMap<&str, Change>,
+        edits: &BTreeMap<&str, Edit>,
     ) {
         let delimiter = own.values().next().map_or(',', |(_, entry)| entry.delimiter);
         let groups: BTreeMap<&str, &str> =
             self.results.iter().map(|r| (&*r.name, &*r.group)).collect();
         let mut replacements: BTreeMap<usize, Vec<String>> = BTreeMap::new();
         let mut appended = Vec::new();
-        for (&name, &change) in changes {
-            let wanted = match change {
-                Change::Added(to) | Change::Changed { to, .. } => to,
-                Change::Fixed(_) | Change::Row(_) => Expected::Pass,
-                Change::Flake(_) => continue,
+        for (&name, &edit) in edits {
+            let wanted = match edit {
+                Edit::Added(to) | Edit::Changed { to, .. } => to,
+                Edit::Fixed(_) | Edit::Row(_) => Expected::Pass,
+                Edit::Flake(_) => continue,
             };
             let needs_line = self.keeps_every_line
                 || self.shared.get(name).copied().unwrap_or(Expected::Pass) != wanted;
@@ -112,9 +112,8 @@ impl<'a> Target<'a> {
                 replacements.entry(*index).or_default().extend(line);
             } else if needs_line {
                 // A row's tests take its place, under whatever comment it had.
-                let row = groups
-                    .get(name)
-                    .filter(|row| matches!(changes.get(*row), Some(Change::Row(_))));
+                let row =
+                    groups.get(name).filter(|row| matches!(edits.get(*row), Some(Edit::Row(_))));
                 let place = match row.and_then(|row| own.get(*row)) {
                     Some((index, _)) => replacements.entry(*index).or_default(),
                     None => &mut appended,

@@ -10,7 +10,7 @@ use std::process::Command;
 use std::time::Duration;
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Outcome {
+pub enum TestStatus {
     #[default]
     Pass,
     Fail,
@@ -19,8 +19,8 @@ pub enum Outcome {
 
 /// What actions have left for the harness to do.
 #[derive(Default)]
-pub struct Plan {
-    pub outcome: Outcome,
+pub struct Effects {
+    pub outcome: TestStatus,
     pub status: Option<i32>,
     pub device: Option<String>,
     pub usage: bool,
@@ -31,17 +31,17 @@ pub struct Plan {
     pub at_exit: Option<fn() -> !>,
 }
 
-pub struct Process<'a> {
+pub struct StandIn<'a> {
     pub script: &'a Script,
     pub out: BufWriter<Stdout>,
-    pub plan: Plan,
+    pub effects: Effects,
     pub finished_tests: Vec<String>,
 }
 
-impl<'a> Process<'a> {
+impl<'a> StandIn<'a> {
     pub fn new(script: &'a Script) -> Self {
         let out = BufWriter::with_capacity(4096, std::io::stdout());
-        Self { script, out, plan: Plan::default(), finished_tests: Vec::new() }
+        Self { script, out, effects: Effects::default(), finished_tests: Vec::new() }
     }
 
     /// Acts on every line for `@start`, `@init` or `@exit`.
@@ -65,17 +65,17 @@ impl<'a> Process<'a> {
 
     fn act(&mut self, test: &str, action: &str) -> Fallible {
         let (word, rest) = first_word(action);
-        let (out, plan, file) = (&mut self.out, &mut self.plan, self.script.file(rest));
+        let (out, effects, file) = (&mut self.out, &mut self.effects, self.script.file(rest));
         let or = |default| if rest.is_empty() { default } else { rest };
         match word {
-            "pass" => plan.outcome = Outcome::Pass,
+            "pass" => effects.outcome = TestStatus::Pass,
             "fail" => {
                 writeln!(out, "ERROR: {}", or("the script says so"))?;
-                plan.outcome = Outcome::Fail;
+                effects.outcome = TestStatus::Fail;
             }
             "skip" => {
                 writeln!(out, "{}", or("The script skips this"))?;
-                plan.outcome = Outcome::Skip;
+                effects.outcome = TestStatus::Skip;
             }
             "crash" => crash(),
             "hang" => hang(),
@@ -83,11 +83,11 @@ impl<'a> Process<'a> {
                 out.flush()?;
                 std::process::exit(rest.parse()?)
             }
-            "status" => plan.status = Some(rest.parse()?),
-            "crash-on-release" => plan.crash_on_release = true,
-            "finish-fails" => plan.finish_fails = true,
-            "crash-at-exit" => plan.at_exit = Some(crash),
-            "hang-at-exit" => plan.at_exit = Some(hang),
+            "status" => effects.status = Some(rest.parse()?),
+            "crash-on-release" => effects.crash_on_release = true,
+            "finish-fails" => effects.finish_fails = true,
+            "crash-at-exit" => effects.at_exit = Some(crash),
+            "hang-at-exit" => effects.at_exit = Some(hang),
             "sleep" => std::thread::sleep(Duration::from_millis(rest.parse()?)),
             "await" => {
                 while !file.exists() {
@@ -126,10 +126,10 @@ impl<'a> Process<'a> {
             "allocate" => {
                 std::hint::black_box(vec![1u8; rest.parse::<usize>()? << 20].leak());
             }
-            "usage" => plan.usage = true,
-            "device" => plan.device = Some(rest.to_owned()),
-            "old" => plan.old = true,
-            "unlisted" => (plan.old, plan.unlisted) = (true, true),
+            "usage" => effects.usage = true,
+            "device" => effects.device = Some(rest.to_owned()),
+            "old" => effects.old = true,
+            "unlisted" => (effects.old, effects.unlisted) = (true, true),
             _ => return Err("no such action".into()),
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! The harness's side of the play: arguments, the choice of device, and the lines around tests.
 
-use crate::actions::{Outcome, Process, crash};
+use crate::actions::{StandIn, TestStatus, crash};
 use crate::{Fallible, conditions};
 use opencl3::device::{self, Device};
 use std::collections::BTreeSet;
@@ -10,50 +10,50 @@ use std::io::Write;
 const MOST_PLATFORMS: usize = 100;
 
 /// Gives the exit status.
-pub fn run(process: &mut Process, program: &str, arguments: Vec<String>) -> Fallible<i32> {
+pub fn run(process: &mut StandIn, program: &str, arguments: Vec<String>) -> Fallible<i32> {
     let status = play(process, program, arguments)?;
     process.out.flush()?;
-    Ok(process.plan.status.unwrap_or(status))
+    Ok(process.effects.status.unwrap_or(status))
 }
 
-fn play(process: &mut Process, program: &str, arguments: Vec<String>) -> Fallible<i32> {
+fn play(process: &mut StandIn, program: &str, arguments: Vec<String>) -> Fallible<i32> {
     process.stage("@start")?;
     let mut words = Vec::new();
     let mut arguments = arguments.iter().map(String::as_str);
     while let Some(word) = arguments.next() {
         match word {
-            "--list" | "-list" if !process.plan.old => return list(process),
+            "--list" | "-list" if !process.effects.old => return list(process),
             "-h" | "--help" => return usage(process, program),
             "-w" | "--wimpy" | "-m" | "--disable-spirv-validation" => {}
             "--spirv-validator" | "--num-worker-threads" | "-t" => drop(arguments.next()),
             _ if word.starts_with("--compilation-") => drop(arguments.next()),
-            _ if word.starts_with('-') && !process.plan.old => return usage(process, program),
+            _ if word.starts_with('-') && !process.effects.old => return usage(process, program),
             _ => words.push(word),
         }
     }
-    if process.plan.usage {
+    if process.effects.usage {
         return usage(process, program);
     }
 
-    let choice = Choice::take(&mut words, process.plan.old);
+    let choice = Choice::take(&mut words, process.effects.old);
     if choice.device_type == device::CL_DEVICE_TYPE_ALL {
         writeln!(process.out, "Requesting any device with the index {}", choice.device)?;
     }
     if choice.platform >= MOST_PLATFORMS {
         return refuse(process, "platform index out of range");
     }
-    let device = match process.plan.device.clone().map_or_else(|| choice.ask_opencl(), Ok) {
+    let device = match process.effects.device.clone().map_or_else(|| choice.ask_opencl(), Ok) {
         Ok(name) => name,
         Err(error) => return refuse(process, &error.to_string()),
     };
     writeln!(process.out, "Compute Device Name = {device}, Compute Device Vendor = Stand-in")?;
     process.stage("@init")?;
-    if process.plan.usage {
+    if process.effects.usage {
         return usage(process, program);
     }
     let tests: Vec<_> = process.script.tests().collect();
-    if process.plan.outcome != Outcome::Pass {
-        let skips = process.plan.outcome == Outcome::Skip;
+    if process.effects.outcome != TestStatus::Pass {
+        let skips = process.effects.outcome == TestStatus::Skip;
         let (word, count) = (if skips { "skipped" } else { "failed" }, tests.len());
         writeln!(process.out, "Test {word} while initialization")?;
         writeln!(process.out, "{} {count} of {count} tests.", word.to_uppercase())?;
@@ -67,11 +67,11 @@ fn play(process: &mut Process, program: &str, arguments: Vec<String>) -> Fallibl
     let (mut passed, mut failed) = (0, 0);
     for (name, actions) in selected.into_iter().map(|position| tests[position]) {
         match run_test(process, name, actions)? {
-            Outcome::Pass => passed += 1,
-            Outcome::Fail => failed += 1,
-            Outcome::Skip => {}
+            TestStatus::Pass => passed += 1,
+            TestStatus::Fail => failed += 1,
+            TestStatus::Skip => {}
         }
-        if process.plan.usage {
+        if process.effects.usage {
             return usage(process, program);
         }
     }
@@ -83,32 +83,32 @@ fn play(process: &mut Process, program: &str, arguments: Vec<String>) -> Fallibl
     }
     process.out.flush()?;
     process.stage("@exit")?;
-    if let Some(end) = process.plan.at_exit {
+    if let Some(end) = process.effects.at_exit {
         end();
     }
     Ok((failed > 0).into())
 }
 
-fn run_test(process: &mut Process, name: &str, actions: &str) -> Fallible<Outcome> {
+fn run_test(process: &mut StandIn, name: &str, actions: &str) -> Fallible<TestStatus> {
     let _announcement = conditions::announce(process.script, name)?;
     writeln!(process.out, "{name}...")?;
     process.out.flush()?;
     process.perform(name, actions)?;
     process.finished_tests.push(name.to_owned());
-    let outcome = std::mem::take(&mut process.plan.outcome);
+    let outcome = std::mem::take(&mut process.effects.outcome);
     let result = match outcome {
-        Outcome::Pass => "passed",
-        Outcome::Fail => "FAILED",
-        Outcome::Skip => "test not supported",
+        TestStatus::Pass => "passed",
+        TestStatus::Fail => "FAILED",
+        TestStatus::Skip => "test not supported",
     };
     writeln!(process.out, "{name} {result}")?;
-    if process.plan.crash_on_release {
+    if process.effects.crash_on_release {
         process.out.flush()?;
         crash();
     }
-    if std::mem::take(&mut process.plan.finish_fails) {
+    if std::mem::take(&mut process.effects.finish_fails) {
         writeln!(process.out, "clFinish failed: CL_OUT_OF_RESOURCES")?;
-        return Ok(Outcome::Fail);
+        return Ok(TestStatus::Fail);
     }
     Ok(outcome)
 }
@@ -135,20 +135,20 @@ fn select(tests: &[(&str, &str)], words: &[&str]) -> Result<BTreeSet<usize>, Str
     Ok(selected)
 }
 
-fn refuse(process: &mut Process, complaint: &str) -> Fallible<i32> {
+fn refuse(process: &mut StandIn, complaint: &str) -> Fallible<i32> {
     writeln!(process.out, "{complaint}")?;
     Ok(1)
 }
 
-fn list(process: &mut Process) -> Fallible<i32> {
+fn list(process: &mut StandIn) -> Fallible<i32> {
     let names: BTreeSet<_> = process.script.tests().map(|(name, _)| name).collect();
     names.iter().try_for_each(|name| writeln!(process.out, "\t{name}"))?;
     Ok(0)
 }
 
-fn usage(process: &mut Process, program: &str) -> Fallible<i32> {
+fn usage(process: &mut StandIn, program: &str) -> Fallible<i32> {
     writeln!(process.out, "Usage: {program} [TEST...] [pidN] [idN] [TYPE]")?;
-    if process.plan.unlisted {
+    if process.effects.unlisted {
         return Ok(0);
     }
     writeln!(process.out, "Test names:")?;

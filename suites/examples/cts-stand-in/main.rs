@@ -59,7 +59,7 @@ fn main() {
     let mut arguments = std::env::args();
     let program = arguments.next().unwrap_or_default();
     let outcome = script::Script::beside(&program).and_then(|script| {
-        harness::run(&mut actions::Process::new(&script), &program, arguments.collect())
+        harness::run(&mut actions::StandIn::new(&script), &program, arguments.collect())
     });
     std::process::exit(outcome.unwrap_or_else(|error| {
         eprintln!("ERROR: stand-in {program}: {error}");

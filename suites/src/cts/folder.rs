@@ -11,11 +11,11 @@ const INPUT_FOLDERS: &[&str] =
     &["spirv_bin", "includeTestDirectory", "secondIncludeTestDirectory", "shaders"];
 
 /// `test_conformance`, or a flat folder of binaries.
-pub struct Folder {
+pub struct CtsFolder {
     pub root: PathBuf,
 }
 
-impl Folder {
+impl CtsFolder {
     pub fn open(path: &Path) -> Result<Self, SuiteError> {
         let nested = path.join("test_conformance");
         let folder = Self { root: if nested.is_dir() { nested } else { path.to_owned() } };

@@ -6,14 +6,14 @@ use farm_model::{DeviceType, SuiteError, TestList};
 use std::collections::HashMap;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Row {
+pub struct ListRow {
     /// With its device type in front, if it has one.
     pub name: String,
     pub only_for: Option<DeviceType>,
     pub invocation: Invocation,
 }
 
-pub fn rows(list: &TestList) -> Result<Vec<Row>, SuiteError> {
+pub fn rows(list: &TestList) -> Result<Vec<ListRow>, SuiteError> {
     let text = list.text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let lines: Vec<(usize, &str)> =
         (1..).zip(text.split(['\n', '\r'])).filter(|(_, line)| holds_a_row(line)).collect();
@@ -51,7 +51,7 @@ fn holds_a_row(line: &str) -> bool {
     !(content.is_empty() || content.starts_with('#') || announces)
 }
 
-fn row(line: &str, separator: u8) -> Result<Row, String> {
+fn row(line: &str, separator: u8) -> Result<ListRow, String> {
     if line.matches('"').count() % 2 == 1 {
         return Err("a quotation mark is not closed; close it on the same line".into());
     }
@@ -73,7 +73,7 @@ fn row(line: &str, separator: u8) -> Result<Row, String> {
             quote(name)
         ));
     }
-    Ok(Row {
+    Ok(ListRow {
         only_for: prefix.as_deref().map(device_type).transpose()?.flatten(),
         name: prefix.map_or_else(|| name.clone(), |prefix| format!("{prefix}, {name}")),
         invocation: command.parse()?,

@@ -2,18 +2,18 @@
 
 use crate::program::{self, LISTING_LIMIT};
 use crate::reason::quote;
-use crate::{Captured, Exit, Place};
+use crate::{Captured, Context, Exit};
 use farm_model::SuiteError;
 use std::path::Path;
 
-pub struct Listing {
+pub struct NameList {
     /// Empty if the binary does not tell.
     pub names: Vec<String>,
     /// No crash or timeout had a part in it, so it may be kept.
     pub is_certain: bool,
 }
 
-pub fn ask(path: &Path, binary: &str, place: &Place) -> Result<Listing, SuiteError> {
+pub fn ask(path: &Path, binary: &str, context: &Context) -> Result<NameList, SuiteError> {
     let questions: &[&str] = match binary {
         // These have a harness of their own and always run whole; the answer shows that they start.
         "gl" | "gles" => &["-list"],
@@ -23,7 +23,7 @@ pub fn ask(path: &Path, binary: &str, place: &Place) -> Result<Listing, SuiteErr
     };
     let mut is_certain = true;
     for question in questions {
-        let Captured { exit, output } = run(path, question, place)?;
+        let Captured { exit, output } = run(path, question, context)?;
         // After a crash, the last names may still have been in the buffer.
         is_certain &= exit.is_orderly();
         let names = match (binary, *question) {
@@ -35,28 +35,28 @@ pub fn ask(path: &Path, binary: &str, place: &Place) -> Result<Listing, SuiteErr
             _ => names_in_usage(&output, binary),
         };
         if let Some(names) = names {
-            return Ok(Listing { names, is_certain: true });
+            return Ok(NameList { names, is_certain: true });
         }
     }
-    Ok(Listing { names: Vec::new(), is_certain })
+    Ok(NameList { names: Vec::new(), is_certain })
 }
 
 /// Whether this build reads a last `all` as a device type. Not every usage text says so.
-pub fn knows_type_all(path: &Path, place: &Place) -> Result<bool, SuiteError> {
-    Ok(run(path, "all", place)?.output.contains("Requesting any device"))
+pub fn knows_type_all(path: &Path, context: &Context) -> Result<bool, SuiteError> {
+    Ok(run(path, "all", context)?.output.contains("Requesting any device"))
 }
 
 /// Whether this build takes its first argument for its own name, and so never selects that test.
-pub fn loses_first_argument(path: &Path, place: &Place) -> Result<bool, SuiteError> {
-    let output = run(path, "id7", place)?.output;
+pub fn loses_first_argument(path: &Path, context: &Context) -> Result<bool, SuiteError> {
+    let output = run(path, "id7", context)?.output;
     Ok(output.contains("and device index") && !output.contains("and device index 7"))
 }
 
-fn run(path: &Path, argument: &str, place: &Place) -> Result<Captured, SuiteError> {
+fn run(path: &Path, argument: &str, context: &Context) -> Result<Captured, SuiteError> {
     let mut command = program::command(path, vec![argument.into()]);
     // Stops a binary that would start on its tests, as older ones do after an unknown option.
     command.environment.insert("CL_PLATFORM_INDEX".into(), "9999".into());
-    let captured = (place.capture)(&command, LISTING_LIMIT)?;
+    let captured = (context.capture)(&command, LISTING_LIMIT)?;
     match program::failure_to_start(captured.exit, &captured.output) {
         Some(cause) => Err(SuiteError::Lab(format!(
             "{} cannot start: {}; install what it lacks, or build it on this machine",

@@ -2,27 +2,27 @@
 
 mod batch_reader;
 mod folder;
+mod harness;
 mod invocation;
 mod list;
 mod listing;
-mod needs;
 mod offline;
 mod options;
 mod pinning;
+mod requirements;
 mod row_reader;
-mod running;
 mod split;
-mod transcript;
+mod test_output;
 
-use crate::cache::Cache;
+use crate::cache::DiskCache;
 use crate::digest::Digests;
 use crate::reason::quote;
-use crate::{Adapter, Batch, Launch, Place, Reader, SuiteConfig, program};
+use crate::{Adapter, Batch, Context, Launch, Reader, SuiteConfig, program};
 use batch_reader::BatchReader;
 use farm_model::{DeviceInfo, Isolation, ListRequest, SuiteError, TestSpec};
-use folder::Folder;
+use folder::CtsFolder;
 use invocation::Invocation;
-use list::Row;
+use list::ListRow;
 pub use list::rows;
 use row_reader::RowReader;
 use std::collections::HashSet;
@@ -34,17 +34,17 @@ const WHOLE: &str = "(whole)";
 const VERBATIM: &str = "(verbatim)";
 
 struct Cts {
-    folder: Folder,
+    folder: CtsFolder,
     digests: Digests,
-    listings: Cache,
+    listings: DiskCache,
     allow_path_options: bool,
 }
 
 pub fn open(config: SuiteConfig) -> Result<Box<dyn Adapter>, SuiteError> {
     Ok(Box::new(Cts {
-        folder: Folder::open(&config.path)?,
+        folder: CtsFolder::open(&config.path)?,
         digests: Digests::new(&config.cache),
-        listings: Cache::new(&config.cache),
+        listings: DiskCache::new(&config.cache),
         allow_path_options: config.allow_path_options,
     }))
 }
@@ -54,40 +54,41 @@ impl Adapter for Cts {
         self.digests.build(&self.folder.root, || Ok(self.folder.inventory()))
     }
 
-    fn list(&self, request: &ListRequest, place: &Place) -> Result<Vec<TestSpec>, SuiteError> {
+    fn list(&self, request: &ListRequest, context: &Context) -> Result<Vec<TestSpec>, SuiteError> {
         let rows = match &request.list {
             Some(list) => rows(list)?,
             None => self.row_for_each_binary(),
         };
-        let applies = |row: &&Row| row.only_for.is_none_or(|only| only == place.device.device_type);
-        let tests = |row| self.tests_of(row, request.conformance, place);
+        let applies =
+            |row: &&ListRow| row.only_for.is_none_or(|only| only == context.device.device_type);
+        let tests = |row| self.tests_of(row, request.conformance, context);
         Ok(rows.iter().filter(applies).flat_map(tests).collect())
     }
 
-    fn launch(&self, batch: &Batch, place: &Place) -> Result<Launch, SuiteError> {
+    fn launch(&self, batch: &Batch, context: &Context) -> Result<Launch, SuiteError> {
         let mut row: Invocation = batch.command.parse().map_err(SuiteError::BadInput)?;
         self.check_consent(&row)?;
         let is_whole = matches!(batch.cases, [WHOLE | VERBATIM]);
         if !is_whole {
             check_cases(&row, batch.cases)?;
         }
-        let (path, device) = (self.folder.program(&row)?, place.device);
-        pinning::check(&row, is_whole || batch.cases.contains(&"computeinfo"), place)?;
-        offline::prepare(&mut row, path.parent().unwrap_or(&path), place)?;
+        let (path, device) = (self.folder.program(&row)?, context.device);
+        pinning::check(&row, is_whole || batch.cases.contains(&"computeinfo"), context)?;
+        offline::prepare(&mut row, path.parent().unwrap_or(&path), context)?;
         let may_add = batch.cases != [VERBATIM];
         if may_add {
             add_seed(&mut row, batch.seed);
         }
 
         let (reader, index): (Box<dyn Reader>, _) = if is_whole {
-            let index = pinning::index_for_whole_row(&row, &path, place)?;
+            let index = pinning::index_for_whole_row(&row, &path, context)?;
             let names = self.listings.get(&self.listing_key(&path)?).unwrap_or_default();
             (Box::new(RowReader::new(&row, names, device)), index)
         } else {
             add_cases(&mut row, batch.cases, device);
             (Box::new(BatchReader::new(row.binary(), batch.cases, device)), device.index_in_type)
         };
-        if may_add && self.loses_first_argument(&row, &path, place)? {
+        if may_add && self.loses_first_argument(&row, &path, context)? {
             row.arguments.insert(0, row.file_name().to_owned());
         }
 
@@ -98,24 +99,24 @@ impl Adapter for Cts {
 }
 
 impl Cts {
-    fn row_for_each_binary(&self) -> Vec<Row> {
+    fn row_for_each_binary(&self) -> Vec<ListRow> {
         let mut taken = HashSet::new();
         let row = |invocation: Invocation| {
             let is_first = taken.insert(invocation.binary().to_owned());
             let name = if is_first { invocation.binary() } else { &invocation.path };
-            Row { name: name.to_owned(), only_for: None, invocation }
+            ListRow { name: name.to_owned(), only_for: None, invocation }
         };
         self.folder.binaries().into_iter().map(row).collect()
     }
 
-    fn tests_of(&self, row: &Row, conformance: bool, place: &Place) -> Vec<TestSpec> {
+    fn tests_of(&self, row: &ListRow, conformance: bool, context: &Context) -> Vec<TestSpec> {
         let whole = TestSpec {
             name: row.name.clone(),
             group: row.name.clone(),
             case: if conformance { VERBATIM } else { WHOLE }.into(),
-            ..needs::spec(&row.invocation, None)
+            ..requirements::spec(&row.invocation, None)
         };
-        let names = match self.names(&row.invocation, place) {
+        let names = match self.names(&row.invocation, context) {
             Ok(names) => names,
             Err(error) => return vec![TestSpec { obstacle: Some(error.to_string()), ..whole }],
         };
@@ -127,19 +128,19 @@ impl Cts {
             name: format!("{}@{case}", row.name),
             group: row.name.clone(),
             case: case.to_owned(),
-            ..needs::spec(&split.invocation, Some(case))
+            ..requirements::spec(&split.invocation, Some(case))
         };
         split.cases.iter().copied().map(test).collect()
     }
 
-    fn names(&self, row: &Invocation, place: &Place) -> Result<Vec<String>, SuiteError> {
+    fn names(&self, row: &Invocation, context: &Context) -> Result<Vec<String>, SuiteError> {
         self.check_consent(row)?;
         let path = self.folder.program(row)?;
         let key = self.listing_key(&path)?;
         if let Some(names) = self.listings.get(&key) {
             return Ok(names);
         }
-        let listing = listing::ask(&path, row.binary(), place)?;
+        let listing = listing::ask(&path, row.binary(), context)?;
         if listing.is_certain {
             self.listings.put(&key, &listing.names);
         }
@@ -151,7 +152,7 @@ impl Cts {
         &self,
         row: &Invocation,
         path: &Path,
-        place: &Place,
+        context: &Context,
     ) -> Result<bool, SuiteError> {
         if row.binary() != "non_uniform_work_group" {
             return Ok(false);
@@ -160,7 +161,7 @@ impl Cts {
         if let Some(loses) = self.listings.get(&key) {
             return Ok(loses);
         }
-        let loses = listing::loses_first_argument(path, place)?;
+        let loses = listing::loses_first_argument(path, context)?;
         self.listings.put(&key, &loses);
         Ok(loses)
     }

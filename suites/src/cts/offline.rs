@@ -1,14 +1,14 @@
 //! Offline compilation: the programs that it needs, and where its cache goes.
 
 use super::invocation::{CACHE_PATH, COMPILER, Invocation, VALIDATOR, is_plain};
-use crate::Place;
+use crate::Context;
 use crate::program::is_executable;
 use farm_model::SuiteError;
 use std::path::Path;
 
 /// Checks for the programs of a row that compiles offline, and moves its cache out of the suite.
 /// `folder` is where the binary runs.
-pub fn prepare(row: &mut Invocation, folder: &Path, place: &Place) -> Result<(), SuiteError> {
+pub fn prepare(row: &mut Invocation, folder: &Path, context: &Context) -> Result<(), SuiteError> {
     let mode = row.value_of("--compilation-mode").unwrap_or("online");
     let cache_mode = row.value_of("--compilation-cache-mode").unwrap_or_default();
     let only_dumps = cache_mode == "dump-cl-files";
@@ -18,17 +18,17 @@ pub fn prepare(row: &mut Invocation, folder: &Path, place: &Place) -> Result<(),
     }
     // Without them each test prints FAILED, through no fault of the driver's.
     if !only_reads && !only_dumps {
-        require(row.value_of(COMPILER).unwrap_or("cl_offline_compiler"), folder, place)?;
+        require(row.value_of(COMPILER).unwrap_or("cl_offline_compiler"), folder, context)?;
     }
     if mode == "spir-v" && !only_dumps && !row.has("--disable-spirv-validation") {
-        require(row.value_of(VALIDATOR).unwrap_or("spirv-val"), folder, place)?;
+        require(row.value_of(VALIDATOR).unwrap_or("spirv-val"), folder, context)?;
     }
     if only_reads || row.value_of(CACHE_PATH).is_some_and(|path| path != ".") {
         return Ok(());
     }
 
     // The cache's file names omit the device, so targets cannot share the binary's folder.
-    let cache = place.cache.join(row.file_name()).display().to_string();
+    let cache = context.cache.join(row.file_name()).display().to_string();
     if !cache.chars().all(is_plain) {
         return Err(SuiteError::Lab(format!(
             "the CTS would hand its cache folder {cache:?} to a shell unquoted; give the agent a \
@@ -45,8 +45,8 @@ pub fn prepare(row: &mut Invocation, folder: &Path, place: &Place) -> Result<(),
     Ok(())
 }
 
-fn require(program: &str, folder: &Path, place: &Place) -> Result<(), SuiteError> {
-    let search_path = if program.contains('/') { "" } else { place.search_path };
+fn require(program: &str, folder: &Path, context: &Context) -> Result<(), SuiteError> {
+    let search_path = if program.contains('/') { "" } else { context.search_path };
     if search_path.split(':').any(|entry| is_executable(&folder.join(entry).join(program))) {
         return Ok(());
     }

@@ -2,7 +2,7 @@
 
 use super::invocation::Invocation;
 use super::listing;
-use crate::Place;
+use crate::Context;
 use crate::reason::SHOW_IT_ALONE;
 use farm_model::{DeviceInfo, SuiteError};
 use std::path::Path;
@@ -21,21 +21,21 @@ pub fn variables(device: &DeviceInfo, index: u32) -> [(String, String); 3] {
 pub fn index_for_whole_row(
     row: &Invocation,
     path: &Path,
-    place: &Place,
+    context: &Context,
 ) -> Result<u32, SuiteError> {
-    let DeviceInfo { index, index_in_type, .. } = *place.device;
+    let DeviceInfo { index, index_in_type, .. } = *context.device;
     let counts_all =
-        index != index_in_type && row.ends_in_all() && listing::knows_type_all(path, place)?;
+        index != index_in_type && row.ends_in_all() && listing::knows_type_all(path, context)?;
     Ok(if counts_all { index } else { index_in_type })
 }
 
 /// Refuses the binaries that would use another device without the header showing it.
-pub fn check(row: &Invocation, runs_computeinfo: bool, place: &Place) -> Result<(), SuiteError> {
+pub fn check(row: &Invocation, computeinfo: bool, context: &Context) -> Result<(), SuiteError> {
     let cause = match row.binary() {
-        "gl" | "gles" if place.has_namesake() => {
+        "gl" | "gles" if context.shares_its_name() => {
             "takes the display's device, and two have this name"
         }
-        "computeinfo" if runs_computeinfo && place.device.platform_index > 0 => {
+        "computeinfo" if computeinfo && context.device.platform_index > 0 => {
             "reads only the driver's first platform"
         }
         _ => return Ok(()),

@@ -1,23 +1,23 @@
 //! Reads a row that runs whole: one reading, with a subtest for each test that it prints.
 
+use super::harness::{Boundary, Harness, HarnessEnd, TestNames};
 use super::invocation::Invocation;
 use super::listing::is_name;
-use super::running::{NO_RESULT, result_line};
-use super::transcript::{Ending, Names, Step, Transcript};
-use crate::reason::{quote, with_clue};
+use super::test_output::{NO_RESULT, result_line};
+use crate::reason::{quote, with_detail};
 use crate::subtests::Subtests;
 use crate::{Event, Exit, Reader};
 use farm_model::{DeviceInfo, Outcome, Reading};
 use std::collections::HashSet;
 
 pub struct RowReader {
-    transcript: Transcript,
+    harness: Harness,
     subtests: Subtests,
     /// Set where tests do not run in turn, so that only their result lines can be followed.
-    out_of_turn: Option<HashSet<String>>,
+    concurrent: Option<HashSet<String>>,
     has_started: bool,
     /// The first line with `FAILED` in it, which fails a row under the CTS's own runner.
-    alarm: Option<String>,
+    failed_line: Option<String>,
     /// A summary of `spir`, which prints no result lines of the harness's form.
     has_passed_suites: bool,
 }
@@ -30,25 +30,25 @@ impl RowReader {
             _ => listed.into_iter().collect(),
         };
         let has_threads = row.value_of("--num-worker-threads").is_some_and(|count| count != "0");
-        let (names, out_of_turn) = if has_threads || row.binary() == "spir" {
-            (Names::Known(HashSet::new()), Some(listed))
+        let (names, concurrent) = if has_threads || row.binary() == "spir" {
+            (TestNames::Known(HashSet::new()), Some(listed))
         } else if listed.is_empty() {
-            (Names::Any, None)
+            (TestNames::Any, None)
         } else {
-            (Names::Known(listed), None)
+            (TestNames::Known(listed), None)
         };
         Self {
-            transcript: Transcript::new(row.binary(), names, device),
+            harness: Harness::new(row.binary(), names, device),
             subtests: Subtests::default(),
-            out_of_turn,
+            concurrent,
             has_started: false,
-            alarm: None,
+            failed_line: None,
             has_passed_suites: false,
         }
     }
 
     fn note_result(&mut self, line: &str) -> Option<()> {
-        let listed = self.out_of_turn.as_ref()?;
+        let listed = self.concurrent.as_ref()?;
         let name = line.split(' ').next()?;
         let (outcome, _) = result_line(line, name)?;
         if listed.contains(name) || (listed.is_empty() && is_name(name)) {
@@ -62,29 +62,29 @@ impl RowReader {
         if let Some(reason) = self.subtests.failures() {
             return Reading::new(Outcome::Fail, reason);
         }
-        if let Some(line) = &self.alarm {
+        if let Some(line) = &self.failed_line {
             return Reading::new(Outcome::Fail, line);
         }
         match self.subtests.worst() {
             Some(worst) if worst.outcome == Outcome::Pass => Reading::pass(),
             Some(worst) => {
-                Reading::new(worst.outcome, with_clue(&worst.name, worst.reason.clone()))
+                Reading::new(worst.outcome, with_detail(&worst.name, worst.reason.clone()))
             }
             None if self.has_passed_suites => Reading::pass(),
-            None => self.transcript.nothing_ran(exit),
+            None => self.harness.nothing_ran(exit),
         }
     }
 }
 
 impl Reader for RowReader {
     fn line(&mut self, line: &str) -> Vec<Event> {
-        if self.alarm.is_none() && line.contains("FAILED") {
-            self.alarm = Some(quote(line));
+        if self.failed_line.is_none() && line.contains("FAILED") {
+            self.failed_line = Some(quote(line));
         }
         self.has_passed_suites |= line.starts_with("PASSED ") && line.ends_with(" test suites.");
         self.note_result(line.trim_end());
-        for step in self.transcript.line(line) {
-            if let Step::Ended(name, reading) = step {
+        for boundary in self.harness.line(line) {
+            if let Boundary::Ended(name, reading) = boundary {
                 self.subtests.add(&name, reading.outcome, reading.reason);
             }
         }
@@ -92,23 +92,23 @@ impl Reader for RowReader {
     }
 
     fn finish(&mut self, exit: Exit) -> Vec<Event> {
-        let reading = match self.transcript.finish(exit) {
-            Ending::Void(reading) => return vec![Event::Ended(0, reading)],
-            Ending::Within(name, reading) => {
+        let reading = match self.harness.finish(exit) {
+            HarnessEnd::Invalid(reading) => return vec![Event::Ended(0, reading)],
+            HarnessEnd::Within(name, reading) => {
                 self.subtests.add(&name, reading.outcome, reading.reason.clone());
-                Reading::new(reading.outcome, with_clue(&name, reading.reason))
+                Reading::new(reading.outcome, with_detail(&name, reading.reason))
             }
-            Ending::Garbled(name, _) => {
+            HarnessEnd::Garbled(name, _) => {
                 // A failure that the summary counts may be a later test's, so it is the row's.
                 self.subtests.add(&name, Outcome::NotRun, Some(NO_RESULT.into()));
                 self.sum_up(exit)
             }
-            Ending::Wholesale(reading, fault) => fault.unwrap_or(reading),
-            Ending::NothingRan(_) if self.subtests.worst().is_some() => {
+            HarnessEnd::ForAll(reading, fault) => fault.unwrap_or(reading),
+            HarnessEnd::NothingRan(_) if self.subtests.worst().is_some() => {
                 exit.fault("before the summary", self.subtests.failures())
             }
-            Ending::NothingRan(reading) => reading,
-            Ending::Complete(fault) => fault.unwrap_or_else(|| self.sum_up(exit)),
+            HarnessEnd::NothingRan(reading) => reading,
+            HarnessEnd::Complete(fault) => fault.unwrap_or_else(|| self.sum_up(exit)),
         };
         vec![Event::Ended(0, Reading { subtests: self.subtests.take(), ..reading })]
     }

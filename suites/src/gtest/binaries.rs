@@ -1,7 +1,7 @@
 //! Finds GoogleTest binaries without running anything: a build folder holds other programs too.
 
 use crate::SuiteConfig;
-use crate::cache::Cache;
+use crate::cache::DiskCache;
 use crate::digest::{Digests, Inventory};
 use crate::program::{file_name, is_executable, is_library, stays_inside};
 use farm_model::SuiteError;
@@ -16,7 +16,7 @@ pub struct Binaries {
     /// The name of the binary in `root`, if the suite is that one alone.
     only: Option<String>,
     /// Whether a file is built with GoogleTest, by its digest.
-    answers: Cache,
+    answers: DiskCache,
 }
 
 impl Binaries {
@@ -26,7 +26,7 @@ impl Binaries {
             Some(folder) if !path.is_dir() => (folder, Some(file_name(path).to_owned())),
             _ => (path.as_path(), None),
         };
-        let binaries = Self { root: root.to_owned(), only, answers: Cache::new(&config.cache) };
+        let binaries = Self { root: root.to_owned(), only, answers: DiskCache::new(&config.cache) };
         let cause = match path.metadata() {
             Err(error) => error.to_string(),
             Ok(_)

@@ -8,8 +8,8 @@
 //! | its platform fixtures | `UR_BACKEND_<backend>__<platform>_ID0[__<parameter>]` |
 //! | others | anything with the device's name in it, or in the printed parameter |
 
-use super::listing::Listed;
-use crate::Place;
+use super::listing::Case;
+use crate::Context;
 use crate::reason::{SHOW_IT_ALONE, quote};
 use farm_model::DeviceInfo;
 use regex::Regex;
@@ -48,15 +48,15 @@ impl Instance {
 
 /// An instance's label, cut around the device's name.
 struct Match<'a> {
-    listed: &'a Listed,
+    listed: &'a Case,
     before: &'a str,
     after: &'a str,
 }
 
 /// Finds a name in a label, whatever has become of its blanks and punctuation.
-struct Name(Option<Regex>);
+struct NamePattern(Option<Regex>);
 
-impl Name {
+impl NamePattern {
     fn new(name: &str) -> Self {
         let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty());
         let words = words.collect::<Vec<_>>().join("_*");
@@ -76,27 +76,29 @@ impl Name {
 
 struct Matcher {
     /// In full, and then less what only OpenCL drivers add: ` (radeonsi, …)`, `:xnack-`.
-    names: [Name; 2],
-    platform: Name,
+    names: [NamePattern; 2],
+    platform: NamePattern,
     /// The driver's other models, and whether each has a longer name than this one.
-    others: Vec<(Name, bool)>,
+    others: Vec<(NamePattern, bool)>,
 }
 
 impl Matcher {
-    fn new(place: &Place) -> Self {
-        let name = &place.device.name;
+    fn new(context: &Context) -> Self {
+        let name = &context.device.name;
         let model = name.split(" (").next().and_then(|start| start.split(':').next());
-        let others = place.siblings.iter().filter(|other| other.name != *name);
+        let others = context.siblings.iter().filter(|other| other.name != *name);
         Self {
-            names: [Name::new(name), Name::new(model.unwrap_or(name))],
-            platform: Name::new(&place.device.platform_name),
-            others: others.map(|o| (Name::new(&o.name), o.name.len() >= name.len())).collect(),
+            names: [NamePattern::new(name), NamePattern::new(model.unwrap_or(name))],
+            platform: NamePattern::new(&context.device.platform_name),
+            others: others
+                .map(|o| (NamePattern::new(&o.name), o.name.len() >= name.len()))
+                .collect(),
         }
     }
 
-    fn on_device<'a>(&self, family: &[&'a Listed]) -> Vec<Match<'a>> {
-        let matches_of = |name: &Name| -> Vec<Match<'a>> {
-            let cut = |listed: &&'a Listed| {
+    fn on_device<'a>(&self, family: &[&'a Case]) -> Vec<Match<'a>> {
+        let matches_of = |name: &NamePattern| -> Vec<Match<'a>> {
+            let cut = |listed: &&'a Case| {
                 let label = listed.label.as_deref()?;
                 let (before, after) = name.cut(label)?;
                 // `RTX_4070` is also found in `RTX_4070_Ti`.
@@ -117,10 +119,10 @@ impl Matcher {
     }
 
     /// `platforms` is what stood before the device's name in other cases.
-    fn on_platform<'a>(&self, family: &[&'a Listed], platforms: &BTreeSet<&str>) -> Vec<Match<'a>> {
+    fn on_platform<'a>(&self, family: &[&'a Case], platforms: &BTreeSet<&str>) -> Vec<Match<'a>> {
         static PLATFORM: LazyLock<Regex> =
             LazyLock::new(|| Regex::new("^(UR_BACKEND_.*?_ID[0-9]+)(__.*)?$").expect("valid"));
-        let cut = |listed: &&'a Listed| {
+        let cut = |listed: &&'a Case| {
             let found = PLATFORM.captures(listed.label.as_deref()?)?;
             let (before, after) = (found.get(1)?.as_str(), found.get(2).map_or("", |m| m.as_str()));
             let is_ours = platforms.contains(before) || self.platform.is_in(before);
@@ -140,18 +142,18 @@ impl Matcher {
     }
 }
 
-pub fn of_device(listed: &[Listed], place: &Place) -> Cases {
-    let mut families: BTreeMap<&str, Vec<&Listed>> = BTreeMap::new();
+pub fn of_device(listed: &[Case], context: &Context) -> Cases {
+    let mut families: BTreeMap<&str, Vec<&Case>> = BTreeMap::new();
     for listed in listed {
         families.entry(&listed.family).or_default().push(listed);
     }
-    let matcher = Matcher::new(place);
+    let matcher = Matcher::new(context);
     let matched: Vec<_> = families.values().map(|family| matcher.on_device(family)).collect();
     let platforms = matched.iter().flatten().map(|found| found.before.trim_matches('_')).collect();
 
     let mut cases = Cases::new();
     for ((name, family), on_device) in families.iter().zip(matched) {
-        let is_ambiguous = !on_device.is_empty() && place.has_namesake();
+        let is_ambiguous = !on_device.is_empty() && context.shares_its_name();
         let matches =
             if on_device.is_empty() { matcher.on_platform(family, &platforms) } else { on_device };
         let labels = family.iter().filter_map(|listed| listed.label.as_deref());

@@ -3,7 +3,7 @@
 use regex::Regex;
 use std::sync::LazyLock;
 
-pub struct Listed {
+pub struct Case {
     /// As a filter selects it: `Prefix/Suite.Case/instance`.
     pub full_name: String,
     /// The same without the instance.
@@ -16,7 +16,7 @@ pub struct Listed {
 ///
 /// The names of typed suites, and of tests registered at run time, may hold any character. Blanks
 /// are believed only before a parameter, since they are what tells a sentence from a name.
-pub fn parse(output: &str) -> Vec<Listed> {
+pub fn parse(output: &str) -> Vec<Case> {
     static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^(.*?) +# (?:Get|Type)Param(?:\(\))? = ?(.*)$").expect("valid")
     });
@@ -42,7 +42,7 @@ pub fn parse(output: &str) -> Vec<Listed> {
             }
             _ => instance.to_owned(),
         });
-        listed.push(Listed {
+        listed.push(Case {
             full_name: format!("{suite}{case}"),
             family: format!("{suite}{name}"),
             label,

@@ -7,36 +7,31 @@ mod reader;
 
 use crate::digest::Digests;
 use crate::program::{self, LISTING_LIMIT};
-use crate::reason::{Clues, quote, with_clue};
-use crate::{Adapter, Batch, Exit, Launch, Place, SuiteConfig};
+use crate::reason::{ReasonLines, quote, with_detail};
+use crate::{Adapter, Batch, Context, Exit, Launch, SuiteConfig};
 use binaries::Binaries;
-use farm_model::{DeviceInfo, ListRequest, Outcome, Reading, SuiteError, TestSpec};
+use farm_model::{ListRequest, Outcome, Reading, SuiteError, TestSpec};
 use instances::{Cases, Instance};
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use moka::sync::Cache;
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// Linux allows 128 KiB for one argument. Cases beyond this get no reading, and so run later.
 const FILTER_LIMIT: usize = 100_000;
+const KEPT_LISTINGS: u64 = 1024;
 
 struct GoogleTest {
     binaries: Binaries,
     digests: Digests,
-    /// By binary and device. Never on disk, since the names depend on the devices in sight.
-    listings: Mutex<HashMap<(PathBuf, String), Listing>>,
-}
-
-struct Listing {
-    digest: String,
-    siblings: Vec<DeviceInfo>,
-    cases: Arc<Cases>,
+    /// By `listing_key`. Never on disk, since the names depend on the devices in sight.
+    listings: Cache<String, Arc<Cases>>,
 }
 
 pub fn open(config: SuiteConfig) -> Result<Box<dyn Adapter>, SuiteError> {
     let digests = Digests::new(&config.cache);
     let binaries = Binaries::open(&config, &digests)?;
-    Ok(Box::new(GoogleTest { binaries, digests, listings: Mutex::default() }))
+    Ok(Box::new(GoogleTest { binaries, digests, listings: Cache::new(KEPT_LISTINGS) }))
 }
 
 impl Adapter for GoogleTest {
@@ -44,7 +39,7 @@ impl Adapter for GoogleTest {
         self.digests.build(&self.binaries.root, || Ok(self.binaries.inventory()))
     }
 
-    fn list(&self, request: &ListRequest, place: &Place) -> Result<Vec<TestSpec>, SuiteError> {
+    fn list(&self, request: &ListRequest, context: &Context) -> Result<Vec<TestSpec>, SuiteError> {
         crate::refuse_list("GoogleTest", request)?;
         let mut tests = Vec::new();
         for binary in self.binaries.all(&self.digests) {
@@ -58,14 +53,14 @@ impl Adapter for GoogleTest {
             };
             let start =
                 if self.binaries.is_folder() { format!("{binary}@") } else { String::new() };
-            match self.ask(&self.binaries.root.join(&binary), place) {
+            match self.ask(&self.binaries.root.join(&binary), context) {
                 Err(error) => tests.push(TestSpec { obstacle: Some(error.to_string()), ..whole }),
                 Ok(cases) => tests.extend(cases.iter().map(|(case, instance)| TestSpec {
                     name: format!("{start}{case}"),
                     case: case.clone(),
                     // Equal cards are this agent's trouble alone, so they are refused at launch.
                     obstacle: match instance {
-                        Instance::Elsewhere(_) => instance.full_name(place.device).err(),
+                        Instance::Elsewhere(_) => instance.full_name(context.device).err(),
                         _ => None,
                     },
                     ..whole.clone()
@@ -75,20 +70,21 @@ impl Adapter for GoogleTest {
         Ok(tests)
     }
 
-    fn launch(&self, batch: &Batch, place: &Place) -> Result<Launch, SuiteError> {
+    fn launch(&self, batch: &Batch, context: &Context) -> Result<Launch, SuiteError> {
         let Some(path) = self.binaries.find(batch.command, &self.digests) else {
             return Err(SuiteError::BadInput(format!(
                 "{:?} is no GoogleTest binary of this suite; submit the run again",
                 quote(batch.command)
             )));
         };
-        let cases = self.kept(&path, place)?.map_or_else(|| self.ask(&path, place), Ok)?;
+        let kept = self.listings.get(&self.listing_key(&path, context)?);
+        let cases = kept.map_or_else(|| self.ask(&path, context), Ok)?;
 
         // Only names that the binary has listed reach the filter.
         let mut filter = String::new();
         let mut reader = reader::GtestReader::new(batch.cases.len());
         for (position, case) in batch.cases.iter().enumerate() {
-            let name = cases.get(*case).map(|instance| instance.full_name(place.device));
+            let name = cases.get(*case).map(|instance| instance.full_name(context.device));
             match name.unwrap_or_else(|| Err(unlisted(case))) {
                 Err(reason) => reader.settle(position, Reading::new(Outcome::NotRun, reason)),
                 Ok(name) if listing::is_disabled(name) => {
@@ -114,38 +110,28 @@ fn unlisted(case: &str) -> String {
     format!("the binary lists no {} for this device; check that it finds the device", quote(case))
 }
 
-fn key(path: &Path, place: &Place) -> (PathBuf, String) {
-    let DeviceInfo { platform_index, index, uuid, pci_address, .. } = place.device;
-    let cache = place.cache.display();
-    (path.to_owned(), format!("{cache} {platform_index} {index} {uuid:?} {pci_address:?}"))
-}
-
 impl GoogleTest {
-    fn kept(&self, path: &Path, place: &Place) -> Result<Option<Arc<Cases>>, SuiteError> {
-        let digest = self.digests.file(path)?;
-        let listings = self.listings.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_current = |kept: &&Listing| kept.digest == digest && kept.siblings == place.siblings;
-        Ok(listings.get(&key(path, place)).filter(is_current).map(|kept| kept.cases.clone()))
+    fn listing_key(&self, path: &Path, context: &Context) -> Result<String, SuiteError> {
+        let Context { device, siblings, cache, .. } = context;
+        Ok(format!("{:?}", (path, self.digests.file(path)?, cache, device, siblings)))
     }
 
-    fn ask(&self, path: &Path, place: &Place) -> Result<Arc<Cases>, SuiteError> {
-        let digest = self.digests.file(path)?;
+    fn ask(&self, path: &Path, context: &Context) -> Result<Arc<Cases>, SuiteError> {
+        let key = self.listing_key(path, context)?;
         let command = program::command(path, vec!["--gtest_list_tests".into()]);
-        let captured = (place.capture)(&command, LISTING_LIMIT)?;
+        let captured = (context.capture)(&command, LISTING_LIMIT)?;
         let listed = listing::parse(&captured.output);
         if captured.exit != Exit::Code(0) || listed.is_empty() {
-            let mut clues = Clues::default();
-            captured.output.lines().for_each(|line| clues.note(line));
-            let cause = with_clue(&captured.exit.describe(), clues.best());
+            let mut reasons = ReasonLines::default();
+            captured.output.lines().for_each(|line| reasons.note(line));
+            let cause = with_detail(&captured.exit.describe(), reasons.best());
             return Err(SuiteError::Lab(format!(
                 "{} gave no list of tests ({cause}); try it with --gtest_list_tests",
                 path.display()
             )));
         }
-        let cases = Arc::new(instances::of_device(&listed, place));
-        let listing = Listing { digest, siblings: place.siblings.to_vec(), cases: cases.clone() };
-        let mut listings = self.listings.lock().unwrap_or_else(PoisonError::into_inner);
-        listings.insert(key(path, place), listing);
+        let cases = Arc::new(instances::of_device(&listed, context));
+        self.listings.insert(key, cases.clone());
         Ok(cases)
     }
 }

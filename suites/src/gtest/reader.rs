@@ -1,6 +1,6 @@
 //! Reads the output of a GoogleTest binary's default printer.
 
-use crate::reason::{Clues, quote, with_clue};
+use crate::reason::{ReasonLines, quote, with_detail};
 use crate::{Event, Exit, Reader};
 use farm_model::{Outcome, Reading};
 use std::collections::HashMap;
@@ -14,7 +14,7 @@ pub struct GtestReader {
     settled: Vec<Event>,
     running: Option<(String, usize)>,
     /// Of the running test, or else of the set-up and tear-down around tests.
-    notes: Notes,
+    messages: Messages,
     /// A failure in a fixture's set-up, after which the tests of that fixture "skip".
     broken_fixture: Option<String>,
     /// A failure in the environment's set-up, after which all tests "skip".
@@ -28,15 +28,15 @@ pub struct GtestReader {
 }
 
 #[derive(Default)]
-struct Notes {
-    clues: Clues,
+struct Messages {
+    reasons: ReasonLines,
     failure: Option<String>,
     skip: Option<String>,
     /// How many more lines belong to the last `file:line: Failure` or `Skipped`.
     lines_wanted: u8,
 }
 
-impl Notes {
+impl Messages {
     fn note(&mut self, line: &str) {
         let line = line.trim();
         let place = |end: &str| line.strip_suffix(end).and_then(|place| place.rsplit('/').next());
@@ -51,7 +51,7 @@ impl Notes {
             self.lines_wanted = if line.is_empty() { 0 } else { self.lines_wanted - 1 };
             *message = quote(&format!("{message} {line}"));
         }
-        self.clues.note(line);
+        self.reasons.note(line);
     }
 
     fn skip_reading(self) -> Reading {
@@ -93,19 +93,19 @@ impl GtestReader {
         let (name, position) = self.running.as_ref()?;
         let position = *position;
         let Some((_, outcome)) = RESULTS.iter().find(|(tag, _)| reports(line, tag, name)) else {
-            self.notes.note(line);
+            self.messages.note(line);
             return None;
         };
         self.running = None;
-        let notes = std::mem::take(&mut self.notes);
+        let messages = std::mem::take(&mut self.messages);
         let broken_set_up = self.broken_environment.as_ref().or(self.broken_fixture.as_ref());
         let reading = match (outcome, broken_set_up) {
             (Outcome::Pass, _) => Reading::pass(),
-            (Outcome::Skip, None) => notes.skip_reading(),
+            (Outcome::Skip, None) => messages.skip_reading(),
             (Outcome::Skip, Some(failure)) => set_up_failure(failure),
             _ => Reading::new(
                 Outcome::Fail,
-                notes.failure.or(notes.clues.best()).unwrap_or(quote(line)),
+                messages.failure.or(messages.reasons.best()).unwrap_or(quote(line)),
             ),
         };
         if reading.outcome == Outcome::Fail {
@@ -120,11 +120,11 @@ impl GtestReader {
             after(line, "[ RUN      ]").and_then(|name| self.unstarted.remove_entry(name));
         let is_banner = line.contains("[----------]") || line.contains("[==========]");
         if started.is_none() && !is_banner {
-            self.notes.note(line);
+            self.messages.note(line);
             return None;
         }
-        self.notes.lines_wanted = 0;
-        if let Some(failure) = self.notes.failure.take() {
+        self.messages.lines_wanted = 0;
+        if let Some(failure) = self.messages.failure.take() {
             self.stray_failure.get_or_insert_with(|| failure.clone());
             if self.has_started_any || self.is_setting_up {
                 self.broken_fixture = Some(failure);
@@ -140,23 +140,23 @@ impl GtestReader {
             return None;
         };
         (self.has_started_any, self.is_setting_up) = (true, false);
-        self.notes = Notes::default();
+        self.messages = Messages::default();
         self.running = Some((name, position));
         Some(Event::Started(position))
     }
 
     /// The reading of the tests of a process that started none, unless one of them may be to blame.
     fn reading_without_start(&mut self, exit: Exit) -> Option<Reading> {
-        let notes = std::mem::take(&mut self.notes);
-        match self.stray_failure.as_ref().or(notes.failure.as_ref()) {
-            _ if !exit.is_orderly() => {
-                self.is_alone.then(|| exit.fault("before the test started", notes.clues.error()))
-            }
+        let messages = std::mem::take(&mut self.messages);
+        match self.stray_failure.as_ref().or(messages.failure.as_ref()) {
+            _ if !exit.is_orderly() => self
+                .is_alone
+                .then(|| exit.fault("before the test started", messages.reasons.error())),
             Some(failure) => self.is_alone.then(|| set_up_failure(failure)),
-            None if notes.skip.is_some() => Some(notes.skip_reading()),
+            None if messages.skip.is_some() => Some(messages.skip_reading()),
             None => self.is_alone.then(|| {
                 let reason = format!("the binary {} and did not run the test", exit.describe());
-                Reading::new(Outcome::NotRun, with_clue(&reason, notes.clues.error()))
+                Reading::new(Outcome::NotRun, with_detail(&reason, messages.reasons.error()))
             }),
         }
     }
@@ -191,8 +191,8 @@ impl Reader for GtestReader {
     fn finish(&mut self, exit: Exit) -> Vec<Event> {
         let mut events = std::mem::take(&mut self.settled);
         if let Some((_, position)) = self.running.take() {
-            let clue = self.notes.failure.take().or(self.notes.clues.error());
-            events.push(Event::Ended(position, exit.fault("before its result", clue)));
+            let detail = self.messages.failure.take().or(self.messages.reasons.error());
+            events.push(Event::Ended(position, exit.fault("before its result", detail)));
         } else if self.has_started_any {
             events.extend(self.late_fault(exit).map(Event::LateFault));
         } else if let Some(reading) = self.reading_without_start(exit) {

@@ -6,19 +6,20 @@ mod reader;
 use crate::digest::{Digests, Inventory};
 use crate::program::{self, file_name, is_executable};
 use crate::reason::{SHOW_IT_ALONE, quote};
-use crate::{Adapter, Batch, Launch, Place, SuiteConfig};
+use crate::{Adapter, Batch, Context, Launch, SuiteConfig};
 use farm_model::{DeviceInfo, Isolation, ListRequest, SuiteError, TestSpec};
-use profile::{Profile, Test};
+use moka::sync::Cache;
+use profile::{Profile, ProfileTest};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 struct Piglit {
     root: PathBuf,
     profile_path: PathBuf,
     digests: Digests,
-    /// The profile as last read, with its file's digest.
-    profile: Mutex<Option<(String, Arc<Profile>)>>,
+    /// By the digest of the profile's file.
+    profiles: Cache<String, Arc<Profile>>,
 }
 
 pub fn open(config: SuiteConfig) -> Result<Box<dyn Adapter>, SuiteError> {
@@ -32,7 +33,7 @@ pub fn open(config: SuiteConfig) -> Result<Box<dyn Adapter>, SuiteError> {
         )));
     };
     let digests = Digests::new(&config.cache);
-    let piglit = Piglit { root, profile_path, digests, profile: Mutex::default() };
+    let piglit = Piglit { root, profile_path, digests, profiles: Cache::new(2) };
     piglit.profile()?;
     Ok(Box::new(piglit))
 }
@@ -74,9 +75,9 @@ impl Adapter for Piglit {
         known().map_or_else(|| self.build(), Ok)
     }
 
-    fn list(&self, request: &ListRequest, _: &Place) -> Result<Vec<TestSpec>, SuiteError> {
+    fn list(&self, request: &ListRequest, _: &Context) -> Result<Vec<TestSpec>, SuiteError> {
         crate::refuse_list("piglit", request)?;
-        let spec = |(name, test): (&String, &Test)| TestSpec {
+        let spec = |(name, test): (&String, &ProfileTest)| TestSpec {
             name: name.clone(),
             group: name.rsplit_once('@').map_or(name.as_str(), |(group, _)| group).to_owned(),
             command: test.program.clone(),
@@ -90,7 +91,7 @@ impl Adapter for Piglit {
         Ok(self.profile()?.iter().map(spec).collect())
     }
 
-    fn launch(&self, batch: &Batch, place: &Place) -> Result<Launch, SuiteError> {
+    fn launch(&self, batch: &Batch, context: &Context) -> Result<Launch, SuiteError> {
         let profile = self.profile()?;
         let test = match batch.cases {
             [case] => profile.get(*case).filter(|test| test.program == batch.command),
@@ -100,41 +101,36 @@ impl Adapter for Piglit {
             let cases = quote(&batch.cases.join(" "));
             SuiteError::BadInput(format!("{cases:?} is not one piglit test; submit the run again"))
         })?;
-        check_pinning(place)?;
+        check_pinning(context)?;
 
         let root = self.root.display().to_string();
         let mut command = program::command(&self.program(test)?, test.arguments.clone());
         command.environment.extend([
             ("PIGLIT_SOURCE_DIR".into(), root.clone()),
-            ("PIGLIT_CL_PLATFORM".into(), place.device.platform_name.clone()),
-            ("PIGLIT_CL_DEVICE".into(), place.device.name.clone()),
+            ("PIGLIT_CL_PLATFORM".into(), context.device.platform_name.clone()),
+            ("PIGLIT_CL_DEVICE".into(), context.device.name.clone()),
         ]);
         command.directory = root;
-        Ok(Launch { command, reader: Box::new(reader::PiglitReader::new(place.device)) })
+        Ok(Launch { command, reader: Box::new(reader::PiglitReader::new(context.device)) })
     }
 }
 
 impl Piglit {
     fn profile(&self) -> Result<Arc<Profile>, SuiteError> {
         let digest = self.digests.file(&self.profile_path)?;
-        let mut kept = self.profile.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, profile)) = kept.as_ref().filter(|(known, _)| *known == digest) {
-            return Ok(profile.clone());
-        }
-        let profile = profile::read(&self.profile_path).map(Arc::new).map_err(|cause| {
+        let read = || profile::read(&self.profile_path).map(Arc::new).map_err(|e| e.to_string());
+        self.profiles.try_get_with(digest, read).map_err(|cause| {
             let path = self.profile_path.display();
             SuiteError::Lab(format!("cannot read {path}: {cause}; install piglit again"))
-        })?;
-        *kept = Some((digest, profile.clone()));
-        Ok(profile)
+        })
     }
 
-    fn files_of(&self, test: &Test) -> impl Iterator<Item = PathBuf> {
+    fn files_of(&self, test: &ProfileTest) -> impl Iterator<Item = PathBuf> {
         let inputs = test.arguments.iter().map(|argument| self.root.join(argument));
         inputs.chain([self.root.join("bin").join(&test.program)])
     }
 
-    fn program(&self, test: &Test) -> Result<PathBuf, SuiteError> {
+    fn program(&self, test: &ProfileTest) -> Result<PathBuf, SuiteError> {
         let path = self.root.join("bin").join(&test.program);
         if is_executable(&path) {
             return Ok(path);
@@ -144,8 +140,8 @@ impl Piglit {
 }
 
 /// Piglit takes the first platform, and on it the first device, whose name starts as asked.
-fn check_pinning(place: &Place) -> Result<(), SuiteError> {
-    let device = place.device;
+fn check_pinning(context: &Context) -> Result<(), SuiteError> {
+    let device = context.device;
     let is_taken_first = |other: &&DeviceInfo| {
         if other.platform_index == device.platform_index {
             other.index < device.index && other.name.starts_with(&device.name)
@@ -154,7 +150,7 @@ fn check_pinning(place: &Place) -> Result<(), SuiteError> {
                 && other.platform_name.starts_with(&device.platform_name)
         }
     };
-    match place.siblings.iter().find(is_taken_first) {
+    match context.siblings.iter().find(is_taken_first) {
         None => Ok(()),
         Some(other) => Err(SuiteError::Lab(format!(
             "piglit picks a device by name, and would take an earlier \"{}\" for this one; \

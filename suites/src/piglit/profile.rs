@@ -11,9 +11,9 @@ use std::io::read_to_string;
 use std::path::Path;
 use std::sync::LazyLock;
 
-pub type Profile = BTreeMap<String, Test>;
+pub type Profile = BTreeMap<String, ProfileTest>;
 
-pub struct Test {
+pub struct ProfileTest {
     /// Under `bin`.
     pub program: String,
     pub arguments: Vec<String>,
@@ -42,7 +42,7 @@ pub fn read(path: &Path) -> Result<Profile, Box<dyn Error>> {
     Ok(profile)
 }
 
-fn test(node: Node) -> Option<Test> {
+fn test(node: Node) -> Option<ProfileTest> {
     let option = |name| {
         let option = node.children().find(|child| child.attribute("name") == Some(name))?;
         Some(python_strings(option.attribute("value")?)).filter(|words| !words.is_empty())
@@ -55,7 +55,7 @@ fn test(node: Node) -> Option<Test> {
         }
         _ => return None,
     };
-    stays_inside(&program).then_some(Test { program, arguments })
+    stays_inside(&program).then_some(ProfileTest { program, arguments })
 }
 
 /// The strings in a Python literal: one string, or a list of them.

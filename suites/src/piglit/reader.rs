@@ -2,7 +2,7 @@
 
 use super::profile::public_name;
 use crate::program::failure_to_start;
-use crate::reason::{Clues, quote, with_clue, wrong_device};
+use crate::reason::{ReasonLines, quote, with_detail, wrong_device};
 use crate::subtests::Subtests;
 use crate::{Event, Exit, Reader};
 use farm_model::{DeviceInfo, Outcome, Reading};
@@ -21,10 +21,10 @@ pub struct PiglitReader {
     has_usage: bool,
     result: Option<Outcome>,
     /// Why no result counts.
-    void: Option<Reading>,
+    invalid: Option<Reading>,
     subtests: Subtests,
     /// Of the lines since the last subtest.
-    clues: Clues,
+    reasons: ReasonLines,
 }
 
 impl PiglitReader {
@@ -47,13 +47,13 @@ impl PiglitReader {
             self.result.get_or_insert(outcome);
             return;
         };
-        let clue = std::mem::take(&mut self.clues).best().filter(|_| outcome != Outcome::Pass);
+        let detail = std::mem::take(&mut self.reasons).best().filter(|_| outcome != Outcome::Pass);
         if self.subtests.contains(&name) {
             // Baselines that deqp-runner wrote expect this.
             let reason = "two subtests have this name, which counts as a failure";
             self.subtests.add(&name, Outcome::Fail, Some(reason.into()));
         } else {
-            self.subtests.add(&name, outcome, clue);
+            self.subtests.add(&name, outcome, detail);
         }
     }
 
@@ -64,20 +64,21 @@ impl PiglitReader {
                 format!("the program cannot start; install what it lacks: {}", quote(cause));
             return Reading::new(Outcome::NotRun, reason);
         }
-        let clue = self.clues.best();
+        let detail = self.reasons.best();
         match (self.result, exit) {
-            (None, _) => exit.fault("before its result", self.clues.error()),
+            (None, _) => exit.fault("before its result", self.reasons.error()),
             (Some(Outcome::Warn), _) if self.has_usage => Reading::new(
                 Outcome::NotRun,
-                with_clue(
+                with_detail(
                     "the program printed its usage; check piglit's files",
-                    self.clues.error(),
+                    self.reasons.error(),
                 ),
             ),
             (Some(Outcome::Pass), Exit::Code(0)) => Reading::pass(),
             (Some(outcome), Exit::Code(0 | 1)) if outcome != Outcome::Pass => {
                 let failures = self.subtests.failures().filter(|_| outcome.is_failure());
-                let reason = failures.or(clue).unwrap_or_else(|| format!("piglit says {outcome}"));
+                let reason =
+                    failures.or(detail).unwrap_or_else(|| format!("piglit says {outcome}"));
                 Reading::new(outcome, reason)
             }
             (Some(_), _) => exit.fault("after its result", None),
@@ -92,7 +93,7 @@ impl Reader for PiglitReader {
         let named = [("#   Platform: ", &self.platform_name), ("#   Device: ", &self.device_name)];
         for (label, wanted) in named {
             if let Some(found) = line.strip_prefix(label).filter(|found| found.trim() != wanted) {
-                self.void.get_or_insert_with(|| wrong_device(found, wanted));
+                self.invalid.get_or_insert_with(|| wrong_device(found, wanted));
             }
         }
         if let Some((_, report)) = line.split_once("PIGLIT: ") {
@@ -102,16 +103,16 @@ impl Reader for PiglitReader {
         {
             // A skip or a warning follows, which says nothing of the driver.
             let reason = format!("{}; check the driver's library and environment", quote(line));
-            self.void = Some(Reading::new(Outcome::NotRun, reason));
+            self.invalid = Some(Reading::new(Outcome::NotRun, reason));
         } else if !line.starts_with('#') || line.starts_with("# Skipping") {
             self.has_usage |= line.starts_with("Usage:");
-            self.clues.note(line);
+            self.reasons.note(line);
         }
         Event::once_started(&mut self.has_started)
     }
 
     fn finish(&mut self, exit: Exit) -> Vec<Event> {
-        let reading = self.void.take().unwrap_or_else(|| {
+        let reading = self.invalid.take().unwrap_or_else(|| {
             let reading = self.reading(exit);
             Reading { subtests: self.subtests.take(), ..reading }
         });

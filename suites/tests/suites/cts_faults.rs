@@ -1,12 +1,12 @@
 //! What the CTS adapter makes of the faults that the stand-in plays.
 
-use crate::bench::{Bench, Report};
+use crate::fixture::{Fixture, Readings};
 
 const API: &str = "api/test_api";
 
 #[track_caller]
-fn check(script: &str, cases: &[&str], expected: &str) -> Report {
-    let report = Bench::cts(&[(API, script)]).run(API, cases);
+fn check(script: &str, cases: &[&str], expected: &str) -> Readings {
+    let report = Fixture::cts(&[(API, script)]).run(API, cases);
     assert_eq!(report.summary(cases.len()), expected, "{report:?}");
     report
 }
@@ -85,10 +85,10 @@ fn a_name_that_looks_like_a_selector_still_runs_alone() {
 fn the_stand_ins_conditions_hold_when_they_say() {
     let script = "a\nb: fail if after a\nc: fail if every 2 count\n\
                   d: fail if env CL_DEVICE_INDEX=0 and not exists fixed\ne: scratch name";
-    let bench = Bench::cts(&[(API, script)]);
-    let run = |cases: &[&str]| bench.run(API, cases).summary(cases.len());
+    let fixture = Fixture::cts(&[(API, script)]);
+    let run = |cases: &[&str]| fixture.run(API, cases).summary(cases.len());
     assert_eq!(run(&["a", "b", "c", "d", "e"]), "pass fail pass fail pass");
-    bench.write("api/fixed", "");
+    fixture.write("api/fixed", "");
     assert_eq!(run(&["b", "c", "d", "e"]), "pass fail pass fail");
 }
 
@@ -96,10 +96,10 @@ fn the_stand_ins_conditions_hold_when_they_say() {
 fn the_stand_in_knows_when_it_runs_beside_another_test() {
     let script = "noisy: await done\nshy: fail if beside noisy 60000; touch done\n\
                   later: fail if beside noisy";
-    let bench = Bench::cts(&[(API, script)]);
-    let mut noisy = std::process::Command::new(bench.suite.join(API));
+    let fixture = Fixture::cts(&[(API, script)]);
+    let mut noisy = std::process::Command::new(fixture.suite.join(API));
     let mut noisy = noisy.arg("noisy").stdout(std::process::Stdio::null()).spawn().unwrap();
-    assert_eq!(bench.run(API, &["shy"]).summary(1), "fail");
+    assert_eq!(fixture.run(API, &["shy"]).summary(1), "fail");
     assert!(noisy.wait().unwrap().success());
-    assert_eq!(bench.run(API, &["later"]).summary(1), "pass");
+    assert_eq!(fixture.run(API, &["later"]).summary(1), "pass");
 }

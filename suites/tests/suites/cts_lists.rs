@@ -1,6 +1,6 @@
 //! CTS lists as people save them, and what is refused in one.
 
-use crate::bench::Bench;
+use crate::fixture::Fixture;
 use farm_model::{DeviceType, SuiteError, TestList};
 
 const CLEAN: &str =
@@ -8,8 +8,8 @@ const CLEAN: &str =
 
 #[test]
 fn saved_forms_read_like_the_clean_one() {
-    let bench = Bench::cts(&[("a/test_a", "x\ny")]);
-    assert_eq!(bench.names(Some(CLEAN)), ["First one@x", "CL_DEVICE_TYPE_CPU, Second (b)@y"]);
+    let fixture = Fixture::cts(&[("a/test_a", "x\ny")]);
+    assert_eq!(fixture.names(Some(CLEAN)), ["First one@x", "CL_DEVICE_TYPE_CPU, Second (b)@y"]);
     let forms = [
         format!("\u{feff}{}", CLEAN.replace('\n', " \t\r\n")),
         CLEAN.replace('\n', "\r"),
@@ -21,15 +21,15 @@ fn saved_forms_read_like_the_clean_one() {
         CLEAN.replace(",a/", " , ./a/").replace(" -w", "   -w").replace("CL_DEVICE", "cl_device"),
     ];
     for form in forms {
-        assert_eq!(bench.list(Some(&form)), bench.list(Some(CLEAN)), "{form:?}");
+        assert_eq!(fixture.list(Some(&form)), fixture.list(Some(CLEAN)), "{form:?}");
     }
 }
 
 #[test]
 fn a_row_for_one_type_is_listed_for_that_type_alone() {
-    let mut bench = Bench::cts(&[("a/test_a", "x\ny")]);
-    bench.devices[0].device_type = DeviceType::Gpu;
-    assert_eq!(bench.names(Some(CLEAN)), ["First one@x"]);
+    let mut fixture = Fixture::cts(&[("a/test_a", "x\ny")]);
+    fixture.devices[0].device_type = DeviceType::Gpu;
+    assert_eq!(fixture.names(Some(CLEAN)), ["First one@x"]);
 }
 
 #[test]

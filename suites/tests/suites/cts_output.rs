@@ -1,6 +1,6 @@
 //! The CTS readers on output that the stand-in does not print.
 
-use crate::bench::{Bench, Report};
+use crate::fixture::{Fixture, Readings};
 use farm_suites::Exit;
 use std::time::Duration;
 
@@ -10,19 +10,19 @@ const WHOLE: &[&str] = &["(whole)"];
 
 /// In `output`, `|` ends a line, `^` is the header and `$` a passing summary.
 #[track_caller]
-fn check(command: &str, cases: &[&str], output: &str, exit: Exit, expected: &str) -> Report {
-    let bench = Bench::cts(&[(command.split(' ').next().unwrap(), "")]);
+fn check(command: &str, cases: &[&str], output: &str, exit: Exit, expected: &str) -> Readings {
+    let fixture = Fixture::cts(&[(command.split(' ').next().unwrap(), "")]);
     let output = output
         .replace('^', "Compute Device Name = Card , Compute Device Vendor = V|")
         .replace('$', "PASSED sub-test.|PASSED test.|")
         .replace('|', "\n");
-    let report = bench.replay(command, cases, &output, exit);
+    let report = fixture.replay(command, cases, &output, exit);
     assert_eq!(report.summary(cases.len()), expected, "{report:?}");
     report
 }
 
 #[track_caller]
-fn check_one(lines: &str, expected: &str) -> Report {
+fn check_one(lines: &str, expected: &str) -> Readings {
     check("test_api", &["a"], &format!("^a...|{lines}|$"), DONE, expected)
 }
 

@@ -1,21 +1,21 @@
 //! How rows are split, and the commands that their tests get.
 
-use crate::bench::{Bench, SEED};
+use crate::fixture::{Fixture, SEED};
 use farm_model::{DeviceInfo, DeviceType, Isolation, SuiteError};
 
-fn arguments(bench: &Bench, command: &str, cases: &[&str]) -> String {
-    bench.launch(command, cases).unwrap().command.arguments.join(" ")
+fn arguments(fixture: &Fixture, command: &str, cases: &[&str]) -> String {
+    fixture.launch(command, cases).unwrap().command.arguments.join(" ")
 }
 
 /// The row's options and then its cases, or `whole`.
 #[track_caller]
 fn check(binary: &str, row: &str, expected: &str) {
     let path = format!("test_{binary}");
-    let bench = Bench::cts(&[(&path, "int_a\nint_b\nquick_a")]);
-    let tests = bench.list(Some(&format!("Row,{path} {row}")));
+    let fixture = Fixture::cts(&[(&path, "int_a\nint_b\nquick_a")]);
+    let tests = fixture.list(Some(&format!("Row,{path} {row}")));
     if expected == "whole" {
         assert_eq!((tests.len(), tests[0].name.as_str()), (1, "Row"));
-        return assert_eq!(arguments(&bench, &tests[0].command, &[&tests[0].case]), row);
+        return assert_eq!(arguments(&fixture, &tests[0].command, &[&tests[0].case]), row);
     }
     let cases: Vec<_> = tests.iter().map(|test| test.name.trim_start_matches("Row@")).collect();
     let options = tests[0].command.trim_start_matches(&path);
@@ -46,13 +46,13 @@ fn a_row_in_doubt_runs_whole_and_unchanged() {
 
 #[test]
 fn older_builds_are_listed_from_their_usage_or_run_whole() {
-    let bench = Bench::cts(&[
+    let fixture = Fixture::cts(&[
         ("a/test_old", "@start: old\nx\ny"),
         ("b/test_older", "@start: unlisted\nx\ny: fail bad\nz: skip"),
     ]);
-    let tests = bench.list(None);
-    assert_eq!(bench.names(None), ["old@x", "old@y", "older"]);
-    let report = bench.run_test(&tests[2]);
+    let tests = fixture.list(None);
+    assert_eq!(fixture.names(None), ["old@x", "old@y", "older"]);
+    let report = fixture.run_test(&tests[2]);
     assert_eq!(report.subtests(), ["x=pass", "y=fail", "z=skip"]);
     assert_eq!(
         (&*report.summary(1), report.reason(0)),
@@ -62,65 +62,65 @@ fn older_builds_are_listed_from_their_usage_or_run_whole() {
 
 #[test]
 fn a_listing_that_may_be_incomplete_is_not_used() {
-    let bench = Bench::new("cts");
-    bench.write_program("test_cut", r"printf 'Test names:\n\ta\n'; kill -9 $$");
-    bench.write_program("test_odd", r"printf 'Test names:\n\ta\n\tb c\n'");
-    bench.write_program("test_twice", r"printf 'Test names:\n\ta\n\ta\n'");
-    assert_eq!(bench.names(None), ["cut", "odd", "twice"]);
+    let fixture = Fixture::new("cts");
+    fixture.write_program("test_cut", r"printf 'Test names:\n\ta\n'; kill -9 $$");
+    fixture.write_program("test_odd", r"printf 'Test names:\n\ta\n\tb c\n'");
+    fixture.write_program("test_twice", r"printf 'Test names:\n\ta\n\ta\n'");
+    assert_eq!(fixture.names(None), ["cut", "odd", "twice"]);
 }
 
 #[test]
 fn conversions_splits_by_the_types_in_its_usage() {
-    let bench = Bench::new("cts");
+    let fixture = Fixture::new("cts");
     let usage =
         "Possible format types are:\n\tint, float, \nPossible rounding values are:\n(empty), _rtz,";
-    bench.write_program("test_conversions", &format!("echo '{usage}'"));
-    let names = bench.names(None);
+    fixture.write_program("test_conversions", &format!("echo '{usage}'"));
+    let names = fixture.names(None);
     assert_eq!(names.len(), (2 + 1) * 2 * 2);
     assert!(names.contains(&"conversions@int_sat_rtz_float".into()));
-    assert_eq!(bench.names(Some("C,test_conversions -w float_int")), ["C@float_int"]);
-    assert_eq!(bench.names(Some("C,test_conversions int_*")), ["C"]);
-    assert!(bench.launch("test_conversions", &["int_int", "float_int"]).is_err());
+    assert_eq!(fixture.names(Some("C,test_conversions -w float_int")), ["C@float_int"]);
+    assert_eq!(fixture.names(Some("C,test_conversions int_*")), ["C"]);
+    assert!(fixture.launch("test_conversions", &["int_int", "float_int"]).is_err());
 }
 
 #[test]
 fn a_submission_runs_rows_whole_with_nothing_added() {
-    let bench = Bench::cts(&[("test_contractions", "a\nb: crash\nc")]);
-    let tests = bench.ask(Some("Row,test_contractions"), true).unwrap();
+    let fixture = Fixture::cts(&[("test_contractions", "a\nb: crash\nc")]);
+    let tests = fixture.ask(Some("Row,test_contractions"), true).unwrap();
     assert_eq!((tests.len(), tests[0].isolation), (1, Isolation::Hardware));
-    assert_eq!(arguments(&bench, &tests[0].command, &[&tests[0].case]), "");
-    let report = bench.run_test(&tests[0]);
+    assert_eq!(arguments(&fixture, &tests[0].command, &[&tests[0].case]), "");
+    let report = fixture.run_test(&tests[0]);
     assert_eq!(
         (report.summary(1), report.subtests()),
         ("crash".into(), vec!["a=pass".into(), "b=crash".into()])
     );
 
-    assert_eq!(arguments(&bench, "test_contractions", &["a"]), format!("a -s{SEED}"));
-    assert_eq!(arguments(&bench, "test_contractions -s5", &["a"]), "a -s5");
+    assert_eq!(arguments(&fixture, "test_contractions", &["a"]), format!("a -s{SEED}"));
+    assert_eq!(arguments(&fixture, "test_contractions -s5", &["a"]), "a -s5");
 }
 
 #[test]
 fn a_binary_that_loses_its_first_argument_gets_one_to_spare() {
-    let (bench, binary) = (Bench::new("cts"), "test_non_uniform_work_group");
-    bench.write_program(binary, "echo platform 0 and device index ${1#id}");
-    assert_eq!(arguments(&bench, binary, &["a"]), "a");
-    bench.write_program(binary, "shift; echo platform 0 and device index ${1#id}");
-    assert_eq!(arguments(&bench, binary, &["a"]), format!("{binary} a"));
-    assert_eq!(arguments(&bench, binary, &["(verbatim)"]), "");
-    assert_eq!(arguments(&bench, binary, &["b"]), format!("{binary} b"));
-    assert_eq!(bench.captures.get(), 2);
+    let (fixture, binary) = (Fixture::new("cts"), "test_non_uniform_work_group");
+    fixture.write_program(binary, "echo platform 0 and device index ${1#id}");
+    assert_eq!(arguments(&fixture, binary, &["a"]), "a");
+    fixture.write_program(binary, "shift; echo platform 0 and device index ${1#id}");
+    assert_eq!(arguments(&fixture, binary, &["a"]), format!("{binary} a"));
+    assert_eq!(arguments(&fixture, binary, &["(verbatim)"]), "");
+    assert_eq!(arguments(&fixture, binary, &["b"]), format!("{binary} b"));
+    assert_eq!(fixture.captures.get(), 2);
 }
 
 #[test]
 fn the_device_index_counts_as_the_harness_will() {
-    let mut bench =
-        Bench::cts(&[("new/test_allocations", "a"), ("old/test_allocations", "@start: old\na")]);
+    let mut fixture =
+        Fixture::cts(&[("new/test_allocations", "a"), ("old/test_allocations", "@start: old\na")]);
     let device =
         DeviceInfo { index: 3, index_in_type: 1, platform_index: 2, ..DeviceInfo::default() };
-    bench.devices = vec![DeviceInfo { device_type: DeviceType::Gpu, ..device }];
+    fixture.devices = vec![DeviceInfo { device_type: DeviceType::Gpu, ..device }];
     let choice = |list, conformance| {
-        let test = &bench.ask(Some(list), conformance).unwrap()[0];
-        let environment = bench.launch(&test.command, &[&test.case]).unwrap().command.environment;
+        let test = &fixture.ask(Some(list), conformance).unwrap()[0];
+        let environment = fixture.launch(&test.command, &[&test.case]).unwrap().command.environment;
         ["CL_PLATFORM_INDEX", "CL_DEVICE_TYPE", "CL_DEVICE_INDEX"]
             .map(|name| &*environment[name])
             .join(" ")
@@ -132,22 +132,25 @@ fn the_device_index_counts_as_the_harness_will() {
 
 #[test]
 fn what_cannot_be_pinned_to_the_device_is_refused() {
-    let mut bench = Bench::cts(&[("test_gl", "a"), ("test_computeinfo", "computeinfo\nb")]);
-    assert!(bench.launch("test_gl", &["(whole)"]).is_ok());
-    bench.devices.push(DeviceInfo { index: 1, ..bench.devices[0].clone() });
-    bench.devices[0].platform_index = 1;
-    assert!(matches!(bench.launch("test_gl", &["(whole)"]), Err(SuiteError::Lab(_))));
-    assert!(matches!(bench.launch("test_computeinfo", &["computeinfo"]), Err(SuiteError::Lab(_))));
-    assert!(bench.launch("test_computeinfo", &["b"]).is_ok());
+    let mut fixture = Fixture::cts(&[("test_gl", "a"), ("test_computeinfo", "computeinfo\nb")]);
+    assert!(fixture.launch("test_gl", &["(whole)"]).is_ok());
+    fixture.devices.push(DeviceInfo { index: 1, ..fixture.devices[0].clone() });
+    fixture.devices[0].platform_index = 1;
+    assert!(matches!(fixture.launch("test_gl", &["(whole)"]), Err(SuiteError::Lab(_))));
+    assert!(matches!(
+        fixture.launch("test_computeinfo", &["computeinfo"]),
+        Err(SuiteError::Lab(_))
+    ));
+    assert!(fixture.launch("test_computeinfo", &["b"]).is_ok());
 }
 
 #[test]
 fn tests_say_what_they_need() {
     let binaries = ["test_api", "test_printf", "test_bruteforce", "test_cl_copy_images"];
-    let bench = Bench::cts(&binaries.map(|path| (path, "a")));
+    let fixture = Fixture::cts(&binaries.map(|path| (path, "a")));
     let list = "A,test_api\nP,test_printf\nM,test_bruteforce\nW,test_bruteforce -vw\n\
                 I,test_cl_copy_images\nX,test_cl_copy_images max_images";
-    let tests = bench.list(Some(list));
+    let tests = fixture.list(Some(list));
     let isolation: Vec<_> = tests.iter().map(|test| test.isolation.to_string()).collect();
     assert_eq!(isolation, ["none", "process", "hardware", "hardware", "none", "hardware"]);
     let weakened: Vec<_> =
@@ -158,24 +161,24 @@ fn tests_say_what_they_need() {
 
 #[test]
 fn offline_compilation_needs_its_programs_and_caches_outside_the_suite() {
-    let mut bench = Bench::cts(&[("test_basic", "a")]);
-    bench.search_path = format!("{}/tools:/none", bench.suite.display());
+    let mut fixture = Fixture::cts(&[("test_basic", "a")]);
+    fixture.search_path = format!("{}/tools:/none", fixture.suite.display());
     let row = "test_basic --compilation-mode spir-v --compilation-cache-path .";
     for program in ["cl_offline_compiler", "spirv-val"] {
-        let error = bench.launch(row, &["a"]).err();
+        let error = fixture.launch(row, &["a"]).err();
         assert!(matches!(error, Some(SuiteError::Lab(text)) if text.contains(program)));
-        bench.write_program(&format!("tools/{program}"), "");
+        fixture.write_program(&format!("tools/{program}"), "");
     }
-    let cache = bench.scratch().join("target-cache/test_basic");
+    let cache = fixture.scratch().join("target-cache/test_basic");
     let option = format!("--compilation-cache-path {}", cache.display());
-    assert_eq!(arguments(&bench, row, &["a"]), format!("a --compilation-mode spir-v {option}"));
-    assert!(arguments(&bench, "test_basic --compilation-mode binary", &["a"]).contains(&option));
+    assert_eq!(arguments(&fixture, row, &["a"]), format!("a --compilation-mode spir-v {option}"));
+    assert!(arguments(&fixture, "test_basic --compilation-mode binary", &["a"]).contains(&option));
     assert!(cache.is_dir());
 }
 
 #[test]
 fn options_with_paths_need_consent() {
-    let mut bench = Bench::cts(&[("test_basic", "a")]);
+    let mut fixture = Fixture::cts(&[("test_basic", "a")]);
     let options = [
         "--compilation-program true",
         "--compilation-cache-path x",
@@ -184,18 +187,18 @@ fn options_with_paths_need_consent() {
         "-p ..",
     ];
     for allowed in [false, true] {
-        bench.allow_path_options = allowed;
+        fixture.allow_path_options = allowed;
         for command in options.map(|option| format!("test_basic {option}")) {
-            let test = &bench.list(Some(&format!("R,{command}")))[0];
+            let test = &fixture.list(Some(&format!("R,{command}")))[0];
             assert_eq!(test.obstacle.is_none(), allowed, "{command}");
-            assert_eq!(bench.launch(&command, &["a"]).is_ok(), allowed, "{command}");
+            assert_eq!(fixture.launch(&command, &["a"]).is_ok(), allowed, "{command}");
         }
     }
 }
 
 #[test]
 fn a_batch_is_checked_again() {
-    let bench = Bench::cts(&[("test_basic", "a")]);
+    let fixture = Fixture::cts(&[("test_basic", "a")]);
     let batches: [(&str, &[&str]); 7] = [
         ("../suite/test_basic", &["a"]),
         ("/bin/true", &["a"]),
@@ -207,7 +210,7 @@ fn a_batch_is_checked_again() {
     ];
     for (command, cases) in batches {
         assert!(
-            matches!(bench.launch(command, cases), Err(SuiteError::BadInput(_))),
+            matches!(fixture.launch(command, cases), Err(SuiteError::BadInput(_))),
             "{command} {cases:?}"
         );
     }

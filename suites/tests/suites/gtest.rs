@@ -1,6 +1,6 @@
 //! The GoogleTest adapter, on a real binary and on the names that real suites use.
 
-use crate::bench::{Bench, Report};
+use crate::fixture::{Fixture, Readings};
 use farm_model::{DeviceInfo, SuiteError};
 use std::path::PathBuf;
 use std::process::Command;
@@ -67,29 +67,29 @@ static BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
     binary
 });
 
-fn folder() -> Bench {
-    let mut bench = Bench::new("gtest");
-    std::fs::hard_link(&*BINARY, bench.suite.join("unit")).unwrap();
-    bench.environment.insert("DEVICES".into(), "AMDGPU_Bad_Card2_0 CUDA_Card_1".into());
-    bench
+fn folder() -> Fixture {
+    let mut fixture = Fixture::new("gtest");
+    std::fs::hard_link(&*BINARY, fixture.suite.join("unit")).unwrap();
+    fixture.environment.insert("DEVICES".into(), "AMDGPU_Bad_Card2_0 CUDA_Card_1".into());
+    fixture
 }
 
 #[track_caller]
-fn check(fault: &str, cases: &[&str], expected: &str) -> Report {
-    let mut bench = folder();
-    bench.environment.insert("FAULT".into(), fault.into());
-    let report = bench.run("unit", cases);
+fn check(fault: &str, cases: &[&str], expected: &str) -> Readings {
+    let mut fixture = folder();
+    fixture.environment.insert("FAULT".into(), fault.into());
+    let report = fixture.run("unit", cases);
     assert_eq!(report.summary(cases.len()), expected, "{report:?}");
     report
 }
 
 #[test]
 fn every_kind_of_case_is_listed_and_read() {
-    let mut bench = folder();
-    bench.suite.push("unit");
-    let tests = bench.list(None);
+    let mut fixture = folder();
+    fixture.suite.push("unit");
+    let tests = fixture.list(None);
     let results =
-        tests.iter().map(|test| format!("{}={}", test.name, bench.run_test(test).summary(1)));
+        tests.iter().map(|test| format!("{}={}", test.name, fixture.run_test(test).summary(1)));
     let expected = "Fixture.Case=pass Made.conv-2d=fail OnDevice.Works=pass Plain.Crashes=crash \
                     Plain.DISABLED_Off=skip Plain.Fails=fail Plain.Last=pass Plain.Passes=pass \
                     Plain.Skips=skip Some/Sizes.Fit/0=pass Some/Sizes.Fit/1=pass \
@@ -125,44 +125,44 @@ fn a_case_that_is_not_listed_never_reaches_the_filter() {
 
 #[test]
 fn two_vendors_share_a_row_and_each_runs_its_own_instance() {
-    let mut bench = folder();
-    let names = bench.names(None);
+    let mut fixture = folder();
+    let names = fixture.names(None);
     assert!(names.contains(&"unit@OnDevice.Works".into()));
-    bench.devices[0].name = "Bad Card2 (driver 1.0)".into();
-    assert_eq!(bench.names(None), names);
-    assert_eq!(bench.run("unit", &["OnDevice.Works"]).summary(1), "fail");
+    fixture.devices[0].name = "Bad Card2 (driver 1.0)".into();
+    assert_eq!(fixture.names(None), names);
+    assert_eq!(fixture.run("unit", &["OnDevice.Works"]).summary(1), "fail");
 }
 
 #[test]
 fn equal_cards_are_not_guessed_at() {
-    let mut bench = folder();
-    bench.devices.push(DeviceInfo { index: 1, ..bench.devices[0].clone() });
-    let report = bench.run("unit", &["OnDevice.Works", "Plain.Passes"]);
+    let mut fixture = folder();
+    fixture.devices.push(DeviceInfo { index: 1, ..fixture.devices[0].clone() });
+    let report = fixture.run("unit", &["OnDevice.Works", "Plain.Passes"]);
     assert_eq!(report.summary(2), "not_run pass");
     assert!(report.reason(0).contains("shows this device alone"));
 }
 
 #[test]
 fn only_googletest_binaries_inside_the_suite_are_started() {
-    let mut bench = folder();
-    bench.write_program("clean", "touch cleaned # gtest_list_tests");
-    std::os::unix::fs::symlink("/bin/true", bench.suite.join("tool")).unwrap();
-    assert!(bench.names(None).iter().all(|name| name.starts_with("unit@")));
+    let mut fixture = folder();
+    fixture.write_program("clean", "touch cleaned # gtest_list_tests");
+    std::os::unix::fs::symlink("/bin/true", fixture.suite.join("tool")).unwrap();
+    assert!(fixture.names(None).iter().all(|name| name.starts_with("unit@")));
     for command in ["clean", "tool", "../suite/unit", BINARY.to_str().unwrap()] {
-        assert!(matches!(bench.launch(command, &["A.B"]), Err(SuiteError::BadInput(_))));
+        assert!(matches!(fixture.launch(command, &["A.B"]), Err(SuiteError::BadInput(_))));
     }
-    assert!(!bench.suite.join("cleaned").exists());
-    assert!(matches!(bench.ask(Some("A,unit"), false), Err(SuiteError::BadInput(_))));
-    bench.suite.push("tool");
-    assert!(bench.open().err().unwrap().to_string().contains("is no GoogleTest suite"));
+    assert!(!fixture.suite.join("cleaned").exists());
+    assert!(matches!(fixture.ask(Some("A,unit"), false), Err(SuiteError::BadInput(_))));
+    fixture.suite.push("tool");
+    assert!(fixture.open().err().unwrap().to_string().contains("is no GoogleTest suite"));
 }
 
 /// A suite that is one script, which lists whatever the file `listing` holds.
-pub fn lister() -> Bench {
-    let mut bench = Bench::new("gtest");
-    bench.write_program("unit", "cat listing");
-    bench.suite.push("unit");
-    bench
+pub fn lister() -> Fixture {
+    let mut fixture = Fixture::new("gtest");
+    fixture.write_program("unit", "cat listing");
+    fixture.suite.push("unit");
+    fixture
 }
 
 #[test]
@@ -173,26 +173,27 @@ fn a_binary_that_cannot_list_says_why() {
 
 #[test]
 fn what_a_driver_prints_in_a_listing_is_no_test() {
-    let bench = lister();
+    let fixture = lister();
     let listing = "Loading...\nS.\n  A\nFound a card.\n  Devices:\n  name: Card\n  ----\n  B\n";
-    std::fs::write(bench.suite.with_file_name("listing"), listing).unwrap();
-    assert_eq!(bench.names(None), ["S.A", "S.B"]);
+    std::fs::write(fixture.suite.with_file_name("listing"), listing).unwrap();
+    assert_eq!(fixture.names(None), ["S.A", "S.B"]);
 }
 
 /// Each test's name, and the instance that it runs or `!`. The first device is under test.
 #[track_caller]
 fn check_names(devices: &[&str], instances: &[&str], expected: &[&str]) {
-    let mut bench = lister();
-    let device = bench.devices.remove(0);
+    let mut fixture = lister();
+    let device = fixture.devices.remove(0);
     let named = |name: &&str| DeviceInfo { name: name.to_string(), ..device.clone() };
-    bench.devices = devices.iter().map(named).collect();
+    fixture.devices = devices.iter().map(named).collect();
     let lines: String = instances.iter().map(|instance| format!("  C/{instance}\n")).collect();
-    std::fs::write(bench.suite.with_file_name("listing"), format!("Hello.\nS.\n{lines}")).unwrap();
+    std::fs::write(fixture.suite.with_file_name("listing"), format!("Hello.\nS.\n{lines}"))
+        .unwrap();
     let describe = |test: &farm_model::TestSpec| {
-        let filter = &bench.launch("unit", &[&test.case]).unwrap().command.arguments[0];
+        let filter = &fixture.launch("unit", &[&test.case]).unwrap().command.arguments[0];
         format!("{} {}", test.name, filter.strip_prefix("--gtest_filter=S.C/").unwrap_or("!"))
     };
-    assert_eq!(bench.list(None).iter().map(describe).collect::<Vec<_>>(), expected);
+    assert_eq!(fixture.list(None).iter().map(describe).collect::<Vec<_>>(), expected);
 }
 
 #[test]

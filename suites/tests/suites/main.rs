@@ -1,11 +1,11 @@
 //! Drives each adapter through its public interface, against real processes where it can.
 
-mod bench;
 mod cts_faults;
 mod cts_folder;
 mod cts_lists;
 mod cts_output;
 mod cts_rows;
+mod fixture;
 mod gtest;
 mod piglit;
 mod properties;

@@ -1,6 +1,6 @@
 //! Seeded properties of the parsers. `Report::read` checks every reader's promises on the way.
 
-use crate::bench::Bench;
+use crate::fixture::Fixture;
 use farm_model::{Outcome, TestList};
 use farm_suites::Exit;
 use proptest::collection::{btree_set, vec};
@@ -53,14 +53,14 @@ fn a_cts_test_passes_only_on_its_own_lines() {
         "Test skipped while initialization",
         "Usage: x",
     ];
-    let bench = Bench::cts(&[("test_x", "")]);
+    let fixture = Fixture::cts(&[("test_x", "")]);
     let batches = select(vec![&["a"][..], &["a", "b"], &["(whole)"]]);
     for_all(
         1500,
         (outputs(LINES), any::<bool>(), exits(), batches),
         |(output, start, exit, cases)| {
             let output = if start { format!("{HEADER}\na...\n{output}") } else { output };
-            for (position, reading) in bench.replay("test_x", cases, &output, exit).readings {
+            for (position, reading) in fixture.replay("test_x", cases, &output, exit).readings {
                 if reading.outcome == Outcome::Pass {
                     let name =
                         reading.subtests.first().map_or(cases[position], |first| &first.name);
@@ -77,7 +77,7 @@ fn a_cts_test_passes_only_on_its_own_lines() {
 fn a_cts_crash_blames_one_test_and_spares_those_before() {
     const RESULTS: [(&str, &str); 3] =
         [("passed", "pass"), ("FAILED", "fail"), ("test not supported", "skip")];
-    let bench = Bench::cts(&[("test_x", "")]);
+    let fixture = Fixture::cts(&[("test_x", "")]);
     let tests = vec((select(&RESULTS[..]), "[ -E]{0,20}"), 0..6);
     for_all(300, tests, |tests| {
         // Each name ends in all those before it.
@@ -90,24 +90,24 @@ fn a_cts_crash_blames_one_test_and_spares_those_before() {
         }
         output += &format!("{}...\n", names[tests.len()]);
         let cases: Vec<_> = names.iter().map(String::as_str).collect();
-        let report = bench.replay("test_x", &cases, &output, Exit::Signal(11));
+        let report = fixture.replay("test_x", &cases, &output, Exit::Signal(11));
         assert_eq!(report.summary(cases.len()), expected + "crash -");
     });
 }
 
 #[test]
 fn a_split_row_runs_what_the_row_runs() {
-    let bench = Bench::cts(&[("test_x", "ab\nidle\naa\nb\npid_b\nba")]);
+    let fixture = Fixture::cts(&[("test_x", "ab\nidle\naa\nb\npid_b\nba")]);
     let words =
         select(&["aa", "ab", "b", "ba", "a*", "b*", "*", "i*", "p*", "all", "-w", "7", "z"][..]);
     for_all(150, vec(words, 0..4), |words| {
         let started = |command: &str, case: &str| -> Vec<String> {
-            let command = bench.launch(command, &[case]).unwrap().command;
-            let output = bench.execute(&command).unwrap().output;
+            let command = fixture.launch(command, &[case]).unwrap().command;
+            let output = fixture.execute(&command).unwrap().output;
             output.lines().filter(|line| line.ends_with("...")).map(String::from).collect()
         };
         let row = format!("test_x {}", words.join(" "));
-        let tests = bench.list(Some(&format!("R,{row}")));
+        let tests = fixture.list(Some(&format!("R,{row}")));
         let mut split: Vec<_> = tests.iter().flat_map(|t| started(&t.command, &t.case)).collect();
         let mut verbatim = started(&row, "(verbatim)");
         split.sort();
@@ -118,21 +118,21 @@ fn a_split_row_runs_what_the_row_runs() {
 
 #[test]
 fn a_cts_listing_is_taken_whole_or_not_at_all() {
-    let bench = Bench::new("cts");
-    bench.write_program("test_x", "cat test_x.script");
+    let fixture = Fixture::new("cts");
+    fixture.write_program("test_x", "cat test_x.script");
     for_all(60, vec("(\t[a-c]{1,3}|\t[a-c ]{2,3}|[A-Z]{0,5})", 0..6), |lines| {
-        bench.write("test_x.script", lines.join("\n"));
+        fixture.write("test_x.script", lines.join("\n"));
         let indented = lines.iter().filter(|line| line.starts_with('\t'));
         let mut all: Vec<_> = indented.map(|line| format!("x@{}", line.trim())).collect();
         all.sort();
-        let names = bench.names(None);
+        let names = fixture.names(None);
         assert!(names == all || names == ["x"], "{names:?}");
     });
 }
 
 #[test]
 fn a_list_is_read_alike_however_it_is_saved() {
-    let bench = Bench::cts(&[("test_x", "a")]);
+    let fixture = Fixture::cts(&[("test_x", "a")]);
     let names = btree_set("[A-Z]([a-zé ()/]{0,6}[a-z])?", 1..5);
     let form = (select(&[",", ";", "\t"][..]), "\"?", " {0,2}", 0..3usize, "\n|\r\n|\n\n");
     for_all(200, (names, form), |(names, (separator, quote, blanks, padding, end))| {
@@ -141,23 +141,23 @@ fn a_list_is_read_alike_however_it_is_saved() {
             |name| format!("{quote}{name}{quote}{separator}{blanks}test_x{padding}{blanks}{end}");
         let text: String = names.iter().map(row).collect();
         let expected: Vec<_> = names.iter().map(|name| format!("{name}@a")).collect();
-        assert_eq!(bench.names(Some(&text)), expected);
+        assert_eq!(fixture.names(Some(&text)), expected);
     });
 }
 
 #[test]
 fn no_list_leads_out_of_the_suite() {
-    let bench = Bench::cts(&[("a/test_x", "a"), ("test_x", "a")]);
+    let fixture = Fixture::cts(&[("a/test_x", "a"), ("test_x", "a")]);
     let path = r"(/|\./|\.\./|a/|suite/){0,4}test_x";
     let rest = r#"( -w| \.| \.\.| /x| --compilation-program| x|[,;"$`é\n ]){0,3}"#;
     for_all(400, (path, rest), |(path, rest)| {
         let text = format!("R,{path}{rest}");
         let verdict =
             farm_suites::check_list(&TestList { file_name: "list.csv".into(), text: text.clone() });
-        assert_eq!(verdict, bench.ask(Some(&text), true).map(drop));
-        if let Ok(launch) = bench.launch(&format!("{path}{rest}"), &["a"]) {
+        assert_eq!(verdict, fixture.ask(Some(&text), true).map(drop));
+        if let Ok(launch) = fixture.launch(&format!("{path}{rest}"), &["a"]) {
             let program = std::fs::canonicalize(&launch.command.program).unwrap();
-            assert!(program.starts_with(bench.suite.canonicalize().unwrap()));
+            assert!(program.starts_with(fixture.suite.canonicalize().unwrap()));
             let arguments = launch.command.arguments.join(" ");
             assert!(!arguments.contains(['/', '$', '`', ';']) && !arguments.contains("-program "));
         }
@@ -175,9 +175,9 @@ fn a_piglit_test_passes_only_on_its_result_and_names_each_subtest_once() {
         r#"PIGLIT: {"subtest": {""#,
         "#   Device: Other",
     ];
-    let bench = crate::piglit::small();
+    let fixture = crate::piglit::small();
     for_all(400, (outputs(LINES), exits()), |(output, exit)| {
-        let reading = &bench.replay("cl-a", &["api@a-b"], &output, exit).readings[&0];
+        let reading = &fixture.replay("cl-a", &["api@a-b"], &output, exit).readings[&0];
         assert!(reading.subtests.len() <= 1);
         let has_evidence =
             output.contains(PASS) && !output.contains("Other") && exit == Exit::Code(0);
@@ -187,14 +187,14 @@ fn a_piglit_test_passes_only_on_its_result_and_names_each_subtest_once() {
 
 #[test]
 fn a_piglit_command_survives_pythons_quoting() {
-    let bench = crate::piglit::small();
+    let fixture = crate::piglit::small();
     for_all(100, vec(r#"[a-z ,'"\\\[\]é]{0,6}"#, 0..4), |arguments| {
         let quoted =
             |word: &String| format!(", '{}'", word.replace('\\', r"\\").replace('\'', r"\'"));
         let list = arguments.iter().map(quoted).collect::<String>().replace('"', "&quot;");
         let option = format!(r#"<option name="command" value="['cl-a'{list}]"/>"#);
-        bench.write("tests/cl.xml", format!(r#"<Test type="cl" name="t">{option}</Test>"#));
-        assert_eq!(bench.launch("cl-a", &["t"]).unwrap().command.arguments, arguments);
+        fixture.write("tests/cl.xml", format!(r#"<Test type="cl" name="t">{option}</Test>"#));
+        assert_eq!(fixture.launch("cl-a", &["t"]).unwrap().command.arguments, arguments);
     });
 }
 
@@ -212,10 +212,10 @@ fn a_googletest_case_passes_only_on_its_own_lines() {
         "x: Skipped",
         "[  PASSED  ] 2 tests.",
     ];
-    let bench = crate::gtest::lister();
-    std::fs::write(bench.suite.with_file_name("listing"), "S.\n  A\n  AB\n").unwrap();
+    let fixture = crate::gtest::lister();
+    std::fs::write(fixture.suite.with_file_name("listing"), "S.\n  A\n  AB\n").unwrap();
     for_all(200, (outputs(LINES), exits(), 1..=2usize), |(output, exit, count)| {
-        let report = bench.replay("unit", &["S.A", "S.AB"][..count], &output, exit);
+        let report = fixture.replay("unit", &["S.A", "S.AB"][..count], &output, exit);
         for (position, reading) in report.readings {
             let has_evidence =
                 report.started.contains(&position) && output.contains(LINES[2 + position]);
@@ -226,7 +226,7 @@ fn a_googletest_case_passes_only_on_its_own_lines() {
 
 #[test]
 fn a_googletest_listing_gives_each_device_every_parameter_once() {
-    let bench = crate::gtest::lister();
+    let fixture = crate::gtest::lister();
     let others = btree_set("(CUDA|AMDGPU)_[D-F][a-z]{1,4}_[0-3]", 0..3);
     for_all(
         40,
@@ -238,9 +238,9 @@ fn a_googletest_listing_gives_each_device_every_parameter_once() {
                     parameters.iter().map(|p| format!("  C/{device}__{p}  # GetParam() = 1\n")),
                 );
             }
-            std::fs::write(bench.suite.with_file_name("listing"), listing).unwrap();
+            std::fs::write(fixture.suite.with_file_name("listing"), listing).unwrap();
             let expected: BTreeSet<_> = parameters.iter().map(|p| format!("S.C/{p}")).collect();
-            assert_eq!(bench.names(None), Vec::from_iter(expected));
+            assert_eq!(fixture.names(None), Vec::from_iter(expected));
         },
     );
 }

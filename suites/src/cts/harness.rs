@@ -1,52 +1,52 @@
 //! Follows the harness through one process: its header, its tests in turn, and its summary.
 
 use super::listing::is_name;
-use super::running::{Running, result_line};
+use super::test_output::{TestOutput, result_line};
 use crate::Exit;
-use crate::reason::{Clues, quote, with_clue, wrong_device};
+use crate::reason::{ReasonLines, quote, with_detail, wrong_device};
 use farm_model::{DeviceInfo, Outcome, Reading};
 use regex::Regex;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-pub enum Step {
+pub enum Boundary {
     Started(String),
     Ended(String, Reading),
 }
 
 /// The tests that may start.
-pub enum Names {
+pub enum TestNames {
     /// Each of these, once.
     Known(HashSet<String>),
     Any,
 }
 
 /// What is left to say when the process has ended.
-pub enum Ending {
+pub enum HarnessEnd {
     /// No result counts.
-    Void(Reading),
+    Invalid(Reading),
     /// The process ended within this test.
     Within(String, Reading),
     /// The process ran to its summary, but this test's result line is lost, and with it the start of
     /// every later test.
     Garbled(String, Reading),
     /// The binary gave one result for all its tests, and then perhaps a fault.
-    Wholesale(Reading, Option<Reading>),
+    ForAll(Reading, Option<Reading>),
     /// The harness printed its summary, and then perhaps there was a fault.
     Complete(Option<Reading>),
     NothingRan(Reading),
 }
 
-pub struct Transcript {
+pub struct Harness {
     binary: String,
     device_name: String,
     device_index: u32,
-    names: Names,
-    running: Option<Running>,
+    names: TestNames,
+    running: Option<TestOutput>,
     /// Of the lines outside tests.
-    clues: Clues,
-    void: Option<Reading>,
-    wholesale: Option<Reading>,
+    reasons: ReasonLines,
+    invalid: Option<Reading>,
+    for_all: Option<Reading>,
     has_header: bool,
     has_usage: bool,
     has_summary: bool,
@@ -62,17 +62,17 @@ const SKIPS_EVERYTHING: &[&str] = &[
     "Vulkan tests can only run on a GPU",
 ];
 
-impl Transcript {
-    pub fn new(binary: &str, names: Names, device: &DeviceInfo) -> Self {
+impl Harness {
+    pub fn new(binary: &str, names: TestNames, device: &DeviceInfo) -> Self {
         Self {
             binary: binary.to_owned(),
             device_name: device.name.trim().to_owned(),
             device_index: device.index,
             names,
             running: None,
-            clues: Clues::default(),
-            void: None,
-            wholesale: None,
+            reasons: ReasonLines::default(),
+            invalid: None,
+            for_all: None,
             has_header: false,
             has_usage: false,
             has_summary: false,
@@ -83,8 +83,8 @@ impl Transcript {
     }
 
     /// Set as soon as it is clear that no result will count.
-    pub fn void(&self) -> Option<&Reading> {
-        self.void.as_ref()
+    pub fn invalid(&self) -> Option<&Reading> {
+        self.invalid.as_ref()
     }
 
     /// A summary that counts a failure although no test has reported one.
@@ -93,17 +93,17 @@ impl Transcript {
         Some(Reading::new(Outcome::Fail, format!("no test failed, yet the summary is: {summary}")))
     }
 
-    pub fn line(&mut self, line: &str) -> Vec<Step> {
+    pub fn line(&mut self, line: &str) -> Vec<Boundary> {
         static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"^(PASSED|FAILED) ([0-9]+ of [0-9]+ )?(sub-)?test(s| suites)?\.$")
                 .expect("valid")
         });
         let line = line.trim_end();
-        let mut steps = Vec::new();
-        if self.void.is_some() {
-            return steps;
+        let mut boundaries = Vec::new();
+        if self.invalid.is_some() {
+            return boundaries;
         }
-        let may_move_on = self.running.as_ref().is_none_or(Running::has_result);
+        let may_move_on = self.running.as_ref().is_none_or(TestOutput::has_result);
         if SUMMARY.is_match(line) {
             if line.starts_with("FAILED") {
                 self.failing_summary = Some(line.to_owned());
@@ -111,20 +111,20 @@ impl Transcript {
             if !line.contains("sub-") {
                 self.has_summary = true;
                 if may_move_on {
-                    steps.extend(self.end_test());
+                    boundaries.extend(self.end_test());
                 }
             }
         } else if may_move_on && let Some(name) = self.take_start(line) {
             if !self.has_header {
                 let reason =
                     "the binary did not say which device it used; check that it is the CTS's";
-                self.void = Some(Reading::new(Outcome::NotRun, reason));
-                return steps;
+                self.invalid = Some(Reading::new(Outcome::NotRun, reason));
+                return boundaries;
             }
-            steps.extend(self.end_test());
+            boundaries.extend(self.end_test());
             self.has_summary = false;
-            self.running = Some(Running::new(&name, &self.binary));
-            steps.push(Step::Started(name));
+            self.running = Some(TestOutput::new(&name, &self.binary));
+            boundaries.push(Boundary::Started(name));
         } else if let Some(running) = &mut self.running {
             // A summary before the result was one of the test's own lines.
             if result_line(line, &running.name).is_some() {
@@ -134,16 +134,16 @@ impl Transcript {
         } else {
             self.line_outside_tests(line);
         }
-        steps
+        boundaries
     }
 
     fn take_start(&mut self, line: &str) -> Option<String> {
         let text = line.strip_suffix("...")?;
         match &mut self.names {
-            Names::Any => (self.has_header && is_name(text)).then(|| text.to_owned()),
+            TestNames::Any => (self.has_header && is_name(text)).then(|| text.to_owned()),
             // Only the text before the first test can lack its line ending.
-            Names::Known(names) if self.running.is_some() => names.take(text),
-            Names::Known(names) => {
+            TestNames::Known(names) if self.running.is_some() => names.take(text),
+            TestNames::Known(names) => {
                 let name =
                     names.iter().filter(|name| text.ends_with(*name)).max_by_key(|n| n.len());
                 let name = name.filter(|name| !is_name(text) || text == *name)?.clone();
@@ -152,12 +152,12 @@ impl Transcript {
         }
     }
 
-    fn end_test(&mut self) -> Option<Step> {
+    fn end_test(&mut self) -> Option<Boundary> {
         let running = self.running.take()?;
         let (name, reading) = (running.name.clone(), running.end());
         self.has_failed_test |= reading.outcome == Outcome::Fail;
-        self.clues = Clues::default();
-        Some(Step::Ended(name, reading))
+        self.reasons = ReasonLines::default();
+        Some(Boundary::Ended(name, reading))
     }
 
     fn line_outside_tests(&mut self, line: &str) {
@@ -165,68 +165,72 @@ impl Transcript {
             let name = header.split(", Compute Device Vendor = ").next().unwrap_or(header).trim();
             self.has_header = true;
             if name != self.device_name {
-                self.void = Some(wrong_device(name, &self.device_name));
+                self.invalid = Some(wrong_device(name, &self.device_name));
             }
         } else if line.starts_with("Requesting any device") {
             // The index now counts devices of every type, and an equal card has the same header.
             let index = line.rsplit(' ').next().unwrap_or_default();
             if index.parse().is_ok_and(|index: u32| index != self.device_index) {
                 let name = |index: &str| format!("device {index} of the platform");
-                self.void = Some(wrong_device(&name(index), &name(&self.device_index.to_string())));
+                self.invalid =
+                    Some(wrong_device(&name(index), &name(&self.device_index.to_string())));
             }
         } else if line.starts_with("sizeof( void*)") {
-            self.clues = Clues::default();
+            self.reasons = ReasonLines::default();
         } else if line.ends_with("Test skipped while initialization") {
-            let reason = with_clue("the whole binary skips this device", self.clues.last());
-            self.wholesale = Some(Reading::new(Outcome::Skip, reason));
+            let reason = with_detail("the whole binary skips this device", self.reasons.last());
+            self.for_all = Some(Reading::new(Outcome::Skip, reason));
         } else if line.ends_with("Test failed while initialization") {
-            let reason = with_clue("the binary failed to initialize", self.clues.best());
-            self.wholesale = Some(Reading::new(Outcome::Fail, reason));
+            let reason = with_detail("the binary failed to initialize", self.reasons.best());
+            self.for_all = Some(Reading::new(Outcome::Fail, reason));
         } else if SKIPS_EVERYTHING.iter().any(|start| line.starts_with(start)) && !self.has_summary
         {
-            self.wholesale = Some(Reading::new(Outcome::Skip, quote(line)));
+            self.for_all = Some(Reading::new(Outcome::Skip, quote(line)));
         } else if self.has_summary && line.contains("clFinish failed") {
             self.late_failure = Some(quote(line));
         } else if !line.starts_with("Saving results to") {
             self.has_usage |= line.starts_with("Usage:") || line.contains("<-- unknown flag");
-            self.clues.note(line);
+            self.reasons.note(line);
         }
     }
 
-    pub fn finish(&mut self, exit: Exit) -> Ending {
-        if let Some(reading) = self.void.take() {
-            return Ending::Void(reading);
+    pub fn finish(&mut self, exit: Exit) -> HarnessEnd {
+        if let Some(reading) = self.invalid.take() {
+            return HarnessEnd::Invalid(reading);
         }
         if let Some(running) = self.running.take() {
             let name = running.name.clone();
             // Standard error can land in the middle of a result line.
             return if self.has_summary && exit.is_orderly() {
-                Ending::Garbled(name, self.unclaimed_failure().unwrap_or_else(|| running.end()))
+                HarnessEnd::Garbled(name, self.unclaimed_failure().unwrap_or_else(|| running.end()))
             } else {
-                Ending::Within(name, running.cut_short(exit))
+                HarnessEnd::Within(name, running.cut_short(exit))
             };
         }
-        let fault = exit.fault("after the last result", self.clues.error());
-        if let Some(reading) = self.wholesale.take() {
-            return Ending::Wholesale(reading, (!exit.is_orderly()).then_some(fault));
+        let fault = exit.fault("after the last result", self.reasons.error());
+        if let Some(reading) = self.for_all.take() {
+            return HarnessEnd::ForAll(reading, (!exit.is_orderly()).then_some(fault));
         }
         if !self.has_summary || !self.has_header {
-            return Ending::NothingRan(self.nothing_ran(exit));
+            return HarnessEnd::NothingRan(self.nothing_ran(exit));
         }
         let has_failed = self.has_failed_test || self.failing_summary.is_some();
         let is_due = exit == Exit::Code(0) || (has_failed && exit.is_orderly());
         let late_failure = self.late_failure.take().map(|line| Reading::new(Outcome::Fail, line));
-        Ending::Complete(if is_due { late_failure } else { Some(fault) })
+        HarnessEnd::Complete(if is_due { late_failure } else { Some(fault) })
     }
 
     pub fn nothing_ran(&self, exit: Exit) -> Reading {
         if !exit.is_orderly() {
-            return exit.fault("before any test started", self.clues.error());
+            return exit.fault("before any test started", self.reasons.error());
         }
         let reason = if self.has_usage {
             "the binary printed its usage and ran no test; check the row's arguments".into()
         } else {
-            with_clue(&format!("the binary {} and ran no test", exit.describe()), self.clues.best())
+            with_detail(
+                &format!("the binary {} and ran no test", exit.describe()),
+                self.reasons.best(),
+            )
         };
         Reading::new(Outcome::NotRun, reason)
     }

@@ -1,23 +1,23 @@
 //! A suite folder and a device for adapters. No program is run: its output is given.
 
 use farm_model::{DeviceInfo, SuiteError};
-use farm_suites::{Adapter, Captured, Exit, Place, SuiteConfig};
+use farm_suites::{Adapter, Captured, Context, Exit, SuiteConfig};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use tempfile::TempDir;
 
-pub struct Bench(TempDir);
+pub struct Fixture(TempDir);
 
-impl Bench {
+impl Fixture {
     pub fn new(programs: &[&str]) -> Self {
-        let bench = Self(TempDir::new().unwrap());
+        let fixture = Self(TempDir::new().unwrap());
         for program in programs {
             // The mark by which a GoogleTest binary is known.
-            let path = bench.write(program, "gtest_list_tests");
+            let path = fixture.write(program, "gtest_list_tests");
             fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
         }
-        bench
+        fixture
     }
 
     pub fn root(&self) -> PathBuf {
@@ -39,14 +39,14 @@ impl Bench {
 }
 
 /// Visits the first of two devices, where every helper command prints `output`.
-pub fn at_place<T>(output: &str, exit: Exit, visit: impl FnOnce(&Place) -> T) -> T {
+pub fn with_context<T>(output: &str, exit: Exit, visit: impl FnOnce(&Context) -> T) -> T {
     let siblings = [(0, "Card"), (1, "Other")].map(|(index, name)| DeviceInfo {
         index,
         name: name.into(),
         platform_name: "Platform".into(),
         ..DeviceInfo::default()
     });
-    visit(&Place {
+    visit(&Context {
         device: &siblings[0],
         siblings: &siblings,
         cache: &std::env::temp_dir(),

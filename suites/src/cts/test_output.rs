@@ -1,20 +1,20 @@
 //! One test's part of the harness's output, from its `name...` line on.
 
 use crate::Exit;
-use crate::reason::{Clues, quote};
+use crate::reason::{ReasonLines, quote};
 use farm_model::{Outcome, Reading};
 
 pub const NO_RESULT: &str = "the harness printed no result; see the log";
 
-pub struct Running {
+pub struct TestOutput {
     pub name: String,
-    clues: Clues,
+    reasons: ReasonLines,
     /// Tests print such lines about their inner cases too. The harness's own comes last.
     result: Option<Reading>,
     /// The first line with `FAILED` in it, which is what the CTS's own runner looks for.
-    alarm: Option<String>,
+    failed_line: Option<String>,
     /// Why `passed` would not mean that anything was tested.
-    idle: Option<Reading>,
+    untested: Option<Reading>,
 }
 
 /// The outcome in what the harness prints after a test's name, and the text before that name.
@@ -44,13 +44,19 @@ fn says_nothing_is_tested(line: &str, binary: &str) -> bool {
     }
 }
 
-impl Running {
+impl TestOutput {
     pub fn new(name: &str, binary: &str) -> Self {
         // It passes over the types that the device lacks without a word.
-        let idle = (binary == "conversions").then(|| {
+        let untested = (binary == "conversions").then(|| {
             Reading::new(Outcome::Skip, "nothing was converted: the device lacks one of the types")
         });
-        Self { name: name.to_owned(), clues: Clues::default(), result: None, alarm: None, idle }
+        Self {
+            name: name.to_owned(),
+            reasons: ReasonLines::default(),
+            result: None,
+            failed_line: None,
+            untested,
+        }
     }
 
     pub fn has_result(&self) -> bool {
@@ -58,22 +64,22 @@ impl Running {
     }
 
     pub fn line(&mut self, line: &str, binary: &str) {
-        if self.alarm.is_none() && line.contains("FAILED") {
-            self.alarm = Some(quote(line));
+        if self.failed_line.is_none() && line.contains("FAILED") {
+            self.failed_line = Some(quote(line));
         }
         if let Some((outcome, before)) = result_line(line, &self.name) {
-            self.clues.note(before);
+            self.reasons.note(before);
             self.result = Some(match outcome {
                 Outcome::Pass => Reading::pass(),
                 Outcome::Skip if line.ends_with("not supported") => {
-                    Reading::new(outcome, self.clues.last().unwrap_or_else(|| quote(line)))
+                    Reading::new(outcome, self.reasons.last().unwrap_or_else(|| quote(line)))
                 }
                 Outcome::Skip => Reading::new(outcome, quote(line)),
-                _ => Reading::new(outcome, self.clues.best().unwrap_or_else(|| quote(line))),
+                _ => Reading::new(outcome, self.reasons.best().unwrap_or_else(|| quote(line))),
             });
             return;
         }
-        self.clues.note(line);
+        self.reasons.note(line);
         let fails = match &self.result {
             Some(result) => result.outcome != Outcome::Fail && line.contains("clFinish failed"),
             None => ["context", "command queue"].iter().any(|object| {
@@ -86,13 +92,13 @@ impl Running {
         }
         match binary {
             "conversions" if line.contains("Unable to parse function name") => {
-                self.idle = Some(Reading::new(Outcome::NotRun, quote(line)));
+                self.untested = Some(Reading::new(Outcome::NotRun, quote(line)));
             }
             "conversions" if line.contains("Testing...") => {
-                self.idle.take_if(|idle| idle.outcome == Outcome::Skip);
+                self.untested.take_if(|untested| untested.outcome == Outcome::Skip);
             }
             _ if says_nothing_is_tested(line, binary) => {
-                self.idle = Some(Reading::new(Outcome::Skip, quote(line)));
+                self.untested = Some(Reading::new(Outcome::Skip, quote(line)));
             }
             _ => {}
         }
@@ -103,11 +109,11 @@ impl Running {
         let Some(result) = self.result else {
             return Reading::new(Outcome::NotRun, NO_RESULT);
         };
-        match (result.outcome, self.idle, self.alarm) {
-            (Outcome::Pass, Some(idle), _) => idle,
-            (Outcome::Pass, None, Some(alarm)) => Reading::new(
+        match (result.outcome, self.untested, self.failed_line) {
+            (Outcome::Pass, Some(untested), _) => untested,
+            (Outcome::Pass, None, Some(failed_line)) => Reading::new(
                 Outcome::Warn,
-                format!("passed, but the CTS's own runner would reject this line: {alarm}"),
+                format!("passed, but the CTS's own runner would reject this line: {failed_line}"),
             ),
             _ => result,
         }
@@ -117,9 +123,9 @@ impl Running {
     pub fn cut_short(self, exit: Exit) -> Reading {
         match self.result {
             Some(result) if result.outcome == Outcome::Fail && exit.is_orderly() => result,
-            Some(_) => exit.fault("after its result", self.clues.error()),
-            None if exit.is_orderly() => exit.fault("before its result", self.clues.best()),
-            None => exit.fault("", self.clues.error()),
+            Some(_) => exit.fault("after its result", self.reasons.error()),
+            None if exit.is_orderly() => exit.fault("before its result", self.reasons.best()),
+            None => exit.fault("", self.reasons.error()),
         }
     }
 }

@@ -3,7 +3,7 @@
 use farm_model::{
     CommandLine, DeviceInfo, ListRequest, Outcome, Reading, SuiteError, TestList, TestSpec,
 };
-use farm_suites::{Adapter, Batch, Captured, Event, Exit, Launch, Place, Reader, SuiteConfig};
+use farm_suites::{Adapter, Batch, Captured, Context, Event, Exit, Launch, Reader, SuiteConfig};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fs;
@@ -15,7 +15,7 @@ use std::time::Duration;
 
 pub const SEED: u32 = 77;
 
-pub struct Bench {
+pub struct Fixture {
     folder: tempfile::TempDir,
     pub kind: &'static str,
     pub suite: PathBuf,
@@ -29,13 +29,13 @@ pub struct Bench {
 
 /// What one process came to.
 #[derive(Debug, Default)]
-pub struct Report {
+pub struct Readings {
     pub readings: BTreeMap<usize, Reading>,
     pub started: Vec<usize>,
     pub late_fault: Option<Reading>,
 }
 
-impl Report {
+impl Readings {
     /// Feeds a reader, and holds it to the promises of its trait.
     pub fn read(mut reader: Box<dyn Reader>, count: usize, output: &str, exit: Exit) -> Self {
         let mut events: Vec<_> = output.lines().flat_map(|line| reader.line(line)).collect();
@@ -78,7 +78,7 @@ impl Report {
     }
 }
 
-impl Bench {
+impl Fixture {
     pub fn new(kind: &'static str) -> Self {
         // Beside the built programs, so that they can be hard-linked.
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
@@ -102,15 +102,15 @@ impl Bench {
 
     /// A CTS of stand-ins, each given by its path and script.
     pub fn cts(binaries: &[(&str, &str)]) -> Self {
-        let bench = Self::new("cts");
+        let fixture = Self::new("cts");
         let tests = std::env::current_exe().unwrap();
         let stand_in = tests.ancestors().nth(2).unwrap().join("examples/cts-stand-in");
         for (path, script) in binaries {
-            bench.write(&format!("{path}.script"), format!("@start: device Card\n{script}"));
-            fs::hard_link(&stand_in, bench.suite.join(path))
+            fixture.write(&format!("{path}.script"), format!("@start: device Card\n{script}"));
+            fs::hard_link(&stand_in, fixture.suite.join(path))
                 .expect("no stand-in; run cargo build -p farm-suites --examples");
         }
-        bench
+        fixture
     }
 
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> PathBuf {
@@ -142,24 +142,26 @@ impl Bench {
         farm_suites::open(self.kind, config)
     }
 
-    fn at_place<T>(&self, act: impl FnOnce(&dyn Adapter, &Place) -> T) -> T {
+    fn with_context<T>(&self, act: impl FnOnce(&dyn Adapter, &Context) -> T) -> T {
         let capture = |command: &CommandLine, _: Duration| {
             self.captures.set(self.captures.get() + 1);
             self.execute(command)
         };
-        let place = Place {
+        let context = Context {
             device: &self.devices[0],
             siblings: &self.devices,
             cache: &self.scratch().join("target-cache"),
             search_path: &self.search_path,
             capture: &capture,
         };
-        act(&*self.open().unwrap(), &place)
+        act(&*self.open().unwrap(), &context)
     }
 
     pub fn ask(&self, list: Option<&str>, conformance: bool) -> Result<Vec<TestSpec>, SuiteError> {
         let list = list.map(|text| TestList { file_name: "list.csv".into(), text: text.into() });
-        self.at_place(|adapter, place| adapter.list(&ListRequest { list, conformance }, place))
+        self.with_context(|adapter, context| {
+            adapter.list(&ListRequest { list, conformance }, context)
+        })
     }
 
     pub fn list(&self, list: Option<&str>) -> Vec<TestSpec> {
@@ -171,22 +173,24 @@ impl Bench {
     }
 
     pub fn launch(&self, command: &str, cases: &[&str]) -> Result<Launch, SuiteError> {
-        self.at_place(|adapter, place| adapter.launch(&Batch { command, cases, seed: SEED }, place))
+        self.with_context(|adapter, context| {
+            adapter.launch(&Batch { command, cases, seed: SEED }, context)
+        })
     }
 
-    pub fn run(&self, command: &str, cases: &[&str]) -> Report {
+    pub fn run(&self, command: &str, cases: &[&str]) -> Readings {
         let launch = self.launch(command, cases).unwrap();
         let Captured { exit, output } = self.execute(&launch.command).unwrap();
-        Report::read(launch.reader, cases.len(), &output, exit)
+        Readings::read(launch.reader, cases.len(), &output, exit)
     }
 
-    pub fn run_test(&self, test: &TestSpec) -> Report {
+    pub fn run_test(&self, test: &TestSpec) -> Readings {
         self.run(&test.command, &[&test.case])
     }
 
     /// Reads `output` as if the batch's process had printed it.
-    pub fn replay(&self, command: &str, cases: &[&str], output: &str, exit: Exit) -> Report {
-        Report::read(self.launch(command, cases).unwrap().reader, cases.len(), output, exit)
+    pub fn replay(&self, command: &str, cases: &[&str], output: &str, exit: Exit) -> Readings {
+        Readings::read(self.launch(command, cases).unwrap().reader, cases.len(), output, exit)
     }
 
     pub fn execute(&self, command: &CommandLine) -> Result<Captured, SuiteError> {

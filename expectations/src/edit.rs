@@ -21,7 +21,7 @@ pub struct TargetUpdate {
     pub target: String,
     pub written: Vec<PathBuf>,
     /// By the name of the test or row.
-    pub changes: Vec<(String, Change)>,
+    pub edits: Vec<(String, Edit)>,
     /// Entries of the target's own baseline that match no test of the run. They stay.
     pub unmatched: Vec<String>,
     /// Results that say nothing, because the lab was at fault.
@@ -29,7 +29,7 @@ pub struct TargetUpdate {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Change {
+pub enum Edit {
     Added(Expected),
     Changed {
         from: Expected,
@@ -64,7 +64,7 @@ impl fmt::Display for Update {
                 [] => writeln!(f, "{target}: no change")?,
                 _ => writeln!(f, "{target}: wrote {}", written.join(" and "))?,
             }
-            list(f, update.changes.iter().map(|(name, change)| describe(name, *change)))?;
+            list(f, update.edits.iter().map(|(name, edit)| describe(name, *edit)))?;
             if update.not_run > 0 {
                 writeln!(f, "  not run, so left as they were: {}", update.not_run)?;
             }
@@ -74,20 +74,20 @@ impl fmt::Display for Update {
     }
 }
 
-fn describe(name: &str, change: Change) -> String {
+fn describe(name: &str, edit: Edit) -> String {
     const DISAGREE: &str = "the target's columns disagree";
     let status = |expected| match expected {
         Expected::AnyFailure => format!("{expected}, as {DISAGREE}"),
         _ => expected.to_string(),
     };
-    let (verb, detail) = match change {
-        Change::Added(to) => ("added", status(to)),
-        Change::Changed { from, to } => ("changed", format!("{from} → {}", status(to))),
-        Change::Fixed(from) => ("fixed", format!("was {from}")),
-        Change::Row(from) => ("row", format!("was {from}; now recorded by test")),
-        Change::Flake(FlakeCause::Flaked) => ("flake", "its outcome varies".into()),
-        Change::Flake(FlakeCause::ColumnsDisagree) => ("flake", DISAGREE.into()),
-        Change::Flake(FlakeCause::Name) => ("flake", "a baseline cannot hold this name".into()),
+    let (verb, detail) = match edit {
+        Edit::Added(to) => ("added", status(to)),
+        Edit::Changed { from, to } => ("changed", format!("{from} → {}", status(to))),
+        Edit::Fixed(from) => ("fixed", format!("was {from}")),
+        Edit::Row(from) => ("row", format!("was {from}; now recorded by test")),
+        Edit::Flake(FlakeCause::Flaked) => ("flake", "its outcome varies".into()),
+        Edit::Flake(FlakeCause::ColumnsDisagree) => ("flake", DISAGREE.into()),
+        Edit::Flake(FlakeCause::Name) => ("flake", "a baseline cannot hold this name".into()),
     };
     format!("{verb:8}{} ({detail})", printable(name))
 }

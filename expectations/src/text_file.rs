@@ -12,7 +12,7 @@ static LINE: LazyLock<Regex> = LazyLock::new(|| {
 
 const ENDINGS: [char; 2] = ['\r', '\n'];
 
-pub struct Document {
+pub struct TextFile {
     pub path: PathBuf,
     /// With their endings. An edit never moves a line: it empties it, or makes it several.
     lines: Vec<String>,
@@ -23,7 +23,7 @@ pub struct Document {
     edited: bool,
 }
 
-impl Document {
+impl TextFile {
     pub fn read(path: &Path) -> Result<Self, Error> {
         let path = file::resolve(path)?;
         let document = Self::new(path.clone(), &file::read(&path)?);
