@@ -1,32 +1,33 @@
 //! The architecture that a program or library is for.
 
+use object::Endianness;
+use object::elf::{self, FileHeader32};
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
-/// None for any other file, and for the ELF files of GPUs.
-pub fn of_file(path: &Path) -> Option<&'static str> {
-    let mut header = [0; 20];
-    File::open(path).ok()?.read_exact(&mut header).ok()?;
-    let [0x7f, b'E', b'L', b'F', class, order, .., kind_a, kind_b, machine_a, machine_b] = header
-    else {
-        return None;
+/// As `uname -m` has it, or else the number of its ELF machine. None for any other kind of file.
+pub fn architecture(path: &Path) -> io::Result<Option<Result<&'static str, u16>>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(size_of::<FileHeader32<Endianness>>() as u64).read_to_end(&mut bytes)?;
+    // The fields that matter here are in the same places in a 64-bit header.
+    let Ok((header, _)) = object::from_bytes::<FileHeader32<Endianness>>(&bytes) else {
+        return Ok(None);
     };
-    let (wide, little) = (class == 2, order == 1);
-    let number = if little { u16::from_le_bytes } else { u16::from_be_bytes };
-    let is_linked = matches!(number([kind_a, kind_b]), 2 | 3);
-    let name = match number([machine_a, machine_b]) {
-        3 => "x86",
-        21 if little => "ppc64le",
-        21 => "ppc64",
-        22 if wide => "s390x",
-        40 => "arm",
-        62 => "x86_64",
-        183 => "aarch64",
-        243 if wide => "riscv64",
-        243 => "riscv32",
-        258 => "loongarch64",
-        _ => return None,
+    let ident = header.e_ident;
+    let (wide, little) = (ident.class == elf::ELFCLASS64, ident.data == elf::ELFDATA2LSB);
+    let order = if little { Endianness::Little } else { Endianness::Big };
+    let name = match header.e_machine.get(order) {
+        elf::EM_386 => Ok("x86"),
+        elf::EM_PPC64 => Ok(if little { "ppc64le" } else { "ppc64" }),
+        elf::EM_S390 if wide => Ok("s390x"),
+        elf::EM_ARM => Ok("arm"),
+        elf::EM_X86_64 => Ok("x86_64"),
+        elf::EM_AARCH64 => Ok("aarch64"),
+        elf::EM_RISCV => Ok(if wide { "riscv64" } else { "riscv32" }),
+        elf::EM_LOONGARCH => Ok("loongarch64"),
+        other => Err(other.0),
     };
-    is_linked.then_some(name)
+    let is_linked = matches!(header.e_type.get(order), elf::ET_EXEC | elf::ET_DYN);
+    Ok((ident.magic == elf::ELFMAG && is_linked).then_some(name))
 }

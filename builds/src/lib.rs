@@ -11,6 +11,7 @@ mod scan;
 mod unpacked;
 mod vault;
 
+pub use arch::architecture;
 pub use digest::Digest;
 pub use manifest::{Entry, Manifest, check_variable};
 pub use piece::{PIECE_BYTES, Piece, pieces_of};

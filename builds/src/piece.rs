@@ -62,9 +62,9 @@ pub fn pieces_of(
 
 /// On disk each piece follows a frame that zstd skips, and that holds the piece's length. So pieces
 /// can be counted without reading them, and `zstd -d` still gives the file.
-pub(crate) struct Header;
+pub(crate) struct PieceHeader;
 
-impl Header {
+impl PieceHeader {
     pub const BYTES: u64 = 12;
     const START: [u8; 8] = [0x50, 0x2a, 0x4d, 0x18, 4, 0, 0, 0];
 

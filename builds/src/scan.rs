@@ -2,7 +2,7 @@
 
 use crate::manifest::{MOST_ENTRIES, stays_inside, too_many_entries};
 use crate::vault::listing;
-use crate::{Digest, Entry, Error, Manifest, Result, arch, at};
+use crate::{Digest, Entry, Error, Manifest, Result, architecture, at};
 use farm_model::{ANY_ARCH, BuildRole};
 use std::collections::BTreeMap;
 use std::fs;
@@ -98,9 +98,9 @@ impl Scan {
             BuildRole::Driver { icd, .. } => vec![icd],
             BuildRole::Suite { .. } => self.manifest.files().map(|(path, ..)| path).collect(),
         };
-        let found = paths
-            .into_iter()
-            .filter_map(|path| Some((arch::of_file(&self.root.join(path))?, path)));
+        // The ELF files of GPUs have no architecture's name.
+        let named = |path| Some((architecture(&self.root.join(path)).ok()??.ok()?, path));
+        let found = paths.into_iter().filter_map(named);
         let cause = match Vec::from_iter(found.collect::<BTreeMap<_, _>>())[..] {
             [(arch, _)] => return Ok(arch),
             [] if !self.manifest.role.is_driver() => return Ok(ANY_ARCH),

@@ -2,6 +2,7 @@
 
 use crate::vault::listing;
 use crate::{Digest, Entry, Error, Manifest, Result, Vault, at};
+use farm_state::Stamp;
 use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
 use std::io::Write;
@@ -12,17 +13,9 @@ use std::path::{Path, PathBuf};
 const FILE_ACCESS: u32 = 0o400;
 const FOLDER_ACCESS: u32 = 0o700;
 
-/// Changes whenever a file is written, replaced or given another mode.
-#[derive(Clone, Copy, PartialEq)]
-struct Stamp {
-    inode: u64,
-    size: u64,
-    changed: (i64, i64),
-}
-
+/// Of a link itself, not of what it leads to.
 fn stamp(path: &Path) -> Option<Stamp> {
-    let file = path.symlink_metadata().ok()?;
-    Some(Stamp { inode: file.ino(), size: file.size(), changed: (file.ctime(), file.ctime_nsec()) })
+    path.symlink_metadata().ok().map(Stamp::from)
 }
 
 /// Which files to look at for a change.

@@ -166,7 +166,8 @@ fn restoring_undoes_all_that_tests_can_do() {
 fn the_architecture_comes_from_programs_and_libraries() {
     let folder = TempDir::new().unwrap();
     let add = |name: &str, kind: u8, machine: u8| {
-        let header = [b"\x7fELF\x02\x01".as_slice(), &[0; 10], &[kind, 0, machine, 0]].concat();
+        let header =
+            [b"\x7fELF\x02\x01".as_slice(), &[0; 10], &[kind, 0, machine, 0], &[0; 44]].concat();
         fs::write(folder.path().join(name), header).unwrap();
         scan(folder.path(), suite(), |_| false, |_| ())
             .unwrap()

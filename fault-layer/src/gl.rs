@@ -35,18 +35,13 @@ fn property(pairs: &[[isize; 2]], name: isize) -> Option<isize> {
 
 /// Asks EGL itself, so that a test cannot get by with made-up handles.
 fn is_real(pairs: &[[isize; 2]]) -> bool {
-    let current = |getter: &CStr| {
-        // SAFETY: both of EGL's getters take nothing and return a handle.
-        unsafe {
-            let egl = libc::dlopen(c"libEGL.so.1".as_ptr(), libc::RTLD_LAZY);
-            let address =
-                if egl.is_null() { null_mut() } else { libc::dlsym(egl, getter.as_ptr()) };
-            std::mem::transmute::<*mut c_void, Option<extern "C" fn() -> isize>>(address)
-                .map_or(0, |get| get())
-        }
+    // SAFETY: both of EGL's getters take nothing and return a handle.
+    let current = |getter: &CStr| unsafe {
+        let egl = libloading::Library::new("libEGL.so.1").ok()?;
+        Some(egl.get::<extern "C" fn() -> isize>(getter.to_bytes()).ok()?())
     };
     let matches = |name, getter| {
-        property(pairs, name).is_some_and(|handle| handle != 0 && handle == current(getter))
+        property(pairs, name).is_some_and(|handle| handle != 0 && Some(handle) == current(getter))
     };
     matches(CL_GL_CONTEXT_KHR, c"eglGetCurrentContext")
         && matches(CL_EGL_DISPLAY_KHR, c"eglGetCurrentDisplay")

@@ -42,14 +42,14 @@ pub fn library() -> PathBuf {
     library
 }
 
-struct Table(cl_icd_dispatch);
+struct Dispatch(cl_icd_dispatch);
 
 // SAFETY: a table is only read, and holds only addresses of functions.
-unsafe impl Send for Table {}
+unsafe impl Send for Dispatch {}
 // SAFETY: as above.
-unsafe impl Sync for Table {}
+unsafe impl Sync for Dispatch {}
 
-static TARGET: OnceLock<Table> = OnceLock::new();
+static TARGET: OnceLock<Dispatch> = OnceLock::new();
 
 fn target() -> &'static cl_icd_dispatch {
     &TARGET.get().expect("the loader has called clInitLayer").0
@@ -88,7 +88,7 @@ pub unsafe extern "C" fn clInitLayer(
         std::ptr::copy_nonoverlapping(beneath.cast::<usize>(), (&raw mut table).cast(), entries);
         table
     };
-    TARGET.get_or_init(|| Table(table));
+    TARGET.get_or_init(|| Dispatch(table));
     for install in [
         answers::install,
         gl::install,

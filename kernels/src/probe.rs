@@ -6,7 +6,7 @@ use farm_model::{DeviceInfo, DeviceType};
 use opencl_sys::*;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::ffi::{CStr, CString, OsStr, c_char};
+use std::ffi::{CStr, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr::null;
@@ -47,14 +47,10 @@ struct LinkMap {
 
 /// The library stays loaded, since drivers do not survive being unloaded.
 fn locate(library: &str) -> Result<Option<PathBuf>, String> {
-    let name = CString::new(library).map_err(|_| format!("{library:?} is not a library's name"))?;
-    // SAFETY: `name` is a C string, and running this library's code is the purpose of the process.
-    let handle = unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_LOCAL) };
-    if handle.is_null() {
-        // SAFETY: after a failed dlopen, dlerror returns a C string that belongs to this thread.
-        let cause = unsafe { CStr::from_ptr(libc::dlerror()) }.to_string_lossy();
-        return Err(format!("{library} does not load: {cause}"));
-    }
+    // SAFETY: running this library's code is the purpose of the process.
+    let loaded = unsafe { libloading::os::unix::Library::new(library) };
+    let handle = loaded.map_err(|cause| format!("{library} does not load: {cause}"))?.into_raw();
+    // `libloading` does not say which file it has loaded.
     let mut map: *const LinkMap = null();
     // SAFETY: the handle is open, and this request stores one pointer.
     if unsafe { libc::dlinfo(handle, libc::RTLD_DI_LINKMAP, (&raw mut map).cast()) } != 0 {

@@ -1,13 +1,15 @@
 //! A folder that one process at a time owns.
 
+use backon::{BlockingRetryable, ConstantBuilder};
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-/// Outlasts another process's look at the lock, and the end of one that was just killed.
-const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+/// These outlast another process's look at the lock, and the end of one that was just killed.
+const LOCK_TRIES: ConstantBuilder =
+    ConstantBuilder::new().with_delay(Duration::from_millis(20)).with_max_times(50);
 
 #[derive(Debug, thiserror::Error)]
 pub enum FolderError {
@@ -29,18 +31,11 @@ impl Folder {
         let unusable = |error| FolderError::Unusable(path.into(), error);
         DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(unusable)?;
         let lock = File::create(path.join("lock")).map_err(unusable)?;
-        let start = Instant::now();
-        loop {
-            match lock.try_lock() {
-                Ok(()) => break,
-                Err(TryLockError::Error(error)) => return Err(unusable(error)),
-                Err(_) if start.elapsed() > LOCK_PATIENCE => {
-                    return Err(FolderError::InUse(path.into()));
-                }
-                Err(_) => std::thread::sleep(Duration::from_millis(20)),
-            }
+        match (|| lock.try_lock()).retry(LOCK_TRIES).sleep(std::thread::sleep).call() {
+            Ok(()) => Ok(Self { path: fs::canonicalize(path).map_err(unusable)?, _lock: lock }),
+            Err(TryLockError::Error(error)) => Err(unusable(error)),
+            Err(TryLockError::WouldBlock) => Err(FolderError::InUse(path.into())),
         }
-        Ok(Self { path: fs::canonicalize(path).map_err(unusable)?, _lock: lock })
     }
 
     pub fn is_locked(path: &Path) -> bool {

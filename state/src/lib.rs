@@ -1,8 +1,11 @@
-//! What every `farm` process takes from its machine: a state folder, a clock and secrets.
+//! What every `farm` process takes from its machine: a state folder, a clock, secrets, and the
+//! stamps of files.
 
 mod folder;
+mod stamp;
 
 pub use folder::{Folder, FolderError, write_private};
+pub use stamp::Stamp;
 
 use farm_model::Timestamp;
 use ring::rand::{SecureRandom, SystemRandom};
@@ -11,9 +14,14 @@ use std::time::{Instant, SystemTime};
 
 /// The time of day, advanced by the monotonic clock so that setting the system's moves no deadline.
 pub fn now() -> Timestamp {
+    time_of(Instant::now())
+}
+
+/// What [`now`] gave at that instant.
+pub fn time_of(instant: Instant) -> Timestamp {
     static START: LazyLock<(Timestamp, Instant)> =
         LazyLock::new(|| (SystemTime::now().into(), Instant::now()));
-    START.0 + START.1.elapsed()
+    START.0 + (instant - START.1)
 }
 
 /// 160 random bits in hexadecimal.

@@ -2,18 +2,17 @@
 
 use crate::cache::DiskCache;
 use farm_model::SuiteError;
-use serde::{Deserialize, Serialize};
+use farm_state::Stamp;
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, File};
-use std::os::unix::fs::MetadataExt;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 use walkdir::WalkDir;
 
 /// The files that make up a build.
 #[derive(Default)]
-pub struct Inventory {
+pub struct FileSet {
     pub files: Vec<PathBuf>,
     /// Whatever changes when a file joins or leaves.
     pub folders: Vec<PathBuf>,
@@ -21,10 +20,10 @@ pub struct Inventory {
     pub named: HashSet<PathBuf>,
 }
 
-impl Inventory {
+impl FileSet {
     /// The files under `root` that are `wanted`, hidden ones and CMake's aside, in a fixed order.
     pub fn under(root: &Path, wanted: impl Fn(&Path) -> bool) -> Self {
-        let mut inventory = Self::default();
+        let mut set = Self::default();
         let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
         let entries = walk.filter_entry(|entry| {
             entry.depth() == 0 || !is_private(&entry.file_name().to_string_lossy())
@@ -32,12 +31,12 @@ impl Inventory {
         // A dangling link or a loop holds nothing that could run.
         for entry in entries.flatten() {
             if entry.file_type().is_dir() {
-                inventory.folders.push(entry.into_path());
+                set.folders.push(entry.into_path());
             } else if entry.file_type().is_file() && wanted(entry.path()) {
-                inventory.files.push(entry.into_path());
+                set.files.push(entry.into_path());
             }
         }
-        inventory
+        set
     }
 }
 
@@ -46,38 +45,10 @@ pub fn is_private(name: &str) -> bool {
     name.starts_with('.') || name == "CMakeFiles"
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-struct Stamp {
-    inode: u64,
-    size: u64,
-    modified: (i64, i64),
-    changed: (i64, i64),
-}
-
-impl Stamp {
-    fn of(path: &Path) -> Option<Self> {
-        let metadata = fs::metadata(path).ok()?;
-        Some(Self {
-            inode: metadata.ino(),
-            size: metadata.size(),
-            modified: (metadata.mtime(), metadata.mtime_nsec()),
-            changed: (metadata.ctime(), metadata.ctime_nsec()),
-        })
-    }
-
-    /// A second write within one tick of the file system's clock would leave the stamp as it is.
-    fn is_settled_at(&self, time: SystemTime) -> bool {
-        let (seconds, nanos) = self.changed;
-        let tick = Duration::from_millis(if nanos == 0 { 2000 } else { 20 });
-        let changed = Duration::new(seconds.max(0) as u64, nanos as u32);
-        changed + tick < time.duration_since(UNIX_EPOCH).unwrap_or_default()
-    }
-}
-
 type Stamps = HashMap<PathBuf, Option<Stamp>>;
 
 /// A digest, and all that it rests on.
-struct Build {
+struct KnownBuild {
     digest: String,
     common: Stamps,
     named: Stamps,
@@ -89,9 +60,10 @@ fn is_unchanged((path, stamp): (&PathBuf, &Option<Stamp>)) -> bool {
 
 #[derive(Default)]
 struct Memory {
+    /// Not a `moka` cache: it is saved whole, and nothing may be evicted from it.
     files: HashMap<PathBuf, (Stamp, String)>,
     unsaved: bool,
-    build: Option<Build>,
+    build: Option<KnownBuild>,
 }
 
 pub struct Digests {
@@ -115,23 +87,23 @@ impl Digests {
         digest
     }
 
-    /// One digest for the content of an inventory's files and their paths below `root`.
+    /// One digest for the content of a set of files and their paths below `root`.
     pub fn build(
         &self,
         root: &Path,
-        take_inventory: impl FnOnce() -> Result<Inventory, SuiteError>,
+        list_files: impl FnOnce() -> Result<FileSet, SuiteError>,
     ) -> Result<String, SuiteError> {
         let mut memory = self.memory();
-        if let Some(Build { digest, common, named }) = &memory.build
+        if let Some(KnownBuild { digest, common, named }) = &memory.build
             && common.iter().chain(named).all(is_unchanged)
         {
             return Ok(digest.clone());
         }
         let started = SystemTime::now();
-        let Inventory { files, folders, named } = take_inventory()?;
+        let FileSet { files, folders, named } = list_files()?;
         let stamps: Vec<_> =
             files.iter().chain(&folders).map(|path| (path.clone(), Stamp::of(path))).collect();
-        // What changed while the inventory was taken may be missing from it.
+        // What changed while the files were listed may be missing from the list.
         let settled = stamps.iter().flat_map(|(_, stamp)| stamp).all(|s| s.is_settled_at(started));
 
         let mut hasher = blake3::Hasher::new();
@@ -143,7 +115,7 @@ impl Digests {
         }
         let digest = hasher.finalize().to_hex()[..32].to_owned();
         let (named, common) = stamps.into_iter().partition(|(path, _)| named.contains(path));
-        memory.build = settled.then(|| Build { digest: digest.clone(), common, named });
+        memory.build = settled.then(|| KnownBuild { digest: digest.clone(), common, named });
         self.save(&mut memory);
         Ok(digest)
     }
@@ -151,7 +123,7 @@ impl Digests {
     /// The last build's digest, if these of its named files and all its common ones are unchanged.
     pub fn last_build_for(&self, mut files: impl Iterator<Item = PathBuf>) -> Option<String> {
         let memory = self.memory();
-        let Build { digest, common, named } = memory.build.as_ref()?;
+        let KnownBuild { digest, common, named } = memory.build.as_ref()?;
         let holds = files.all(|file| named.get_key_value(&file).is_some_and(is_unchanged))
             && common.iter().all(is_unchanged);
         holds.then(|| digest.clone())

@@ -78,13 +78,10 @@ impl Process {
 
     /// Its own id, and those of its descendants.
     pub fn family(&self) -> Vec<u32> {
-        let parent_of = |entry: fs::DirEntry| {
-            let pid: u32 = entry.file_name().to_str()?.parse().ok()?;
-            let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
-            Some((pid, stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse::<u32>().ok()?))
-        };
+        let system = crate::usage::processes(sysinfo::ProcessesToUpdate::All);
+        let all = system.iter().flat_map(|system| system.processes());
         let all: Vec<_> =
-            fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(parent_of).collect();
+            all.filter_map(|(id, p)| Some((id.as_u32(), p.parent()?.as_u32()))).collect();
         let (mut family, mut next) = (vec![self.child.id()], 0);
         while let Some(&member) = family.get(next) {
             family.extend(all.iter().filter(|(_, parent)| *parent == member).map(|(pid, _)| pid));

@@ -3,6 +3,7 @@
 use crate::rows::Row;
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
+use sysinfo::System;
 
 /// One value for each run.
 #[derive(Clone)]
@@ -169,15 +170,8 @@ impl Display for Table {
 }
 
 fn hardware() -> String {
-    let field = |file, name| {
-        let text = std::fs::read_to_string(file).ok()?;
-        let line = text.lines().find(|line| line.starts_with(name))?;
-        Some(line.split_once(':')?.1.trim().to_owned())
-    };
-    let cpu = field("/proc/cpuinfo", "model name").unwrap_or("unknown CPU".into());
-    let memory = field("/proc/meminfo", "MemTotal").unwrap_or_default();
-    let gibibytes = memory.trim_end_matches(" kB").parse().unwrap_or(0.0) / f64::from(1 << 20);
-    let system = rustix::system::uname();
-    let kernel = system.release().to_string_lossy();
+    let (system, kernel) = (System::new_all(), System::kernel_version().unwrap_or_default());
+    let cpu = system.iter().flat_map(System::cpus).next().map_or("unknown CPU", |cpu| cpu.brand());
+    let gibibytes = system.as_ref().map_or(0, System::total_memory) as f64 / f64::from(1 << 30);
     format!("{cpu}, {} cores, {gibibytes:.0} GiB, Linux {kernel}", crate::process::cores())
 }

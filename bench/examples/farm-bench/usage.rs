@@ -2,22 +2,27 @@
 
 use anyhow::{Context, Result, ensure};
 use std::fs;
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+
+/// These processes with their memory, and without their threads.
+pub fn processes(which: ProcessesToUpdate) -> Result<System> {
+    let (mut system, kind) = (System::new()?, ProcessRefreshKind::nothing().without_tasks());
+    system.refresh_processes_specifics(which, false, kind.with_memory());
+    Ok(system)
+}
 
 /// In megabytes of a million bytes, as is `peak_memory`.
 pub fn memory(pid: u32) -> Result<f64> {
-    megabytes(pid, "VmRSS:")
+    let system = processes(ProcessesToUpdate::Some(&[Pid::from_u32(pid)]))?;
+    let bytes = system.processes().values().map(|process| process.memory()).find(|m| *m > 0);
+    Ok(bytes.with_context(|| format!("process {pid} has ended"))? as f64 / 1e6)
 }
 
+/// `sysinfo` has neither this nor the CPU time of children.
 pub fn peak_memory(pid: u32) -> Result<f64> {
-    megabytes(pid, "VmHWM:")
-}
-
-fn megabytes(pid: u32, field: &str) -> Result<f64> {
     let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
-    let value = status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix("kB"));
-    let kibibytes: f64 =
-        value.with_context(|| format!("process {pid} has ended"))?.trim().parse()?;
-    Ok(kibibytes * 1024.0 / 1e6)
+    let value = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+    Ok(value.context("the process has ended")?.trim().parse::<f64>()? * 1024.0 / 1e6)
 }
 
 /// With that of the children that it has waited for.

@@ -8,7 +8,7 @@ pub use receiver::Receiver;
 
 use crate::piece::spans;
 use crate::{Digest, Error, Manifest, Piece, Result, at, manifest};
-use reader::Reader;
+use reader::PieceReader;
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind::NotFound};
@@ -42,7 +42,8 @@ impl Vault {
 
     /// The offset from which a file is still to come; none if it is there.
     pub fn lacks(&self, digest: Digest) -> Option<u64> {
-        let arrived = |file| Reader::new(file, digest).map_or(0, |mut r| r.skip_to_last_piece());
+        let arrived =
+            |file| PieceReader::new(file, digest).map_or(0, |mut r| r.skip_to_last_piece());
         let partial = || File::open(self.partial_path(digest)).map_or(0, arrived);
         (!self.path(digest).exists()).then(partial)
     }
@@ -73,7 +74,7 @@ impl Vault {
         offset: u64,
     ) -> Result<impl Iterator<Item = Result<Piece>> + use<>> {
         let path = self.path(digest);
-        let reader = File::open(&path).and_then(|file| Reader::new(file, digest));
+        let reader = File::open(&path).and_then(|file| PieceReader::new(file, digest));
         let mut reader = reader.map_err(|error| match error.kind() {
             NotFound => Error::Missing(digest),
             _ => at(&path)(error),

@@ -1,11 +1,11 @@
 //! Walks the pieces of a file in a vault.
 
-use crate::piece::Header;
+use crate::piece::PieceHeader;
 use crate::{Digest, Error, PIECE_BYTES, Piece, Result};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 
-pub struct Reader {
+pub struct PieceReader {
     file: File,
     digest: Digest,
     length: u64,
@@ -16,7 +16,7 @@ pub struct Reader {
     ended: bool,
 }
 
-impl Reader {
+impl PieceReader {
     pub fn new(file: File, digest: Digest) -> io::Result<Self> {
         let length = file.metadata()?.len();
         Ok(Self { file, digest, length, position: 0, offset: 0, ended: false })
@@ -25,7 +25,7 @@ impl Reader {
     /// Where the next piece ends, if all of it is there. Its data can be read next.
     fn next_end(&mut self) -> Option<u64> {
         self.file.seek(SeekFrom::Start(self.position)).ok()?;
-        let end = self.position + Header::BYTES + Header::read(&mut self.file)?;
+        let end = self.position + PieceHeader::BYTES + PieceHeader::read(&mut self.file)?;
         (end <= self.length).then_some(end)
     }
 
@@ -52,7 +52,7 @@ impl Reader {
 
     fn read(&mut self) -> Option<Piece> {
         let end = self.next_end()?;
-        let mut data = vec![0; (end - self.position - Header::BYTES) as usize];
+        let mut data = vec![0; (end - self.position - PieceHeader::BYTES) as usize];
         self.file.read_exact(&mut data).ok()?;
         let piece =
             Piece { digest: self.digest, offset: self.offset, data, last: end == self.length };
@@ -61,7 +61,7 @@ impl Reader {
     }
 }
 
-impl Iterator for Reader {
+impl Iterator for PieceReader {
     type Item = Result<Piece>;
 
     fn next(&mut self) -> Option<Result<Piece>> {

@@ -1,11 +1,11 @@
 //! Takes pieces into a vault, and goes on with a file where an earlier transfer broke off.
 
-use super::{Reader, Vault};
-use crate::piece::Header;
+use super::{PieceReader, Vault};
+use crate::piece::PieceHeader;
 use crate::{Digest, Error, Piece, Result, at};
+use farm_state::Stamp;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 pub struct Receiver {
@@ -44,7 +44,7 @@ impl Receiver {
         }
         arriving.hasher.update(&content);
         let mut write = |bytes: &[u8]| arriving.file.write_all(bytes);
-        write(&Header::of(piece)).and_then(|()| write(&piece.data)).map_err(at(&partial))?;
+        write(&PieceHeader::of(piece)).and_then(|()| write(&piece.data)).map_err(at(&partial))?;
         if !piece.last {
             self.arriving = Some(arriving);
         } else if piece.digest == arriving.hasher.finalize().into() {
@@ -78,16 +78,16 @@ impl Arriving {
         fs::create_dir_all(path.parent().unwrap_or(path)).map_err(at(path))?;
         let file =
             File::options().create(true).read(true).append(true).open(path).map_err(at(path))?;
-        let inode = |file: io::Result<fs::Metadata>| file.ok().map(|file| file.ino());
+        let id = |file: io::Result<fs::Metadata>| file.ok().map(|file| Stamp::from(file).id);
         match file.try_lock() {
             // Whoever held the lock a moment ago may have completed the file.
-            Ok(()) if inode(file.metadata()) == inode(path.metadata()) => {}
+            Ok(()) if id(file.metadata()) == id(path.metadata()) => {}
             Ok(()) | Err(TryLockError::WouldBlock) => return Err(Error::Contended(digest)),
             Err(TryLockError::Error(error)) => return Err(at(path)(error)),
         }
         let mut hasher = blake3::Hasher::new();
         let mut reader =
-            file.try_clone().and_then(|file| Reader::new(file, digest)).map_err(at(path))?;
+            file.try_clone().and_then(|file| PieceReader::new(file, digest)).map_err(at(path))?;
         while reader.offset < piece.offset {
             let Some(Ok(content)) = reader.next().map(|earlier| earlier?.content()) else {
                 file.set_len(0).map_err(at(path))?;

@@ -25,7 +25,7 @@ pub fn tests() -> Vec<Test> {
 
 /// Ways to write the counter's step, `value * 3 + addend`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Step {
+enum Computation {
     Plain,
     Loop,
     MadHi,
@@ -33,8 +33,8 @@ enum Step {
     Specialized,
 }
 
-fn assemble(step: Step, address_bits: u32) -> Vec<u32> {
-    let minor = u8::from(step == Step::Specialized);
+fn assemble(step: Computation, address_bits: u32) -> Vec<u32> {
+    let minor = u8::from(step == Computation::Specialized);
     Module::kernel(minor, address_bits, &[Parameter::Global, Parameter::Uint], |m, arguments| {
         let (values, addend) = (arguments[0], arguments[1]);
         let (sum, turn) = (m.variable(), m.variable());
@@ -42,8 +42,8 @@ fn assemble(step: Step, address_bits: u32) -> Vec<u32> {
         let value = m.load_element(values, index)?;
         let three = m.constant(3);
         let result = match step {
-            Step::Plain => m.multiply_add(value, three, addend)?,
-            Step::Loop => {
+            Computation::Plain => m.multiply_add(value, three, addend)?,
+            Computation::Loop => {
                 m.store(sum, addend)?;
                 m.repeat(turn, 5, |m| {
                     let turn = m.load(turn)?;
@@ -56,7 +56,7 @@ fn assemble(step: Step, address_bits: u32) -> Vec<u32> {
                 })?;
                 m.load(sum)?
             }
-            Step::MadHi => {
+            Computation::MadHi => {
                 // The upper half of 3 × 2³¹ is 1, which stands in for one of the addend.
                 let library = m.code.ext_inst_import("OpenCL.std");
                 let (top, one) = (m.constant(1 << 31), m.constant(1));
@@ -71,7 +71,7 @@ fn assemble(step: Step, address_bits: u32) -> Vec<u32> {
                 )?;
                 m.multiply_add(value, three, addend)?
             }
-            Step::Specialized => {
+            Computation::Specialized => {
                 let factor = m.code.spec_constant_bit32(m.uint, 5);
                 m.code.decorate(
                     factor,
@@ -116,7 +116,7 @@ fn through_extension(t: &Bench, module: &[u32]) -> Result<Program> {
     created("clCreateProgramWithILKHR", program, code).map(Program::own)
 }
 
-fn step_program(t: &Bench, step: Step) -> Result<Program> {
+fn step_program(t: &Bench, step: Computation) -> Result<Program> {
     program(t, &assemble(step, t.address_bits()?))
 }
 
@@ -126,26 +126,26 @@ fn builds_and_steps(t: &Bench, program: &Program) -> Result {
 }
 
 fn kernel_runs(t: &Bench) -> Result {
-    builds_and_steps(t, &step_program(t, Step::Plain)?)
+    builds_and_steps(t, &step_program(t, Computation::Plain)?)
 }
 
 fn control_flow(t: &Bench) -> Result {
-    builds_and_steps(t, &step_program(t, Step::Loop)?)
+    builds_and_steps(t, &step_program(t, Computation::Loop)?)
 }
 
 fn extended_instruction(t: &Bench) -> Result {
-    builds_and_steps(t, &step_program(t, Step::MadHi)?)
+    builds_and_steps(t, &step_program(t, Computation::MadHi)?)
 }
 
 fn specialization_constant(t: &Bench) -> Result {
-    let program = step_program(t, Step::Specialized)?;
+    let program = step_program(t, Computation::Specialized)?;
     let three = std::ptr::from_ref(&3u32).cast();
     call!(clSetProgramSpecializationConstant(program.raw(), SPECIALIZATION_ID, 4, three))?;
     builds_and_steps(t, &program)
 }
 
 fn module_read_back(t: &Bench) -> Result {
-    let module = assemble(Step::Plain, t.address_bits()?);
+    let module = assemble(Computation::Plain, t.address_bits()?);
     elements(&module, &program(t, &module)?.info(CL_PROGRAM_IL).list()?)
 }
 
@@ -158,7 +158,7 @@ fn malformed_module(t: &Bench) -> Result {
 }
 
 fn extension_entry_point(t: &Bench) -> Result {
-    builds_and_steps(t, &through_extension(t, &assemble(Step::Plain, t.address_bits()?))?)
+    builds_and_steps(t, &through_extension(t, &assemble(Computation::Plain, t.address_bits()?))?)
 }
 
 #[cfg(test)]
@@ -169,10 +169,10 @@ mod tests {
     #[test]
     fn every_module_is_valid_spirv() {
         for bits in [32, 64] {
-            for step in [Step::Plain, Step::Loop, Step::MadHi] {
+            for step in [Computation::Plain, Computation::Loop, Computation::MadHi] {
                 validate(&assemble(step, bits), "opencl1.2").unwrap();
             }
-            validate(&assemble(Step::Specialized, bits), "opencl2.2").unwrap();
+            validate(&assemble(Computation::Specialized, bits), "opencl2.2").unwrap();
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The files of a CTS build: where its binaries are, and which files are its inputs.
 
 use super::invocation::Invocation;
-use crate::digest::Inventory;
+use crate::digest::FileSet;
 use crate::program::{file_name, is_executable, is_library};
 use farm_model::SuiteError;
 use std::path::{Path, PathBuf};
@@ -32,15 +32,15 @@ impl CtsFolder {
     }
 
     pub fn binaries(&self) -> Vec<Invocation> {
-        let found = Inventory::under(&self.root, |path| is_test(path) && is_executable(path));
+        let found = FileSet::under(&self.root, |path| is_test(path) && is_executable(path));
         let relative = found.files.iter().filter_map(|path| path.strip_prefix(&self.root).ok());
         relative
             .map(|path| Invocation { path: path.display().to_string(), arguments: Vec::new() })
             .collect()
     }
 
-    pub fn inventory(&self) -> Inventory {
-        Inventory::under(&self.root, |path| {
+    pub fn inventory(&self) -> FileSet {
+        FileSet::under(&self.root, |path| {
             let mut folders = path.strip_prefix(&self.root).unwrap_or(path).iter();
             is_test(path)
                 || is_library(path)

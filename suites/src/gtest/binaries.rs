@@ -2,7 +2,7 @@
 
 use crate::SuiteConfig;
 use crate::cache::DiskCache;
-use crate::digest::{Digests, Inventory};
+use crate::digest::{Digests, FileSet};
 use crate::program::{file_name, is_executable, is_library, stays_inside};
 use farm_model::SuiteError;
 use regex::bytes::Regex;
@@ -47,10 +47,10 @@ impl Binaries {
     }
 
     /// The programs, with the libraries and device code beside them.
-    pub fn inventory(&self) -> Inventory {
+    pub fn inventory(&self) -> FileSet {
         match &self.only {
-            Some(name) => Inventory { files: vec![self.root.join(name)], ..Inventory::default() },
-            None => Inventory::under(&self.root, |path| {
+            Some(name) => FileSet { files: vec![self.root.join(name)], ..FileSet::default() },
+            None => FileSet::under(&self.root, |path| {
                 let is_device_code =
                     path.extension().is_some_and(|end| end == "bin" || end == "spv");
                 is_device_code || is_library(path) || is_executable(path)

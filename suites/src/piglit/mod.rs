@@ -3,7 +3,7 @@
 mod profile;
 mod reader;
 
-use crate::digest::{Digests, Inventory};
+use crate::digest::{Digests, FileSet};
 use crate::program::{self, file_name, is_executable};
 use crate::reason::{SHOW_IT_ALONE, quote};
 use crate::{Adapter, Batch, Context, Launch, SuiteConfig};
@@ -45,7 +45,7 @@ impl Adapter for Piglit {
             let tests = profile.iter().flat_map(|profile| profile.values());
             let named = tests.flat_map(|test| self.files_of(test)).collect();
             let files = vec![self.profile_path.clone()];
-            let mut all = Inventory { files, named, folders: Vec::new() };
+            let mut all = FileSet { files, named, folders: Vec::new() };
             // The rest of `bin` and `lib` is for OpenGL and Vulkan, and much larger.
             let parts = [
                 ("bin", "cl-"),
@@ -55,7 +55,7 @@ impl Adapter for Piglit {
                 ("generated_tests/cl", ""),
             ];
             for (folder, start) in parts {
-                let part = Inventory::under(&self.root.join(folder), |path| {
+                let part = FileSet::under(&self.root.join(folder), |path| {
                     let name = file_name(path);
                     name.starts_with(start) && name != "Makefile" && !name.ends_with(".cmake")
                 });

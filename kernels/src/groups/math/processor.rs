@@ -18,6 +18,7 @@ pub fn fits_the_references() -> Result<(), String> {
     if BUILT_FOR.is_empty() {
         return Ok(());
     }
+    // `sysinfo` does not list a processor's extensions.
     compare(BUILT_FOR, &std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default())
 }
 
