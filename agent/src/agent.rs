@@ -1,9 +1,11 @@
 //! The running agent: its start, upkeep and end.
 
 use crate::Config;
-use crate::board::Wish;
-use crate::link::{self, Refusal};
-use crate::shared::Core;
+use crate::board::Directive;
+use crate::execution::Executor;
+use crate::link::{Link, Refusal};
+use crate::machine::Machine;
+use crate::offer::Offer;
 use farm_model::Inventory;
 use farm_proto::FarmUrl;
 use farm_state::FolderError;
@@ -28,70 +30,65 @@ pub enum StartError {
 }
 
 pub struct Agent {
-    pub(crate) core: Arc<Core>,
+    pub(crate) link: Arc<Link>,
+    /// Leases start for as long as this lives.
+    _executor: Arc<Executor>,
 }
 
 impl Agent {
     /// Probes every driver, which blocks.
     pub fn start(config: Config, state: &Path) -> Result<Self, StartError> {
-        config.check().map_err(StartError::Config)?;
-        let core = Arc::new(Core::open(config, state)?);
-        core.survey(false)?;
-        core.supervisor.rest();
-        let offer = core.offer();
-        let found =
-            |name: &&String| offer.drivers.iter().any(|driver| driver.declared.name == **name);
-        if let Some(name) = core.config.drivers.keys().find(|name| !found(name)) {
-            tracing::warn!(
-                "the driver {name} is configured without a library, and is not registered"
-            );
-        }
-        let weak = Arc::downgrade(&core);
+        let machine = Arc::new(Machine::open(config, state)?);
+        let offer = Arc::new(Offer::open(machine.clone())?);
+        machine.supervisor.release_idle();
+        let executor = Executor::new(machine.clone(), offer.clone());
+        let (leases, joined) = (executor.leases.clone(), Default::default());
+        let link = Arc::new(Link { machine, offer, leases, joined });
+        let weak = Arc::downgrade(&link);
         std::thread::spawn(move || upkeep(&weak));
-        Ok(Self { core })
+        Ok(Self { link, _executor: executor })
     }
 
     pub fn inventory(&self) -> Inventory {
-        self.core.inventory.borrow().clone()
+        self.link.offer.inventory.borrow().clone()
     }
 
     /// Works for a coordinator, reconnecting for ever, until that refuses this agent.
     pub async fn serve(&self, url: &FarmUrl) -> Refusal {
-        link::serve(&self.core, url).await
+        self.link.serve(url).await
     }
 
     pub async fn joined(&self) {
-        let _ = self.core.joined.subscribe().wait_for(|joined| *joined).await;
+        let _ = self.link.joined.subscribe().wait_for(|joined| *joined).await;
     }
 
     /// Lets the running tests end, and gives back the rest. `serve` must go on meanwhile.
     pub async fn drain(&self) {
-        self.wind_down(Wish::Shorten).await;
+        self.wind_down(Directive::Shorten).await;
     }
 
     /// Kills the running tests, and gives back everything. `serve` must go on meanwhile.
     pub async fn halt(&self) {
-        self.wind_down(Wish::Stop).await;
+        self.wind_down(Directive::Stop).await;
     }
 
-    async fn wind_down(&self, wish: Wish) {
-        let core = &self.core;
-        core.stop_taking_work();
-        core.withdraw(wish, |_| true);
-        core.until_idle().await;
-        let mut changes = core.spool.changes.subscribe();
-        let delivered = changes.wait_for(|()| core.spool.is_empty());
+    async fn wind_down(&self, directive: Directive) {
+        let Link { machine, offer, leases, .. } = &*self.link;
+        offer.close();
+        leases.withdraw_all(directive).await;
+        let mut changes = machine.spool.changes.subscribe();
+        let delivered = changes.wait_for(|()| machine.spool.is_empty());
         let _ = tokio::time::timeout(PARTING_PATIENCE, delivered).await;
-        core.supervisor.rest();
+        machine.supervisor.release_idle();
     }
 }
 
-fn upkeep(core: &Weak<Core>) {
+fn upkeep(link: &Weak<Link>) {
     for round in 1_u32.. {
         std::thread::sleep(UPKEEP);
-        let Some(core) = core.upgrade() else { return };
+        let Some(link) = link.upgrade() else { return };
         // A driver may not have been ready at boot; one that never gives a device costs ever less.
-        core.refresh(round.is_power_of_two() && round > 2);
-        core.supervisor.rest();
+        link.offer.refresh(round.is_power_of_two() && round > 2);
+        link.machine.supervisor.release_idle();
     }
 }

@@ -82,6 +82,15 @@ impl Config {
         })
     }
 
+    pub(crate) fn discovers(&self) -> bool {
+        self.discover.unwrap_or(self.drivers.values().all(|driver| driver.library.is_none()))
+    }
+
+    /// As declared for every driver, or else as inherited.
+    pub(crate) fn variable(&self, name: &str) -> Option<String> {
+        self.env.get(name).cloned().or(std::env::var(name).ok()).filter(|value| !value.is_empty())
+    }
+
     pub(crate) fn build_cache(&self) -> ByteSize {
         self.build_cache.unwrap_or(ByteSize(20 << 30))
     }

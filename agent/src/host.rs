@@ -1,42 +1,40 @@
 //! What the kernel says about this machine.
 
 use farm_model::Host;
+use regex::Regex;
+use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use sysinfo::{CpuRefreshKind, MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate};
+use sysinfo::{RefreshKind, System};
 
 /// With less than this free, tests begin to fail for reasons that are not the driver's.
 const LEAST_FREE_DISK: u64 = 8 << 20;
-/// Each architecture names its processor under another key of `/proc/cpuinfo`.
-const CPU_NAMES: &[&str] = &["model name", "cpu\t", "uarch", "Model", "Hardware", "CPU part"];
-
-/// The value of the first line of `file` that starts with `key`.
-fn field(file: &str, key: &str) -> Option<String> {
-    let text = fs::read_to_string(file).ok()?;
-    let value = text.lines().find_map(|line| line.strip_prefix(key))?;
-    Some(value.trim_matches([' ', '\t', ':', '=', '"']).into())
-}
 
 pub fn describe() -> Host {
-    let uname = rustix::system::uname();
+    let system =
+        System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
+    let os = Vec::from_iter([System::name(), System::os_version()].into_iter().flatten());
     Host {
-        os: field("/etc/os-release", "PRETTY_NAME").unwrap_or("Linux".into()),
-        kernel: uname.release().to_string_lossy().into(),
-        arch: uname.machine().to_string_lossy().into(),
-        cpu: CPU_NAMES.iter().find_map(|key| field("/proc/cpuinfo", key)).unwrap_or_default(),
+        os: if os.is_empty() { "Linux".into() } else { os.join(" ") },
+        kernel: System::kernel_version().unwrap_or_default(),
+        arch: System::cpu_arch(),
+        cpu: system.iter().flat_map(System::cpus).next().map_or("", |cpu| cpu.brand()).into(),
     }
 }
 
 pub fn name() -> String {
-    let name = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    let name = System::host_name().unwrap_or_default();
     let short = name.split('.').next().unwrap_or_default();
     Some(short).filter(|name| farm_model::check_name("", name).is_ok()).unwrap_or("local").into()
 }
 
+/// `sysinfo` has only the time of the boot, which moves when the clock is set.
 pub fn boot_id() -> String {
-    field("/proc/sys/kernel/random/boot_id", "").unwrap_or_default()
+    fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().into()
 }
 
 pub fn cores() -> u32 {
@@ -45,19 +43,28 @@ pub fn cores() -> u32 {
 
 /// Of the machine, or of this process's control group where that has less.
 pub fn available_memory() -> u64 {
-    // Slurm and Kubernetes put the limit on an ancestor of the group.
     static LIMIT: LazyLock<Option<u64>> = LazyLock::new(|| {
-        let group = field("/proc/self/cgroup", "0::")?;
-        let limit =
-            |group: &Path| number(&format!("/sys/fs/cgroup{}/memory.max", group.display()), "");
-        Path::new(&group).ancestors().filter_map(limit).min()
+        let own = sysinfo::get_current_pid().ok()?;
+        Some(
+            processes(ProcessesToUpdate::Some(&[own]))?.process(own)?.cgroup_limits()?.total_memory,
+        )
     });
-    let machine = number("/proc/meminfo", "MemAvailable").map(|kib| kib << 10);
+    let memory = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
+    let machine = System::new_with_specifics(memory).ok().map(|system| system.available_memory());
     machine.into_iter().chain(*LIMIT).min().unwrap_or(u64::MAX)
 }
 
-fn number(file: &str, key: &str) -> Option<u64> {
-    field(file, key)?.trim_end_matches(" kB").parse().ok()
+/// These processes with their parents and states, and without their threads.
+pub fn processes(which: ProcessesToUpdate) -> Option<System> {
+    let mut system = System::new().ok()?;
+    system.refresh_processes_specifics(which, false, ProcessRefreshKind::nothing().without_tasks());
+    Some(system)
+}
+
+/// What a folder holds, in order.
+pub fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let paths: BTreeSet<_> = fs::read_dir(folder)?.flatten().map(|entry| entry.path()).collect();
+    Ok(paths.into_iter().collect())
 }
 
 pub fn free_disk(folder: &Path) -> u64 {
@@ -73,23 +80,12 @@ pub fn disk_is_full(folder: &Path) -> bool {
 /// The kernel's messages from now on.
 pub struct KernelLog(Option<File>);
 
+static TOPICS: LazyLock<Regex> = LazyLock::new(|| {
+    let gpus = "nvrm|xid|gpu|drm|i915|xe 0|panfrost|panthor|mali|adreno|kfd";
+    Regex::new(&format!("(?i-u){gpus}|iommu|out of memory|oom-kill")).expect("it is constant")
+});
+
 impl KernelLog {
-    const TOPICS: &[&str] = &[
-        "nvrm",
-        "xid",
-        "gpu",
-        "drm",
-        "i915",
-        "xe 0",
-        "panfrost",
-        "panthor",
-        "mali",
-        "adreno",
-        "kfd",
-        "iommu",
-        "out of memory",
-        "oom-kill",
-    ];
     const MOST_LINES: usize = 200;
 
     /// Gives nothing where the log cannot be read, which is usual without privileges.
@@ -113,8 +109,11 @@ impl KernelLog {
         let messages = text.lines().filter(|line| !line.starts_with(' '));
         let messages =
             messages.map(|line| line.split_once(';').map_or(line, |(_, message)| message));
-        let relevant = |line: &&str| Self::TOPICS.iter().any(|t| line.to_lowercase().contains(t));
-        messages.filter(relevant).take(Self::MOST_LINES).map(Into::into).collect()
+        messages
+            .filter(|line| TOPICS.is_match(line))
+            .take(Self::MOST_LINES)
+            .map(Into::into)
+            .collect()
     }
 }
 

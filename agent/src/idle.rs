@@ -1,16 +1,16 @@
 //! Leaving a lab once there has been no work for a while.
 
-use crate::{Agent, lock};
+use crate::Agent;
+use crate::link::Link;
 use farm_model::{Record, text};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 /// Outlasts the gap between one batch's acknowledgement and the next batch.
 const LEAST_PATIENCE: Duration = Duration::from_secs(1);
 /// A missing coordinator gets this many times the patience, since it may only be restarting.
 const OUTAGE_FACTOR: u32 = 10;
-const GLANCE: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// The coordinator stayed away, or stored nothing, for too long.
 #[derive(Debug, thiserror::Error)]
@@ -26,32 +26,8 @@ pub enum Stranded {
     Undelivered(Duration, PathBuf),
 }
 
-/// Counts the work under way that is no lease, such as listing a suite's tests.
-#[derive(Default)]
-pub struct Errands(AtomicUsize);
-
-/// Keeps the agent from being idle until it is dropped.
-pub struct Errand<'a>(&'a Errands);
-
-impl Errands {
-    pub fn begin(&self) -> Errand<'_> {
-        self.0.fetch_add(1, Ordering::SeqCst);
-        Errand(self)
-    }
-
-    fn any(&self) -> bool {
-        self.0.load(Ordering::SeqCst) > 0
-    }
-}
-
-impl Drop for Errand<'_> {
-    fn drop(&mut self) {
-        self.0.0.fetch_sub(1, Ordering::SeqCst);
-    }
-}
-
 #[derive(Clone, Copy, PartialEq)]
-enum Activity {
+enum Workload {
     Working,
     /// For a link, or for an acknowledgement.
     Waiting,
@@ -65,10 +41,10 @@ impl Agent {
         let patience = patience.max(LEAST_PATIENCE);
         let outage = patience.saturating_mul(OUTAGE_FACTOR);
         self.until_idle_for(patience, outage).await?;
-        self.core.stop_taking_work();
+        self.link.offer.close();
         // This record says nothing, but travels behind the new inventory. Once it is acknowledged,
         // no lease is on its way that the coordinator would wait for.
-        self.core.spool.append([Record::Voided(Vec::new())]);
+        self.link.machine.spool.append([Record::Voided(Vec::new())]);
         match self.until_idle_for(Duration::ZERO, outage).await {
             Err(Stranded::Alone(_)) => Ok(()),
             parted => parted,
@@ -76,40 +52,40 @@ impl Agent {
     }
 
     async fn until_idle_for(&self, patience: Duration, outage: Duration) -> Result<(), Stranded> {
-        let mut records = self.core.spool.changes.subscribe();
-        let (mut last, mut since) = (self.activity(), Instant::now());
+        let mut records = self.link.machine.spool.changes.subscribe();
+        let (mut last, mut since) = (self.workload(), Instant::now());
         loop {
-            tokio::time::sleep(GLANCE).await;
-            let activity = self.activity();
-            // A short batch comes and goes between two glances, and shows only by its records.
-            if activity != last || records.borrow_and_update().has_changed() {
-                (last, since) = (activity, Instant::now());
+            tokio::time::sleep(POLL_INTERVAL).await;
+            let workload = self.workload();
+            // A short batch comes and goes between two looks, and shows only by its records.
+            if workload != last || records.borrow_and_update().has_changed() {
+                (last, since) = (workload, Instant::now());
             }
-            match activity {
-                Activity::Idle if since.elapsed() >= patience => return Ok(()),
-                Activity::Waiting if since.elapsed() >= outage => return Err(self.stranded(outage)),
+            match workload {
+                Workload::Idle if since.elapsed() >= patience => return Ok(()),
+                Workload::Waiting if since.elapsed() >= outage => return Err(self.stranded(outage)),
                 _ => {}
             }
         }
     }
 
-    fn activity(&self) -> Activity {
-        let core = &self.core;
+    fn workload(&self) -> Workload {
+        let Link { machine, offer, leases, joined } = &*self.link;
         // The board first: a lease leaves it only as its last record enters the spool.
-        if lock(&core.board).leases().next().is_some() || core.errands.any() {
-            Activity::Working
-        } else if *core.joined.borrow() && core.spool.is_empty() {
-            Activity::Idle
+        if leases.board().leases().next().is_some() || offer.is_busy() {
+            Workload::Working
+        } else if *joined.borrow() && machine.spool.is_empty() {
+            Workload::Idle
         } else {
-            Activity::Waiting
+            Workload::Waiting
         }
     }
 
     fn stranded(&self, outage: Duration) -> Stranded {
-        if self.core.spool.leases().is_empty() {
+        if self.link.machine.spool.leases().is_empty() {
             Stranded::Alone(outage)
         } else {
-            Stranded::Undelivered(outage, self.core.folder.path().into())
+            Stranded::Undelivered(outage, self.link.machine.folder.path().into())
         }
     }
 }

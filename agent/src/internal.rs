@@ -20,13 +20,9 @@ pub fn run_internal(arguments: &[String]) -> ExitCode {
         }
         _ => Err(std::io::Error::other("unknown arguments")),
     };
-    done.map_or_else(
-        |error| {
-            eprintln!("farm internal: {error}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    let Err(error) = done else { return ExitCode::SUCCESS };
+    eprintln!("farm internal: {error}");
+    ExitCode::FAILURE
 }
 
 fn answer(value: &impl Serialize) -> std::io::Result<()> {

@@ -14,11 +14,12 @@ mod health;
 mod host;
 mod idle;
 mod internal;
+mod leases;
 mod link;
+mod machine;
 mod offer;
 mod process;
 mod pushed;
-mod shared;
 mod slots;
 mod spool;
 

@@ -1,12 +1,13 @@
 //! The GPUs that the kernel knows of, and whether this user may open their device nodes.
 
-use super::{Finding, account_name, user};
+use super::{Finding, user};
 use farm_model::{DeviceInfo, DeviceType};
 use rustix::fs::Access;
 use rustix::io::Errno;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use sysinfo::Groups;
 
 /// The nodes that OpenCL drivers open: a folder under `/dev`, and a name less its number.
 const NODES: &[(&str, &str)] = &[
@@ -22,7 +23,7 @@ const NODES: &[(&str, &str)] = &[
     ("", "dxg"),
 ];
 
-struct Vendor {
+struct GpuVendor {
     pci_id: &'static str,
     name: &'static str,
     /// One of these is in `CL_DEVICE_VENDOR`, in lower case.
@@ -30,20 +31,20 @@ struct Vendor {
     drivers: &'static str,
 }
 
-const VENDORS: &[Vendor] = &[
-    Vendor {
+const VENDORS: &[GpuVendor] = &[
+    GpuVendor {
         pci_id: "0x10de",
         name: "NVIDIA",
         spellings: &["nvidia"],
         drivers: "NVIDIA's (Debian's nvidia-opencl-icd)",
     },
-    Vendor {
+    GpuVendor {
         pci_id: "0x1002",
         name: "AMD",
         spellings: &["amd", "advanced micro"],
         drivers: "ROCm's, or Rusticl with RUSTICL_ENABLE=radeonsi",
     },
-    Vendor {
+    GpuVendor {
         pci_id: "0x8086",
         name: "Intel",
         spellings: &["intel"],
@@ -52,6 +53,7 @@ const VENDORS: &[Vendor] = &[
 ];
 
 pub fn examine(system: &Path, devices: &[DeviceInfo]) -> Vec<Finding> {
+    let entries = |folder: &Path| crate::host::entries(folder).unwrap_or_default();
     let dev = system.join("dev");
     let cards = entries(&system.join("sys/bus/pci/devices"));
     let mut findings: Vec<_> = cards.iter().filter_map(|card| unserved(card, devices)).collect();
@@ -67,13 +69,6 @@ pub fn examine(system: &Path, devices: &[DeviceInfo]) -> Vec<Finding> {
         ));
     }
     findings
-}
-
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
 }
 
 fn name_of(path: &Path) -> &str {
@@ -121,7 +116,9 @@ fn access(node: &Path) -> Finding {
             "if it is wanted, have the container, job or service given that device",
         ),
         (Err(Errno::ACCESS), Ok(file)) if file.mode() & 0o060 == 0o060 && file.gid() != 0 => {
-            let group = account_name("/etc/group", file.gid());
+            let groups = Groups::new_with_refreshed_list();
+            let group = groups.iter().flatten().find(|group| **group.id() == file.gid());
+            let group = group.map_or(file.gid().to_string(), |group| group.name().into());
             Finding::problem(
                 thing,
                 format!("is for the group {group}, which this process of {user} is not in"),

@@ -1,8 +1,8 @@
 //! The folder in which drivers register, and its files.
 
 use super::{Finding, user};
-use crate::Config;
-use farm_model::text;
+use crate::drivers::{Registration, is_icd, library_in};
+use crate::{Config, host};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -17,40 +17,30 @@ impl Registry {
     /// Empty where the configuration wants only its own drivers.
     pub fn read(config: &Config) -> Self {
         let mut registry = Self::default();
-        if !config.discover.unwrap_or(config.drivers.values().all(|d| d.library.is_none())) {
+        if !config.discovers() {
             return registry;
         }
-        let variable = |name: &str| {
-            let value = config.env.get(name).cloned().or(std::env::var(name).ok());
-            value.filter(|value| !value.is_empty())
-        };
-        let system = variable("OPENCL_VENDOR_PATH").unwrap_or("/etc/OpenCL/vendors".into());
-        match variable("OCL_ICD_VENDORS") {
-            None => registry.read_folder(Path::new(&system)),
-            Some(chosen) => {
-                let state = format!("has {chosen} used in place of {system}");
-                registry.findings.push(Finding::ok("OCL_ICD_VENDORS", state));
-                if Path::new(&chosen).is_dir() || !chosen.contains(".so") && !is_icd(&chosen) {
-                    registry.read_folder(Path::new(&chosen));
-                } else if is_icd(&chosen) {
-                    let registered = Some(Path::new(&system).join(&chosen)).filter(|f| f.exists());
-                    registry.read_file(registered.unwrap_or(chosen.into()));
-                }
-            }
+        if let Some(chosen) = config.variable("OCL_ICD_VENDORS") {
+            let state = format!("has {chosen} used in place of the system's folder");
+            registry.findings.push(Finding::ok("OCL_ICD_VENDORS", state));
+        }
+        match Registration::find(|name| config.variable(name)) {
+            Registration::Folder(folder) => registry.read_folder(&folder),
+            Registration::File(file) => registry.read_file(file),
+            Registration::Library(_) => {}
         }
         registry
     }
 
     fn read_folder(&mut self, folder: &Path) {
-        let mut files: Vec<_> = match std::fs::read_dir(folder) {
-            Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
+        let mut files = match host::entries(folder) {
+            Ok(files) => files,
             Err(error) => {
                 let next = format!("install a driver, or let {} read the folder", user());
                 let cause = format!("cannot be read: {error}");
                 return self.findings.push(Finding::warning(folder.display(), cause, next));
             }
         };
-        files.sort();
         for file in files.extract_if(.., |file| !is_icd(file)) {
             let name = file.to_string_lossy().to_lowercase();
             if is_icd(name.trim_end_matches(".txt")) {
@@ -83,14 +73,6 @@ impl Registry {
         let found = self.files.iter().find(|(_, content)| content.as_ref().is_ok_and(names_it));
         found.map(|(file, _)| file.as_path())
     }
-}
-
-fn is_icd(file: impl AsRef<Path>) -> bool {
-    file.as_ref().extension().is_some_and(|extension| extension == "icd")
-}
-
-fn library_in(bytes: &[u8]) -> Option<String> {
-    text::decode(bytes).lines().map(str::trim).find(|line| !line.is_empty()).map(Into::into)
 }
 
 fn judge(file: &Path, content: &io::Result<Vec<u8>>) -> Option<Finding> {

@@ -16,6 +16,7 @@ use crate::process::Supervisor;
 use crate::{Config, host, offer};
 use std::io;
 use std::path::Path;
+use sysinfo::Users;
 
 /// Examines this machine as the agent of this configuration would find it, which blocks. `system`
 /// is the folder that holds `dev` and `sys`.
@@ -58,14 +59,9 @@ fn suites(config: &Config, scratch: &Path, supervisor: &Supervisor) -> Vec<Findi
     config.suites.iter().map(examine).collect()
 }
 
-/// This process's user, for a sentence.
+/// This process's user, for a sentence; for one that a directory service keeps, the number.
 fn user() -> String {
-    account_name("/etc/passwd", rustix::process::getuid().as_raw())
-}
-
-/// The name of a user or group; for one that a directory service keeps, the number.
-fn account_name(table: &str, id: u32) -> String {
-    let (table, id) = (std::fs::read_to_string(table).unwrap_or_default(), id.to_string());
-    let entry = table.lines().find(|entry| entry.split(':').nth(2) == Some(&id));
-    entry.and_then(|entry| entry.split(':').next()).unwrap_or(&id).into()
+    let (id, users) = (rustix::process::getuid().as_raw(), Users::new_with_refreshed_list());
+    let user = users.iter().flatten().find(|user| **user.id() == id);
+    user.map_or(id.to_string(), |user| user.name().into())
 }

@@ -1,13 +1,13 @@
 //! The drivers to use: those that the configuration declares, and those that loaders would find.
 
-use crate::Config;
+use crate::{Config, host};
 use farm_model::{driver_name, text};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 const SYSTEM_VENDORS: &str = "/etc/OpenCL/vendors";
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Declared {
     pub name: String,
     /// An absolute path or a soname.
@@ -17,15 +17,12 @@ pub struct Declared {
 }
 
 pub fn declared(config: &Config) -> Vec<Declared> {
-    let variable = |name: &str| {
-        config.env.get(name).cloned().or(std::env::var(name).ok()).filter(|value| !value.is_empty())
-    };
     let named =
         config.drivers.iter().filter_map(|(name, d)| Some((name.clone(), d.library.clone()?)));
     let mut drivers: Vec<_> =
         named.map(|(name, library)| (name, absolute(library), false)).collect();
-    if config.discover.unwrap_or(drivers.is_empty()) {
-        for library in registered(variable).into_iter().map(absolute) {
+    if config.discovers() {
+        for library in registered(|name| config.variable(name)).into_iter().map(absolute) {
             let base = driver_name(&library);
             let mut names =
                 std::iter::once(base.clone()).chain((2..).map(|n| format!("{base}-{n}")));
@@ -51,33 +48,54 @@ fn absolute(library: String) -> String {
     std::path::absolute(&library).map_or(library, |path| path.to_string_lossy().into())
 }
 
+/// Where loaders look for drivers, besides `OCL_ICD_FILENAMES`.
+pub enum Registration {
+    Folder(PathBuf),
+    File(PathBuf),
+    Library(String),
+}
+
+impl Registration {
+    pub fn find(variable: impl Fn(&str) -> Option<String>) -> Self {
+        let system = PathBuf::from(variable("OPENCL_VENDOR_PATH").unwrap_or(SYSTEM_VENDORS.into()));
+        match variable("OCL_ICD_VENDORS") {
+            None => Self::Folder(system),
+            Some(folder) if Path::new(&folder).is_dir() => Self::Folder(folder.into()),
+            Some(file) if is_icd(&file) => {
+                Self::File(Some(system.join(&file)).filter(|f| f.exists()).unwrap_or(file.into()))
+            }
+            Some(library) if library.contains(".so") => Self::Library(library),
+            Some(folder) => Self::Folder(folder.into()),
+        }
+    }
+}
+
 /// The union of what ocl-icd and Khronos's loader would load.
 fn registered(variable: impl Fn(&str) -> Option<String>) -> Vec<String> {
-    let system = PathBuf::from(variable("OPENCL_VENDOR_PATH").unwrap_or(SYSTEM_VENDORS.into()));
-    let mut libraries = match variable("OCL_ICD_VENDORS") {
-        None => in_folder(&system),
-        Some(file) if file.ends_with(".icd") && !Path::new(&file).is_dir() => {
-            in_file(&system.join(&file)).or(in_file(Path::new(&file))).into_iter().collect()
+    let mut libraries = match Registration::find(&variable) {
+        Registration::Folder(folder) => {
+            let files = host::entries(&folder).unwrap_or_default().into_iter();
+            files.filter(|file| is_icd(file)).filter_map(|file| in_file(&file)).collect()
         }
-        Some(library) if library.contains(".so") && !Path::new(&library).is_dir() => vec![library],
-        Some(folder) => in_folder(Path::new(&folder)),
+        Registration::File(file) => Vec::from_iter(in_file(&file)),
+        Registration::Library(library) => vec![library],
     };
     let listed = variable("OCL_ICD_FILENAMES").unwrap_or_default();
     libraries.extend(listed.split(':').filter(|library| !library.is_empty()).map(Into::into));
     libraries
 }
 
-fn in_folder(folder: &Path) -> Vec<String> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut files: Vec<_> = entries.map(|entry| entry.path()).collect();
-    files.retain(|file| file.extension().is_some_and(|extension| extension == "icd"));
-    files.sort();
-    files.iter().filter_map(|file| in_file(file)).collect()
+pub fn is_icd(file: impl AsRef<Path>) -> bool {
+    file.as_ref().extension().is_some_and(|extension| extension == "icd")
 }
 
 fn in_file(file: &Path) -> Option<String> {
-    let bytes = std::fs::read(file).ok()?;
-    text::decode(&bytes).lines().map(str::trim).find(|line| !line.is_empty()).map(Into::into)
+    library_in(&std::fs::read(file).ok()?)
+}
+
+/// The library that the content of an ICD file names.
+pub fn library_in(bytes: &[u8]) -> Option<String> {
+    text::decode(bytes).lines().map(str::trim).find(|line| !line.is_empty()).map(Into::into)
 }
 
 #[cfg(test)]

@@ -4,44 +4,20 @@ use super::Declared;
 use crate::process::Environment;
 use std::path::Path;
 
-/// Steer loaders or `farm` itself. `FARM_URL` holds a token.
-const WITHHELD: &[&str] =
-    &["FARM_", "OCL_ICD_", "OPENCL_VENDOR_PATH", "OPENCL_LAYER", "OPENCL_DYLIB_PATH"];
+/// How the names begin that steer loaders or `farm` itself. `FARM_URL` holds a token.
+const WITHHELD: &str = "FARM_ OCL_ICD_ OPENCL_VENDOR_PATH OPENCL_LAYER OPENCL_DYLIB_PATH";
 
-/// Read by drivers, so a reproduction needs them.
-const RECORDED: &[&str] = &[
-    "LD_LIBRARY_PATH",
-    "LD_PRELOAD",
-    "POCL_",
-    "RUSTICL_",
-    "CLOVER_",
-    "MESA_",
-    "GALLIUM_",
-    "LP_",
-    "NIR_",
-    "OCLGRIND_",
-    "CUDA_VISIBLE",
-    "CUDA_CACHE",
-    "CUDA_DEVICE",
-    "CL_CONFIG_",
-    "HSA_",
-    "ROCR_",
-    "GPU_",
-    "AMD_",
-    "NEO",
-    "IGC_",
-    "INTEL_DEBUG",
-    "ZE_",
-    "CLVK_",
-    "VK_",
-];
+/// How the names begin that drivers read, so that a reproduction needs them.
+const RECORDED: &str = "LD_LIBRARY_PATH LD_PRELOAD POCL_ RUSTICL_ CLOVER_ MESA_ GALLIUM_ LP_ NIR_ \
+    OCLGRIND_ CUDA_VISIBLE CUDA_CACHE CUDA_DEVICE CL_CONFIG_ HSA_ ROCR_ GPU_ AMD_ NEO IGC_ \
+    INTEL_DEBUG ZE_ CLVK_ VK_";
 
 const SECRET_WORDS: &[&str] = &["TOKEN", "SECRET", "PASS", "KEY", "AUTH"];
 
 /// All that the driver's processes get, and the part of it that is stored with attempts.
 pub fn of(driver: &Declared, icd_folder: &Path) -> (Environment, Environment) {
     let starts_with_any =
-        |name: &str, list: &[&str]| list.iter().any(|start| name.starts_with(start));
+        |name: &str, list: &str| list.split(' ').any(|start| name.starts_with(start));
     let inherited = std::env::vars_os();
     let mut whole: Environment = inherited
         .filter_map(|(n, v)| Some((n.into_string().ok()?, v.into_string().ok()?)))

@@ -4,15 +4,15 @@ mod discovery;
 mod environment;
 mod identity;
 
-pub use discovery::{Declared, declared};
+pub use discovery::{Declared, Registration, declared, is_icd, library_in};
 pub use identity::Identities;
 
 use crate::internal;
 use crate::process::{Environment, Supervisor};
 use crate::pushed::WorkingCopy;
 use farm_kernels::Probe;
-use farm_model::DeviceInfo;
-use std::os::unix::fs::MetadataExt;
+use farm_model::{Device, DeviceInfo};
+use farm_state::Stamp;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -34,31 +34,18 @@ pub struct Driver {
     stamps: Vec<(PathBuf, Option<Stamp>)>,
 }
 
-/// Changes whenever a file is written or replaced.
-#[derive(PartialEq)]
-struct Stamp(u64, u64, i64, i64);
-
-fn stamp(path: &Path) -> Option<Stamp> {
-    let file = std::fs::metadata(path).ok()?;
-    Some(Stamp(file.ino(), file.size(), file.mtime(), file.mtime_nsec()))
-}
-
 impl Driver {
-    /// `folder` gets the ICD file that makes a loader see this driver alone.
-    pub fn probe(declared: Declared, folder: &Path, supervisor: &Supervisor) -> Self {
+    /// `folder` is for the ICD file that makes a loader see this driver alone.
+    pub fn unprobed(declared: Declared, folder: &Path) -> Self {
         let (environment, recorded_environment) = environment::of(&declared, folder);
-        let named_file = Some(PathBuf::from(&declared.library)).filter(|path| path.is_absolute());
-        let stamps = named_file.into_iter().map(|path| (path.clone(), stamp(&path))).collect();
-        let devices = Ok(Vec::new());
-        let mut driver = Self {
-            declared,
-            environment,
-            recorded_environment,
-            devices,
-            library: None,
-            pushed: None,
-            stamps,
-        };
+        let (devices, (library, pushed, stamps)) = (Ok(Vec::new()), Default::default());
+        Self { declared, environment, recorded_environment, devices, library, pushed, stamps }
+    }
+
+    pub fn probe(declared: Declared, folder: &Path, supervisor: &Supervisor) -> Self {
+        let named = Some(PathBuf::from(&declared.library)).filter(|path| path.is_absolute());
+        let stamps = named.into_iter().map(|path| (path.clone(), Stamp::of(&path))).collect();
+        let mut driver = Self { stamps, ..Self::unprobed(declared, folder) };
         driver.devices = driver.find_devices(folder, supervisor);
         driver
     }
@@ -78,7 +65,7 @@ impl Driver {
         let captured = supervisor.capture(&command, &self.environment, false, PROBE_LIMIT)?;
         let Probe { library_path, devices } = internal::read_answer(&captured)?;
         if let Some(path) = library_path {
-            self.stamps.push((path.clone(), stamp(&path)));
+            self.stamps.push((path.clone(), Stamp::of(&path)));
             let mut hasher = blake3::Hasher::new();
             std::fs::File::open(&path)
                 .and_then(|file| hasher.update_reader(file).map(drop))
@@ -97,12 +84,18 @@ impl Driver {
 
     /// Whether the library is no longer the file that was probed.
     pub fn has_changed(&self) -> bool {
-        self.stamps.iter().any(|(path, old)| stamp(path) != *old)
+        self.stamps.iter().any(|(path, old)| Stamp::of(path) != *old)
             || self.pushed.as_ref().is_some_and(|copy| copy.damage().is_some())
     }
 
+    /// What the driver alone says of one of its devices.
+    pub fn device(&self, info: &DeviceInfo) -> Device {
+        let (driver, driver_fingerprint) = (self.declared.name.clone(), self.fingerprint(info));
+        Device { driver, driver_fingerprint, info: info.clone(), ..Device::default() }
+    }
+
     /// A rebuilt driver keeps its version, and its environment can switch whole code paths.
-    pub fn fingerprint(&self, device: &DeviceInfo) -> String {
+    fn fingerprint(&self, device: &DeviceInfo) -> String {
         let mut digest = self.library.as_ref().map(|(_, digest)| digest);
         let mut env = self.declared.env.clone();
         if let Some(copy) = &self.pushed {

@@ -66,25 +66,18 @@ impl LogWriter {
             self.store(format!("\n[farm] {} bytes are left out here\n", self.dropped).as_bytes());
         }
         self.store(&rest);
-        match self
-            .file
-            .take()
-            .transpose()
-            .and_then(|file| file.map(|f| f.finish()?.sync_data()).transpose())
-        {
-            Ok(_) => Log::Uploaded,
-            Err(error) => {
-                let _ = std::fs::remove_file(&self.path);
-                let note = format!("[farm] the agent could keep only this log's end: {error}\n");
-                inline(
-                    &[note.as_bytes(), &rest[rest.len().saturating_sub(INLINE_BYTES)..]].concat(),
-                )
-            }
-        }
+        let Some(Err(error)) = self.file.take().map(|file| file?.finish()?.sync_data()) else {
+            return Log::Uploaded;
+        };
+        let _ = std::fs::remove_file(&self.path);
+        let note = format!("[farm] the agent could keep only this log's end: {error}\n");
+        inline(&[note.as_bytes(), &rest[rest.len().saturating_sub(INLINE_BYTES)..]].concat())
     }
+}
 
-    /// For a test that will have no result from this process.
-    pub fn discard(self) {
+/// A log that is not finished is of a test that has no result from this process.
+impl Drop for LogWriter {
+    fn drop(&mut self) {
         if self.file.is_some() {
             let _ = std::fs::remove_file(&self.path);
         }

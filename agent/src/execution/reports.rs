@@ -1,43 +1,42 @@
 //! Turns finished tests into reports, once the driver and the device are known to be sound.
 
 use super::Execution;
-use super::transcript::Finished;
+use super::tracker::Finished;
 use crate::health::Symptom;
-use crate::lock;
 use farm_model::{AttemptId, AttemptReport, Health, Outcome, Reading, text};
 use std::time::Instant;
 
 const REASON_CHARACTERS: usize = 1000;
 
 impl Execution<'_> {
-    pub(super) fn symptom(
+    pub(super) fn examine(
         &self,
         position: u32,
         outcome: Outcome,
         since: Instant,
-        undying: bool,
-    ) -> Symptom {
+        unkillable: bool,
+    ) -> Health {
         let lease = &self.job.lease;
         // Retries come one at a time, and form a streak soon enough.
         let is_last = outcome.is_failure()
             && !lease.fresh_cache
-            && (lease.whole_log || !lock(&self.core.board).has_waiting(&lease.device));
-        Symptom {
-            attempt: AttemptId { lease: lease.id, position },
-            outcome,
-            since,
-            is_last,
-            undying,
-        }
+            && (lease.whole_log || !self.executor.leases.board().has_waiting(&lease.device));
+        let (attempt, ran) = (AttemptId { lease: lease.id, position }, since..Instant::now());
+        self.executor
+            .health
+            .examine(self.job, Symptom { attempt, outcome, ran, is_last, unkillable })
     }
 
-    /// Makes reports of finished tests, as far as they are this lease's and this driver's.
+    /// Makes reports of finished tests, as far as they are this lease's and this driver's. The
+    /// lease's next test, if any, began at `next`.
     pub(super) fn conclude(
         &mut self,
         mut finished: Vec<Finished>,
+        next: Instant,
         shared: bool,
-        undying: bool,
+        unkillable: bool,
     ) -> Vec<AttemptReport> {
+        let beside = self.executor.leases.board().next_test(self.job, next);
         let failed = finished.iter().any(|test| test.reading.outcome != Outcome::Pass);
         let pushed = self.job.local.driver.pushed.iter().chain(&self.job.suite.pushed);
         pushed.filter(|_| failed).for_each(|copy| copy.inspect());
@@ -45,17 +44,13 @@ impl Execution<'_> {
         // started from, but loads its driver a little later.
         let in_doubt = failed || self.job.local.driver.has_changed();
         let holds = !in_doubt || self.still_holds(self.job.suite.adapter.build());
-        let is_ours = |test: &Finished| holds && self.untried.contains(&test.position);
-        finished.extract_if(.., |test| !is_ours(test)).for_each(|test| test.log.discard());
+        finished.retain(|test| holds && self.progress.take_result(test.position));
         let report = |mut test: Finished| {
-            self.untried.retain(|position| *position != test.position);
-            let symptom = self.symptom(test.position, test.reading.outcome, test.since, undying);
-            let health = self.core.examine(self.job, symptom);
+            let health = self.examine(test.position, test.reading.outcome, test.since, unkillable);
             if test.reading.outcome.is_failure() {
-                self.kernel_log
-                    .take()
-                    .iter()
-                    .for_each(|line| test.log.note(&format!("kernel: {line}")));
+                for line in self.kernel_log.take() {
+                    test.log.note(&format!("kernel: {line}"));
+                }
             }
             if health != Health::Well {
                 let reason = test.reading.reason.get_or_insert_default();
@@ -65,12 +60,12 @@ impl Execution<'_> {
             AttemptReport {
                 position: test.position,
                 reading: bounded(test.reading),
-                started_at: test.started_at,
+                started_at: farm_state::time_of(test.since + test.offset),
                 duration: test.duration,
                 slot: self.slot,
-                process: self.process,
+                process: self.progress.process,
                 solo_arguments: solo.map(Result::unwrap_or_default),
-                beside: test.beside,
+                beside: beside.clone(),
                 log: test.log.finish(),
                 health,
             }

@@ -1,38 +1,167 @@
-//! What the agent offers at one time: its suites with their builds, and its probed devices.
+//! What the agent offers now, installed or pushed, and the inventory that tells the coordinator.
 
-mod hardware;
+mod device;
 mod suites;
 mod survey;
 
-pub use hardware::shared_hardware;
+pub use device::{LocalDevice, give_slots, shared_hardware};
 pub use suites::{Suite, Suites, open_suites};
-pub use survey::Survey;
 
-use crate::drivers::Driver;
-use farm_model::{Device, DeviceId};
+use crate::board::Job;
+use crate::machine::Machine;
+use crate::pushed::PushedBuilds;
+use crate::{host, lock};
+use farm_model::{Device, DeviceId, Inventory, Lease, ListRequest, SuiteError, TestSpec};
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use survey::Installed;
+use tokio::sync::watch;
 
-#[derive(Default)]
 pub struct Offer {
-    pub drivers: Vec<Arc<Driver>>,
-    pub devices: Vec<Arc<LocalDevice>>,
-    /// By suite name. A suite that cannot be read at present is left out.
-    pub builds: BTreeMap<String, String>,
-}
-
-pub struct LocalDevice {
-    pub device: Device,
-    pub driver: Arc<Driver>,
-    /// The first of its hardware's slot numbers, which are unique within the agent.
-    pub first_slot: u32,
-    /// The canary has passed with this very driver, so its failure would say something. A driver
-    /// that cannot yet run any kernel must get its failures, not a quarantine.
-    pub has_canary: bool,
+    machine: Arc<Machine>,
+    installed: Mutex<Arc<Installed>>,
+    /// Held while probing, which must not keep others from reading what was installed before.
+    surveying: Mutex<()>,
+    /// The devices that take no work, with the reason.
+    withheld: Mutex<BTreeMap<DeviceId, String>>,
+    closed: AtomicBool,
+    /// Each listing or fetch that is under way holds a clone.
+    busy: Arc<()>,
+    pub pushed: PushedBuilds,
+    pub inventory: watch::Sender<Inventory>,
 }
 
 impl Offer {
-    pub fn device(&self, id: &DeviceId) -> Option<&Arc<LocalDevice>> {
-        self.devices.iter().find(|local| local.device.id == *id)
+    /// Probes every driver, which blocks.
+    pub fn open(machine: Arc<Machine>) -> std::io::Result<Self> {
+        let inventory = watch::Sender::new(Inventory {
+            agent: machine.name.clone(),
+            farm_version: env!("CARGO_PKG_VERSION").into(),
+            host: host::describe(),
+            labels: machine.config.labels.clone(),
+            allows_pushed: machine.config.allow_pushed,
+            borrowed: machine.config.borrowed,
+            ..Inventory::default()
+        });
+        let installed = survey::run(&machine, &Arc::default(), false)?;
+        let is_found = |name: &str| installed.drivers.iter().any(|d| d.declared.name == name);
+        if let Some(name) = machine.config.drivers.keys().find(|name| !is_found(name)) {
+            tracing::warn!(
+                "the driver {name} is configured without a library, and is not registered"
+            );
+        }
+        let (installed, (surveying, withheld, closed, busy, pushed)) =
+            (Mutex::new(installed), Default::default());
+        let offer =
+            Self { machine, installed, surveying, withheld, closed, busy, pushed, inventory };
+        offer.publish();
+        Ok(offer)
+    }
+
+    /// Takes no more work.
+    pub fn close(&self) {
+        self.closed.store(true, Ordering::SeqCst);
+        self.publish();
+    }
+
+    /// Takes devices out of service, or puts them back.
+    pub fn edit_withheld<T>(&self, edit: impl FnOnce(&mut BTreeMap<DeviceId, String>) -> T) {
+        edit(&mut lock(&self.withheld));
+        self.publish();
+    }
+
+    /// Keeps the agent from being idle until the value is dropped.
+    pub fn keep_busy(&self) -> Arc<()> {
+        self.busy.clone()
+    }
+
+    pub fn is_busy(&self) -> bool {
+        Arc::strong_count(&self.busy) > 1
+    }
+
+    fn installed(&self) -> Arc<Installed> {
+        lock(&self.installed).clone()
+    }
+
+    /// Of installed and pushed drivers.
+    pub fn devices(&self) -> Vec<Arc<LocalDevice>> {
+        [self.installed().devices.clone(), self.pushed.describe().1].concat()
+    }
+
+    pub fn device(&self, id: &DeviceId) -> Option<Arc<LocalDevice>> {
+        self.devices().into_iter().find(|local| local.device.id == *id)
+    }
+
+    /// This very build of a suite, installed or pushed.
+    fn suite(&self, name: &str, build: &str) -> Option<Arc<Suite>> {
+        match self.installed().builds.get(name) {
+            Some(installed) if installed == build => self.machine.suites.get(name).cloned(),
+            _ => self.pushed.suite(name, build),
+        }
+    }
+
+    /// None if the lease is not for what is on offer now.
+    pub fn job(&self, lease: Lease) -> Option<Job> {
+        let local = self.device(&lease.device).filter(|local| {
+            local.device.driver_fingerprint == lease.driver_fingerprint
+                && !lock(&self.withheld).contains_key(&lease.device)
+                && !self.closed.load(Ordering::SeqCst)
+        })?;
+        Some(Job { suite: self.suite(&lease.suite, &lease.suite_build)?, local, lease })
+    }
+
+    /// The tests of a suite on a device, which blocks.
+    pub fn list(
+        &self,
+        name: &str,
+        pushed_build: Option<String>,
+        device: &DeviceId,
+        request: &ListRequest,
+    ) -> Result<Vec<TestSpec>, SuiteError> {
+        let _busy = self.keep_busy();
+        self.refresh(false);
+        let gone = || SuiteError::Lab("the device or the suite has gone".into());
+        let build = pushed_build.or(self.installed().builds.get(name).cloned()).ok_or_else(gone)?;
+        let (local, suite) = self.device(device).zip(self.suite(name, &build)).ok_or_else(gone)?;
+        let list = |context: &farm_suites::Context| suite.adapter.list(request, context);
+        local.with_context(&self.machine.supervisor, &suite, &build, list)
+    }
+
+    /// Notices changed drivers and suites, and tells the coordinator.
+    pub fn refresh(&self, retry_faults: bool) {
+        self.pushed.review();
+        let _surveying = lock(&self.surveying);
+        let surveyed = survey::run(&self.machine, &self.installed(), retry_faults);
+        let complain = |error: &_| tracing::error!("cannot look for changed drivers: {error}");
+        // What cannot be checked is not offered.
+        *lock(&self.installed) = surveyed.inspect_err(complain).unwrap_or_default();
+        self.publish();
+    }
+
+    /// Brings the inventory up to date. The link sends it if it has changed.
+    pub fn publish(&self) {
+        self.inventory.send_if_modified(|inventory| {
+            let closed = self.closed.load(Ordering::SeqCst).then(|| "its agent is stopping".into());
+            let (installed, for_all) =
+                (self.installed(), closed.or_else(|| self.machine.disk_fault()));
+            let withheld = lock(&self.withheld);
+            let device = |local: &Arc<LocalDevice>| Device {
+                out_of_service: for_all.as_ref().or(withheld.get(&local.device.id)).cloned(),
+                ..local.device.clone()
+            };
+            let faults = installed.drivers.iter().filter_map(|driver| {
+                Some((driver.declared.name.clone(), driver.devices.as_ref().err()?.clone()))
+            });
+            let (builds, pushed_devices) = self.pushed.describe();
+            let new = Inventory {
+                suites: installed.builds.clone(),
+                devices: installed.devices.iter().chain(&pushed_devices).map(device).collect(),
+                builds,
+                driver_faults: faults.collect(),
+                ..inventory.clone()
+            };
+            std::mem::replace(inventory, new) != *inventory
+        });
     }
 }

@@ -22,6 +22,10 @@ pub struct Suite {
 }
 
 impl Suite {
+    pub fn installed(adapter: Box<dyn Adapter>, cache: PathBuf) -> Arc<Self> {
+        Arc::new(Self { adapter, cache, pushed: None, library_folders: Vec::new() })
+    }
+
     /// Lets a command find the suite's libraries, after those of the driver that it runs on.
     pub fn link(&self, mut command: CommandLine, driver: &Driver) -> CommandLine {
         const VARIABLE: &str = "LD_LIBRARY_PATH";
@@ -35,20 +39,9 @@ impl Suite {
 }
 
 pub fn open_suites(config: &Config, folder: &Path, own_program: &str) -> Result<Suites, String> {
-    let mut suites = Suites::new();
     let cache_of = |name: &str| folder.join("suites").join(name);
-    let mut add = |name: &str, adapter| {
-        suites.insert(
-            name.into(),
-            Arc::new(Suite {
-                adapter,
-                cache: cache_of(name),
-                pushed: None,
-                library_folders: Vec::new(),
-            }),
-        );
-    };
-    add("builtin", Box::new(Builtin::new(own_program.into())));
+    let builtin = Suite::installed(Box::new(Builtin::new(own_program.into())), cache_of("builtin"));
+    let mut suites = Suites::from([("builtin".into(), builtin)]);
     for (name, offer) in &config.suites {
         let path =
             std::path::absolute(&offer.path).map_err(|e| format!("the suite {name}: {e}"))?;
@@ -57,7 +50,8 @@ pub fn open_suites(config: &Config, folder: &Path, own_program: &str) -> Result<
             .map_err(|e| format!("cannot make {}: {e}", cache.display()))?;
         let suite = SuiteConfig { path, cache, allow_path_options: offer.allow_path_options };
         let adapter = farm_suites::open(offer.kind.as_ref().unwrap_or(name), suite);
-        add(name, adapter.map_err(|error| error.to_string())?);
+        let adapter = adapter.map_err(|error| error.to_string())?;
+        suites.insert(name.clone(), Suite::installed(adapter, cache_of(name)));
     }
     Ok(suites)
 }

@@ -5,29 +5,29 @@ use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct End {
-    pub how: Ending,
+pub struct ProcessEnd {
+    pub how: Termination,
     pub cpu_time: Duration,
     pub peak_memory_bytes: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Ending {
+pub enum Termination {
     Code(i32),
     Signal(i32),
     /// Killed, and still there: stuck in the kernel.
-    Undying,
+    Unkillable,
     /// The lab's fault: it could not be started or watched.
     Failed(String),
 }
 
-impl End {
-    pub(super) fn of(how: Ending) -> Self {
+impl ProcessEnd {
+    pub(super) fn of(how: Termination) -> Self {
         Self { how, cpu_time: Duration::ZERO, peak_memory_bytes: 0 }
     }
 }
 
-impl Ending {
+impl Termination {
     /// No fault of a driver's raises these signals: a person or an init system does.
     pub fn is_from_outside(&self) -> bool {
         matches!(self, Self::Signal(libc::SIGTERM | libc::SIGHUP | libc::SIGINT))
@@ -43,7 +43,7 @@ impl Ending {
             (Self::Code(code), _) => Ok(Exit::Code(code)),
             (_, Some(limit)) => Ok(Exit::TimedOut(limit)),
             (Self::Signal(signal), None) => Ok(Exit::Signal(signal)),
-            (Self::Undying, None) => Err("the process cannot be killed".into()),
+            (Self::Unkillable, None) => Err("the process cannot be killed".into()),
         }
     }
 }

@@ -4,11 +4,11 @@
 const KEPT: usize = 32 << 10;
 
 #[derive(Default)]
-pub struct Lines {
+pub struct LineBuffer {
     line: Vec<u8>,
 }
 
-impl Lines {
+impl LineBuffer {
     /// Adds bytes that hold no newline, except perhaps as the last. Gives the line if it is whole.
     pub fn push(&mut self, piece: &[u8]) -> Option<String> {
         self.line.extend(piece);
@@ -33,7 +33,7 @@ mod tests {
     proptest::proptest! {
         #[test]
         fn where_the_pipe_cuts_changes_no_line(text in "[a-cé\n]{0,40}", size in 1..9_usize) {
-            let mut lines = Lines::default();
+            let mut lines = LineBuffer::default();
             let pieces = text.as_bytes().chunks(size).flat_map(|chunk| chunk.split_inclusive(|b| *b == b'\n'));
             let mut found: Vec<_> = pieces.filter_map(|piece| lines.push(piece)).collect();
             found.push(lines.take());
@@ -43,7 +43,7 @@ mod tests {
 
     #[test]
     fn an_endless_line_keeps_both_ends() {
-        let mut lines = Lines::default();
+        let mut lines = LineBuffer::default();
         assert_eq!(lines.push(b"start\xff"), None);
         (0..1000).for_each(|_| assert_eq!(lines.push(&[b'x'; 4096]), None));
         let line = lines.push(b"name FAILED\r\n").unwrap();

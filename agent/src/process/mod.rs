@@ -9,8 +9,8 @@ mod lines;
 mod spawn;
 pub mod warden;
 
-pub use ending::{End, Ending};
-pub use lines::Lines;
+pub use ending::{ProcessEnd, Termination};
+pub use lines::LineBuffer;
 
 use crate::lock;
 use farm_model::CommandLine;
@@ -54,13 +54,13 @@ enum Request {
 const OUTPUT_FRAME: u8 = b'o';
 const END_FRAME: u8 = b'e';
 
-struct Warden {
+struct WardenHandle {
     child: Child,
     requests: Option<ChildStdin>,
     frames: BufReader<ChildStdout>,
 }
 
-impl Warden {
+impl WardenHandle {
     fn start() -> io::Result<Self> {
         let mut command = Command::new(OWN_PROGRAM);
         command.arg0("farm").args(["internal", "warden"]).env_clear();
@@ -95,7 +95,7 @@ impl Warden {
     }
 }
 
-impl Drop for Warden {
+impl Drop for WardenHandle {
     fn drop(&mut self) {
         // The end of its input tells it to clean up and leave. It may be writing, so read on.
         self.requests = None;
@@ -108,20 +108,20 @@ impl Drop for Warden {
 pub struct Supervisor {
     temporary: PathBuf,
     pub own_program: String,
-    idle: Mutex<Vec<Warden>>,
+    idle: Mutex<Vec<WardenHandle>>,
 }
 
-pub enum Step {
+pub enum ProcessEvent {
     Output(Vec<u8>),
     /// Nothing happened in the time given.
     Quiet,
-    Ended(End),
+    Ended(ProcessEnd),
 }
 
 /// A process under way. Dropping it kills the process.
-pub struct Running<'a> {
+pub struct Supervised<'a> {
     supervisor: &'a Supervisor,
-    warden: Option<Warden>,
+    warden: Option<WardenHandle>,
     _temporary: TempDir,
 }
 
@@ -140,7 +140,7 @@ impl Supervisor {
         command: &CommandLine,
         environment: &Environment,
         fresh_cache: bool,
-    ) -> io::Result<Running<'_>> {
+    ) -> io::Result<Supervised<'_>> {
         let temporary = TempDir::new_in(&self.temporary)?;
         let folder = temporary.path().to_string_lossy();
         let mut whole = CommandLine { environment: environment.clone(), ..command.clone() };
@@ -158,9 +158,9 @@ impl Supervisor {
         let idle = lock(&self.idle).pop();
         let idle =
             idle.and_then(|mut warden| warden.child.try_wait().ok()?.is_none().then_some(warden));
-        let mut warden = idle.map_or_else(Warden::start, Ok)?;
+        let mut warden = idle.map_or_else(WardenHandle::start, Ok)?;
         warden.send(&Request::Start(whole))?;
-        Ok(Running { supervisor: self, warden: Some(warden), _temporary: temporary })
+        Ok(Supervised { supervisor: self, warden: Some(warden), _temporary: temporary })
     }
 
     /// Runs a short command to its end.
@@ -180,10 +180,14 @@ impl Supervisor {
                 killed = true;
             }
             match process.next(if killed { limit } else { deadline - Instant::now() }) {
-                Step::Output(bytes) if output.len() < MOST_CAPTURED_BYTES => output.extend(bytes),
-                Step::Output(_) => return Err(format!("{} prints without end", command.program)),
-                Step::Quiet => {}
-                Step::Ended(end) => break end.how,
+                ProcessEvent::Output(bytes) if output.len() < MOST_CAPTURED_BYTES => {
+                    output.extend(bytes)
+                }
+                ProcessEvent::Output(_) => {
+                    return Err(format!("{} prints without end", command.program));
+                }
+                ProcessEvent::Quiet => {}
+                ProcessEvent::Ended(end) => break end.how,
             }
         };
         let exit = how.exit(killed.then_some(limit))?;
@@ -191,25 +195,28 @@ impl Supervisor {
     }
 
     /// Lets the idle wardens go, so that an idle agent is one process.
-    pub fn rest(&self) {
+    pub fn release_idle(&self) {
         let idle = std::mem::take(&mut *lock(&self.idle));
         drop(idle);
     }
 }
 
-impl Running<'_> {
-    pub fn next(&mut self, patience: Duration) -> Step {
-        let lost =
-            |error| Step::Ended(End::of(Ending::Failed(format!("its warden was lost: {error}"))));
+impl Supervised<'_> {
+    pub fn next(&mut self, patience: Duration) -> ProcessEvent {
+        let lost = |error| {
+            ProcessEvent::Ended(ProcessEnd::of(Termination::Failed(format!(
+                "its warden was lost: {error}"
+            ))))
+        };
         let Some(warden) = &mut self.warden else { return lost(io::ErrorKind::BrokenPipe.into()) };
         match warden.receive(patience) {
-            Ok(None) => Step::Quiet,
-            Ok(Some((OUTPUT_FRAME, bytes))) => Step::Output(bytes),
-            Ok(Some((_, bytes))) => match serde_json::from_slice::<End>(&bytes) {
+            Ok(None) => ProcessEvent::Quiet,
+            Ok(Some((OUTPUT_FRAME, bytes))) => ProcessEvent::Output(bytes),
+            Ok(Some((_, bytes))) => match serde_json::from_slice::<ProcessEnd>(&bytes) {
                 Ok(end) => {
-                    let warden = self.warden.take().filter(|_| end.how != Ending::Undying);
+                    let warden = self.warden.take().filter(|_| end.how != Termination::Unkillable);
                     lock(&self.supervisor.idle).extend(warden);
-                    Step::Ended(end)
+                    ProcessEvent::Ended(end)
                 }
                 Err(error) => lost(error.into()),
             },
@@ -218,7 +225,7 @@ impl Running<'_> {
     }
 
     pub fn kill(&mut self) {
-        // A warden that cannot be told is dead, which the next step will show.
+        // A warden that cannot be told is dead, which the next event will show.
         let _ = self.warden.as_mut().map(|warden| warden.send(&Request::Kill));
     }
 }

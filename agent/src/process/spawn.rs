@@ -19,7 +19,7 @@ unsafe extern "C" {
     static mut environ: *const *const c_char;
 }
 
-struct Launch {
+struct ChildSetup {
     arguments: *const *const c_char,
     directory: *const c_char,
     input: RawFd,
@@ -46,7 +46,7 @@ pub unsafe fn spawn(line: &CommandLine, output: BorrowedFd) -> io::Result<Pid> {
     let variables = line.environment.iter().map(|(name, value)| format!("{name}={value}"));
     let (_variables, environment) = c_strings(variables)?;
     let (directory, nothing) = (CString::new(line.directory.as_str())?, File::open("/dev/null")?);
-    let mut launch = Launch {
+    let mut setup = ChildSetup {
         arguments: arguments.as_ptr(),
         directory: directory.as_ptr(),
         input: nothing.as_raw_fd(),
@@ -57,42 +57,42 @@ pub unsafe fn spawn(line: &CommandLine, output: BorrowedFd) -> io::Result<Pid> {
     let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
     let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
     // SAFETY: this thread is the only one, and stands still until the child has executed or ended.
-    // So the child has the stack, `launch` and all that it points to for itself.
+    // So the child has the stack, `setup` and all that it points to for itself.
     let pid = unsafe {
         let own = environ;
         environ = environment.as_ptr();
-        let pid = libc::clone(become_program, top.cast(), flags, (&raw mut launch).cast());
+        let pid = libc::clone(become_program, top.cast(), flags, (&raw mut setup).cast());
         environ = own;
         pid
     };
     let pid = Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error)?;
-    if launch.error != 0 {
+    if setup.error != 0 {
         rustix::process::waitpid(Some(pid), rustix::process::WaitOptions::empty())?;
-        return Err(io::Error::from_raw_os_error(launch.error));
+        return Err(io::Error::from_raw_os_error(setup.error));
     }
     Ok(pid)
 }
 
-extern "C" fn become_program(launch: *mut c_void) -> c_int {
-    // SAFETY: `spawn` passes a live `Launch`. These calls neither allocate nor take a lock, and the
+extern "C" fn become_program(setup: *mut c_void) -> c_int {
+    // SAFETY: `spawn` passes a live `ChildSetup`. These calls neither allocate nor take a lock, and the
     // child's signal handling and descriptors are its own.
     unsafe {
-        let launch = &mut *launch.cast::<Launch>();
+        let setup = &mut *setup.cast::<ChildSetup>();
         let mut no_signals = std::mem::zeroed();
         libc::sigemptyset(&mut no_signals);
         let is_ready = libc::setsid() != -1
             && libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) != -1
-            && libc::chdir(launch.directory) != -1
-            && libc::dup2(launch.input, libc::STDIN_FILENO) != -1
-            && libc::dup2(launch.output, libc::STDOUT_FILENO) != -1
-            && libc::dup2(launch.output, libc::STDERR_FILENO) != -1
+            && libc::chdir(setup.directory) != -1
+            && libc::dup2(setup.input, libc::STDIN_FILENO) != -1
+            && libc::dup2(setup.output, libc::STDOUT_FILENO) != -1
+            && libc::dup2(setup.output, libc::STDERR_FILENO) != -1
             // Rust ignores this one, which programs do not expect to inherit.
             && libc::signal(libc::SIGPIPE, libc::SIG_DFL) != libc::SIG_ERR
             && libc::sigprocmask(libc::SIG_SETMASK, &no_signals, ptr::null_mut()) != -1;
         if is_ready {
-            libc::execvp(*launch.arguments, launch.arguments);
+            libc::execvp(*setup.arguments, setup.arguments);
         }
-        launch.error = *libc::__errno_location();
+        setup.error = *libc::__errno_location();
         libc::_exit(127)
     }
 }

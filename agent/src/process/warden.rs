@@ -1,7 +1,8 @@
 //! The warden's own process: runs one command at a time for the agent, and leaves nothing of it.
 
 use super::spawn::spawn;
-use super::{END_FRAME, End, Ending, OUTPUT_FRAME, Request};
+use super::{END_FRAME, OUTPUT_FRAME, ProcessEnd, Request, Termination};
+use crate::host;
 use farm_model::CommandLine;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Resource, Rlimit, Signal};
@@ -9,6 +10,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
 use std::os::fd::{AsFd, FromRawFd};
 use std::time::{Duration, Instant};
+use sysinfo::ProcessesToUpdate;
 
 /// A driver can take seconds to release a large context.
 const DEATH_PATIENCE: Duration = Duration::from_secs(15);
@@ -38,7 +40,10 @@ pub fn run() -> io::Result<()> {
         if let Some(Request::Start(command)) = warden.read_request() {
             let end = match start(&command) {
                 Ok((pid, output)) => warden.watch(pid, output),
-                Err(e) => End::of(Ending::Failed(format!("cannot start {}: {e}", command.program))),
+                Err(e) => ProcessEnd::of(Termination::Failed(format!(
+                    "cannot start {}: {e}",
+                    command.program
+                ))),
             };
             let payload = serde_json::to_vec(&end)?;
             let length = (payload.len() as u32).to_le_bytes();
@@ -65,7 +70,7 @@ impl Warden {
         request
     }
 
-    fn watch(&mut self, pid: Pid, output: PipeReader) -> End {
+    fn watch(&mut self, pid: Pid, output: PipeReader) -> ProcessEnd {
         let mut output = Some(output);
         let mut end = None;
         let mut dying_since: Option<Instant> = None;
@@ -75,7 +80,9 @@ impl Warden {
             if !has_children || overdue {
                 // Every writer is dead, so the pipe holds all that is left.
                 while self.relay(&mut output) {}
-                return end.filter(|_| !has_children).unwrap_or(End::of(Ending::Undying));
+                return end
+                    .filter(|_| !has_children)
+                    .unwrap_or(ProcessEnd::of(Termination::Unkillable));
             }
             if end.is_some() || dying_since.is_some() || self.agent_is_gone {
                 dying_since.get_or_insert_with(Instant::now);
@@ -126,7 +133,7 @@ impl Warden {
 }
 
 /// Collects ended children, noting the end of `main`. Returns whether any child is left.
-fn reap(main: Pid, end: &mut Option<End>) -> bool {
+fn reap(main: Pid, end: &mut Option<ProcessEnd>) -> bool {
     loop {
         let mut status = 0;
         // SAFETY: all zeroes is a valid rusage, and both pointers are to live locals.
@@ -139,10 +146,10 @@ fn reap(main: Pid, end: &mut Option<End>) -> bool {
         }
         if pid == main.as_raw_pid() {
             let time = |t: libc::timeval| Duration::new(t.tv_sec as u64, t.tv_usec as u32 * 1000);
-            *end = Some(End {
+            *end = Some(ProcessEnd {
                 how: match libc::WIFEXITED(status) {
-                    true => Ending::Code(libc::WEXITSTATUS(status)),
-                    false => Ending::Signal(libc::WTERMSIG(status)),
+                    true => Termination::Code(libc::WEXITSTATUS(status)),
+                    false => Termination::Signal(libc::WTERMSIG(status)),
                 },
                 cpu_time: time(usage.ru_utime) + time(usage.ru_stime),
                 peak_memory_bytes: usage.ru_maxrss as u64 * 1024,
@@ -154,40 +161,26 @@ fn reap(main: Pid, end: &mut Option<End>) -> bool {
 /// Kills the process group and every child. What left the group becomes a child as its parents die.
 fn kill_all(group: Pid) {
     let _ = rustix::process::kill_process_group(group, Signal::KILL);
-    let own = std::process::id().to_string();
-    for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let pid = entry.file_name().to_str().and_then(|name| Pid::from_raw(name.parse().ok()?));
-        let Some(pid) = pid else { continue };
-        let stat = std::fs::read(entry.path().join("stat")).unwrap_or_default();
-        // The command's name, in parentheses, may hold anything. State and parent follow it.
-        let stat = String::from_utf8_lossy(&stat);
-        if stat.rsplit(") ").next().and_then(|rest| rest.split(' ').nth(1)) == Some(&own) {
-            let _ = rustix::process::kill_process(pid, Signal::KILL);
-        }
-    }
+    let own = Some(sysinfo::Pid::from_u32(std::process::id()));
+    let system = host::processes(ProcessesToUpdate::All);
+    let all = system.iter().flat_map(|system| system.processes().values());
+    all.filter(|process| process.parent() == own).for_each(|child| _ = child.kill());
 }
 
 /// Turns the end of a child into input. Polite signals are swallowed: only the agent ends a warden.
 fn take_signals() -> io::Result<File> {
-    let set = set_blocked_signals(&[libc::SIGCHLD, libc::SIGTERM, libc::SIGINT, libc::SIGHUP]);
-    // SAFETY: the set is initialised, and a new descriptor has no other owner.
+    // SAFETY: sigemptyset initialises the set before the other calls read it, and a new descriptor
+    // has no other owner.
     unsafe {
+        let mut set = std::mem::zeroed();
+        libc::sigemptyset(&mut set);
+        for signal in [libc::SIGCHLD, libc::SIGTERM, libc::SIGINT, libc::SIGHUP] {
+            libc::sigaddset(&mut set, signal);
+        }
+        libc::sigprocmask(libc::SIG_SETMASK, &set, std::ptr::null_mut());
         match libc::signalfd(-1, &set, libc::SFD_CLOEXEC | libc::SFD_NONBLOCK) {
             -1 => Err(io::Error::last_os_error()),
             fd => Ok(File::from_raw_fd(fd)),
         }
-    }
-}
-
-fn set_blocked_signals(signals: &[i32]) -> libc::sigset_t {
-    // SAFETY: sigemptyset initialises the set before the other calls read it.
-    unsafe {
-        let mut set = std::mem::zeroed();
-        libc::sigemptyset(&mut set);
-        for signal in signals {
-            libc::sigaddset(&mut set, *signal);
-        }
-        libc::sigprocmask(libc::SIG_SETMASK, &set, std::ptr::null_mut());
-        set
     }
 }

@@ -4,7 +4,7 @@
 use super::WorkingCopy;
 use crate::host;
 use farm_builds::{Digest, Error, Manifest, Result, Unpacked, Vault};
-use farm_model::ByteSize;
+use farm_model::{ByteSize, short_digest};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -14,14 +14,16 @@ use std::time::SystemTime;
 /// Left free for results and for the tests' own files.
 const DISK_RESERVE: u64 = 64 << 20;
 
-pub struct Cache {
+/// Not `moka`, which is in memory and evicts as it likes: this outlives the agent, must make room
+/// before a download, and must keep what tests are using.
+pub struct BuildCache {
     pub vault: Vault,
     folder: PathBuf,
     limit: ByteSize,
     copies: BTreeMap<Digest, Weak<WorkingCopy>>,
 }
 
-impl Cache {
+impl BuildCache {
     pub fn new(folder: PathBuf, limit: ByteSize) -> Self {
         Self { vault: Vault::cache(folder.clone()), folder, limit, copies: BTreeMap::new() }
     }
@@ -78,22 +80,13 @@ impl Cache {
     /// The one that has lain unused longest comes first.
     fn builds(&self) -> Vec<Digest> {
         let folders = fs::read_dir(self.folder.join("unpacked")).into_iter().flatten().flatten();
-        let build = |entry: fs::DirEntry| {
-            Some((
-                entry.metadata().ok()?.modified().ok()?,
-                entry.file_name().to_str()?.parse().ok()?,
-            ))
-        };
-        let mut builds: Vec<(SystemTime, Digest)> = folders.filter_map(build).collect();
-        builds.sort();
-        builds.into_iter().map(|(_, digest)| digest).collect()
+        let mut folders: Vec<_> = folders.collect();
+        folders.sort_by_cached_key(|folder| folder.metadata().and_then(|f| f.modified()).ok());
+        folders.iter().filter_map(|folder| folder.file_name().to_str()?.parse().ok()).collect()
     }
 
     fn evict(&self, build: Digest) -> Result<()> {
-        tracing::info!(
-            "the build {} leaves the cache",
-            farm_model::short_digest(&build.to_string())
-        );
+        tracing::info!("the build {} leaves the cache", short_digest(&build.to_string()));
         Unpacked::remove(&self.folder_of(build))?;
         let needed = self.vault.needed_by(self.builds())?;
         self.vault.discard(|file, _| !needed.contains(&file))
@@ -112,10 +105,6 @@ impl Cache {
 
 /// Of the files in a folder and below it.
 fn size_of(folder: &Path) -> u64 {
-    let size = |entry: fs::DirEntry| match entry.metadata() {
-        Ok(file) if file.is_dir() => size_of(&entry.path()),
-        Ok(file) if file.is_file() => file.len(),
-        _ => 0,
-    };
-    fs::read_dir(folder).into_iter().flatten().flatten().map(size).sum()
+    let files = walkdir::WalkDir::new(folder).into_iter().flatten().flat_map(|e| e.metadata());
+    files.filter(|file| file.is_file()).map(|file| file.len()).sum()
 }

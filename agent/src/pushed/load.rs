@@ -1,15 +1,15 @@
 //! Makes a suite, or a driver's devices, of a working copy.
 
 use super::copy::PushedSuite;
-use super::{Fault, WorkingCopy};
+use super::{BuildFault, WorkingCopy};
 use crate::drivers::{Declared, Driver, Identities};
-use crate::offer::{LocalDevice, Suite, shared_hardware};
+use crate::machine::Machine;
+use crate::offer::{LocalDevice, Offer, Suite, give_slots, shared_hardware};
 use crate::process::CACHE_VARIABLES;
-use crate::shared::Core;
 use farm_model::{BUILD_FOLDER, BuildId, BuildRole, Device, DeviceId, DeviceInfo, DeviceType};
 use farm_model::{PUSHED_TARGET, target_name, text};
 use farm_suites::SuiteConfig;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 const CAUSE_CHARACTERS: usize = 1000;
@@ -31,17 +31,23 @@ impl Loaded {
     }
 }
 
-pub(super) fn load(core: &Core, id: &BuildId, copy: Arc<WorkingCopy>) -> Result<Loaded, Fault> {
+pub(super) fn load(
+    machine: &Machine,
+    offer: &Offer,
+    id: &BuildId,
+    copy: Arc<WorkingCopy>,
+) -> Result<Loaded, BuildFault> {
     let loaded = match &copy.role {
         BuildRole::Suite { kind } => suite(kind, &copy).map(|suite| (Some(suite), Vec::new())),
         BuildRole::Driver { icd, env } => {
-            devices(core, id, probe(core, id, icd, env, &copy)).map(|devices| (None, devices))
+            let driver = probe(machine, id, icd, env, &copy);
+            devices(machine, offer, id, driver).map(|devices| (None, devices))
         }
     };
     // Without this machine's path, those with the same fault say the same.
     let root = copy.files.root().to_string_lossy().into_owned();
     let fault = |cause: String| {
-        Fault::lasting(text::shorten(&cause.replace(&root, BUILD_FOLDER), CAUSE_CHARACTERS))
+        BuildFault::lasting(text::shorten(&cause.replace(&root, BUILD_FOLDER), CAUSE_CHARACTERS))
     };
     loaded.map(|(suite, devices)| Loaded { copy, suite, devices }).map_err(fault)
 }
@@ -63,14 +69,14 @@ fn suite(kind: &str, copy: &Arc<WorkingCopy>) -> Result<Arc<Suite>, String> {
 }
 
 fn probe(
-    core: &Core,
+    machine: &Machine,
     id: &BuildId,
     icd: &str,
     own: &BTreeMap<String, String>,
     copy: &Arc<WorkingCopy>,
 ) -> Driver {
     let root = copy.files.root().to_string_lossy();
-    let mut env = core.config.env.clone();
+    let mut env = machine.config.env.clone();
     // A patched compiler keeps its version, and must not be answered from another's cache.
     let compiled = copy.folder.join("compiled");
     let _ = std::fs::create_dir_all(&compiled);
@@ -84,14 +90,19 @@ fn probe(
         env,
         discovered: false,
     };
-    Driver::probe(declared, &copy.folder.join("icd"), &core.supervisor).pushed_as(copy.clone())
+    Driver::probe(declared, &copy.folder.join("icd"), &machine.supervisor).pushed_as(copy.clone())
 }
 
-fn devices(core: &Core, id: &BuildId, driver: Driver) -> Result<Vec<Arc<LocalDevice>>, String> {
+fn devices(
+    machine: &Machine,
+    offer: &Offer,
+    id: &BuildId,
+    driver: Driver,
+) -> Result<Vec<Arc<LocalDevice>>, String> {
     let (infos, driver) = (driver.devices.clone()?, Arc::new(driver));
-    let (mut others, mut devices) = (core.devices(), Vec::new());
+    let (others, mut devices) = (offer.devices(), Vec::new());
     for (info, number) in infos.iter().zip(Identities::default().number(&id.name, &infos)) {
-        let earlier = || others.iter().map(|local| &local.device);
+        let earlier = || others.iter().map(Arc::as_ref).chain(&devices).map(|local| &local.device);
         let original = original_of(info, earlier());
         let model = match original {
             Some(original) => original.target.clone(),
@@ -102,37 +113,19 @@ fn devices(core: &Core, id: &BuildId, driver: Driver) -> Result<Vec<Arc<LocalDev
         let known = known.or_else(|| shared_hardware(&id.to_string(), info, earlier()));
         // By its place, so that two builds of a driver share a GPU that has no other identity.
         let hardware = known.unwrap_or(format!("{}/{}", info.platform_name, info.index));
-        let (slots, first_slot) = slots_on(&hardware, &others, core);
         let device = Device {
-            id: DeviceId::new(&core.name, &id.to_string(), number),
-            driver: id.name.clone(),
-            driver_fingerprint: driver.fingerprint(info),
+            id: DeviceId::new(&machine.name, &id.to_string(), number),
             target: format!("{PUSHED_TARGET}{}/{model}", id.name),
             hardware,
-            slots,
-            info: info.clone(),
-            out_of_service: None,
             build: Some(id.digest.clone()),
             stands_for: original.map(|original| original.id.clone()),
+            ..driver.device(info)
         };
-        let mut local =
-            LocalDevice { device, driver: driver.clone(), first_slot, has_canary: false };
-        local.has_canary = core.surveyor().try_canary(&local);
-        devices.push(Arc::new(local));
-        others.extend(devices.last().cloned());
+        devices.push(LocalDevice::new(device, driver.clone()));
     }
-    Ok(devices)
-}
-
-/// How many slots the hardware has, and the number of its first. Its devices share them.
-fn slots_on(hardware: &str, others: &[Arc<LocalDevice>], core: &Core) -> (u32, u32) {
-    if let Some(neighbour) = others.iter().find(|other| other.device.hardware == hardware) {
-        return (neighbour.device.slots, neighbour.first_slot);
-    }
-    let known = others.iter().map(|other| other.device.hardware.clone());
-    let all_hardware: BTreeSet<_> = known.chain([hardware.to_owned()]).collect();
-    let taken = others.iter().map(|other| other.first_slot + other.device.slots).max();
-    (core.surveyor().slots_for(hardware, &all_hardware), taken.unwrap_or(0))
+    give_slots(machine, &mut devices, &others);
+    devices.iter_mut().for_each(|local| local.try_canary(&machine.supervisor));
+    Ok(devices.into_iter().map(Arc::new).collect())
 }
 
 /// The same hardware under an installed driver of the same platform. Another platform's

@@ -9,11 +9,10 @@ mod fetch;
 mod load;
 
 pub use copy::WorkingCopy;
-pub use fetch::supply;
+pub use fetch::fetch_wanted;
 
 use crate::lock;
 use crate::offer::{LocalDevice, Suite};
-use crate::shared::Core;
 use farm_model::{BuildId, HeldBuild};
 use load::Loaded;
 use std::collections::BTreeMap;
@@ -29,31 +28,31 @@ const FAULT_MEMORY: Duration = Duration::from_secs(3600);
 const MOST_OLD_FAULTS: usize = 16;
 
 #[derive(Default)]
-pub struct Stock {
-    items: Mutex<BTreeMap<BuildId, Item>>,
+pub struct PushedBuilds {
+    builds: Mutex<BTreeMap<BuildId, PushedBuild>>,
     /// Wakes the task that fetches.
     changed: Notify,
 }
 
-struct Item {
+struct PushedBuild {
     wanted: bool,
-    state: State,
+    state: BuildState,
     repairs: u32,
 }
 
-enum State {
+enum BuildState {
     Pending,
     Ready(Loaded),
-    Faulty(Fault),
+    Faulty(BuildFault),
 }
 
-struct Fault {
+struct BuildFault {
     cause: String,
     since: Instant,
     may_pass: bool,
 }
 
-impl Fault {
+impl BuildFault {
     /// The build is tried again after a pause.
     fn passing(cause: impl ToString) -> Self {
         Self { may_pass: true, ..Self::lasting(cause) }
@@ -64,63 +63,61 @@ impl Fault {
     }
 }
 
-impl Item {
+impl PushedBuild {
     fn loaded(&self) -> Option<&Loaded> {
-        if let State::Ready(loaded) = &self.state { Some(loaded) } else { None }
+        if let BuildState::Ready(loaded) = &self.state { Some(loaded) } else { None }
     }
 
-    fn fault(&self) -> Option<&Fault> {
-        if let State::Faulty(fault) = &self.state { Some(fault) } else { None }
+    fn fault(&self) -> Option<&BuildFault> {
+        if let BuildState::Faulty(fault) = &self.state { Some(fault) } else { None }
     }
 
     fn review(&mut self, id: &BuildId) {
         if let Some(file) = self.loaded().and_then(|loaded| loaded.copy.damage()) {
             tracing::warn!("{id} is damaged here: {file} has changed");
             self.state = match self.repairs < MOST_REPAIRS {
-                true => State::Pending,
-                false => {
-                    State::Faulty(Fault::lasting(format!("something there keeps changing {file}")))
-                }
+                true => BuildState::Pending,
+                false => BuildState::Faulty(BuildFault::lasting(format!(
+                    "something there keeps changing {file}"
+                ))),
             };
             self.repairs += 1;
         } else if self.fault().is_some_and(|f| f.may_pass && f.since.elapsed() > RETRY_PAUSE) {
-            self.state = State::Pending;
+            self.state = BuildState::Pending;
         }
     }
 }
 
-impl Stock {
+impl PushedBuilds {
     /// What the inventory says: the builds, and the devices of those that are drivers.
     pub fn describe(&self) -> (Vec<HeldBuild>, Vec<Arc<LocalDevice>>) {
-        let items = lock(&self.items);
-        let held = items.iter().map(|(id, item)| HeldBuild {
+        let builds = lock(&self.builds);
+        let held = builds.iter().map(|(id, build)| HeldBuild {
             id: id.clone(),
-            ready: item.loaded().is_some(),
-            fault: item.fault().map(|fault| fault.cause.clone()),
+            ready: build.loaded().is_some(),
+            fault: build.fault().map(|fault| fault.cause.clone()),
         });
-        let devices = items.values().filter_map(Item::loaded).flat_map(|loaded| &loaded.devices);
+        let devices =
+            builds.values().filter_map(PushedBuild::loaded).flat_map(|loaded| &loaded.devices);
         (held.collect(), devices.cloned().collect())
     }
 
-    pub fn find_device(&self, picks: impl Fn(&LocalDevice) -> bool) -> Option<Arc<LocalDevice>> {
-        let items = lock(&self.items);
-        let mut devices =
-            items.values().filter_map(Item::loaded).flat_map(|loaded| &loaded.devices);
-        devices.find(|local| picks(local)).cloned()
-    }
-
     pub fn suite(&self, name: &str, digest: &str) -> Option<Arc<Suite>> {
-        let items = lock(&self.items);
-        let mut named = items.iter().filter(|(id, _)| id.name == name && id.digest == digest);
-        named.find_map(|(_, item)| item.loaded()?.suite.clone())
+        let builds = lock(&self.builds);
+        let mut named = builds.iter().filter(|(id, _)| id.name == name && id.digest == digest);
+        named.find_map(|(_, build)| build.loaded()?.suite.clone())
     }
 
     fn wanted(&self) -> Vec<BuildId> {
-        lock(&self.items).iter().filter(|(_, item)| item.wanted).map(|(id, _)| id.clone()).collect()
+        lock(&self.builds)
+            .iter()
+            .filter(|(_, build)| build.wanted)
+            .map(|(id, _)| id.clone())
+            .collect()
     }
 
     fn is_pending(&self, id: &BuildId) -> bool {
-        lock(&self.items).get(id).is_some_and(|item| matches!(item.state, State::Pending))
+        lock(&self.builds).get(id).is_some_and(|build| matches!(build.state, BuildState::Pending))
     }
 
     async fn next_pending(&self) -> BuildId {
@@ -131,56 +128,57 @@ impl Stock {
             self.changed.notified().await;
         }
     }
-}
 
-impl Core {
-    /// Takes the coordinator's word for which builds are needed, if this agent's owner allows any.
-    pub fn want(&self, mut builds: Vec<BuildId>) {
-        builds
-            .retain(|id| self.config.allow_pushed && farm_model::check_name("", &id.name).is_ok());
-        let mut items = lock(&self.stock.items);
+    /// Takes the coordinator's word for which builds are needed.
+    pub fn want(&self, mut wanted: Vec<BuildId>) {
+        wanted.retain(|id| farm_model::check_name("", &id.name).is_ok());
+        let mut builds = lock(&self.builds);
         let mut old_faults = 0;
-        items.retain(|id, item| {
-            item.wanted = builds.contains(id);
+        builds.retain(|id, build| {
+            build.wanted = wanted.contains(id);
             // A fault is forgotten once its name is asked for again, which gives it a fresh try.
-            let is_asked_for = builds.iter().any(|other| other.name == id.name);
-            match item.fault() {
-                None => item.wanted,
+            let is_asked_for = wanted.iter().any(|other| other.name == id.name);
+            match build.fault() {
+                None => build.wanted,
                 Some(_) => {
                     old_faults += 1;
                     !is_asked_for && old_faults <= MOST_OLD_FAULTS
                 }
             }
         });
-        for id in builds {
-            items.entry(id).or_insert(Item { wanted: true, state: State::Pending, repairs: 0 });
+        for id in wanted {
+            builds.entry(id).or_insert(PushedBuild {
+                wanted: true,
+                state: BuildState::Pending,
+                repairs: 0,
+            });
         }
-        drop(items);
-        self.stock.changed.notify_one();
-        self.publish();
+        self.changed.notify_one();
     }
 
     /// Takes damaged builds out of service until they are restored, and tries failed ones again.
-    pub fn review_stock(&self) {
+    pub fn review(&self) {
         let loaded: Vec<_> =
-            lock(&self.stock.items).values().filter_map(Item::loaded).cloned().collect();
+            lock(&self.builds).values().filter_map(PushedBuild::loaded).cloned().collect();
         loaded.iter().for_each(Loaded::inspect);
-        let mut items = lock(&self.stock.items);
-        items.retain(|_, item| {
-            item.wanted || item.fault().is_some_and(|f| f.since.elapsed() < FAULT_MEMORY)
+        let mut builds = lock(&self.builds);
+        builds.retain(|_, build| {
+            build.wanted || build.fault().is_some_and(|f| f.since.elapsed() < FAULT_MEMORY)
         });
-        items.iter_mut().filter(|(_, item)| item.wanted).for_each(|(id, item)| item.review(id));
-        self.stock.changed.notify_one();
+        builds
+            .iter_mut()
+            .filter(|(_, build)| build.wanted)
+            .for_each(|(id, build)| build.review(id));
+        self.changed.notify_one();
     }
 
-    fn settle(&self, id: &BuildId, outcome: Result<Loaded, Fault>) {
-        if let Some(item) = lock(&self.stock.items).get_mut(id) {
+    fn settle(&self, id: &BuildId, outcome: Result<Loaded, BuildFault>) {
+        if let Some(build) = lock(&self.builds).get_mut(id) {
             match &outcome {
                 Ok(_) => tracing::info!("{id} is ready"),
                 Err(fault) => tracing::warn!("{id} cannot be used here: {}", fault.cause),
             }
-            item.state = outcome.map_or_else(State::Faulty, State::Ready);
+            build.state = outcome.map_or_else(BuildState::Faulty, BuildState::Ready);
         }
-        self.publish();
     }
 }

@@ -25,7 +25,7 @@ const COMPACTION_BYTES: usize = 4 << 20;
 const MESSAGE_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Header {
+struct SpoolHeader {
     id: String,
     lab_id: String,
     /// Tells a machine that went down from an agent that did.
@@ -35,7 +35,7 @@ struct Header {
 
 pub struct Spool {
     folder: PathBuf,
-    state: Mutex<State>,
+    state: Mutex<SpoolState>,
     /// The number of the last record known to be on disk. Held while syncing, so that one sync
     /// serves all who wait.
     synced: Mutex<u64>,
@@ -43,8 +43,8 @@ pub struct Spool {
     pub changes: watch::Sender<()>,
 }
 
-struct State {
-    header: Header,
+struct SpoolState {
+    header: SpoolHeader,
     /// Or why it cannot be written. Records are then kept in memory, and still sent.
     file: Result<Arc<File>, String>,
     appended_bytes: usize,
@@ -53,7 +53,7 @@ struct State {
     started: BTreeMap<i64, v1::Record>,
 }
 
-impl State {
+impl SpoolState {
     fn keep(&mut self, record: v1::Record) {
         match record.body {
             Some(Body::Started(_)) => drop(self.started.insert(record.lease, record.clone())),
@@ -88,17 +88,19 @@ impl Spool {
         let mut entries = entries(&bytes);
         let header = match entries.next() {
             Some(header) => serde_json::from_slice(header)?,
-            None if bytes.is_empty() => Header { id: farm_state::secret(), ..Header::default() },
-            None => {
-                return Err(io::Error::other(format!(
-                    "{} is damaged; move it away",
-                    path.display()
-                )));
+            None if bytes.is_empty() => {
+                SpoolHeader { id: farm_state::secret(), ..SpoolHeader::default() }
             }
+            None => Err(io::Error::other(format!("{} is damaged; move it away", path.display())))?,
         };
         let (unacknowledged, started) = Default::default();
-        let mut state =
-            State { header, file: Err(String::new()), appended_bytes: 0, unacknowledged, started };
+        let mut state = SpoolState {
+            header,
+            file: Err(String::new()),
+            appended_bytes: 0,
+            unacknowledged,
+            started,
+        };
         entries
             .map_while(|entry| v1::Record::decode(entry).ok())
             .for_each(|record| state.keep(record));
@@ -167,11 +169,8 @@ impl Spool {
         if state.file.is_err() {
             state.rewrite(&self.folder.join("records"));
         }
-        state
-            .file
-            .as_ref()
-            .err()
-            .map(|_| format!("cannot write to {}; is its disk full?", self.folder.display()))
+        let fault = || format!("cannot write to {}; is its disk full?", self.folder.display());
+        state.file.is_err().then(fault)
     }
 
     /// The next message's worth of records after `number`.
