@@ -38,6 +38,10 @@ impl OpenCell {
         !self.strikes.is_empty() || on_sick.any(|tried| tried.attempt.reading.outcome.is_violent())
     }
 
+    pub fn was_cut_short(&self) -> bool {
+        self.tries.iter().any(AttemptRecord::was_cut_short)
+    }
+
     pub fn is_settled(&self) -> bool {
         matches!(self.state, CellState::Settled(_))
     }

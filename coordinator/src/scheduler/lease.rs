@@ -59,6 +59,9 @@ pub struct LeasedCell {
     /// Its attempt was voided before it arrived: slots report independently of each other.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub voided: bool,
+    /// Its time limit is a learned one, so running out of it proves nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub limit_is_learned: bool,
     /// From when to when it ran, once that is reported.
     #[serde(skip)]
     pub ran: Option<(Timestamp, Timestamp)>,

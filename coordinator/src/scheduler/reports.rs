@@ -55,6 +55,7 @@ impl Scheduler {
         let standing = match report.reading.outcome {
             Outcome::NotRun => Standing::Void,
             _ if report.health == Health::Sick || leased.voided => Standing::Void,
+            Outcome::Timeout if leased.limit_is_learned => Standing::Superseded,
             _ if purpose != Purpose::Company && column.cell(cell).is_settled() => {
                 Standing::Superseded
             }
@@ -85,7 +86,6 @@ impl Scheduler {
         if purpose == Purpose::Company || column.cell(cell).is_settled() {
             return column.account(cell, &tried);
         }
-        column.forgive_short_limits(cell, &tried, out);
         column.remember(cell, tried);
         // A late try that says nothing must not take the test from the lease that has it now.
         let elsewhere = matches!(column.cell(cell).state, CellState::Leased(other) if other != id);

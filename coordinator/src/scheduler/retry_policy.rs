@@ -36,21 +36,34 @@ impl<'a> RetryPolicy<'a> {
         if evidence.valid().any(|tried| tried.health == Health::Sickened) {
             return self.after_harm();
         }
+        let cut = evidence.cell.tries.iter().find(|tried| tried.was_cut_short());
+        if let Some(cut) = cut.filter(|_| self.spec.repeat == 1 && evidence.counting().count() == 0)
+        {
+            return self.confirm(cut);
+        }
         if evidence.counting().count() < self.spec.repeat as usize {
             return Next::Try(Purpose::Scheduled, None);
         }
         let Some(first) = evidence.counting().find(|tried| evidence.is_unexpected(tried)) else {
             return Next::Settle;
         };
-        let home = Some(first.attempt.device.clone()).filter(|d| self.members.contains_key(d));
-        let timed_out = first.attempt.reading.outcome == Outcome::Timeout;
-        let limit_was_a_guess = timed_out && evidence.test.learned_limit.is_some();
-        if evidence.is_unconfirmed() || (limit_was_a_guess && evidence.counting().count() == 1) {
-            // A hang is costly, so its confirmation serves as its first retry too.
-            let alone = timed_out && self.spec.retries > 0 && home.is_some();
-            return Next::Try(if alone { Purpose::Alone } else { Purpose::Confirm }, home);
+        if evidence.is_unconfirmed() {
+            return self.confirm(first);
         }
-        home.filter(|_| self.spec.repeat == 1).map_or(Next::Settle, |home| self.retry(home))
+        self.home(first)
+            .filter(|_| self.spec.repeat == 1)
+            .map_or(Next::Settle, |home| self.retry(home))
+    }
+
+    fn home(&self, tried: &AttemptRecord) -> Option<DeviceId> {
+        Some(tried.attempt.device.clone()).filter(|device| self.members.contains_key(device))
+    }
+
+    /// A hang is costly, so its confirmation serves as its first retry too.
+    fn confirm(&self, tried: &AttemptRecord) -> Next {
+        let (home, hung) = (self.home(tried), tried.attempt.reading.outcome == Outcome::Timeout);
+        let alone = hung && self.spec.retries > 0 && home.is_some();
+        Next::Try(if alone { Purpose::Alone } else { Purpose::Confirm }, home)
     }
 
     /// The device may have fallen sick by itself, so the test gets one more try, and no others:
@@ -58,7 +71,7 @@ impl<'a> RetryPolicy<'a> {
     fn after_harm(&self) -> Next {
         let evidence = self.evidence;
         let is_first = evidence.valid().count() == 1
-            && !evidence.cell.tries.iter().any(|t| t.health == Health::Sick);
+            && evidence.cell.tries.iter().filter(|t| t.health != Health::Well).count() == 1;
         let unexpected = evidence.counting().any(|tried| evidence.is_unexpected(tried));
         if is_first
             && unexpected

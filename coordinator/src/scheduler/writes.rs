@@ -59,6 +59,14 @@ pub struct AttemptRecord {
     pub late_fault: Option<Reading>,
 }
 
+impl AttemptRecord {
+    /// Whether it was stopped at a learned limit.
+    pub fn was_cut_short(&self) -> bool {
+        (self.attempt.reading.outcome, self.attempt.standing)
+            == (Outcome::Timeout, Standing::Superseded)
+    }
+}
+
 /// Which of the results found by running a test is meant.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {

@@ -29,7 +29,8 @@ impl OpenColumn {
     pub fn account(&mut self, cell: u32, tried: &AttemptRecord) {
         let attempt = &tried.attempt;
         if attempt.purpose == Purpose::Scheduled {
-            let unexpected = attempt.counts() && self.evidence(cell).is_unexpected(tried);
+            let is_evidence = attempt.counts() || tried.was_cut_short();
+            let unexpected = is_evidence && self.evidence(cell).is_unexpected(tried);
             self.costs.turns += 1;
             self.costs.unexpected_turns += u32::from(unexpected);
             // A hang says nothing of how long the other tests take.
@@ -43,28 +44,11 @@ impl OpenColumn {
         }
     }
 
-    /// A test that ends by itself after more time than a learned limit gave it did not hang.
-    pub fn forgive_short_limits(&mut self, cell: u32, new: &AttemptRecord, out: &mut Decisions) {
-        let ended = new.attempt.counts() && new.attempt.reading.outcome != Outcome::Timeout;
-        if !ended || self.test(cell).learned_limit.is_none() {
-            return;
-        }
-        let (id, test) = (self.id, self.test(cell).id);
-        for AttemptRecord { attempt, .. } in &mut self.cell(cell).tries {
-            let cut_short = attempt.reading.outcome == Outcome::Timeout
-                && attempt.duration <= new.attempt.duration;
-            if attempt.counts() && cut_short {
-                attempt.standing = Standing::Superseded;
-                out.writes.push(Write::Standing(id, test, attempt.id, attempt.standing));
-            }
-        }
-    }
-
     /// A group has one result for its faults at exit: the first, or the first that is unexpected.
     pub fn take_late_fault(&mut self, cell: u32, tried: &AttemptRecord, out: &mut Decisions) {
-        let Some(fault) = tried.late_fault.as_ref().filter(|_| tried.attempt.counts()) else {
-            return;
-        };
+        // Even if another try has given the test its verdict, no other has seen this process end.
+        let is_sound = tried.attempt.standing != Standing::Void && tried.attempt.purpose.decides();
+        let Some(fault) = tried.late_fault.as_ref().filter(|_| is_sound) else { return };
         let (test, group) = (self.test(cell).id, self.test(cell).spec.group.clone());
         let mut row = ResultRow::new(test, Part::LateFault, fault.outcome, fault.reason.clone());
         row.verdict = self.evidence(cell).judge(&row.part, fault.outcome);

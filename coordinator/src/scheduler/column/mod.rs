@@ -127,7 +127,7 @@ impl OpenColumn {
             _ if failed_last_time && test.estimate < EARLY_TEST => Class::Early,
             _ => Class::Ordinary,
         };
-        let last = evidence.counting().next_back().map(|tried| tried.attempt.duration);
+        let last = evidence.cell.tries.last().map(|tried| tried.attempt.duration);
         let retry_cost =
             last.filter(|_| class == Class::Retry).unwrap_or_default() + evidence.retry_time();
         let rank = Rank::new(class, retry_cost, test.estimate, cell);

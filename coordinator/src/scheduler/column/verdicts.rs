@@ -3,7 +3,7 @@
 use super::OpenColumn;
 use crate::scheduler::cell::{CellState, Evidence};
 use crate::scheduler::{Decisions, Part, ResultRow, Timing, Write};
-use farm_model::{Alert, Health, Outcome};
+use farm_model::{Alert, Health, Outcome, text};
 
 impl OpenColumn {
     /// Tells watchers of a failure once no other test of its process can be to blame.
@@ -45,6 +45,16 @@ impl OpenColumn {
             track_record: evidence.track_record(),
         }));
         let rows = evidence.results();
+        let cut = evidence.cell.tries.iter().find(|tried| tried.was_cut_short());
+        if let Some(cut) = cut.filter(|cut| last.attempt.duration < cut.attempt.duration) {
+            self.notes.insert(format!(
+                "{}: {} was stopped after {} and needed less on its next try, so it may hang at \
+                 times; --timeout gives every try the same limit",
+                self.summary.name,
+                evidence.test.spec.name,
+                text::duration(cut.attempt.duration)
+            ));
+        }
         self.record(cell, rows, out);
     }
 

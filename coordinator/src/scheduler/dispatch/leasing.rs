@@ -1,6 +1,6 @@
 //! Issues a lease: its time limits, what may run beside it, and whether a retry can be afforded.
 
-use crate::scheduler::cell::CellState;
+use crate::scheduler::cell::{CellState, Evidence};
 use crate::scheduler::column::OpenColumn;
 use crate::scheduler::lease::LeasedCell;
 use crate::scheduler::{ColumnId, LeaseRecord, Scheduler, Write};
@@ -17,9 +17,7 @@ impl OpenColumn {
     pub(super) fn may_retry(&self, cell: u32) -> bool {
         let (evidence, costs) = (self.evidence(cell), &self.costs);
         let is_first = evidence.retries().next().is_none();
-        let timed_out = evidence.counting().any(|t| t.attempt.reading.outcome == Outcome::Timeout);
-        let confirms =
-            evidence.is_unconfirmed() || (timed_out && evidence.test.learned_limit.is_some());
+        let confirms = evidence.is_unconfirmed() || evidence.counting().next().is_none();
         // A retry has the hardware to itself, so it costs every slot.
         let width = self.members.values().next().map_or(1, |member| member.slots);
         let allowance = costs.turn_time / (2 * width);
@@ -32,12 +30,18 @@ impl OpenColumn {
         }
     }
 
+    fn has_learned_limit(&self, leased: &LeasedCell) -> bool {
+        let Evidence { cell, test, .. } = self.evidence(leased.cell);
+        leased.purpose == Purpose::Scheduled
+            && test.learned_limit.is_some()
+            && !cell.was_cut_short()
+    }
+
     fn time_limit(&self, leased: &LeasedCell) -> Duration {
-        let evidence = self.evidence(leased.cell);
-        let test = evidence.test;
+        let test = self.test(leased.cell);
         let limit = match (self.spec.timeout, test.learned_limit) {
             (Some(timeout), _) => timeout,
-            (None, Some(learned)) if leased.purpose == Purpose::Scheduled => learned,
+            (None, Some(learned)) if leased.limit_is_learned => learned,
             (None, Some(learned)) => learned * 2,
             (None, None) => test.spec.time_limit,
         };
@@ -46,15 +50,17 @@ impl OpenColumn {
 }
 
 impl Scheduler {
-    pub(super) fn issue(&mut self, id: ColumnId, device: &DeviceId, tests: Vec<LeasedCell>) {
+    pub(super) fn issue(&mut self, id: ColumnId, device: &DeviceId, mut tests: Vec<LeasedCell>) {
         let Some(column) = self.columns.get_mut(&id) else { return };
         let Some(hardware) = column.members.get(device).map(|m| m.hardware.clone()) else { return };
+        tests.iter_mut().for_each(|test| test.limit_is_learned = column.has_learned_limit(test));
         let Some(main) = tests.iter().min_by_key(|test| test.purpose) else { return };
         self.last_lease = LeaseId(self.last_lease.0 + 1);
         let evidence = column.evidence(main.cell);
         let (test, purpose) = (evidence.test, main.purpose);
         // A cold cache is slow, which must not count against a test that has timed out.
-        let timed_out = evidence.valid().any(|t| t.attempt.reading.outcome == Outcome::Timeout);
+        let timed_out =
+            evidence.cell.tries.iter().any(|t| t.attempt.reading.outcome == Outcome::Timeout);
         let leased_test = |leased: &LeasedCell| LeasedTest {
             case: column.test(leased.cell).spec.case.clone(),
             time_limit: column.time_limit(leased),

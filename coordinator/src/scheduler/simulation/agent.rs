@@ -1,24 +1,13 @@
 //! An agent as the protocol describes it, with tests that do what their behaviour says.
 
+use super::behaviour::{Behaviour, SimulatedTest};
 use farm_model::{AttemptId, AttemptReport, Device, DeviceId, Health, Inventory, Lease, LeaseId};
-use farm_model::{Order, Outcome, Reading, Record, Release, Results, Timestamp};
+use farm_model::{LeasedTest, Order, Outcome, Reading, Record, Release, Results, Timestamp};
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Behaviour {
-    Passes,
-    /// Passes, with the hardware to itself.
-    NeedsHardware,
-    Fails,
-    Crashes,
-    /// Fails half of the time.
-    Flaky,
-    KillsMachine,
-}
-
 /// By case.
-pub type Tests = BTreeMap<String, (Behaviour, Duration)>;
+pub type Tests = BTreeMap<String, SimulatedTest>;
 
 struct ActiveLease {
     lease: Lease,
@@ -26,6 +15,19 @@ struct ActiveLease {
     /// The lease stops before this position.
     end: usize,
     since: Timestamp,
+    process: u32,
+    /// The position of the current process's first test.
+    first: usize,
+}
+
+impl ActiveLease {
+    /// The tests whose effects show as the process exits, if it does so after the current test.
+    fn at_exit<'a>(&'a self, tests: &'a Tests) -> impl Iterator<Item = SimulatedTest> {
+        // The process of a shortened lease is killed.
+        let exits = self.position + 1 == self.lease.tests.len();
+        let process = self.lease.tests[self.first..].iter().filter(move |_| exits);
+        process.map(|test| tests[&test.case])
+    }
 }
 
 #[derive(Default)]
@@ -105,41 +107,59 @@ impl SimulatedAgent {
     pub fn work(&mut self, now: Timestamp, tests: &Tests, random: &mut fastrand::Rng) -> bool {
         for index in (0..self.running.len()).rev() {
             let running = &self.running[index];
-            let case = &running.lease.tests[running.position].case;
-            let (behaviour, duration) = tests[case];
-            if now.since(running.since) < duration {
+            let LeasedTest { case, time_limit } = &running.lease.tests[running.position];
+            let test = tests[case];
+            let time_to_exit = running.at_exit(tests).map(SimulatedTest::time_to_exit).max();
+            let needed = test.duration().saturating_add(time_to_exit.unwrap_or_default());
+            if now.since(running.since) < needed.min(*time_limit) {
                 continue;
             }
-            let outcome = match behaviour {
-                Behaviour::KillsMachine => return false,
-                _ if self.sick => {
-                    self.spoiled.push(case.clone());
-                    Outcome::Fail
-                }
-                Behaviour::Fails => Outcome::Fail,
-                Behaviour::Flaky if random.bool() => Outcome::Fail,
-                Behaviour::Crashes => Outcome::Crash,
-                Behaviour::Passes | Behaviour::NeedsHardware | Behaviour::Flaky => Outcome::Pass,
+            if test.behaviour == Behaviour::KillsMachine {
+                return false;
+            }
+            self.spoiled.extend(self.sick.then(|| case.clone()));
+            let reading = match test.duration() > *time_limit {
+                true => Reading::new(Outcome::Timeout, ""),
+                false => test.reading(self.sick, random),
             };
-            self.report(index, outcome, now);
+            let at_exit = match () {
+                _ if reading.outcome.is_violent() => None,
+                _ if needed > *time_limit => Some(Outcome::Timeout),
+                _ => running
+                    .at_exit(tests)
+                    .any(SimulatedTest::crashes_at_exit)
+                    .then_some(Outcome::Crash),
+            };
+            let duration = test.duration().min(*time_limit);
+            self.report(index, reading, duration, at_exit, now);
         }
         self.start_leases(now);
         true
     }
 
-    fn report(&mut self, index: usize, outcome: Outcome, now: Timestamp) {
+    fn report(
+        &mut self,
+        index: usize,
+        reading: Reading,
+        duration: Duration,
+        at_exit: Option<Outcome>,
+        now: Timestamp,
+    ) {
         let beside = self.running.iter().map(|running| running.lease.id).collect::<Vec<_>>();
         let running = &mut self.running[index];
         let (lease, position) = (running.lease.id, running.position as u32);
         // The first failure in the middle of a batch goes unsuspected, and is voided by the next.
-        let unsuspected = self.symptoms.is_empty() && running.position + 1 < running.end;
+        let is_violent = reading.outcome.is_violent();
+        let unsuspected =
+            self.symptoms.is_empty() && running.position + 1 < running.end && !is_violent;
         let noticed = self.sick && !unsuspected;
         let report = AttemptReport {
             position,
-            reading: Reading::new(outcome, ""),
+            reading,
             started_at: running.since,
-            duration: now.since(running.since),
-            solo_arguments: (running.lease.tests.len() > 1).then(Vec::new),
+            duration,
+            process: running.process,
+            solo_arguments: (running.lease.tests.len() - running.first > 1).then(Vec::new),
             beside: beside.into_iter().filter(|other| *other != lease).collect(),
             health: if noticed { Health::Sick } else { Health::Well },
             ..AttemptReport::default()
@@ -154,9 +174,13 @@ impl SimulatedAgent {
         self.spool.push_back(Record::Results(Results {
             lease,
             attempts: vec![report],
+            late_fault: at_exit.filter(|_| !noticed).map(|outcome| Reading::new(outcome, "")),
             ..Results::default()
         }));
         (running.position, running.since) = (running.position + 1, now);
+        if is_violent {
+            (running.process, running.first) = (running.process + 1, running.position);
+        }
         if running.position == running.end || noticed {
             self.running.remove(index);
             self.spool.push_back(Record::Released(lease, Release::Finished));
@@ -188,6 +212,8 @@ impl SimulatedAgent {
                 end: lease.tests.len(),
                 lease,
                 position: 0,
+                process: 0,
+                first: 0,
                 since: now,
             });
         }

@@ -68,10 +68,12 @@ impl SimulatedStore {
             }
             Write::Reopen(column, test) => {
                 self.assert_open(column.run);
-                self.results.retain(|key, _| (key.0, key.1) != (column, test));
+                let stays = |part: &Part| *part == Part::LateFault;
+                self.results.retain(|key, _| (key.0, key.1) != (column, test) || stays(&key.2));
             }
             Write::WithdrawLateFault(column, test) => {
-                drop(self.results.remove(&(column, test, Part::LateFault)))
+                self.assert_open(column.run);
+                self.results.remove(&(column, test, Part::LateFault)).expect("it was stored");
             }
             Write::Timing(timing) => {
                 self.track_records.insert(timing.execution, timing.track_record);
@@ -117,7 +119,8 @@ impl SimulatedStore {
             let key = |test| (ColumnId { run, number }, TestId(test as i64), Part::Test);
             let verdicts: Vec<_> =
                 (0..tests).map(|test| self.results[&key(test)].verdict).collect();
-            assert_eq!(column.tally, verdicts.iter().copied().collect::<Tally>());
+            let rows = self.results.iter().filter(|((of, ..), _)| *of == key(0).0);
+            assert_eq!(column.tally, rows.map(|(_, row)| row.verdict).collect::<Tally>());
             for (_, _, tried) in self.attempts.values().filter(|(of, ..)| *of == key(0).0) {
                 assert!(column.devices.contains(&tried.attempt.device), "a device is not named");
             }

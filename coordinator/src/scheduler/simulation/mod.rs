@@ -3,12 +3,15 @@
 //! `FARM_SEEDS=100000` tries more seeds; `FARM_SEED=N` replays one.
 
 mod agent;
+mod behaviour;
 mod database;
+mod invariants;
 mod policy;
 mod world;
 
-use agent::Behaviour;
-use farm_model::{TrackRecord, Verdict};
+use behaviour::Behaviour;
+use farm_model::{ExpectationSet, Expected, RunSpec, TrackRecord, Verdict};
+use invariants::Excuses;
 use std::time::Duration;
 use world::{LabFault, Simulation};
 
@@ -35,23 +38,17 @@ fn simulate(seed: u64) -> Vec<Verdict> {
     if seed % 7 == 3 {
         world.track_record = TrackRecord::FailedConsistently;
     }
+    world.groups = random.usize(1..=3);
     let targets = random.usize(1..=2);
     for number in 0..random.usize(targets..=5) {
         world.add_agent(&format!("t{}", number % targets), random.u32(1..=3));
     }
     let mut runs = Vec::new();
     for _ in 0..random.usize(1..=2) {
-        let behaviour = |random: &mut fastrand::Rng| match random.u32(..100) {
-            0 => Behaviour::KillsMachine,
-            1..6 => Behaviour::Fails,
-            6..9 => Behaviour::Crashes,
-            9..12 => Behaviour::Flaky,
-            _ => Behaviour::Passes,
-        };
-        let tests =
-            (0..random.usize(1..40)).map(|_| (behaviour(&mut random), random.u64(10..1500)));
-        let tests: Vec<_> = tests.collect();
-        runs.push((world.submit(&tests, Default::default()), tests));
+        let count = random.usize(1..40);
+        let tests: Vec<_> =
+            (0..count).map(|_| (behaviour(&mut random), random.u64(10..1500))).collect();
+        runs.push(world.submit(&tests, spec(&mut random)));
         world.pass(Duration::from_millis(random.u64(..3000)));
     }
     // One power cut at most: two under one test cannot be told from the test's doing.
@@ -71,36 +68,39 @@ fn simulate(seed: u64) -> Vec<Verdict> {
         world.strike(fault, Duration::from_millis(random.u64(..25_000)));
         world.pass(Duration::from_millis(random.u64(..4000)));
     }
-    world.finish();
-
-    let mut verdicts = Vec::new();
-    for (run, tests) in runs {
-        for (test, verdict) in world.database.check_run(run, tests.len()) {
-            let (behaviour, case) = (tests[test].0, format!("{run} {test}"));
-            let deaths = world.count(&case, |agent| &agent.under_dying_machine);
-            let spoiled = world.count(&case, |agent| &agent.spoiled);
-            // Word of the sickness can come after the run's end, or be lost with its agent.
-            let unsuspected = world.count(&case, |agent| &agent.failed_unsuspected);
-            let right = match verdict {
-                Verdict::NotRun => {
-                    lasting_loss || spoiled >= 3 || behaviour == Behaviour::KillsMachine
-                }
-                Verdict::Pass => matches!(behaviour, Behaviour::Passes | Behaviour::Flaky),
-                Verdict::Fail => matches!(behaviour, Behaviour::Fails | Behaviour::Flaky),
-                Verdict::Flake => {
-                    behaviour == Behaviour::Flaky
-                        || (behaviour == Behaviour::Passes && unsuspected > 0)
-                }
-                // Or it was beside a killer once, and under the power cut as well.
-                Verdict::Crash => {
-                    let unlucky = deaths >= 2 && power_cut.is_none();
-                    matches!(behaviour, Behaviour::Crashes | Behaviour::KillsMachine) || unlucky
-                }
-                _ => false,
-            };
-            assert!(right, "test {case}, which {behaviour:?}, ended as {verdict}");
-            verdicts.push(verdict);
-        }
+    if random.u32(..20) == 0 {
+        world.cancel(runs[0]);
     }
-    verdicts
+    world.finish();
+    let excuses = Excuses { lasting_loss, power_cut: power_cut.is_none() };
+    runs.into_iter().flat_map(|run| world.check(run, excuses)).collect()
+}
+
+fn behaviour(random: &mut fastrand::Rng) -> Behaviour {
+    match random.u32(..200) {
+        0..2 => Behaviour::KillsMachine,
+        2..8 => Behaviour::Fails,
+        8..13 => Behaviour::Crashes,
+        13..18 => Behaviour::Flaky,
+        18..20 => Behaviour::Hangs,
+        20..24 => Behaviour::Slowed,
+        24..27 => Behaviour::FailsInSubtest,
+        27..32 => Behaviour::FlakyInSubtest,
+        32..36 => Behaviour::CrashesAtExit,
+        36..38 => Behaviour::HangsAtExit,
+        _ => Behaviour::Passes,
+    }
+}
+
+fn spec(random: &mut fastrand::Rng) -> RunSpec {
+    match random.u32(..10) {
+        0 | 1 => RunSpec { retries: 0, ..RunSpec::default() },
+        2 => RunSpec { retries: 0, repeat: 2, ..RunSpec::default() },
+        3 | 4 => {
+            let baseline = [("g0".to_owned(), Expected::Crash)].into();
+            let expectations = vec![ExpectationSet { baseline, ..ExpectationSet::default() }];
+            RunSpec { expectations, ..RunSpec::default() }
+        }
+        _ => RunSpec::default(),
+    }
 }

@@ -1,7 +1,8 @@
 //! What the scheduler does when nothing breaks: order, fairness, and the cost of retries.
 
-use super::agent::Behaviour::{self, Fails, Flaky, KillsMachine, NeedsHardware, Passes};
+use super::behaviour::Behaviour::{self, *};
 use super::world::Simulation;
+use crate::scheduler::Part;
 use farm_model::{Cause, RunId, RunSpec, TrackRecord, Verdict};
 use std::time::Duration;
 
@@ -144,4 +145,28 @@ fn max_fails_stops_at_confirmed_failures() {
         run(&mut lab(1, 2, true), &tests, RunSpec { max_fails: Some(2), ..RunSpec::default() });
     let count = |verdict| verdicts.iter().filter(|other| **other == verdict).count();
     assert!(count(Verdict::Fail) >= 2 && count(Verdict::NotRun) > 200, "{verdicts:?}");
+}
+
+#[test]
+fn a_learned_limit_ends_only_the_first_try_of_a_hang() {
+    let mut world = lab(1, 1, true);
+    assert_eq!(run(&mut world, &[(Hangs, 15_000)], RunSpec::default()).1, [Verdict::Timeout]);
+    let attempts = world.database.attempts.values().map(|(.., tried)| &tried.attempt);
+    let tries: Vec<_> = attempts.map(|tried| (tried.duration.as_secs(), tried.counts())).collect();
+    assert_eq!(tries, [(16, false), (32, true)]);
+}
+
+#[test]
+fn a_subtest_that_fails_is_retried_although_its_test_passes() {
+    let mut world = lab(1, 1, true);
+    assert_eq!(
+        run(&mut world, &[(FlakyInSubtest, 100); 12], RunSpec::default()).1,
+        [Verdict::Pass; 12]
+    );
+    let bad = world.database.results.values().filter(|row| row.part == Part::Subtest("bad".into()));
+    let verdicts: Vec<_> = bad.map(|row| row.verdict).collect();
+    assert!(
+        verdicts.contains(&Verdict::Flake) && !verdicts.contains(&Verdict::Fail),
+        "{verdicts:?}"
+    );
 }

@@ -1,6 +1,7 @@
 //! Joins a scheduler, its database and agents by links that delay, repeat and break.
 
-use super::agent::{Behaviour, SimulatedAgent, Tests};
+use super::agent::{SimulatedAgent, Tests};
+use super::behaviour::{Behaviour, SimulatedTest};
 use super::database::SimulatedStore;
 use crate::scheduler::{Event, Plan, PlannedColumn, PlannedTest, Scheduler};
 use farm_model::{Column, Inventory, Order, Release, RunId, RunSpec, RunState, TestId, TestSpec};
@@ -47,10 +48,12 @@ pub struct Simulation {
     coordinator_down_until: Timestamp,
     /// How likely a link is to deliver in a step.
     pub link_speed: f32,
-    /// Whether plans know how long their tests take.
+    /// Whether plans know how long their tests take, and have learned limits from that.
     pub has_history: bool,
     /// That of every test.
     pub track_record: TrackRecord,
+    /// How many groups a run's tests are dealt into.
+    pub groups: usize,
 }
 
 impl Simulation {
@@ -70,6 +73,7 @@ impl Simulation {
             link_speed,
             has_history,
             track_record: TrackRecord::Sound,
+            groups: 1,
         }
     }
 
@@ -86,7 +90,8 @@ impl Simulation {
         for (number, (behaviour, milliseconds)) in tests.iter().enumerate() {
             let (name, duration) =
                 (format!("{run} {number}"), Duration::from_millis(*milliseconds));
-            self.tests.insert(name.clone(), (*behaviour, duration));
+            let test = SimulatedTest { behaviour: *behaviour, usual: duration };
+            self.tests.insert(name.clone(), test);
             let isolation = if *behaviour == Behaviour::NeedsHardware {
                 Isolation::Hardware
             } else {
@@ -98,10 +103,13 @@ impl Simulation {
                 spec: Arc::new(TestSpec {
                     case: name.clone(),
                     name,
+                    group: format!("g{}", number % self.groups),
                     isolation,
+                    time_limit: test.suite_limit(),
                     ..TestSpec::default()
                 }),
                 estimate: if self.has_history { duration } else { Duration::from_millis(300) },
+                learned_limit: self.has_history.then(|| test.learned_limit()),
                 track_record: self.track_record,
                 ..PlannedTest::default()
             });
@@ -115,6 +123,18 @@ impl Simulation {
         self.scheduler.handle(self.now, Event::Submitted(run, plan));
         self.commit();
         run
+    }
+
+    /// Does nothing while the coordinator is down, as the call would fail.
+    pub fn cancel(&mut self, run: RunId) {
+        if self.coordinator_down_until <= self.now {
+            self.scheduler.handle(self.now, Event::Cancelled(run));
+            self.commit();
+        }
+    }
+
+    pub fn test(&self, case: &str) -> SimulatedTest {
+        self.tests[case]
     }
 
     pub fn strike(&mut self, fault: LabFault, length: Duration) {

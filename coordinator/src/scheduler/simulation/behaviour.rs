@@ -1,0 +1,83 @@
+//! What the simulated tests do, and how long they take.
+
+use farm_model::{Outcome, Reading, Subtest};
+use std::time::Duration;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Behaviour {
+    Passes,
+    /// Passes, with the hardware to itself.
+    NeedsHardware,
+    Fails,
+    Crashes,
+    /// Fails half of the time.
+    Flaky,
+    KillsMachine,
+    Hangs,
+    /// Passes, but has come to need more than its learned limit.
+    Slowed,
+    /// Fails, in its subtest `bad` and not in `good`.
+    FailsInSubtest,
+    /// Passes, while its subtest `bad` fails half of the time.
+    FlakyInSubtest,
+    /// Passes, and its process crashes after its last test.
+    CrashesAtExit,
+    HangsAtExit,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct SimulatedTest {
+    pub behaviour: Behaviour,
+    /// What it took in earlier runs.
+    pub usual: Duration,
+}
+
+impl SimulatedTest {
+    pub fn learned_limit(self) -> Duration {
+        Duration::from_secs(1) + self.usual
+    }
+
+    pub fn suite_limit(self) -> Duration {
+        self.learned_limit() * 3
+    }
+
+    pub fn duration(self) -> Duration {
+        match self.behaviour {
+            Behaviour::Hangs => Duration::MAX,
+            Behaviour::Slowed => self.learned_limit() * 3 / 2,
+            _ => self.usual,
+        }
+    }
+
+    /// How long its process goes on after its last test.
+    pub fn time_to_exit(self) -> Duration {
+        if self.behaviour == Behaviour::HangsAtExit { Duration::MAX } else { Duration::ZERO }
+    }
+
+    pub fn crashes_at_exit(self) -> bool {
+        self.behaviour == Behaviour::CrashesAtExit
+    }
+
+    /// Of a try that ends by itself.
+    pub fn reading(self, on_sick_device: bool, random: &mut fastrand::Rng) -> Reading {
+        use Outcome::{Crash, Fail, Pass};
+        let mut toss = || if random.bool() { Fail } else { Pass };
+        // Out of order, as a suite may report them.
+        let (outcome, subtests) = match self.behaviour {
+            _ if on_sick_device => (Fail, vec![("symptom", Fail)]),
+            Behaviour::Fails => (Fail, Vec::new()),
+            Behaviour::Crashes => (Crash, Vec::new()),
+            Behaviour::Flaky => (toss(), Vec::new()),
+            Behaviour::FailsInSubtest => (Fail, vec![("good", Pass), ("bad", Fail)]),
+            Behaviour::FlakyInSubtest => (Pass, vec![("good", Pass), ("bad", toss())]),
+            _ => (Pass, Vec::new()),
+        };
+        let subtest =
+            |(name, outcome): (&str, _)| Subtest { name: name.into(), outcome, reason: None };
+        Reading {
+            outcome,
+            subtests: subtests.into_iter().map(subtest).collect(),
+            ..Reading::default()
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! What must be true of a run that has ended, whatever befell the lab.
+
+use super::behaviour::Behaviour;
+use super::world::Simulation;
+use crate::scheduler::{AttemptRecord, ColumnId, Part, PlannedTest, ResultRow};
+use farm_model::{Expected, Outcome, RunId, RunSpec, RunState, Standing, Verdict};
+use std::collections::BTreeMap;
+
+/// The faults after which some doubt is right.
+#[derive(Clone, Copy, Default)]
+pub struct Excuses {
+    pub lasting_loss: bool,
+    pub power_cut: bool,
+}
+
+/// What is stored of one test in one column.
+struct Stored<'a> {
+    planned: &'a PlannedTest,
+    attempts: Vec<&'a AttemptRecord>,
+    results: BTreeMap<&'a Part, &'a ResultRow>,
+}
+
+impl Stored<'_> {
+    /// This part's outcomes in the attempts that count.
+    fn outcomes(&self, part: &Part) -> Vec<Outcome> {
+        let counting = self.attempts.iter().filter(|tried| tried.attempt.counts());
+        counting.filter_map(|tried| Some(part.of(tried)?.0)).collect()
+    }
+}
+
+impl Simulation {
+    /// Returns the tests' verdicts.
+    pub fn check(&self, run: RunId, excuses: Excuses) -> Vec<Verdict> {
+        let saved = &self.database.runs[&run];
+        let cancelled = saved.run.state == RunState::Cancelled;
+        for (number, plan) in (0..).zip(&saved.plans) {
+            let column = ColumnId { run, number };
+            let tests: Vec<_> = plan.tests.iter().map(|test| self.stored(column, test)).collect();
+            for test in &tests {
+                self.check_verdict(test, &saved.spec, excuses, cancelled);
+                self.check_time_limits(test);
+                check_subtests(test);
+            }
+            for group in (0..self.groups).map(|number| format!("g{number}")) {
+                let tests = tests.iter().filter(|test| test.planned.spec.group == group);
+                check_exits(&group, &tests.collect::<Vec<_>>(), &saved.spec);
+            }
+        }
+        let verdicts = self.database.check_run(run, saved.plans[0].tests.len());
+        verdicts.into_iter().map(|(_, verdict)| verdict).collect()
+    }
+
+    fn stored<'a>(&'a self, column: ColumnId, planned: &'a PlannedTest) -> Stored<'a> {
+        let key = (column, planned.id);
+        let attempts = self.database.attempts.values().filter(|(c, test, _)| (*c, *test) == key);
+        let results = self.database.results.iter().filter(|((c, test, _), _)| (*c, *test) == key);
+        Stored {
+            planned,
+            attempts: attempts.map(|(.., tried)| tried).collect(),
+            results: results.map(|((.., part), row)| (part, row)).collect(),
+        }
+    }
+
+    fn check_verdict(&self, test: &Stored, spec: &RunSpec, excuses: Excuses, cancelled: bool) {
+        use Behaviour::*;
+        let (case, verdict) = (&test.planned.spec.case, test.results[&Part::Test].verdict);
+        let behaviour = self.test(case).behaviour;
+        let deaths = self.count(case, |agent| &agent.under_dying_machine);
+        let spoiled = self.count(case, |agent| &agent.spoiled);
+        // Word of the sickness can come after the run's end, or be lost with its agent.
+        let unsuspected = self.count(case, |agent| &agent.failed_unsuspected) > 0;
+        let fails = matches!(behaviour, Fails | FailsInSubtest);
+        let works = !fails && !matches!(behaviour, Crashes | KillsMachine | Hangs);
+        let right = match verdict {
+            Verdict::NotRun => {
+                cancelled || excuses.lasting_loss || spoiled >= 3 || behaviour == KillsMachine
+            }
+            Verdict::Pass => works,
+            Verdict::Fail => fails || behaviour == Flaky || (unsuspected && spec.retries == 0),
+            Verdict::Flake => behaviour == Flaky || (works && unsuspected),
+            // Or it was beside a killer once, and under the power cut as well.
+            Verdict::Crash => {
+                matches!(behaviour, Crashes | KillsMachine) || (deaths >= 2 && excuses.power_cut)
+            }
+            Verdict::Timeout => behaviour == Hangs,
+            // By the baseline's line for its whole row.
+            Verdict::ExpectedFail => {
+                !spec.expectations.is_empty()
+                    && test.outcomes(&Part::Test).contains(&Outcome::Crash)
+            }
+            _ => false,
+        };
+        assert!(right, "test {case}, which {behaviour:?}, ended as {verdict}");
+    }
+
+    /// No timeout counts that came at a learned limit.
+    fn check_time_limits(&self, test: &Stored) {
+        let case = &test.planned.spec.case;
+        let learned = self.test(case).learned_limit();
+        let is_cut_short = |tried: &&&AttemptRecord| {
+            tried.attempt.reading.outcome == Outcome::Timeout && tried.attempt.duration <= learned
+        };
+        for tried in test.attempts.iter().filter(is_cut_short) {
+            assert!(!tried.attempt.counts(), "a learned limit has decided on test {case}");
+        }
+    }
+}
+
+/// A test has a result for each subtest of its counting attempts, and for no other.
+fn check_subtests(test: &Stored) {
+    let (case, ran) =
+        (&test.planned.spec.case, test.results[&Part::Test].verdict != Verdict::NotRun);
+    for part in ["good", "bad", "symptom"].map(|name| Part::Subtest(name.into())) {
+        let outcomes = test.outcomes(&part);
+        let right = match (outcomes.contains(&Outcome::Pass), outcomes.contains(&Outcome::Fail)) {
+            (true, true) => Some(Verdict::Flake),
+            (true, false) => Some(Verdict::Pass),
+            (false, true) => Some(Verdict::Fail),
+            (false, false) => None,
+        };
+        let found = test.results.get(&part).map(|row| row.verdict);
+        assert_eq!(found, right.filter(|_| ran), "{part:?} of test {case}");
+    }
+}
+
+/// A group has one result for its faults at exit, which is a failure if any was unexpected.
+fn check_exits(group: &str, tests: &[&Stored], spec: &RunSpec) {
+    let expects_crash =
+        spec.expectations.iter().any(|set| set.baseline.get(group) == Some(&Expected::Crash));
+    let judge = |outcome| match outcome {
+        Outcome::Crash if expects_crash => Verdict::ExpectedFail,
+        outcome => outcome.into(),
+    };
+    let attempts = tests.iter().flat_map(|test| &test.attempts);
+    let sound =
+        attempts.filter(|t| t.attempt.standing != Standing::Void && t.attempt.purpose.decides());
+    let seen: Vec<_> =
+        sound.filter_map(|tried| Some(judge(tried.late_fault.as_ref()?.outcome))).collect();
+    let rows = tests.iter().filter_map(|test| test.results.get(&Part::LateFault));
+    let found: Vec<_> = rows.map(|row| row.verdict).collect();
+    let right = match found[..] {
+        [] => seen.is_empty(),
+        [one] => seen.contains(&one) && one.is_failure() == seen.iter().any(|v| v.is_failure()),
+        _ => false,
+    };
+    assert!(right, "the exits of {group} were {seen:?}, and its results are {found:?}");
+}
