@@ -112,6 +112,13 @@ impl SimulatedStore {
         }
     }
 
+    /// The verdicts on a run's faults at exit.
+    pub fn exits(&self, run: RunId) -> Vec<Verdict> {
+        let rows =
+            self.results.iter().filter(|(key, _)| key.0.run == run && key.2 == Part::LateFault);
+        rows.map(|(_, row)| row.verdict).collect()
+    }
+
     /// Checks that each column has one verdict for each test, and a tally and devices to match.
     pub fn check_run(&self, run: RunId, tests: usize) -> Vec<(usize, Verdict)> {
         let mut all = Vec::new();

@@ -3,7 +3,7 @@
 use super::behaviour::Behaviour;
 use super::world::Simulation;
 use crate::scheduler::{AttemptRecord, ColumnId, Part, PlannedTest, ResultRow};
-use farm_model::{Expected, Outcome, RunId, RunSpec, RunState, Standing, Verdict};
+use farm_model::{Expected, Outcome, Reading, RunId, RunSpec, RunState, Standing, Verdict};
 use std::collections::BTreeMap;
 
 /// The faults after which some doubt is right.
@@ -21,10 +21,9 @@ struct Stored<'a> {
 }
 
 impl Stored<'_> {
-    /// This part's outcomes in the attempts that count.
-    fn outcomes(&self, part: &Part) -> Vec<Outcome> {
-        let counting = self.attempts.iter().filter(|tried| tried.attempt.counts());
-        counting.filter_map(|tried| Some(part.of(tried)?.0)).collect()
+    fn counting(&self) -> impl Iterator<Item = &Reading> {
+        let attempts = self.attempts.iter().map(|tried| &tried.attempt);
+        attempts.filter(|attempt| attempt.counts()).map(|attempt| &attempt.reading)
     }
 }
 
@@ -86,7 +85,7 @@ impl Simulation {
             // By the baseline's line for its whole row.
             Verdict::ExpectedFail => {
                 !spec.expectations.is_empty()
-                    && test.outcomes(&Part::Test).contains(&Outcome::Crash)
+                    && test.counting().any(|reading| reading.outcome == Outcome::Crash)
             }
             _ => false,
         };
@@ -110,16 +109,17 @@ impl Simulation {
 fn check_subtests(test: &Stored) {
     let (case, ran) =
         (&test.planned.spec.case, test.results[&Part::Test].verdict != Verdict::NotRun);
-    for part in ["good", "bad", "symptom"].map(|name| Part::Subtest(name.into())) {
-        let outcomes = test.outcomes(&part);
+    for name in ["good", "bad", "symptom"] {
+        let subtests = test.counting().flat_map(|reading| &reading.subtests);
+        let outcomes: Vec<_> = subtests.filter(|s| s.name == name).map(|s| s.outcome).collect();
         let right = match (outcomes.contains(&Outcome::Pass), outcomes.contains(&Outcome::Fail)) {
             (true, true) => Some(Verdict::Flake),
             (true, false) => Some(Verdict::Pass),
             (false, true) => Some(Verdict::Fail),
             (false, false) => None,
         };
-        let found = test.results.get(&part).map(|row| row.verdict);
-        assert_eq!(found, right.filter(|_| ran), "{part:?} of test {case}");
+        let found = test.results.get(&Part::Subtest(name.into())).map(|row| row.verdict);
+        assert_eq!(found, right.filter(|_| ran), "subtest {name} of test {case}");
     }
 }
 

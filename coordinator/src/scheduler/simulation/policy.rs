@@ -1,9 +1,9 @@
 //! What the scheduler does when nothing breaks: order, fairness, and the cost of retries.
 
 use super::behaviour::Behaviour::{self, *};
-use super::world::Simulation;
+use super::world::{LabFault, Simulation};
 use crate::scheduler::Part;
-use farm_model::{Cause, RunId, RunSpec, TrackRecord, Verdict};
+use farm_model::{Cause, RunId, RunSpec, Standing, TrackRecord, Verdict};
 use std::time::Duration;
 
 fn lab(agents: u32, slots: u32, has_history: bool) -> Simulation {
@@ -169,4 +169,19 @@ fn a_subtest_that_fails_is_retried_although_its_test_passes() {
         verdicts.contains(&Verdict::Flake) && !verdicts.contains(&Verdict::Fail),
         "{verdicts:?}"
     );
+}
+
+#[test]
+fn a_crash_at_exit_is_kept_when_it_comes_after_its_last_test_has_run_elsewhere() {
+    let mut world = lab(2, 1, true);
+    let run =
+        world.submit(&[(Fails, 20_000), (CrashesAtExit, 1000), (Passes, 900)], RunSpec::default());
+    world.pass(Duration::from_millis(1500));
+    world.strike_machine(1, LabFault::CutLink, Duration::from_secs(35));
+    world.finish();
+    let (.., late) =
+        world.database.attempts.values().find(|(.., t)| t.late_fault.is_some()).unwrap();
+    assert_eq!(late.attempt.standing, Standing::Superseded);
+    assert_eq!(world.check(run, Default::default()), [Verdict::Fail, Verdict::Pass, Verdict::Pass]);
+    assert_eq!(world.database.exits(run), [Verdict::Crash]);
 }

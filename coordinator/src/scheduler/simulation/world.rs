@@ -138,8 +138,12 @@ impl Simulation {
     }
 
     pub fn strike(&mut self, fault: LabFault, length: Duration) {
-        let (until, index) = (self.now + length, self.random.usize(..self.machines.len()));
-        let machine = &mut self.machines[index];
+        let index = self.random.usize(..self.machines.len());
+        self.strike_machine(index, fault, length);
+    }
+
+    pub fn strike_machine(&mut self, index: usize, fault: LabFault, length: Duration) {
+        let (until, machine) = (self.now + length, &mut self.machines[index]);
         match fault {
             LabFault::KillCoordinator => {
                 self.coordinator_down_until = until;
