@@ -1,9 +1,9 @@
 //! The coordinator: plans runs, schedules them across agents, and stores and serves their results.
 
-mod access;
 mod backup;
-mod builds;
 mod engine;
+mod error;
+mod lab;
 mod limits;
 mod log_files;
 mod metrics;
@@ -19,7 +19,7 @@ mod tls;
 mod web;
 
 pub use backup::{BackupError, backup, restore};
-pub use builds::Settings as BuildSettings;
+pub use lab::builds::Settings as BuildSettings;
 pub use server::{
     DEFAULT_LEASE_TIME, Daemon, DaemonConfig, LocalCoordinator, ServerError, has_database,
     running_coordinator,

@@ -1,8 +1,10 @@
 //! `/metrics`, for Prometheus. Each scrape is worked out from the scheduler and the database, so
 //! nothing that has left the lab lingers as a series.
 
+use crate::error::Error;
+use crate::lab::Lab;
 use crate::scheduler::DeviceActivity;
-use crate::service::Services;
+use crate::service::bearer;
 use crate::sweeps::time_of_day;
 use axum::extract::State;
 use axum::http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
@@ -13,7 +15,6 @@ use prometheus_client::encoding::prometheus_text;
 use prometheus_client::metrics::{counter::ConstCounter, family::Family, gauge::Gauge};
 use prometheus_client::registry::Registry;
 use std::collections::{BTreeMap, HashMap};
-use tonic::Status;
 
 /// Each gauge's name after `farm_`, and its help.
 const GAUGES: &[(&str, &str)] = &[
@@ -43,13 +44,13 @@ struct Scrape {
     gauges: HashMap<&'static str, Family<Labels, Gauge>>,
 }
 
-pub fn routes(services: Services) -> axum::Router {
-    axum::Router::new().route("/metrics", axum::routing::get(answer)).with_state(services)
+pub fn routes(lab: Lab) -> axum::Router {
+    axum::Router::new().route("/metrics", axum::routing::get(answer)).with_state(lab)
 }
 
-async fn answer(State(services): State<Services>, headers: HeaderMap) -> Response {
-    match services.access.role_of_bearer(&headers) {
-        _ if services.settings.web.open => {}
+async fn answer(State(lab): State<Lab>, headers: HeaderMap) -> Response {
+    match lab.access.role_of(bearer(&headers)) {
+        _ if lab.settings.web.open => {}
         Some(role) if role.covers(Role::Viewer) => {}
         Some(role) => {
             let refusal =
@@ -63,16 +64,16 @@ async fn answer(State(services): State<Services>, headers: HeaderMap) -> Respons
                 .into_response();
         }
     }
-    match scrape(&services).await {
+    match scrape(&lab).await {
         Ok(text) => ([(CONTENT_TYPE, prometheus_text::CONTENT_TYPE)], text).into_response(),
         Err(error) => {
-            (StatusCode::SERVICE_UNAVAILABLE, format!("{}\n", error.message())).into_response()
+            (StatusCode::SERVICE_UNAVAILABLE, format!("{}\n", error.message)).into_response()
         }
     }
 }
 
-async fn scrape(services: &Services) -> Result<String, Status> {
-    let snapshot = services.engine.call(|core| {
+async fn scrape(lab: &Lab) -> Result<String, Error> {
+    let snapshot = lab.engine.call(|core| {
         let runs = core.scheduler.open_runs().map(|run| core.scheduler.progress(run));
         let lab = (core.scheduler.agents(), core.scheduler.activity());
         (runs.collect::<Vec<_>>(), lab, core.attempts_stored)
@@ -82,10 +83,10 @@ async fn scrape(services: &Services) -> Result<String, Status> {
     scrape.registry.register("attempts", "Attempts stored", ConstCounter::new(attempts));
     scrape.lab(&agents, &activity);
     scrape.queue(&runs);
-    for sweep in services.store.sweeps().await? {
-        scrape.sweep(services, &sweep, time_of_day()).await?;
+    for sweep in lab.store.sweeps().await? {
+        scrape.sweep(lab, &sweep, time_of_day()).await?;
     }
-    for (sweep, ..) in services.store.undelivered().await? {
+    for (sweep, ..) in lab.store.undelivered().await? {
         scrape.add("sweep_undelivered_messages", &[("sweep", &sweep)], 1);
     }
     let mut text = String::new();
@@ -143,13 +144,8 @@ impl Scrape {
         }
     }
 
-    async fn sweep(
-        &self,
-        services: &Services,
-        sweep: &Sweep,
-        now: Timestamp,
-    ) -> Result<(), Status> {
-        let (store, name) = (&services.store, sweep.spec.name.as_str());
+    async fn sweep(&self, lab: &Lab, sweep: &Sweep, now: Timestamp) -> Result<(), Error> {
+        let (store, name) = (&lab.store, sweep.spec.name.as_str());
         let add = |gauge, value| self.add(gauge, &[("sweep", name)], value);
         add("sweep_paused", sweep.paused.into());
         add("sweep_running", store.open_firing(name).await?.is_some().into());

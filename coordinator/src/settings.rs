@@ -1,6 +1,6 @@
 //! What a lab's operator decides, beyond where the coordinator listens and stores.
 
-use crate::{builds, sweeps, web};
+use crate::{lab::builds, sweeps, web};
 
 #[derive(Debug, Clone, Default)]
 pub struct Settings {

@@ -6,6 +6,7 @@ mod sessions;
 
 pub use sessions::{Greeting, ListAnswer, Session, ToAgent};
 
+use crate::error::Error;
 use crate::scheduler::{Event, Plan, Scheduler};
 use crate::store::{Store, StoreError};
 use backon::{ConstantBuilder, Retryable};
@@ -16,7 +17,6 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::{JoinHandle, JoinSet};
-use tonic::Status;
 
 const TICK: Duration = Duration::from_millis(250);
 const RELOAD_PAUSE: Duration = Duration::from_secs(1);
@@ -25,7 +25,7 @@ const JOBS_PER_COMMIT: usize = 64;
 
 /// Runs on the state, and returns what to do once its effects are committed, or have failed to be.
 type StateJob = Box<dyn FnOnce(&mut EngineState) -> Option<Reply> + Send>;
-type Reply = Box<dyn FnOnce(Result<(), Status>) + Send>;
+type Reply = Box<dyn FnOnce(Result<(), Error>) + Send>;
 
 /// A handle on the task.
 #[derive(Clone)]
@@ -76,14 +76,14 @@ impl Engine {
     pub async fn call<T: Send + 'static>(
         &self,
         job: impl FnOnce(&mut EngineState) -> T + Send + 'static,
-    ) -> Result<T, Status> {
+    ) -> Result<T, Error> {
         let (sender, receiver) = oneshot::channel();
         self.send(Box::new(move |state| {
             let value = job(state);
             Some(Box::new(move |committed| drop(sender.send(committed.map(|()| value)))))
         }))
         .await;
-        receiver.await.map_err(|_| Status::unavailable("the coordinator is stopping"))?
+        receiver.await.map_err(|_| Error::unavailable("the coordinator is stopping"))?
     }
 
     /// Runs `job` in turn, without waiting for it.

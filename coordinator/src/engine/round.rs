@@ -2,11 +2,11 @@
 
 use super::sessions::Outgoing;
 use super::{EngineState, Reply};
+use crate::error::Error;
 use crate::scheduler::Write;
 use crate::store::{Commit, Store, StoreError};
 use farm_model::RunId;
 use tokio::sync::watch;
-use tonic::Status;
 
 /// Watchers get this many alerts of a run; the matrix has the rest.
 const MOST_ALERTS: usize = 1000;
@@ -77,6 +77,6 @@ impl Notifier {
         if self.trouble.send_replace(Some(trouble.clone())).as_ref() != Some(&trouble) {
             tracing::error!("{trouble}");
         }
-        replies.into_iter().for_each(|reply| reply(Err(Status::unavailable(&trouble))));
+        replies.into_iter().for_each(|reply| reply(Err(Error::unavailable(&trouble))));
     }
 }

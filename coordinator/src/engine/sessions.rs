@@ -1,14 +1,14 @@
 //! Agents' streams: who holds which name, which records are new, and what is waiting to go out.
 
 use super::EngineState;
-use crate::access::hash;
+use crate::error::Error;
+use crate::lab::access::hash;
 use crate::scheduler::Event;
 use crate::store::Spool;
 use farm_model::{DeviceId, Inventory, LeaseId, ListRequest, Order, Record, RunId};
 use farm_model::{SuiteError, TestSpec};
 use std::collections::{BTreeMap, BTreeSet};
 use tokio::sync::{mpsc, oneshot};
-use tonic::Status;
 
 pub type ListAnswer = Result<Vec<TestSpec>, SuiteError>;
 
@@ -113,7 +113,7 @@ impl EngineState {
     pub fn greet(
         &mut self,
         greeting: Greeting,
-    ) -> Result<(Session, mpsc::UnboundedReceiver<Box<ToAgent>>), Status> {
+    ) -> Result<(Session, mpsc::UnboundedReceiver<Box<ToAgent>>), Error> {
         let Greeting { inventory, spool_id, start_id, lab_id, mut held } = greeting;
         let (sessions, agent, id_hash) =
             (&mut self.sessions, inventory.agent.clone(), hash(&spool_id));
@@ -122,13 +122,13 @@ impl EngineState {
             Some(_) if !same_spool => {
                 let message =
                     format!("another agent is connected as {agent}; choose one with --name");
-                return Err(Status::already_exists(message));
+                return Err(Error::already_exists(message));
             }
             // A restart whose old stream has yet to time out, or a clone of the machine's disk.
             Some(link) if link.start_id != start_id => {
                 let message =
                     format!("an agent with this state folder is still connected as {agent}");
-                return Err(Status::unavailable(message));
+                return Err(Error::unavailable(message));
             }
             _ => {}
         }

@@ -1,15 +1,15 @@
 //! Picks a run's devices and groups them into columns.
 
 use super::pushed;
+use crate::error::Error;
 use farm_model::{AgentStatus, Column, Device, Inventory, PUSHED_TARGET, RunSpec, Selector};
 use std::collections::{BTreeMap, BTreeSet};
-use tonic::Status;
 
 /// The columns, and notes on targets that the selectors pick but that cannot take part.
-pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<String>), Status> {
+pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<String>), Error> {
     let selectors: Result<Vec<Selector>, _> =
         spec.devices.iter().map(|text| text.parse()).collect();
-    let selectors = selectors.map_err(Status::invalid_argument)?;
+    let selectors = selectors.map_err(Error::invalid_argument)?;
     check_suites(spec, lab)?;
     let mut served = vec![false; selectors.len()];
     let mut columns = BTreeMap::new();
@@ -50,7 +50,7 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
         if spec.firing.is_none() || columns.is_empty() {
             let causes = if notes.is_empty() { what_the_lab_has(lab) } else { notes.join("; ") };
             let message = format!("{driver} has no device that can take the run; {causes}");
-            return Err(Status::failed_precondition(message));
+            return Err(Error::failed_precondition(message));
         }
         notes.push(unserved_note(driver));
     }
@@ -72,23 +72,23 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
     if unserved.is_some() || columns.is_empty() {
         let what = unserved.map_or("no device can take the run".into(), |text| unserved_note(text));
         let causes: Vec<_> = notes.into_iter().chain([what_the_lab_has(lab)]).collect();
-        return Err(Status::failed_precondition(format!("{what}; {}", causes.join("; "))));
+        return Err(Error::failed_precondition(format!("{what}; {}", causes.join("; "))));
     }
     check_conformance(spec, &columns)?;
     Ok((columns, notes))
 }
 
-fn check_suites(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(), Status> {
+fn check_suites(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(), Error> {
     let online = || lab.iter().filter(|agent| agent.online).map(|agent| &agent.inventory);
     if online().next().is_none() {
         let message = "no agent is connected; start one with farm agent --url URL";
-        return Err(Status::failed_precondition(message));
+        return Err(Error::failed_precondition(message));
     }
     let offered: BTreeSet<_> = online().flat_map(|agent| agent.suites.keys()).cloned().collect();
     if let Some(suite) =
         spec.suites.iter().find(|suite| !offered.contains(*suite) && !spec.is_pushed(suite))
     {
-        return Err(Status::invalid_argument(format!(
+        return Err(Error::invalid_argument(format!(
             "no agent offers a suite named {suite:?}; the lab has {}. \
              An agent offers one with --suite KIND=PATH, and farm push suite ships one",
             Vec::from_iter(offered).join(", ")
@@ -97,10 +97,10 @@ fn check_suites(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(), Status> {
     Ok(())
 }
 
-fn check_conformance(spec: &RunSpec, columns: &[Column]) -> Result<(), Status> {
+fn check_conformance(spec: &RunSpec, columns: &[Column]) -> Result<(), Error> {
     let devices: Vec<_> = columns.iter().flat_map(|c| &c.devices).map(|d| d.0.as_str()).collect();
     if spec.listing.conformance && devices.len() > 1 {
-        return Err(Status::invalid_argument(format!(
+        return Err(Error::invalid_argument(format!(
             "--conformance runs on one device, and these match: {}; pick one with --device",
             devices.join(", ")
         )));

@@ -1,6 +1,7 @@
 //! Has agents list each column's tests.
 
 use crate::engine::Engine;
+use crate::error::Error;
 use crate::limits;
 use crate::scheduler::PlannedTest;
 use farm_model::{Column, RunSpec, SuiteError, TestSpec};
@@ -8,7 +9,6 @@ use futures_util::stream::{self, StreamExt};
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
-use tonic::Status;
 
 /// Covers a cold listing of every CTS binary on a slow board.
 const LISTING_PATIENCE: Duration = Duration::from_secs(600);
@@ -22,7 +22,7 @@ pub async fn list_all(
     engine: &Engine,
     spec: &RunSpec,
     columns: &[Column],
-) -> Result<Vec<Vec<PlannedTest>>, Status> {
+) -> Result<Vec<Vec<PlannedTest>>, Error> {
     let asked: Vec<_> = columns.iter().map(|column| list(engine, spec, column)).collect();
     let mut answers = stream::iter(asked).buffered(LISTINGS_AT_ONCE);
     let (mut listings, mut shared) = (Vec::new(), HashSet::new());
@@ -36,11 +36,7 @@ pub async fn list_all(
     Ok(listings)
 }
 
-async fn list(
-    engine: &Engine,
-    spec: &RunSpec,
-    column: &Column,
-) -> Result<Vec<PlannedTest>, Status> {
+async fn list(engine: &Engine, spec: &RunSpec, column: &Column) -> Result<Vec<PlannedTest>, Error> {
     let mut tests = Vec::new();
     for name in &spec.suites {
         let suite: Arc<str> = name.as_str().into();
@@ -59,7 +55,7 @@ async fn list_suite(
     spec: &RunSpec,
     column: &Column,
     suite: &str,
-) -> Result<Vec<TestSpec>, Status> {
+) -> Result<Vec<TestSpec>, Error> {
     let mut devices: Vec<_> = column.devices.iter().cloned().collect();
     devices.dedup_by(|a, b| a.agent() == b.agent());
     let mut obstacle = None;
@@ -73,7 +69,7 @@ async fn list_suite(
                 Err(cause) => cause,
             },
             Ok(Ok(Err(SuiteError::BadInput(cause)))) => {
-                return Err(Status::invalid_argument(cause));
+                return Err(Error::invalid_argument(cause));
             }
             Ok(Ok(Err(SuiteError::Lab(cause)))) => cause,
             Ok(Err(_)) => "its agent disconnected".into(),

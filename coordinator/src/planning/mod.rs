@@ -14,6 +14,7 @@ pub use pushed::Hold;
 pub use resume::carry_over;
 
 use crate::engine::Engine;
+use crate::error::Error;
 use crate::limits;
 use crate::scheduler::{Plan, PlannedColumn};
 use farm_model::{Column, Expectations, RunSpec};
@@ -21,24 +22,19 @@ use filter::TestFilter;
 use listing::list_all;
 use std::collections::HashSet;
 use std::time::Duration;
-use tonic::Status;
 
 /// Of listing, in a lab whose drivers or suites keep changing meanwhile.
 const MOST_ROUNDS: u32 = 8;
 
 /// The columns and their tests, without ids or history. Nothing is stored.
-pub async fn draft(
-    engine: &Engine,
-    mut spec: RunSpec,
-    hold: Option<&Hold>,
-) -> Result<Plan, Status> {
+pub async fn draft(engine: &Engine, mut spec: RunSpec, hold: Option<&Hold>) -> Result<Plan, Error> {
     let lab = async || {
         if let Some(hold) = hold {
             hold.answered().await?;
         }
         settled_lab(engine).await
     };
-    let filter = TestFilter::new(&spec).map_err(Status::invalid_argument)?;
+    let filter = TestFilter::new(&spec).map_err(Error::invalid_argument)?;
     let (mut columns, mut notes) = columns::choose(&spec, &lab().await?)?;
     let mut listings = Vec::new();
     // Being asked makes an agent look at its files. A driver that was rebuilt a moment ago shows
@@ -70,7 +66,7 @@ pub async fn draft(
         }
     }
     if planned.is_empty() {
-        return Err(Status::failed_precondition(filter.nothing_matches(total)));
+        return Err(Error::failed_precondition(filter.nothing_matches(total)));
     }
     pushed::inherit_expectations(&mut spec.expectations, &columns);
     Ok(Plan { spec, columns: planned, notes, carried: Vec::new() })
@@ -106,7 +102,7 @@ pub fn check(spec: &mut RunSpec) -> Result<(), String> {
 }
 
 /// The agents, once those that have only just dropped out have had time to reconnect.
-async fn settled_lab(engine: &Engine) -> Result<Vec<farm_model::AgentStatus>, Status> {
+async fn settled_lab(engine: &Engine) -> Result<Vec<farm_model::AgentStatus>, Error> {
     let deadline = farm_state::now() + Duration::from_secs(5);
     loop {
         let lab = engine.call(move |core| {

@@ -2,13 +2,13 @@
 
 use super::unmatched::some_of;
 use crate::engine::Engine;
+use crate::error::Error;
 use crate::scheduler::{Awaited, Event};
 use farm_model::{AgentStatus, Column, ExpectationSet, RunSpec, Selector};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::Mutex;
-use tonic::Status;
 
 /// Covers a large build on a slow link.
 const FETCH_PATIENCE: Duration = Duration::from_secs(1800);
@@ -27,7 +27,7 @@ pub struct Hold {
 }
 
 impl Hold {
-    pub async fn new(engine: &Engine, spec: &RunSpec) -> Result<Self, Status> {
+    pub async fn new(engine: &Engine, spec: &RunSpec) -> Result<Self, Error> {
         let hold = Self {
             engine: engine.clone(),
             key: farm_state::secret(),
@@ -38,13 +38,13 @@ impl Hold {
         hold.announce().await.map(|()| hold)
     }
 
-    async fn announce(&self) -> Result<(), Status> {
+    async fn announce(&self) -> Result<(), Error> {
         let event = Event::DraftBegun(self.key.clone(), self.spec.clone());
         self.engine.call(|core| core.handle(event)).await
     }
 
     /// Waits until the agents have said whether the builds work there.
-    pub(super) async fn answered(&self) -> Result<(), Status> {
+    pub(super) async fn answered(&self) -> Result<(), Error> {
         let mut last_essential = self.last_essential.lock().await;
         while self.start.elapsed() < FETCH_PATIENCE {
             let key = self.key.clone();

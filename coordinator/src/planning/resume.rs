@@ -1,16 +1,16 @@
 //! Lets a run take over the results of one that was cut short.
 
+use crate::error::Error;
 use crate::scheduler::{Carried, ColumnId, Part, Plan};
 use crate::store::Store;
 use farm_model::{Column, RunState, Verdict};
 use std::collections::{BTreeSet, HashSet};
-use tonic::Status;
 
 /// Narrows the plan to the resumed run's columns, and notes which tests have a result there.
-pub async fn carry_over(store: &Store, plan: &mut Plan) -> Result<(), Status> {
+pub async fn carry_over(store: &Store, plan: &mut Plan) -> Result<(), Error> {
     let Some(id) = plan.spec.resumes else { return Ok(()) };
     let old = store.run(Some(id)).await?.filter(|run| run.state != RunState::Running);
-    let old = old.ok_or(Status::not_found(format!("there is no ended run {id} to resume")))?;
+    let old = old.ok_or(Error::not_found(format!("there is no ended run {id} to resume")))?;
     let mut planned = std::mem::take(&mut plan.columns);
     for (number, before) in (0..).zip(old.columns) {
         let same = |column: &Column| {
@@ -19,7 +19,7 @@ pub async fn carry_over(store: &Store, plan: &mut Plan) -> Result<(), Status> {
                 && (!plan.spec.each_device || column.devices == before.devices)
         };
         let Some(index) = planned.iter().position(|(column, _)| same(column)) else {
-            return Err(Status::failed_precondition(format!(
+            return Err(Error::failed_precondition(format!(
                 "run {id} cannot be resumed: {} is not there with the same driver and suite build; \
                  --failed-in {id} runs what is left on what is there",
                 before.name
@@ -30,9 +30,7 @@ pub async fn carry_over(store: &Store, plan: &mut Plan) -> Result<(), Status> {
         let mut verdicts = store.verdicts(from).await?;
         let wanted: HashSet<_> = tests.tests.iter().map(|test| test.id).collect();
         if verdicts.iter().any(|(test, ..)| !wanted.contains(test)) {
-            return Err(Status::invalid_argument(format!(
-                "run {id} had other tests than this one"
-            )));
+            return Err(Error::invalid_argument(format!("run {id} had other tests than this one")));
         }
         // Retries come last in a run, so an unexpected result may well have missed its own.
         let unfinished = |verdict: Verdict| {

@@ -79,14 +79,14 @@ impl Daemon {
         let store = Store::connect(&self.database).await?;
         let term = self.term.insert(Term::begin(&self.setup, store, Some(self.lease_time)).await?);
         if let Some(id) = files_id {
-            term.services.store.set_files_id(id).await?;
+            term.lab.store.set_files_id(id).await?;
         }
         let mut addresses = self.setup.addresses.subscribe();
         let mut is_new = true;
         loop {
             let others = addresses.borrow_and_update().clone();
             let url = self.setup.url.with_addresses(&others);
-            let token = urls::write_public(&self.state, &term.services.access, &url).await?;
+            let token = urls::write_public(&self.state, &term.lab.access, &url).await?;
             // The lasting token, so that a client on this folder outlives a restart.
             let local = FarmUrl { token, address: self.local_address.clone(), ..url };
             urls::write_local(&self.state, &local.with_addresses(&others))?;

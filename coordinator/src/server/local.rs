@@ -72,7 +72,7 @@ impl LocalCoordinator {
         port.serve(&term);
         let local = |role| {
             let role = if folder.is_some() { role } else { Role::Viewer };
-            let token = term.services.access.create_transient(role);
+            let token = term.lab.access.create_transient(role);
             FarmUrl { token, address: urls::local_address(bound), ..setup.url.clone() }
         };
         let (admin_url, agent_url) = (local(Role::Admin), local(Role::Agent));

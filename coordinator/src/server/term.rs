@@ -1,12 +1,12 @@
-//! One stretch of a coordinator's being in charge: its store, its engine and its services.
+//! One stretch of a coordinator's being in charge: its store, its engine and its routes.
 
 use super::STOP_PATIENCE;
-use crate::access::Access;
 use crate::engine::Engine;
+use crate::lab::access::Access;
+use crate::lab::{Lab, builds};
 use crate::log_files::LogFiles;
-use crate::service::Services;
 use crate::store::{Store, StoreError};
-use crate::{Settings, builds, sweeps};
+use crate::{Settings, service, sweeps};
 use farm_proto::FarmUrl;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -25,7 +25,7 @@ pub struct Setup {
 }
 
 pub struct Term {
-    pub services: Services,
+    pub lab: Lab,
     routes: axum::Router,
     stop: watch::Sender<bool>,
     engine: JoinHandle<()>,
@@ -52,7 +52,7 @@ impl Term {
         let access = Access::load(store.clone()).await?;
         let (stop, stopping) = watch::channel(false);
         let (engine, task) = Engine::start(store.clone(), lease_time, stopping.clone()).await?;
-        let services = Services {
+        let lab = Lab {
             engine,
             store,
             access,
@@ -63,16 +63,15 @@ impl Term {
             addresses: setup.addresses.subscribe(),
             stopping,
         };
-        let routes = services.clone().routes().prepare().into_axum_router();
-        Ok(Self { services, routes, stop, engine: task })
+        let routes = service::routes(lab.clone()).prepare().into_axum_router();
+        Ok(Self { lab, routes, stop, engine: task })
     }
 
     /// From now on sweeps fire, and old things expire.
     pub fn start_upkeep(&self) {
-        let (services, mut stopping) = (self.services.clone(), self.stop.subscribe());
+        let (lab, mut stopping) = (self.lab.clone(), self.stop.subscribe());
         tokio::spawn(async move {
-            let upkeep =
-                async { tokio::join!(builds::upkeep(services.clone()), sweeps::upkeep(services)) };
+            let upkeep = async { tokio::join!(builds::upkeep(lab.clone()), sweeps::upkeep(lab)) };
             tokio::select! {
                 _ = upkeep => {}
                 _ = stopping.wait_for(|stop| *stop) => {}
@@ -81,7 +80,7 @@ impl Term {
     }
 
     pub fn handler(&self) -> Handler {
-        let trouble = self.services.engine.trouble.clone();
+        let trouble = self.lab.engine.trouble.clone();
         Handler { routes: self.routes.clone(), trouble, stopping: self.stop.subscribe() }
     }
 
@@ -99,6 +98,6 @@ impl Term {
         {
             self.engine.abort();
         }
-        let _ = tokio::time::timeout(STOP_PATIENCE, self.services.store.close()).await;
+        let _ = tokio::time::timeout(STOP_PATIENCE, self.lab.store.close()).await;
     }
 }

@@ -1,7 +1,7 @@
 //! The addresses of a coordinator, and the files that hold its URLs.
 
 use super::{FOLDER, ServerError};
-use crate::access::Access;
+use crate::lab::access::Access;
 use crate::store::StoreError;
 use farm_model::Role;
 use farm_proto::FarmUrl;

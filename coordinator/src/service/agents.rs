@@ -1,6 +1,6 @@
 //! The service that agents dial.
 
-use super::{Answer, Services, Sink, Stream};
+use super::{Answer, Services, Sink, Stream, logs};
 use crate::engine::{Engine, Greeting, ListAnswer, Session, ToAgent};
 use crate::limits;
 use farm_model::{Inventory, Record, Role, TestSpec};
@@ -21,18 +21,18 @@ impl Agents for Services {
         &self,
         request: Request<Streaming<v1::AgentMessage>>,
     ) -> Answer<Self::ConnectStream> {
-        let caller = self.access.check(&request, Role::Agent)?;
-        self.stream(caller, |services, sink| converse(services.engine, request.into_inner(), sink))
+        let caller = self.check(&request, Role::Agent)?;
+        self.stream(caller, |lab, sink| converse(lab.engine, request.into_inner(), sink))
     }
 
     async fn upload_log(
         &self,
         request: Request<Streaming<v1::LogChunk>>,
     ) -> Answer<v1::UploadLogResponse> {
-        let caller = self.access.check(&request, Role::Agent)?;
+        let caller = self.check(&request, Role::Agent)?;
         tokio::select! {
             status = self.cut_off(caller) => Err(status),
-            stored = self.receive_log(request.into_inner()) => {
+            stored = logs::receive(&self.lab, request.into_inner()) => {
                 stored.map(|()| Response::new(v1::UploadLogResponse {}))
             }
         }

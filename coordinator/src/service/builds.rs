@@ -1,7 +1,7 @@
 //! The service for pushing, fetching, listing and removing builds.
 
 use super::{Answer, Services, Sink, Stream};
-use crate::builds::{Pushed, status};
+use crate::lab::{Lab, builds::Pushed};
 use farm_builds::{Error, Piece};
 use farm_model::Role;
 use farm_proto::Wire;
@@ -14,10 +14,10 @@ impl Builds for Services {
     type FetchFilesStream = Stream<v1::Piece>;
 
     async fn push(&self, request: Request<v1::PushRequest>) -> Answer<v1::PushResponse> {
-        self.access.check(&request, Role::Pusher)?;
+        self.check(&request, Role::Pusher)?;
         let v1::PushRequest { name, arch, manifest } = request.into_inner();
         let mut response = v1::PushResponse::default();
-        match self.push_build(name, &arch, &manifest).await? {
+        match self.lab.push_build(name, &arch, &manifest).await? {
             Pushed::Whole(build) => response.build = build.to_wire(),
             Pushed::Lacking(files) => {
                 let parts = files.into_iter();
@@ -33,10 +33,10 @@ impl Builds for Services {
         &self,
         request: Request<Streaming<v1::Piece>>,
     ) -> Answer<v1::UploadFilesResponse> {
-        let caller = self.access.check(&request, Role::Pusher)?;
+        let caller = self.check(&request, Role::Pusher)?;
         tokio::select! {
             status = self.cut_off(caller) => Err(status),
-            stored = self.receive_files(request.into_inner()) => {
+            stored = receive_files(&self.lab, request.into_inner()) => {
                 stored.map(|()| Response::new(v1::UploadFilesResponse {}))
             }
         }
@@ -46,66 +46,70 @@ impl Builds for Services {
         &self,
         request: Request<v1::FetchFilesRequest>,
     ) -> Answer<Self::FetchFilesStream> {
-        let caller = self.access.check(&request, Role::Agent)?;
-        self.stream(caller, |services, sink| services.send_files(request.into_inner(), sink))
+        let caller = self.check(&request, Role::Agent)?;
+        self.stream(caller, |lab, sink| send_files(lab, request.into_inner(), sink))
     }
 
     async fn list_builds(
         &self,
         request: Request<v1::ListBuildsRequest>,
     ) -> Answer<v1::ListBuildsResponse> {
-        self.access.check(&request, Role::Viewer)?;
-        Ok(Response::new(v1::ListBuildsResponse { builds: self.build_statuses().await?.to_wire() }))
+        self.check(&request, Role::Viewer)?;
+        Ok(Response::new(v1::ListBuildsResponse {
+            builds: self.lab.build_statuses().await?.to_wire(),
+        }))
     }
 
     async fn remove_builds(
         &self,
         request: Request<v1::RemoveBuildsRequest>,
     ) -> Answer<v1::RemoveBuildsResponse> {
-        self.access.check(&request, Role::Pusher)?;
+        self.check(&request, Role::Pusher)?;
         let v1::RemoveBuildsRequest { name, arch } = request.into_inner();
-        let removed = self.remove_named_builds(&name, arch.as_deref()).await?;
+        let removed = self.lab.remove_named_builds(&name, arch.as_deref()).await?;
         Ok(Response::new(v1::RemoveBuildsResponse { removed: removed.to_wire() }))
     }
 }
 
-impl Services {
-    async fn receive_files(&self, mut pieces: Streaming<v1::Piece>) -> Result<(), Status> {
-        let mut receiver = self.vault().receiver(self.settings.builds.most_bytes.0);
-        while let Some(v1::Piece { digest, offset, data, last }) = pieces.message().await? {
-            let piece = Piece { digest: digest.parse().map_err(status)?, offset, data, last };
-            block_in_place(|| receiver.take(&piece)).map_err(status)?;
-        }
-        Ok(())
-    }
+fn status(error: Error) -> Status {
+    crate::error::Error::from(error).into()
+}
 
-    async fn send_files(
-        self,
-        request: v1::FetchFilesRequest,
-        sink: Sink<v1::Piece>,
-    ) -> Result<(), Status> {
-        let vault = self.vault();
-        let lost = |error| match error {
-            Error::Missing(digest) | Error::Damaged(digest) => {
-                // Drops a damaged copy, so that the next push sends the file again.
-                let _ = block_in_place(|| vault.verify(digest));
-                Status::not_found("the coordinator's copy is damaged or gone; push the build again")
-            }
-            error => status(error),
-        };
-        let parts = request.files.into_iter().map(|part| Ok((part.digest.parse()?, part.offset)));
-        let parts: Vec<_> = parts.collect::<Result<_, _>>().map_err(status)?;
-        if request.verify {
-            // All of them, so that one push mends all.
-            block_in_place(|| parts.iter().for_each(|(digest, _)| drop(vault.verify(*digest))));
-        }
-        for (digest, offset) in parts {
-            let mut pieces = block_in_place(|| vault.pieces(digest, offset)).map_err(lost)?;
-            while let Some(piece) = block_in_place(|| pieces.next()) {
-                let Piece { digest, offset, data, last } = piece.map_err(lost)?;
-                sink.send(v1::Piece { digest: digest.into(), offset, data, last }).await?;
-            }
-        }
-        Ok(())
+async fn receive_files(lab: &Lab, mut pieces: Streaming<v1::Piece>) -> Result<(), Status> {
+    let mut receiver = lab.vault().receiver(lab.settings.builds.most_bytes.0);
+    while let Some(v1::Piece { digest, offset, data, last }) = pieces.message().await? {
+        let piece = Piece { digest: digest.parse().map_err(status)?, offset, data, last };
+        block_in_place(|| receiver.take(&piece)).map_err(status)?;
     }
+    Ok(())
+}
+
+async fn send_files(
+    lab: Lab,
+    request: v1::FetchFilesRequest,
+    sink: Sink<v1::Piece>,
+) -> Result<(), Status> {
+    let vault = lab.vault();
+    let lost = |error| match error {
+        Error::Missing(digest) | Error::Damaged(digest) => {
+            // Drops a damaged copy, so that the next push sends the file again.
+            let _ = block_in_place(|| vault.verify(digest));
+            Status::not_found("the coordinator's copy is damaged or gone; push the build again")
+        }
+        error => status(error),
+    };
+    let parts = request.files.into_iter().map(|part| Ok((part.digest.parse()?, part.offset)));
+    let parts: Vec<_> = parts.collect::<Result<_, _>>().map_err(status)?;
+    if request.verify {
+        // All of them, so that one push mends all.
+        block_in_place(|| parts.iter().for_each(|(digest, _)| drop(vault.verify(*digest))));
+    }
+    for (digest, offset) in parts {
+        let mut pieces = block_in_place(|| vault.pieces(digest, offset)).map_err(lost)?;
+        while let Some(piece) = block_in_place(|| pieces.next()) {
+            let Piece { digest, offset, data, last } = piece.map_err(lost)?;
+            sink.send(v1::Piece { digest: digest.into(), offset, data, last }).await?;
+        }
+    }
+    Ok(())
 }

@@ -1,7 +1,6 @@
 //! The service for the lab's machines and tokens.
 
 use super::{Answer, Services, Stream};
-use crate::scheduler::Event;
 use farm_model::{Role, check_name};
 use farm_proto::v1::{self, lab_server::Lab};
 use farm_proto::{FarmUrl, Wire};
@@ -15,12 +14,12 @@ impl Lab for Services {
         &self,
         request: Request<v1::WatchCoordinatorsRequest>,
     ) -> Answer<Self::WatchCoordinatorsStream> {
-        let caller = self.access.check_any_role(&request)?;
-        self.stream(caller, |mut services, sink| async move {
+        let caller = self.check(&request, None)?;
+        self.stream(caller, |mut lab, sink| async move {
             loop {
-                let addresses = services.addresses.borrow_and_update().clone();
+                let addresses = lab.addresses.borrow_and_update().clone();
                 sink.send(v1::Coordinators { addresses }).await?;
-                if services.addresses.changed().await.is_err() {
+                if lab.addresses.changed().await.is_err() {
                     return Ok(());
                 }
             }
@@ -31,8 +30,8 @@ impl Lab for Services {
         &self,
         request: Request<v1::ListAgentsRequest>,
     ) -> Answer<v1::ListAgentsResponse> {
-        self.access.check(&request, Role::Viewer)?;
-        let agents = self.engine.call(|core| core.scheduler.agents()).await?;
+        self.check(&request, Role::Viewer)?;
+        let agents = self.lab.agents().await?;
         Ok(Response::new(v1::ListAgentsResponse { agents: agents.to_wire() }))
     }
 
@@ -40,32 +39,26 @@ impl Lab for Services {
         &self,
         request: Request<v1::SetDrainedRequest>,
     ) -> Answer<v1::SetDrainedResponse> {
-        self.access.check(&request, Role::Admin)?;
+        self.check(&request, Role::Admin)?;
         let v1::SetDrainedRequest { name, drained } = request.into_inner();
-        let change = self.engine.call(move |core| {
-            if !core.scheduler.knows(&name) {
-                let message =
-                    format!("{name:?} is no agent or device of this lab; see farm devices");
-                return Err(Status::not_found(message));
-            }
-            core.handle(Event::Drained(name, drained));
-            Ok(Response::new(v1::SetDrainedResponse {}))
-        });
-        change.await?
+        self.lab.set_drained(name, drained).await?;
+        Ok(Response::new(v1::SetDrainedResponse {}))
     }
 
     async fn create_token(
         &self,
         request: Request<v1::CreateTokenRequest>,
     ) -> Answer<v1::CreateTokenResponse> {
-        self.access.check(&request, Role::Admin)?;
+        self.check(&request, Role::Admin)?;
         let v1::CreateTokenRequest { name, role } = request.into_inner();
         check_name("a token", &name).map_err(Status::invalid_argument)?;
         let taken =
             || Status::already_exists(format!("a token named {name} exists; revoke it first"));
-        let token = self.access.create(&name, Wire::from_wire(role)).await?.ok_or_else(taken)?;
+        let token =
+            self.lab.access.create(&name, Wire::from_wire(role)).await?.ok_or_else(taken)?;
         Ok(Response::new(v1::CreateTokenResponse {
-            url: FarmUrl { token, ..self.url.with_addresses(&self.addresses.borrow()) }.reveal(),
+            url: FarmUrl { token, ..self.lab.url.with_addresses(&self.lab.addresses.borrow()) }
+                .reveal(),
         }))
     }
 
@@ -73,17 +66,17 @@ impl Lab for Services {
         &self,
         request: Request<v1::ListTokensRequest>,
     ) -> Answer<v1::ListTokensResponse> {
-        self.access.check(&request, Role::Admin)?;
-        Ok(Response::new(v1::ListTokensResponse { tokens: self.access.list().to_wire() }))
+        self.check(&request, Role::Admin)?;
+        Ok(Response::new(v1::ListTokensResponse { tokens: self.lab.access.list().to_wire() }))
     }
 
     async fn revoke_token(
         &self,
         request: Request<v1::RevokeTokenRequest>,
     ) -> Answer<v1::RevokeTokenResponse> {
-        self.access.check(&request, Role::Admin)?;
+        self.check(&request, Role::Admin)?;
         let name = request.into_inner().name;
-        if !self.access.revoke(&name).await? {
+        if !self.lab.access.revoke(&name).await? {
             return Err(Status::not_found(format!(
                 "no token is named {name:?}; see farm token list"
             )));

@@ -1,16 +1,19 @@
 //! The service for submitting runs and reading their results.
 
-use super::{Answer, Services, Sink, Stream};
+use super::{Answer, Services, Sink, Stream, logs};
+use crate::lab::{Lab, RunUpdate};
 use crate::limits;
-use crate::scheduler::{ColumnId, Event};
+use crate::scheduler::ColumnId;
 use crate::store::Attempts;
-use farm_model::{AttemptId, LeaseId, Role, TestResult, TestSpec};
+use farm_model::{AttemptId, LeaseId, Role, RunId, TestResult};
 use farm_proto::v1::{self, runs_server::Runs};
 use farm_proto::{Wire, pages};
+use std::time::Duration;
 use tonic::{Request, Response, Status};
 
 /// Pages stay well below the 4 MiB that gRPC clients accept by default.
 const PAGE_BYTES: usize = 1 << 20;
+const WATCH_INTERVAL: Duration = Duration::from_millis(200);
 
 fn rows(asked: u32, default: u32) -> u32 {
     if asked == 0 { default } else { asked.min(limits::ROWS) }
@@ -23,6 +26,22 @@ async fn send_results(results: Vec<TestResult>, sink: &Sink<v1::ResultPage>) -> 
     Ok(())
 }
 
+async fn follow(lab: Lab, id: RunId, sink: Sink<v1::RunUpdate>) -> Result<(), Status> {
+    let (mut endings, mut heard) = (lab.engine.endings.clone(), 0);
+    loop {
+        endings.mark_unchanged();
+        let RunUpdate { progress, alerts, ended, trouble } = lab.update(id, heard).await?;
+        heard += alerts.len();
+        let is_last = ended.is_some();
+        let (progress, alerts, ended) = (progress.to_wire(), alerts.to_wire(), ended.to_wire());
+        sink.send(v1::RunUpdate { progress, alerts, ended, trouble }).await?;
+        if is_last {
+            return Ok(());
+        }
+        let _ = tokio::time::timeout(WATCH_INTERVAL, endings.changed()).await;
+    }
+}
+
 #[tonic::async_trait]
 impl Runs for Services {
     type PlanStream = Stream<v1::PlannedTests>;
@@ -31,23 +50,19 @@ impl Runs for Services {
     type GetLogStream = Stream<v1::LogData>;
 
     async fn submit(&self, request: Request<v1::RunSpec>) -> Answer<v1::Run> {
-        self.access.check(&request, Role::Submitter)?;
-        let id = self.start_run(Wire::from_wire(request.into_inner())).await?;
-        Ok(Response::new(self.find_run(Some(id)).await?.to_wire()))
+        self.check(&request, Role::Submitter)?;
+        let id = self.lab.submit(Wire::from_wire(request.into_inner())).await?;
+        Ok(Response::new(self.lab.run(Some(id)).await?.to_wire()))
     }
 
     async fn plan(&self, request: Request<v1::RunSpec>) -> Answer<Self::PlanStream> {
-        let caller = self.access.check(&request, Role::Submitter)?;
-        let (plan, _) = self.draft(Wire::from_wire(request.into_inner())).await?;
+        let caller = self.check(&request, Role::Submitter)?;
+        let columns = self.lab.dry_run(Wire::from_wire(request.into_inner())).await?;
         self.stream(caller, |_, sink| async move {
-            for (column, planned) in plan.columns {
-                let expectations =
-                    farm_model::Expectations::for_target(&plan.spec.expectations, &column.target);
-                let expectations = expectations.unwrap_or_default();
-                let tests = planned.tests.into_iter().map(|test| TestSpec::clone(&test.spec));
-                let tests = tests.filter(|test| !expectations.skips(&test.name, &test.group));
+            for (column, tests) in columns {
                 sink.send(v1::PlannedTests { column: column.to_wire(), tests: Vec::new() }).await?;
-                for tests in pages(tests.map(Wire::<v1::TestSpec>::to_wire), PAGE_BYTES) {
+                for tests in pages(tests.into_iter().map(Wire::<v1::TestSpec>::to_wire), PAGE_BYTES)
+                {
                     sink.send(v1::PlannedTests { column: None, tests }).await?;
                 }
             }
@@ -56,26 +71,26 @@ impl Runs for Services {
     }
 
     async fn cancel(&self, request: Request<v1::RunRequest>) -> Answer<v1::Run> {
-        self.access.check(&request, Role::Submitter)?;
-        let id = self.requested_run(request.get_ref().run).await?.id;
-        self.engine.call(move |core| core.handle(Event::Cancelled(id))).await?;
-        Ok(Response::new(self.find_run(Some(id)).await?.to_wire()))
+        self.check(&request, Role::Submitter)?;
+        let id = self.run(request.get_ref().run).await?.id;
+        self.lab.cancel(id).await?;
+        Ok(Response::new(self.lab.run(Some(id)).await?.to_wire()))
     }
 
     async fn watch(&self, request: Request<v1::RunRequest>) -> Answer<Self::WatchStream> {
-        let caller = self.access.check(&request, Role::Viewer)?;
-        let id = self.requested_run(request.get_ref().run).await?.id;
-        self.stream(caller, |services, sink| services.follow(id, sink))
+        let caller = self.check(&request, Role::Viewer)?;
+        let id = self.run(request.get_ref().run).await?.id;
+        self.stream(caller, |lab, sink| follow(lab, id, sink))
     }
 
     async fn get_run(&self, request: Request<v1::RunRequest>) -> Answer<v1::Run> {
-        self.access.check(&request, Role::Viewer)?;
-        Ok(Response::new(self.requested_run(request.get_ref().run).await?.to_wire()))
+        self.check(&request, Role::Viewer)?;
+        Ok(Response::new(self.run(request.get_ref().run).await?.to_wire()))
     }
 
     async fn get_spec(&self, request: Request<v1::RunRequest>) -> Answer<v1::RunSpec> {
-        self.access.check(&request, Role::Viewer)?;
-        let spec = self.store.spec(self.requested_run(request.get_ref().run).await?.id).await?;
+        self.check(&request, Role::Viewer)?;
+        let spec = self.lab.store.spec(self.run(request.get_ref().run).await?.id).await?;
         Ok(Response::new(spec.ok_or(Status::not_found("the run has no specification"))?.to_wire()))
     }
 
@@ -83,9 +98,9 @@ impl Runs for Services {
         &self,
         request: Request<v1::ListRunsRequest>,
     ) -> Answer<v1::ListRunsResponse> {
-        self.access.check(&request, Role::Viewer)?;
+        self.check(&request, Role::Viewer)?;
         let v1::ListRunsRequest { limit, only_open } = request.into_inner();
-        let runs = self.store.runs(rows(limit, 20), only_open).await?;
+        let runs = self.lab.store.runs(rows(limit, 20), only_open).await?;
         Ok(Response::new(v1::ListRunsResponse { runs: runs.to_wire() }))
     }
 
@@ -93,19 +108,18 @@ impl Runs for Services {
         &self,
         request: Request<v1::GetResultsRequest>,
     ) -> Answer<Self::GetResultsStream> {
-        let caller = self.access.check(&request, Role::Viewer)?;
+        let caller = self.check(&request, Role::Viewer)?;
         let v1::GetResultsRequest { run, test, brief } = request.into_inner();
         let attempts = if brief { Attempts::Notable } else { Attempts::All };
-        let run = self.requested_run(run).await?;
-        self.stream(caller, |services, sink| async move {
+        let run = self.run(run).await?;
+        self.stream(caller, |lab, sink| async move {
             for (number, column) in (0..).zip(&run.columns) {
                 let id = ColumnId { run: run.id, number };
                 if let Some(test) = &test {
-                    send_results(services.store.results_named(id, column, test).await?, &sink)
-                        .await?;
+                    send_results(lab.store.results_named(id, column, test).await?, &sink).await?;
                     continue;
                 }
-                let mut pages = services.store.result_pages(id, column, attempts);
+                let mut pages = lab.store.result_pages(id, column, attempts);
                 while let Some(results) = pages.next().await? {
                     send_results(results, &sink).await?;
                 }
@@ -115,17 +129,17 @@ impl Runs for Services {
     }
 
     async fn get_log(&self, request: Request<v1::GetLogRequest>) -> Answer<Self::GetLogStream> {
-        let caller = self.access.check(&request, Role::Viewer)?;
-        let run = self.requested_run(request.get_ref().run).await?.id;
+        let caller = self.check(&request, Role::Viewer)?;
+        let run = self.run(request.get_ref().run).await?.id;
         let attempt = AttemptId::from_wire(request.get_ref().attempt);
-        self.stream(caller, |services, sink| services.send_log(run, attempt, sink))
+        self.stream(caller, |lab, sink| logs::send(lab, run, attempt, sink))
     }
 
     async fn get_process(&self, request: Request<v1::GetProcessRequest>) -> Answer<v1::Process> {
-        self.access.check(&request, Role::Viewer)?;
+        self.check(&request, Role::Viewer)?;
         let v1::GetProcessRequest { run, lease, number } = request.into_inner();
         let process =
-            self.store.process(self.requested_run(run).await?.id, LeaseId(lease), number).await?;
+            self.lab.store.process(self.run(run).await?.id, LeaseId(lease), number).await?;
         let missing = Status::not_found("the agent never reported the end of that process");
         Ok(Response::new(process.ok_or(missing)?.to_wire()))
     }
@@ -134,10 +148,10 @@ impl Runs for Services {
         &self,
         request: Request<v1::GetHistoryRequest>,
     ) -> Answer<v1::GetHistoryResponse> {
-        self.access.check(&request, Role::Viewer)?;
+        self.check(&request, Role::Viewer)?;
         let v1::GetHistoryRequest { test, limit } = request.into_inner();
         limits::check_test_name(&test).map_err(Status::invalid_argument)?;
-        let entries = self.store.history(&test, rows(limit, 50)).await?;
+        let entries = self.lab.store.history(&test, rows(limit, 50)).await?;
         Ok(Response::new(v1::GetHistoryResponse { entries: entries.to_wire() }))
     }
 
@@ -145,8 +159,8 @@ impl Runs for Services {
         &self,
         request: Request<v1::ListFlakyRequest>,
     ) -> Answer<v1::ListFlakyResponse> {
-        self.access.check(&request, Role::Viewer)?;
-        let tests = self.store.flaky(rows(request.get_ref().runs, 50)).await?;
+        self.check(&request, Role::Viewer)?;
+        let tests = self.lab.store.flaky(rows(request.get_ref().runs, 50)).await?;
         Ok(Response::new(v1::ListFlakyResponse { tests: tests.to_wire() }))
     }
 }

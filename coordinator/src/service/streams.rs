@@ -1,7 +1,8 @@
 //! Calls that last: how they answer, and what ends them early.
 
 use super::{Answer, Services, Stream};
-use crate::access::Caller;
+use crate::lab::Lab;
+use crate::lab::access::Caller;
 use tokio::sync::mpsc;
 use tokio_stream::{StreamExt, wrappers::ReceiverStream};
 use tonic::{Response, Status};
@@ -18,11 +19,11 @@ impl<T> Sink<T> {
 impl Services {
     /// Waits until the caller's token is revoked or the coordinator stops.
     pub(super) fn cut_off(&self, mut caller: Caller) -> impl Future<Output = Status> + use<> {
-        let mut stopping = self.stopping.clone();
+        let mut stopping = self.lab.stopping.clone();
         async move {
             tokio::select! {
                 biased;
-                status = caller.revoked() => status,
+                status = caller.revoked() => status.into(),
                 _ = stopping.wait_for(|stop| *stop) => {
                     Status::unavailable("the coordinator is stopping")
                 }
@@ -34,13 +35,13 @@ impl Services {
     pub(super) fn stream<T, F>(
         &self,
         caller: Caller,
-        produce: impl FnOnce(Self, Sink<T>) -> F,
+        produce: impl FnOnce(Lab, Sink<T>) -> F,
     ) -> Answer<Stream<T>>
     where
         T: Send + 'static,
         F: Future<Output = Result<(), Status>> + Send + 'static,
     {
-        Ok(Response::new(relay(self.cut_off(caller), |sink| produce(self.clone(), sink))))
+        Ok(Response::new(relay(self.cut_off(caller), |sink| produce(self.lab.clone(), sink))))
     }
 }
 

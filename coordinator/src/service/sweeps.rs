@@ -2,14 +2,13 @@
 
 use super::{Answer, Services};
 use crate::sweeps::{self, Apply, time_of_day};
-use farm_model::{FiringId, Pin, Role, Sweep, SweepStatus};
+use farm_model::{FiringId, Role, Sweep, SweepStatus};
 use farm_proto::Wire;
 use farm_proto::v1::{self, sweeps_server::Sweeps};
 use tonic::{Request, Response, Status};
 
 const USUAL_FIRINGS: u32 = 10;
 const MOST_FIRINGS: u32 = 100;
-const LONGEST_NOTE: usize = 200;
 
 /// Leaves out the files' content, which can be megabytes.
 fn lighten(sweep: &mut Sweep) {
@@ -19,7 +18,7 @@ fn lighten(sweep: &mut Sweep) {
 
 impl Services {
     fn is_admin<T>(&self, request: &Request<T>) -> bool {
-        self.access.check(request, Role::Admin).is_ok()
+        self.check(request, Role::Admin).is_ok()
     }
 }
 
@@ -29,11 +28,11 @@ impl Sweeps for Services {
         &self,
         request: Request<v1::ApplySweepsRequest>,
     ) -> Answer<v1::ApplySweepsResponse> {
-        self.access.check(&request, Role::Submitter)?;
+        self.check(&request, Role::Submitter)?;
         let by_admin = self.is_admin(&request);
         let v1::ApplySweepsRequest { sweeps, only_new, prune, dry_run } = request.into_inner();
         let request = Apply { sweeps: Wire::from_wire(sweeps), only_new, prune, dry_run, by_admin };
-        let mut applied = sweeps::apply(&self.store, request, time_of_day()).await?;
+        let mut applied = sweeps::apply(&self.lab.store, request, time_of_day()).await?;
         applied.iter_mut().for_each(|applied| lighten(&mut applied.sweep));
         Ok(Response::new(v1::ApplySweepsResponse { sweeps: applied.to_wire() }))
     }
@@ -42,47 +41,49 @@ impl Sweeps for Services {
         &self,
         request: Request<v1::ListSweepsRequest>,
     ) -> Answer<v1::ListSweepsResponse> {
-        self.access.check(&request, Role::Viewer)?;
+        self.check(&request, Role::Viewer)?;
         let mut sweeps = Vec::new();
-        for mut sweep in self.store.sweeps().await? {
+        for mut sweep in self.lab.store.sweeps().await? {
             lighten(&mut sweep);
-            let firings = self.store.firings(&sweep.spec.name, 1).await?;
+            let firings = self.lab.store.firings(&sweep.spec.name, 1).await?;
             sweeps.push(SweepStatus { sweep, firings });
         }
         Ok(Response::new(v1::ListSweepsResponse { sweeps: sweeps.to_wire() }))
     }
 
     async fn get_sweep(&self, request: Request<v1::GetSweepRequest>) -> Answer<v1::SweepStatus> {
-        self.access.check(&request, Role::Viewer)?;
+        self.check(&request, Role::Viewer)?;
         let v1::GetSweepRequest { name, limit } = request.into_inner();
-        let sweep = sweeps::find(&self.store, &name).await?;
+        let sweep = sweeps::find(&self.lab.store, &name).await?;
         let limit = if limit == 0 { USUAL_FIRINGS } else { limit.min(MOST_FIRINGS) };
-        let firings = self.store.firings(&name, limit).await?;
+        let firings = self.lab.store.firings(&name, limit).await?;
         Ok(Response::new(SweepStatus { sweep, firings }.to_wire()))
     }
 
     async fn fire_sweep(&self, request: Request<v1::SweepRequest>) -> Answer<v1::Firing> {
-        self.access.check(&request, Role::Submitter)?;
-        let name = sweeps::find(&self.store, &request.get_ref().name).await?.spec.name;
-        if !self.settings.sweeps.fires {
+        self.check(&request, Role::Submitter)?;
+        let name = sweeps::find(&self.lab.store, &request.get_ref().name).await?.spec.name;
+        if !self.lab.settings.sweeps.fires {
             let message = "sweeps fire only under farm coordinator, and none is running here";
             return Err(Status::failed_precondition(message));
         }
-        Ok(Response::new(sweeps::fire_by_hand(&self.store, &name, time_of_day()).await?.to_wire()))
+        Ok(Response::new(
+            sweeps::fire_by_hand(&self.lab.store, &name, time_of_day()).await?.to_wire(),
+        ))
     }
 
     async fn get_firing(&self, request: Request<v1::GetFiringRequest>) -> Answer<v1::Firing> {
-        self.access.check(&request, Role::Viewer)?;
-        let firing = self.store.firing(FiringId(request.get_ref().id)).await?;
+        self.check(&request, Role::Viewer)?;
+        let firing = self.lab.store.firing(FiringId(request.get_ref().id)).await?;
         let gone = Status::not_found("there is no such firing; its sweep may have been removed");
         Ok(Response::new(firing.ok_or(gone)?.to_wire()))
     }
 
     async fn set_paused(&self, request: Request<v1::SetPausedRequest>) -> Answer<v1::Sweep> {
-        self.access.check(&request, Role::Submitter)?;
+        self.check(&request, Role::Submitter)?;
         let v1::SetPausedRequest { name, paused } = request.into_inner();
         Ok(Response::new(
-            sweeps::set_paused(&self.store, &name, paused, time_of_day()).await?.to_wire(),
+            sweeps::set_paused(&self.lab.store, &name, paused, time_of_day()).await?.to_wire(),
         ))
     }
 
@@ -90,8 +91,8 @@ impl Sweeps for Services {
         &self,
         request: Request<v1::SweepRequest>,
     ) -> Answer<v1::RemoveSweepResponse> {
-        self.access.check(&request, Role::Submitter)?;
-        sweeps::remove(&self.store, &request.get_ref().name, self.is_admin(&request)).await?;
+        self.check(&request, Role::Submitter)?;
+        sweeps::remove(&self.lab.store, &request.get_ref().name, self.is_admin(&request)).await?;
         Ok(Response::new(v1::RemoveSweepResponse {}))
     }
 
@@ -99,19 +100,14 @@ impl Sweeps for Services {
         &self,
         request: Request<v1::SetPinnedRequest>,
     ) -> Answer<v1::SetPinnedResponse> {
-        self.access.check(&request, Role::Submitter)?;
+        self.check(&request, Role::Submitter)?;
         let v1::SetPinnedRequest { run, pinned, note } = request.into_inner();
-        if note.chars().count() > LONGEST_NOTE || note.contains(char::is_control) {
-            let message = format!("a note is one line of up to {LONGEST_NOTE} characters");
-            return Err(Status::invalid_argument(message));
+        let run = self.run(run).await?.id;
+        match pinned {
+            true => self.lab.pin(run, note, time_of_day()).await?,
+            false => self.lab.store.unpin(run).await?,
         }
-        let run = self.requested_run(run).await?.id;
-        if !pinned {
-            self.store.unpin(run).await?;
-        } else if !self.store.pin(&Pin { run, pinned_at: time_of_day(), note }).await? {
-            return Err(self.missing_run(Some(run)).await);
-        }
-        let thinned = self.store.is_thinned(run).await?;
+        let thinned = self.lab.store.is_thinned(run).await?;
         Ok(Response::new(v1::SetPinnedResponse { run: run.0, thinned }))
     }
 
@@ -119,7 +115,7 @@ impl Sweeps for Services {
         &self,
         request: Request<v1::ListPinsRequest>,
     ) -> Answer<v1::ListPinsResponse> {
-        self.access.check(&request, Role::Viewer)?;
-        Ok(Response::new(v1::ListPinsResponse { pins: self.store.pins().await?.to_wire() }))
+        self.check(&request, Role::Viewer)?;
+        Ok(Response::new(v1::ListPinsResponse { pins: self.lab.store.pins().await?.to_wire() }))
     }
 }

@@ -1,5 +1,6 @@
 //! Holds a sweep's run against the earlier ones, a column at a time.
 
+use crate::error::Error;
 use crate::planning::unserved_note;
 use crate::scheduler::ColumnId;
 use crate::store::{References, Store};
@@ -7,7 +8,6 @@ use farm_model::{Column, Comparison, Run, RunId, RunSpec, TestResult};
 use farm_report::sweeps::LastKnown;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
-use tonic::Status;
 
 /// The most runs that one target's last known outcomes may lie in. A test that has not run in any
 /// of them counts as new.
@@ -33,7 +33,7 @@ pub async fn compare(
     sweep: &str,
     run: &Run,
     previous: Option<RunId>,
-) -> Result<(Comparison, References), Status> {
+) -> Result<(Comparison, References), Error> {
     let spec = store.spec(run.id).await?.unwrap_or_default();
     let mut references = store.references(sweep).await?;
     let mut earlier = BTreeMap::new();
@@ -58,8 +58,7 @@ pub async fn compare(
         }
         let (column, results) = (column.clone(), results(store, run, number).await?);
         let compared = tokio::task::spawn_blocking(move || known.compare(column, results));
-        let (changes, still_needed) =
-            compared.await.map_err(|e| Status::internal(e.to_string()))?;
+        let (changes, still_needed) = compared.await.map_err(|e| Error::internal(e.to_string()))?;
         needed.entry(place).or_default().extend(still_needed);
         targets.push(changes);
     }
@@ -84,7 +83,7 @@ pub async fn compare(
     Ok((comparison, references))
 }
 
-async fn results(store: &Store, run: &Run, index: usize) -> Result<Vec<TestResult>, Status> {
+async fn results(store: &Store, run: &Run, index: usize) -> Result<Vec<TestResult>, Error> {
     let id = ColumnId { run: run.id, number: index as u32 };
     Ok(store.outcomes(id).await?)
 }

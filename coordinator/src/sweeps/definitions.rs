@@ -2,6 +2,7 @@
 
 use super::schedule::Schedule;
 use super::webhook;
+use crate::error::Error;
 use crate::planning;
 use crate::store::{Store, SweepWrite};
 use farm_model::{
@@ -9,7 +10,6 @@ use farm_model::{
 };
 use std::collections::{BTreeMap, BTreeSet};
 use tokio::sync::Mutex;
-use tonic::Status;
 
 const MOST_SWEEPS: usize = 200;
 
@@ -30,7 +30,7 @@ pub async fn apply(
     store: &Store,
     request: Apply,
     now: Timestamp,
-) -> Result<Vec<AppliedSweep>, Status> {
+) -> Result<Vec<AppliedSweep>, Error> {
     let _alone = CHANGING.lock().await;
     let stored = store.sweeps().await?.into_iter().map(|sweep| (sweep.spec.name.clone(), sweep));
     let mut others: BTreeMap<_, _> = stored.collect();
@@ -38,7 +38,7 @@ pub async fn apply(
     check_count(request.sweeps.len())?;
     for mut definition in request.sweeps {
         let name = definition.spec.name.clone();
-        let refuse = |cause| Status::invalid_argument(format!("sweep {name}: {cause}"));
+        let refuse = |cause| Error::invalid_argument(format!("sweep {name}: {cause}"));
         check_name("a sweep", &name).map_err(refuse)?;
         let first_time = check(&mut definition, now).map_err(refuse)?;
         if !names.insert(name.clone()) {
@@ -48,7 +48,7 @@ pub async fn apply(
         if old.is_some() && request.only_new {
             let message =
                 format!("sweep {name}: the name is taken; add --replace to change that sweep");
-            return Err(Status::already_exists(message));
+            return Err(Error::already_exists(message));
         }
         let same_webhook = store.webhook(&name).await? == definition.webhook;
         if !same_webhook && !request.by_admin {
@@ -95,7 +95,7 @@ fn replace(
     (AppliedSweep { sweep, edit }, write)
 }
 
-pub async fn remove(store: &Store, name: &str, by_admin: bool) -> Result<(), Status> {
+pub async fn remove(store: &Store, name: &str, by_admin: bool) -> Result<(), Error> {
     let _alone = CHANGING.lock().await;
     let removal = removal(&find(store, name).await?, by_admin)?;
     Ok(store.write_sweeps(vec![removal]).await?)
@@ -106,21 +106,21 @@ pub async fn set_paused(
     name: &str,
     paused: bool,
     now: Timestamp,
-) -> Result<Sweep, Status> {
+) -> Result<Sweep, Error> {
     let _alone = CHANGING.lock().await;
     let sweep = find(store, name).await?;
     if sweep.paused == paused {
         return Ok(sweep);
     }
     let next_at = (!paused).then(|| Schedule::of(&sweep.spec)?.after(now));
-    let next_at = next_at.transpose().map_err(Status::failed_precondition)?;
+    let next_at = next_at.transpose().map_err(Error::failed_precondition)?;
     store.pause_or_resume(name, next_at).await?;
     Ok(Sweep { paused, next_at, ..sweep })
 }
 
-pub async fn find(store: &Store, name: &str) -> Result<Sweep, Status> {
-    check_name("a sweep", name).map_err(Status::invalid_argument)?;
-    let unknown = || Status::not_found(format!("no sweep is named {name}; see farm sweep list"));
+pub async fn find(store: &Store, name: &str) -> Result<Sweep, Error> {
+    check_name("a sweep", name).map_err(Error::invalid_argument)?;
+    let unknown = || Error::not_found(format!("no sweep is named {name}; see farm sweep list"));
     store.sweep(name).await?.ok_or_else(unknown)
 }
 
@@ -144,16 +144,16 @@ fn check(definition: &mut SweepDefinition, now: Timestamp) -> Result<Timestamp, 
     Schedule::of(spec)?.after(now)
 }
 
-fn check_count(sweeps: usize) -> Result<(), Status> {
+fn check_count(sweeps: usize) -> Result<(), Error> {
     if sweeps <= MOST_SWEEPS {
         return Ok(());
     }
-    Err(Status::invalid_argument(format!(
+    Err(Error::invalid_argument(format!(
         "too many sweeps: {sweeps}, and the limit is {MOST_SWEEPS}"
     )))
 }
 
-fn removal(sweep: &Sweep, by_admin: bool) -> Result<SweepWrite, Status> {
+fn removal(sweep: &Sweep, by_admin: bool) -> Result<SweepWrite, Error> {
     if sweep.has_webhook && !by_admin {
         return Err(needs_admin(&sweep.spec.name));
     }
@@ -161,8 +161,8 @@ fn removal(sweep: &Sweep, by_admin: bool) -> Result<SweepWrite, Status> {
 }
 
 /// A webhook makes the coordinator call an address of the caller's choosing, from inside its network.
-fn needs_admin(name: &str) -> Status {
-    Status::permission_denied(format!(
+fn needs_admin(name: &str) -> Error {
+    Error::permission_denied(format!(
         "sweep {name}: setting, changing or dropping a webhook needs the role admin"
     ))
 }

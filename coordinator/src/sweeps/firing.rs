@@ -1,12 +1,12 @@
 //! Takes a sweep's firing from coming due to its end.
 
 use super::schedule::Schedule;
-use super::{Clock, Lab, comparison, readiness};
+use super::{Clock, Runner, comparison, readiness};
+use crate::error::{Error, ErrorKind};
 use crate::store::{Recent, References, Store};
 use farm_model::{Delivery, Firing, FiringState, Notify, RunId, RunSpec, RunState, Sweep};
 use farm_model::{Timestamp, Trigger, text};
 use std::time::Duration;
-use tonic::{Code, Status};
 
 /// A frequent sweep behind a long run reports a skipped firing only this often.
 const SKIPS_APART: Duration = Duration::from_secs(3600);
@@ -17,10 +17,10 @@ const LONGEST_REASON: usize = 1000;
 /// Does all that can be done for the sweep at this time.
 pub(super) async fn tend(
     store: &Store,
-    lab: &impl Lab,
+    lab: &impl Runner,
     name: &str,
     clock: Clock,
-) -> Result<(), Status> {
+) -> Result<(), Error> {
     let Some(sweep) = store.sweep(name).await? else { return Ok(()) };
     let night = Night { store, sweep: &sweep, clock };
     // A run that has ended, or is at its deadline, makes way first.
@@ -35,12 +35,12 @@ pub(super) async fn tend(
 }
 
 /// The firing then starts as a scheduled one does.
-pub async fn fire_by_hand(store: &Store, name: &str, now: Timestamp) -> Result<Firing, Status> {
-    let mut refusal = Status::not_found(format!("sweep {name} has just been removed"));
+pub async fn fire_by_hand(store: &Store, name: &str, now: Timestamp) -> Result<Firing, Error> {
+    let mut refusal = Error::not_found(format!("sweep {name} has just been removed"));
     let fired = store.fire(name, None, |recent| {
         let Some(open) = recent.open else { return Some(new_firing(name, Trigger::Manual, now)) };
         let run = open.run.map(|run| format!(" as run {run}")).unwrap_or_default();
-        refusal = Status::failed_precondition(format!(
+        refusal = Error::failed_precondition(format!(
             "sweep {name} is already under way{run}; see farm sweep show {name}"
         ));
         None
@@ -60,10 +60,10 @@ struct Night<'a> {
 }
 
 impl Night<'_> {
-    async fn fire(&self) -> Result<(), Status> {
+    async fn fire(&self) -> Result<(), Error> {
         let (spec, Some(next_at)) = (&self.sweep.spec, self.sweep.next_at) else { return Ok(()) };
         let step = Schedule::of(spec).and_then(|schedule| schedule.step(next_at, self.clock.now));
-        let Some(step) = step.map_err(Status::internal)? else { return Ok(()) };
+        let Some(step) = step.map_err(Error::internal)? else { return Ok(()) };
         let decide = |Recent { open, latest }| {
             let (trigger, fired_at) = step.firing?;
             let firing = new_firing(&spec.name, trigger, fired_at);
@@ -81,7 +81,7 @@ impl Night<'_> {
         Ok(())
     }
 
-    async fn start(&self, lab: &impl Lab, stored: Firing) -> Result<(), Status> {
+    async fn start(&self, lab: &impl Runner, stored: Firing) -> Result<(), Error> {
         let (spec, begun) = (&self.sweep.spec, readiness::begun(&stored, self.clock));
         let previous = match self.previous_run().await? {
             Some(run) => self.store.run(Some(run)).await?,
@@ -107,21 +107,23 @@ impl Night<'_> {
             Ok(run) => return lab.cancel(run).await,
             Err(error) => error,
         };
-        let may_pass =
-            matches!(error.code(), Code::Unavailable | Code::Internal | Code::ResourceExhausted);
+        let may_pass = matches!(
+            error.kind,
+            ErrorKind::Unavailable | ErrorKind::Internal | ErrorKind::ResourceExhausted
+        );
         if may_pass && self.clock.now.since(begun) < START_PATIENCE {
             return Err(error);
         }
-        let reason = Some(text::shorten(error.message(), LONGEST_REASON).into());
+        let reason = Some(text::shorten(&error.message, LONGEST_REASON).into());
         let firing = Firing { reason, deadline_at: None, ..firing };
         self.end(FiringState::NotStarted, firing, None).await
     }
 
     /// Enforces the deadline, and compares the run once it has ended.
-    async fn conclude(&self, lab: &impl Lab, firing: Firing) -> Result<(), Status> {
+    async fn conclude(&self, lab: &impl Runner, firing: Firing) -> Result<(), Error> {
         let Some(id) = firing.run else { return Ok(()) };
         let is_late = |time: Timestamp| firing.deadline_at.is_some_and(|deadline| time >= deadline);
-        let gone = || Status::internal(format!("run {id} is missing from the database"));
+        let gone = || Error::internal(format!("run {id} is missing from the database"));
         let mut run = self.store.run(Some(id)).await?.ok_or_else(gone)?;
         let cut_off = run.state == RunState::Running && is_late(self.clock.now);
         if cut_off {
@@ -142,7 +144,7 @@ impl Night<'_> {
         self.end(state, Firing { comparison: Some(comparison), ..firing }, Some(&references)).await
     }
 
-    async fn previous_run(&self) -> Result<Option<RunId>, Status> {
+    async fn previous_run(&self) -> Result<Option<RunId>, Error> {
         Ok(self.store.last_compared(&self.sweep.spec.name).await?.and_then(|firing| firing.run))
     }
 
@@ -151,7 +153,7 @@ impl Night<'_> {
         state: FiringState,
         firing: Firing,
         references: Option<&References>,
-    ) -> Result<(), Status> {
+    ) -> Result<(), Error> {
         let (was, firing) = (firing.state, self.ended(state, firing));
         if self.store.update_firing(was, &firing, references).await? {
             log(&firing);

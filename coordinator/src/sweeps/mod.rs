@@ -16,13 +16,12 @@ mod webhook;
 pub use definitions::{Apply, apply, find, remove, set_paused};
 pub use firing::fire_by_hand;
 
-use crate::scheduler::Event;
-use crate::service::Services;
+use crate::error::Error;
+use crate::lab::Lab;
 use farm_model::{AgentStatus, RunId, RunSpec, Timestamp};
 use std::collections::HashMap;
 use std::time::{Duration, Instant, SystemTime};
 use tokio::task::JoinSet;
-use tonic::Status;
 
 const POLL: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(5);
@@ -47,24 +46,24 @@ struct Clock {
 }
 
 /// What a firing needs of the lab.
-trait Lab {
-    async fn agents(&self) -> Result<Vec<AgentStatus>, Status>;
-    async fn start(&self, spec: RunSpec) -> Result<RunId, Status>;
+trait Runner {
+    async fn agents(&self) -> Result<Vec<AgentStatus>, Error>;
+    async fn start(&self, spec: RunSpec) -> Result<RunId, Error>;
     /// Returns once the run has ended.
-    async fn cancel(&self, run: RunId) -> Result<(), Status>;
+    async fn cancel(&self, run: RunId) -> Result<(), Error>;
 }
 
-impl Lab for Services {
-    async fn agents(&self) -> Result<Vec<AgentStatus>, Status> {
-        self.engine.call(|core| core.scheduler.agents()).await
+impl Runner for Lab {
+    async fn agents(&self) -> Result<Vec<AgentStatus>, Error> {
+        Lab::agents(self).await
     }
 
-    async fn start(&self, spec: RunSpec) -> Result<RunId, Status> {
-        self.start_run(spec).await
+    async fn start(&self, spec: RunSpec) -> Result<RunId, Error> {
+        self.submit(spec).await
     }
 
-    async fn cancel(&self, run: RunId) -> Result<(), Status> {
-        self.engine.call(move |core| core.handle(Event::Cancelled(run))).await
+    async fn cancel(&self, run: RunId) -> Result<(), Error> {
+        Lab::cancel(self, run).await
     }
 }
 
@@ -75,18 +74,15 @@ pub fn time_of_day() -> Timestamp {
 }
 
 /// Runs while this coordinator schedules a lab, and may be dropped at any await.
-pub async fn upkeep(services: Services) {
-    let settings = &services.settings.sweeps;
+pub async fn upkeep(lab: Lab) {
+    let settings = &lab.settings.sweeps;
     if settings.fires {
-        tokio::join!(
-            tend_all(&services),
-            retention::upkeep(&services.store, &services.logs, settings)
-        );
+        tokio::join!(tend_all(&lab), retention::upkeep(&lab.store, &lab.logs, settings));
     }
 }
 
-async fn tend_all(services: &Services) {
-    let (started, mut endings) = (Instant::now(), services.engine.endings.clone());
+async fn tend_all(lab: &Lab) {
+    let (started, mut endings) = (Instant::now(), lab.engine.endings.clone());
     let (mut firings, mut deliveries) = (Tasks::default(), Tasks::default());
     let mut next_review = started;
     loop {
@@ -94,28 +90,28 @@ async fn tend_all(services: &Services) {
         let active_since = Timestamp(now.0 - farm_model::micros(started.elapsed()));
         let clock = Clock { now, active_since };
         let look = async {
-            let mut names = services.store.busy_sweeps(now).await?;
+            let mut names = lab.store.busy_sweeps(now).await?;
             if Instant::now() >= next_review {
-                names = services.store.sweeps().await?.into_iter().map(|s| s.spec.name).collect();
+                names = lab.store.sweeps().await?.into_iter().map(|s| s.spec.name).collect();
                 next_review = Instant::now() + REVIEW;
             }
             for name in names {
-                let services = services.clone();
+                let lab = lab.clone();
                 firings.start(name.clone(), async move {
-                    firing::tend(&services.store, &services, &name, clock).await
+                    firing::tend(&lab.store, &lab, &name, clock).await
                 });
             }
             for (name, id, _) in
-                services.store.undelivered().await?.into_iter().filter(|(.., at)| *at <= now)
+                lab.store.undelivered().await?.into_iter().filter(|(.., at)| *at <= now)
             {
-                let Services { store, url, .. } = services.clone();
+                let Lab { store, url, .. } = lab.clone();
                 deliveries
                     .start(name, async move { webhook::deliver(&store, &url, id, now).await });
             }
-            Ok::<_, Status>(())
+            Ok::<_, Error>(())
         };
         if let Err(error) = look.await {
-            tracing::error!("cannot look after sweeps: {}", error.message());
+            tracing::error!("cannot look after sweeps: {}", error.message);
             tokio::time::sleep(PAUSE_AFTER_ERROR).await;
         }
         if let Ok(Err(_)) = tokio::time::timeout(POLL, endings.changed()).await {
@@ -135,7 +131,7 @@ impl Tasks {
     fn start(
         &mut self,
         sweep: String,
-        task: impl Future<Output = Result<(), Status>> + Send + 'static,
+        task: impl Future<Output = Result<(), Error>> + Send + 'static,
     ) {
         while let Some(ended) = self.tasks.try_join_next_with_id() {
             self.sweeps.remove(&ended.map_or_else(|panic| panic.id(), |(id, ())| id));
@@ -146,7 +142,7 @@ impl Tasks {
         let name = sweep.clone();
         let handle = self.tasks.spawn(async move {
             if let Err(error) = task.await {
-                tracing::error!("sweep {name} is held up: {}", error.message());
+                tracing::error!("sweep {name} is held up: {}", error.message);
                 tokio::time::sleep(PAUSE_AFTER_ERROR).await;
             }
         });

@@ -1,12 +1,12 @@
 //! Expires old runs, and sooner than those the logs of tests that passed.
 
 use super::{Settings, time_of_day};
+use crate::error::Error;
 use crate::log_files::LogFiles;
 use crate::scheduler::ColumnId;
 use crate::store::Store;
 use farm_model::{RunId, Timestamp, micros};
 use std::time::Duration;
-use tonic::Status;
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
@@ -22,7 +22,7 @@ impl Settings {
 pub async fn upkeep(store: &Store, logs: &LogFiles, settings: &Settings) {
     loop {
         if let Err(error) = expire(store, logs, settings, time_of_day()).await {
-            tracing::error!("retention is held up: {}", error.message());
+            tracing::error!("retention is held up: {}", error.message);
         }
         tokio::time::sleep(settings.pause()).await;
     }
@@ -34,7 +34,7 @@ pub async fn expire(
     logs: &LogFiles,
     settings: &Settings,
     now: Timestamp,
-) -> Result<(), Status> {
+) -> Result<(), Error> {
     let ago = |age: Duration| Timestamp(now.0.saturating_sub(micros(age)));
     if let Some(before) = settings.keep_runs.map(ago) {
         while let Some(run) = store.hide_a_run(before, now).await? {
@@ -56,7 +56,7 @@ pub async fn expire(
     passed
 }
 
-async fn purge(store: &Store, logs: &LogFiles, run: RunId) -> Result<(), Status> {
+async fn purge(store: &Store, logs: &LogFiles, run: RunId) -> Result<(), Error> {
     on_files(logs, run, move |logs| logs.remove_run(run)).await?;
     Ok(store.purge(run).await?)
 }
@@ -67,7 +67,7 @@ async fn thin(
     id: RunId,
     before: Timestamp,
     now: Timestamp,
-) -> Result<(), Status> {
+) -> Result<(), Error> {
     // A submission to Khronos is made of the logs of passing tests.
     let Some(run) = store.run(Some(id)).await?.filter(|run| !run.conformance) else {
         return Ok(());
@@ -93,10 +93,10 @@ async fn on_files(
     logs: &LogFiles,
     run: RunId,
     remove: impl FnOnce(LogFiles) -> std::io::Result<()> + Send + 'static,
-) -> Result<(), Status> {
+) -> Result<(), Error> {
     let logs = logs.clone();
     let removed = tokio::task::spawn_blocking(|| remove(logs)).await.map_err(std::io::Error::from);
     removed
         .flatten()
-        .map_err(|error| Status::internal(format!("cannot remove the logs of run {run}: {error}")))
+        .map_err(|error| Error::internal(format!("cannot remove the logs of run {run}: {error}")))
 }

@@ -1,11 +1,11 @@
 //! Tells a sweep's webhook of a firing. The URL is a secret: no error or log line holds any of it.
 
+use crate::error::Error;
 use crate::store::Store;
 use farm_model::{Delivery, Firing, FiringId, Timestamp, Webhook};
 use farm_proto::FarmUrl;
 use std::sync::Arc;
 use std::time::Duration;
-use tonic::Status;
 use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig};
 
@@ -32,13 +32,13 @@ pub async fn deliver(
     pages: &FarmUrl,
     id: FiringId,
     now: Timestamp,
-) -> Result<(), Status> {
+) -> Result<(), Error> {
     let Some(firing) = store.firing(id).await? else { return Ok(()) };
     let is_due = |delivery: &&Delivery| delivery.next_try_at.is_some_and(|at| at <= now);
     let Some(before) = firing.delivery.as_ref().filter(is_due) else { return Ok(()) };
     let note = async |delivery| {
         let noted = Firing { delivery, ..firing.clone() };
-        store.update_firing(firing.state, &noted, None).await.map(drop).map_err(Status::from)
+        store.update_firing(firing.state, &noted, None).await.map(drop).map_err(Error::from)
     };
     // Read for each try, so that correcting the URL saves the messages that are waiting.
     let Some(webhook) = store.webhook(&firing.sweep).await? else { return note(None).await };

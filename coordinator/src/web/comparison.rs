@@ -22,7 +22,7 @@ pub struct Comparison {
 impl Site {
     /// The run that this one is held against unless a visitor names another.
     pub async fn previous(&self, run: &Run) -> Result<Option<RunId>> {
-        let store = &self.services.store;
+        let store = &self.lab.store;
         let Some(firing) = store.firing_of(run.id).await? else {
             return Ok(store.comparable_run(run).await?);
         };

@@ -4,12 +4,12 @@ use super::problem::{Problem, Result};
 use super::{Site, sign_in};
 use axum::body::Body;
 use axum::extract::{Path, State};
-use axum::http::{HeaderMap, Uri, header};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use farm_model::{AttemptId, LeaseId, RunId};
 use farm_proto::CHUNK_BYTES;
 use farm_report::html::{Excerpt, Lines};
-use std::io::{self, Cursor, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::Arc;
 use tokio::task::block_in_place;
 
@@ -19,23 +19,21 @@ pub fn link(run: RunId, attempt: AttemptId) -> String {
     format!("/runs/{run}/logs/{attempt}")
 }
 
-/// None if the log is not kept.
-async fn open(site: &Site, run: RunId, id: AttemptId) -> Result<Option<impl Read + Send + use<>>> {
+async fn open(site: &Site, run: RunId, id: AttemptId) -> Result<impl Read + Send + use<>> {
     let failed = |error| Problem::internal(format!("cannot read the log of attempt {id}: {error}"));
-    let packed: Box<dyn Read + Send> = match site.services.store.log(run, id).await? {
-        Some(bytes) if bytes.is_empty() => return Ok(None),
-        Some(bytes) => Box::new(Cursor::new(bytes)),
-        None => match tokio::fs::File::open(site.services.logs.path(run, id)).await {
-            Ok(file) => Box::new(file.into_std().await),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            Err(error) => return Err(failed(error)),
-        },
-    };
-    zstd::Decoder::new(packed).map(Some).map_err(failed)
+    let mut packed = BufReader::new(site.lab.open_log(run, id).await?);
+    if packed.fill_buf().map_err(failed)?.is_empty() {
+        return Err(Problem::not_found(format!("no log of attempt {id} is stored")));
+    }
+    zstd::Decoder::with_buffer(packed).map_err(failed)
 }
 
+/// None if the log is not kept.
 pub async fn excerpt(site: &Site, run: RunId, attempt: AttemptId) -> Result<Option<Lines>> {
-    let Some(mut log) = open(site, run, attempt).await? else { return Ok(None) };
+    let mut log = match open(site, run, attempt).await {
+        Err(problem) if problem.status == StatusCode::NOT_FOUND => return Ok(None),
+        log => log?,
+    };
     let mut excerpt = Excerpt::new(EXCERPT_BYTES);
     if let Err(error) = block_in_place(|| io::copy(&mut log, &mut excerpt)) {
         let _ = write!(excerpt, "\n[farm: the rest cannot be read: {error}]");
@@ -64,10 +62,7 @@ async fn body(site: &Site, run: &str, attempt: &str) -> Result<Body> {
         Some(AttemptId { lease: LeaseId(lease.parse().ok()?), position: position.parse().ok()? })
     });
     let bad = || Problem::bad_request(format!("{attempt:?} is no attempt's id, such as 12.0"));
-    let id = id.ok_or_else(bad)?;
-    let Some(log) = open(site, run, id).await? else {
-        return Err(site.services.missing_log(run, id).await.into());
-    };
+    let log = open(site, run, id.ok_or_else(bad)?).await?;
     Ok(Body::from_stream(futures_util::stream::try_unfold(log, |mut log| async move {
         let mut chunk = Vec::new();
         block_in_place(|| log.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk))?;

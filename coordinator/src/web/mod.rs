@@ -11,7 +11,7 @@ mod problem;
 mod sheets;
 mod sign_in;
 
-use crate::service::Services;
+use crate::lab::Lab;
 use axum::Router;
 use axum::http::{HeaderValue, header};
 use axum::middleware::map_response;
@@ -35,14 +35,14 @@ pub struct Settings {
 
 /// What all requests share.
 struct Site {
-    services: Services,
+    lab: Lab,
     sheets: Arc<Sheets>,
     boards: pages::Boards,
     turns: Semaphore,
 }
 
-pub fn routes(services: Services) -> Router {
-    let (sheets, turns) = (Sheets::start(&services), Semaphore::new(PAGES_AT_ONCE));
+pub fn routes(lab: Lab) -> Router {
+    let (sheets, turns) = (Sheets::start(&lab), Semaphore::new(PAGES_AT_ONCE));
     Router::new()
         .page::<pages::Home>("/")
         .page::<pages::Runs>("/runs")
@@ -59,7 +59,7 @@ pub fn routes(services: Services) -> Router {
         .route("/assets/{name}", get(assets::serve))
         .fallback(problem::unknown_path)
         .layer(map_response(harden))
-        .with_state(Arc::new(Site { services, sheets, boards: Default::default(), turns }))
+        .with_state(Arc::new(Site { lab, sheets, boards: Default::default(), turns }))
 }
 
 async fn harden(mut response: Response) -> Response {

@@ -84,7 +84,7 @@ async fn answer<P: Page>(
             section: P::SECTION,
             refresh: page.refresh(),
             json: Some(json_path(uri.path()) + &query),
-            may_sign_out: !site.services.settings.web.open,
+            may_sign_out: !site.lab.settings.web.open,
             ..Frame::around(page.title(), &page)
         };
         frame.into_response()
@@ -108,10 +108,7 @@ impl Site {
     pub async fn run(&self, name: &str) -> Result<Run> {
         let bad = |_| Problem::bad_request(format!("{name:?} is no run; give a number or latest"));
         let id = (name != "latest").then(|| name.parse().map(RunId)).transpose().map_err(bad)?;
-        match self.services.store.run(id).await? {
-            Some(run) => Ok(run),
-            None => Err(self.services.missing_run(id).await.into()),
-        }
+        Ok(self.lab.run(id).await?)
     }
 }
 

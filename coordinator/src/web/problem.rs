@@ -1,6 +1,7 @@
 //! Why a request cannot be answered, as a page, as JSON or as gRPC.
 
 use super::page::{API, Frame};
+use crate::error::{Error, ErrorKind};
 use crate::service::is_grpc;
 use crate::store::StoreError;
 use askama::Template;
@@ -47,15 +48,16 @@ impl Problem {
 
 impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
-        Self::internal(format!("the coordinator's database failed: {error}"))
+        Error::from(error).into()
     }
 }
 
-impl From<tonic::Status> for Problem {
-    fn from(status: tonic::Status) -> Self {
-        let message = status.message().into();
-        match status.code() {
-            tonic::Code::NotFound => Self { status: StatusCode::NOT_FOUND, message },
+impl From<Error> for Problem {
+    fn from(Error { kind, message }: Error) -> Self {
+        match kind {
+            ErrorKind::NotFound => Self::not_found(message),
+            ErrorKind::InvalidArgument => Self::bad_request(message),
+            ErrorKind::Internal => Self::internal(message),
             _ => Self { status: StatusCode::SERVICE_UNAVAILABLE, message },
         }
     }

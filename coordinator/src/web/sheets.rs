@@ -1,7 +1,7 @@
 //! Keeps runs' sheets at hand: the latest used in memory, and large ones in the database too.
 
 use super::problem::{Problem, Result};
-use crate::service::Services;
+use crate::lab::Lab;
 use crate::store::{Sheet, Store, StoreError};
 use farm_model::{Run, RunId, RunState, Timestamp};
 use std::collections::VecDeque;
@@ -55,11 +55,11 @@ fn is_large(run: &Run) -> bool {
 }
 
 impl Sheets {
-    pub fn start(services: &Services) -> Arc<Self> {
-        let (store, may_write) = (services.store.clone(), services.engine.schedules);
+    pub fn start(lab: &Lab) -> Arc<Self> {
+        let (store, may_write) = (lab.store.clone(), lab.engine.schedules);
         let sheets =
             Arc::new(Self { store, may_write, kept: Mutex::default(), making: Arc::default() });
-        let (endings, mut stopping) = (services.engine.endings.clone(), services.stopping.clone());
+        let (endings, mut stopping) = (lab.engine.endings.clone(), lab.stopping.clone());
         let eager = sheets.clone();
         tokio::spawn(async move {
             tokio::select! {

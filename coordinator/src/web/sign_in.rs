@@ -6,17 +6,20 @@
 use super::page::{API, Frame};
 use super::problem::Problem;
 use super::{Site, links};
-use crate::access;
+use crate::lab::access;
+use crate::service::bearer;
 use askama::Template;
 use axum::extract::{Form, Query, State};
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
+use axum_extra::extract::cookie::{Cookie, CookieJar, SameSite};
 use farm_model::Role;
 use farm_proto::FarmUrl;
 use serde::Deserialize;
 use std::sync::Arc;
+use std::time::Duration;
 
-const COOKIE_SECONDS: u32 = 90 * 86_400;
+const COOKIE_AGE: Duration = Duration::from_secs(90 * 86_400);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -39,18 +42,20 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 
 /// Has the port in it, so that two coordinators on one host do not sign each other out.
 fn cookie_name(site: &Site) -> String {
-    format!("farm-{}", site.services.url.address.rsplit(':').next().unwrap_or_default())
+    format!("farm-{}", site.lab.url.address.rsplit(':').next().unwrap_or_default())
 }
 
 pub fn may_view(site: &Site, headers: &HeaderMap) -> bool {
-    let (access, prefix) = (&site.services.access, cookie_name(site) + "=");
-    // Another program's cookie on this host may hold any bytes.
-    let cookies = headers.get_all(header::COOKIE).iter();
-    let cookies = cookies.flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
-    let hashes = cookies.filter_map(|pair| str::from_utf8(pair).ok()?.trim().strip_prefix(&prefix));
-    let mut roles =
-        (hashes.filter_map(|hash| access.role_of_hash(hash))).chain(access.role_of_bearer(headers));
-    site.services.settings.web.open || roles.any(|role| role.covers(Role::Viewer))
+    let (access, name) = (&site.lab.access, cookie_name(site));
+    // A `CookieJar` would drop the whole line if another program's cookie in it is not ASCII.
+    let lines = headers.get_all(header::COOKIE).iter();
+    let cookies =
+        lines.flat_map(|line| Cookie::split_parse(String::from_utf8_lossy(line.as_bytes())));
+    let own = cookies.flatten().filter(|cookie| cookie.name() == name);
+    let mut roles = own
+        .filter_map(|cookie| access.role_of_hash(cookie.value()))
+        .chain(access.role_of(bearer(headers)));
+    site.lab.settings.web.open || roles.any(|role| role.covers(Role::Viewer))
 }
 
 /// The answer to one who may not view what was asked for.
@@ -102,7 +107,7 @@ pub async fn submit(
 fn sign_in(site: &Site, headers: &HeaderMap, pasted: &str, next: &str) -> Response {
     let pasted = pasted.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
     let secret = pasted.parse::<FarmUrl>().map_or(pasted.into(), |url| url.token);
-    let error = match site.services.access.role_of(&secret) {
+    let error = match site.lab.access.role_of(&secret) {
         Some(role) if role.covers(Role::Viewer) => {
             return set_cookie(site, headers, &access::hash(&secret), on_this_site(next));
         }
@@ -121,14 +126,11 @@ pub async fn sign_out(State(site): State<Arc<Site>>, headers: HeaderMap) -> Resp
 
 /// An empty value removes it. `Lax` lets a link in a chat message open its page.
 fn set_cookie(site: &Site, headers: &HeaderMap, value: &str, next: &str) -> Response {
-    let is_secure = site.services.url.tls || header(headers, "x-forwarded-proto") == Some("https");
-    let cookie = format!(
-        "{}={value}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{}",
-        cookie_name(site),
-        if value.is_empty() { 0 } else { COOKIE_SECONDS },
-        if is_secure { "; Secure" } else { "" }
-    );
-    ([(header::SET_COOKIE, cookie)], Redirect::to(next)).into_response()
+    let is_secure = site.lab.url.tls || header(headers, "x-forwarded-proto") == Some("https");
+    let age = if value.is_empty() { Duration::ZERO } else { COOKIE_AGE };
+    let cookie = Cookie::build((cookie_name(site), value.to_owned())).path("/").http_only(true);
+    let cookie = cookie.max_age(age.try_into().unwrap_or_default()).same_site(SameSite::Lax);
+    (CookieJar::new().add(cookie.secure(is_secure)), Redirect::to(next)).into_response()
 }
 
 #[cfg(test)]

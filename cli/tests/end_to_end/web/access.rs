@@ -45,7 +45,7 @@ fn only_a_viewers_token_opens_the_pages() {
     };
     let answer = sign_in("//elsewhere.invalid", ("x-forwarded-proto", "https"));
     assert_eq!(header(&answer, "location"), "/");
-    assert!(header(&answer, "set-cookie").ends_with("HttpOnly; SameSite=Lax; Secure"));
+    assert!(header(&answer, "set-cookie").contains("HttpOnly; SameSite=Lax; Secure"));
     let answer = sign_in("/lab", ("accept", "*/*"));
     let cookie = header(&answer, "set-cookie").split(';').next().unwrap();
     assert!(!cookie.contains(&site.token()));

@@ -4,7 +4,8 @@ mod nights;
 mod retention;
 mod schedule;
 
-use super::{Apply, Clock, Lab, apply, firing};
+use super::{Apply, Clock, Runner, apply, firing};
+use crate::error::Error;
 use crate::scheduler::{AttemptRecord, ColumnId, Part, PlannedTest, ResultRow, Write};
 use crate::store::{Commit, Store};
 use farm_model::{AgentStatus, Attempt, AttemptId, Column, Device, DeviceId, Inventory, LeaseId};
@@ -15,7 +16,6 @@ use farm_model::{TestSpec, Timestamp, Webhook};
 use std::sync::Arc;
 use std::time::Duration;
 use tempfile::TempDir;
-use tonic::Status;
 
 const MINUTE: Duration = Duration::from_secs(60);
 const HOUR: Duration = Duration::from_secs(3600);
@@ -162,12 +162,12 @@ impl Bench {
     }
 }
 
-impl Lab for Bench {
-    async fn agents(&self) -> Result<Vec<AgentStatus>, Status> {
+impl Runner for Bench {
+    async fn agents(&self) -> Result<Vec<AgentStatus>, Error> {
         Ok(self.agents.clone())
     }
 
-    async fn start(&self, spec: RunSpec) -> Result<RunId, Status> {
+    async fn start(&self, spec: RunSpec) -> Result<RunId, Error> {
         let column = |device: &Device| {
             let (name, target) = (device.target.clone(), device.target.clone());
             Column { name, target, devices: [device.id.clone()].into(), ..Column::default() }
@@ -176,7 +176,7 @@ impl Lab for Bench {
         let columns: Vec<_> =
             online.flat_map(|agent| &agent.inventory.devices).map(column).collect();
         if columns.is_empty() {
-            return Err(Status::failed_precondition("no agent is connected"));
+            return Err(Error::failed_precondition("no agent is connected"));
         }
         let id = RunId(self.store.run(None).await?.unwrap_or_default().id.0 + 1);
         let conformance = spec.listing.conformance;
@@ -185,7 +185,7 @@ impl Lab for Bench {
         Ok(id)
     }
 
-    async fn cancel(&self, run: RunId) -> Result<(), Status> {
+    async fn cancel(&self, run: RunId) -> Result<(), Error> {
         self.end(self.store.run(Some(run)).await?.unwrap(), RunState::Cancelled, Vec::new()).await;
         Ok(())
     }

@@ -90,7 +90,7 @@ async fn a_sweep_never_piles_up_on_itself() {
         bench.wait(10 * MINUTE).await;
     }
     let refusal = fire_by_hand(&bench.store, "nightly", bench.clock.now).await.unwrap_err();
-    assert!(refusal.message().contains("already under way as run 1"), "{refusal}");
+    assert!(refusal.message.contains("already under way as run 1"), "{refusal}");
     bench.finish("a=pass").await;
     bench.wait(MINUTE).await;
     assert_eq!(bench.runs().await, [1], "what was skipped stays skipped");

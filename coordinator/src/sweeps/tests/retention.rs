@@ -1,6 +1,6 @@
 //! What retention removes, and what it spares.
 
-use super::{Bench, DAY, HOUR, Lab, nightly};
+use super::{Bench, DAY, HOUR, Runner, nightly};
 use crate::log_files::LogFiles;
 use crate::scheduler::ColumnId;
 use crate::sweeps::{Apply, Settings, apply, remove, retention};

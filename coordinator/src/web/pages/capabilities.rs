@@ -52,14 +52,14 @@ impl Page for Capabilities {
     const SECTION: &'static str = "/lab/capabilities";
 
     async fn load(site: &Site, _: &str, query: Query) -> Result<Self> {
-        let agents = site.services.engine.call(|core| core.scheduler.agents()).await?;
+        let agents = site.lab.agents().await?;
         let mut devices: Vec<_> = agents.into_iter().flat_map(|a| a.inventory.devices).collect();
         let key = |device: &Device| (device.target.clone(), device.driver_fingerprint.clone());
         devices.sort_by_cached_key(key);
         devices.dedup_by_key(|device| key(device));
         let mut targets: Vec<_> = devices.into_iter().map(Target::new).collect();
 
-        let runs = site.services.store.runs_below(i64::MAX, RUNS_SEARCHED, true).await?;
+        let runs = site.lab.store.runs_below(i64::MAX, RUNS_SEARCHED, true).await?;
         let sources: Vec<_> = targets.iter().map(|target| sources(&runs, &target.device)).collect();
         let is_source = |run: &Run| sources.iter().flatten().any(|(id, _)| *id == run.id);
         for run in runs.into_iter().filter(is_source).take(RUNS_READ).collect::<Vec<_>>() {

@@ -60,11 +60,11 @@ impl Page for Cell {
         let (mut log, mut repro) = (None, None);
         if let Some(attempt) = attempt {
             log = logs::excerpt(site, run.id, attempt.id).await?;
-            let process = site.services.store.process(run.id, attempt.id.lease, attempt.process);
+            let process = site.lab.store.process(run.id, attempt.id.lease, attempt.process);
             repro =
                 process.await?.map(|process| Lines(farm_report::repro(&result, attempt, &process)));
         }
-        let is_thinned = site.services.store.is_thinned(run.id).await?;
+        let is_thinned = site.lab.store.is_thinned(run.id).await?;
         Ok(Self { attempt: attempt.cloned(), run, result, log, is_thinned, repro })
     }
 

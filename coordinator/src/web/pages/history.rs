@@ -59,7 +59,7 @@ impl Page for History {
     async fn load(site: &Site, _: &str, Query { test, suite, runs }: Query) -> Result<Self> {
         limits::check_test_name(&test).map_err(Problem::bad_request)?;
         let wanted = runs.unwrap_or(DEFAULT_RUNS).clamp(1, MOST_RUNS);
-        let mut entries = site.services.store.history(&test, MOST_RESULTS).await?;
+        let mut entries = site.lab.store.history(&test, MOST_RESULTS).await?;
         // The oldest run of a full answer may lack some of its columns.
         let cut = entries.get(MOST_RESULTS as usize - 1).map(|entry| entry.run);
         let cut = cut.filter(|run| *run != entries[0].run);

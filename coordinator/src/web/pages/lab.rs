@@ -43,7 +43,7 @@ impl Page for Lab {
     const SECTION: &'static str = "/lab";
 
     async fn load(site: &Site, _: &str, _: NoQuery) -> Result<Self> {
-        let engine = &site.services.engine;
+        let engine = &site.lab.engine;
         let state = engine.call(|core| (core.scheduler.agents(), core.scheduler.activity()));
         let (mut agents, mut activity) = state.await?;
         agents.sort_by_key(is_well);

@@ -119,22 +119,7 @@ impl Underway {
 
 impl Site {
     pub(super) async fn underway(&self, run: &Run) -> Underway {
-        let (engine, id) = (&self.services.engine, run.id);
-        let mut columns = Vec::new();
-        if engine.schedules {
-            columns =
-                engine.call(move |core| core.scheduler.progress(id)).await.unwrap_or_default();
-        }
-        if columns.is_empty() {
-            columns.extend(run.columns.iter().map(|column| Progress {
-                column: column.name.clone(),
-                tests: column.tests,
-                done: column.tally.total().min(column.tests),
-                failed: column.tally.failures(),
-                ..Progress::default()
-            }));
-        }
-        Underway { columns }
+        Underway { columns: self.lab.progress(run).await }
     }
 
     /// An empty `suite` stands for any.
@@ -146,7 +131,7 @@ impl Site {
         test: &str,
     ) -> Result<Option<TestResult>> {
         let id = ColumnId { run: run.id, number: column as u32 };
-        let results = self.services.store.results_named(id, &run.columns[column], test).await?;
+        let results = self.lab.store.results_named(id, &run.columns[column], test).await?;
         Ok(results.into_iter().find(|result| suite.is_empty() || result.suite == suite))
     }
 }

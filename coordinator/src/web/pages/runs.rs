@@ -32,7 +32,7 @@ impl Page for Runs {
 
     async fn load(site: &Site, _: &str, query: Query) -> Result<Self> {
         let below = query.below.unwrap_or(i64::MAX);
-        let mut runs = site.services.store.runs_below(below, PAGE_RUNS + 1, false).await?;
+        let mut runs = site.lab.store.runs_below(below, PAGE_RUNS + 1, false).await?;
         let has_more = runs.len() > PAGE_RUNS as usize;
         runs.truncate(PAGE_RUNS as usize);
         Ok(Self { more: runs.last().filter(|_| has_more).map(|run| run.id), runs })

@@ -138,7 +138,7 @@ async fn add_figures(
     let Some(earlier) = runs.columns[column] else { return Ok(()) };
     let before = ColumnId { run: runs.before.run.id, number: earlier as u32 };
     let after = ColumnId { run: runs.after.run.id, number: column as u32 };
-    let [before, after] = site.services.store.figures(before, after).await?.map(|mut results| {
+    let [before, after] = site.lab.store.figures(before, after).await?.map(|mut results| {
         results.sort_by(|a, b| (&a.suite, &a.name).cmp(&(&b.suite, &b.name)));
         Matrix { run: Run { columns: vec![Column::default()], ..Run::default() }, results }
     });

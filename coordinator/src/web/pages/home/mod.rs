@@ -42,7 +42,7 @@ impl Page for Home {
     const SECTION: &'static str = "/";
 
     async fn load(site: &Site, _: &str, _: NoQuery) -> Result<Self> {
-        let store = &site.services.store;
+        let store = &site.lab.store;
         let mut underway = Vec::new();
         for run in store.runs(MOST_OPEN_RUNS, true).await? {
             let progress = site.underway(&run).await;

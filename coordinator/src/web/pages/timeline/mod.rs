@@ -67,7 +67,7 @@ impl Page for Timeline {
     const SECTION: &'static str = "/runs";
 
     async fn load(site: &Site, run: &str, query: Query) -> Result<Self> {
-        let (store, run) = (&site.services.store, site.run(run).await?);
+        let (store, run) = (&site.lab.store, site.run(run).await?);
         let asked = columns_named(&run, &query.target)?;
         let (mut spans, mut columns, mut tests, mut room) =
             (BTreeMap::new(), Vec::new(), 0, MOST_ATTEMPTS);

@@ -1,11 +1,11 @@
 //! Takes in a build once all its files have arrived.
 
-use super::{CHANGING, status};
-use crate::service::Services;
+use super::CHANGING;
+use crate::error::Error;
+use crate::lab::Lab;
 use farm_builds::{Digest, Manifest};
 use farm_model::{Build, BuildId, BuildRole, ByteSize, arch_name, check_name};
 use tokio::task::block_in_place;
-use tonic::Status;
 
 pub enum Pushed {
     Whole(Build),
@@ -13,19 +13,19 @@ pub enum Pushed {
     Lacking(Vec<(Digest, u64)>),
 }
 
-impl Services {
+impl Lab {
     pub async fn push_build(
         &self,
         name: String,
         arch: &str,
         manifest_bytes: &[u8],
-    ) -> Result<Pushed, Status> {
-        check_name("a build", &name).map_err(Status::invalid_argument)?;
-        check_name("an architecture", arch).map_err(Status::invalid_argument)?;
-        let manifest = block_in_place(|| Manifest::parse(manifest_bytes)).map_err(status)?;
+    ) -> Result<Pushed, Error> {
+        check_name("a build", &name).map_err(Error::invalid_argument)?;
+        check_name("an architecture", arch).map_err(Error::invalid_argument)?;
+        let manifest = block_in_place(|| Manifest::parse(manifest_bytes))?;
         let (size, limit) = (ByteSize(manifest.bytes()), self.settings.builds.most_bytes);
         if size > limit {
-            return Err(Status::invalid_argument(format!(
+            return Err(Error::invalid_argument(format!(
                 "the build takes {size}, and the limit is {limit}; leave files out with --exclude, \
                  or raise the coordinator's --max-build-size"
             )));
@@ -39,7 +39,7 @@ impl Services {
         if !lacking.is_empty() {
             return Ok(Pushed::Lacking(lacking));
         }
-        let digest = block_in_place(|| vault.put(manifest_bytes)).map_err(status)?;
+        let digest = block_in_place(|| vault.put(manifest_bytes))?;
         let now = farm_state::now();
         let build = Build {
             id: BuildId { name, arch: arch_name(arch).into(), digest: digest.into() },
@@ -56,9 +56,9 @@ impl Services {
     }
 
     /// A push must not change what kind of thing a name in someone's run means.
-    async fn check_use_of(&self, name: &str, role: &BuildRole) -> Result<(), Status> {
+    async fn check_use_of(&self, name: &str, role: &BuildRole) -> Result<(), Error> {
         let taken =
-            |cause: String| Err(Status::already_exists(format!("{cause}; choose another --name")));
+            |cause: String| Err(Error::already_exists(format!("{cause}; choose another --name")));
         if name == "builtin" {
             return taken("builtin is part of farm".into());
         }
@@ -72,8 +72,8 @@ impl Services {
             };
         }
         let BuildRole::Suite { kind } = role else { return Ok(()) };
-        check_name("a kind of suite", kind).map_err(Status::invalid_argument)?;
-        let lab = self.engine.call(|core| core.scheduler.agents()).await?;
+        check_name("a kind of suite", kind).map_err(Error::invalid_argument)?;
+        let lab = self.agents().await?;
         match lab.iter().find(|agent| agent.online && agent.inventory.suites.contains_key(name)) {
             Some(agent) => {
                 taken(format!("{} has an installed suite named {name}", agent.inventory.agent))

@@ -7,12 +7,11 @@ mod pushing;
 pub use expiry::upkeep;
 pub use pushing::Pushed;
 
-use crate::service::Services;
-use farm_builds::{Error, Vault};
+use crate::lab::Lab;
+use farm_builds::Vault;
 use farm_model::ByteSize;
 use std::time::Duration;
 use tokio::sync::Mutex;
-use tonic::Status;
 
 /// Held while builds are added, pinned or removed, so that none loses its files as it gains a user.
 /// Only the active coordinator does any of these.
@@ -32,19 +31,8 @@ impl Default for Settings {
     }
 }
 
-impl Services {
+impl Lab {
     pub fn vault(&self) -> Vault {
         Vault::durable(self.files.join("uploads"))
-    }
-}
-
-/// What a client is told of an error.
-pub fn status(error: Error) -> Status {
-    match error {
-        Error::Refused(cause) => Status::invalid_argument(cause),
-        Error::Damaged(_) => Status::data_loss(error.to_string()),
-        Error::Missing(_) => Status::not_found(error.to_string()),
-        Error::Contended(_) => Status::aborted(error.to_string()),
-        Error::Io(..) => Status::resource_exhausted(format!("the coordinator cannot use {error}")),
     }
 }

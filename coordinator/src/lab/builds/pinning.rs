@@ -1,11 +1,11 @@
 //! Fixes which builds the names in a new run stand for.
 
 use super::CHANGING;
+use crate::error::Error;
+use crate::lab::Lab;
 use crate::planning::Hold;
-use crate::service::Services;
 use farm_model::{Build, BuildId, RunSpec};
 use std::collections::BTreeSet;
-use tonic::Status;
 
 /// The builds that the specification's names stand for at present.
 pub fn named_by<'a>(spec: &'a RunSpec, builds: &'a [Build]) -> impl Iterator<Item = &'a BuildId> {
@@ -16,9 +16,9 @@ pub fn named_by<'a>(spec: &'a RunSpec, builds: &'a [Build]) -> impl Iterator<Ite
     builds.iter().filter(is_named).map(|build| &build.id)
 }
 
-impl Services {
+impl Lab {
     /// Fills in the specification's builds. While the hold lasts, agents fetch them and they stay.
-    pub async fn pin_builds(&self, spec: &mut RunSpec) -> Result<Option<Hold>, Status> {
+    pub async fn pin_builds(&self, spec: &mut RunSpec) -> Result<Option<Hold>, Error> {
         // Most runs have none, and need not wait for the lock.
         spec.builds = self.builds_of(spec).await?;
         if spec.builds.is_empty() {
@@ -30,7 +30,7 @@ impl Services {
         Hold::new(&self.engine, spec).await.map(Some)
     }
 
-    async fn builds_of(&self, spec: &RunSpec) -> Result<Vec<BuildId>, Status> {
+    async fn builds_of(&self, spec: &RunSpec) -> Result<Vec<BuildId>, Error> {
         let builds = self.store.builds().await?;
         let pinned = match spec.resumes {
             None => named_by(spec, &builds).cloned().collect(),
@@ -41,7 +41,7 @@ impl Services {
                 if let Some(gone) =
                     used.iter().find(|id| builds.iter().all(|build| build.id != **id))
                 {
-                    return Err(Status::failed_precondition(format!(
+                    return Err(Error::failed_precondition(format!(
                         "run {run} cannot be resumed: {gone} has expired or was removed; \
                          --failed-in {run} runs what is left on what is there"
                     )));
@@ -54,7 +54,7 @@ impl Services {
             drivers.filter(|b| pinned.contains(&b.id) || b.current).map(|b| &*b.id.name).collect();
         match spec.with_drivers.iter().find(|name| !drivers.contains(name.as_str())) {
             None => Ok(pinned),
-            Some(name) => Err(Status::invalid_argument(format!(
+            Some(name) => Err(Error::invalid_argument(format!(
                 "no driver was pushed as {name:?}; the lab has {}. See farm push driver",
                 if drivers.is_empty() { "none".into() } else { Vec::from_iter(drivers).join(", ") }
             ))),

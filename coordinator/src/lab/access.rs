@@ -1,11 +1,10 @@
 //! Who may make which call.
 
+use crate::error::Error;
 use crate::store::{Store, StoreError};
-use axum::http::{HeaderMap, header::AUTHORIZATION};
 use farm_model::{Role, Token};
 use std::collections::HashMap;
 use tokio::sync::watch;
-use tonic::{Request, Status};
 
 /// The tokens, by hash. Streams watch them, so that a revocation ends those at once.
 #[derive(Clone)]
@@ -25,48 +24,26 @@ pub fn hash(secret: &str) -> String {
     blake3::hash(secret.as_bytes()).to_string()
 }
 
-/// The secret in `Authorization: Bearer SECRET`; empty without one.
-fn bearer(headers: &HeaderMap) -> &str {
-    let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let parts = header.and_then(|value| value.split_once(' '));
-    let parts = parts.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    parts.map_or("", |(_, secret)| secret.trim())
-}
-
 impl Access {
     pub async fn load(store: Store) -> Result<Self, StoreError> {
         Ok(Self { tokens: watch::Sender::new(store.tokens().await?), store })
     }
 
-    /// The hash and role of the request's token.
-    pub fn authenticate<T>(&self, request: &Request<T>) -> Result<(String, Role), Status> {
-        let secret = bearer(request.metadata().as_ref());
-        match self.role_of(secret) {
-            Some(role) => Ok((hash(secret), role)),
-            None if secret.is_empty() => Err(Status::unauthenticated(
-                "the URL holds no token; use the whole line of admin.url or agent.url",
-            )),
-            None => Err(Status::unauthenticated("the URL's token is unknown or has been revoked")),
-        }
-    }
-
-    pub fn check<T>(&self, request: &Request<T>, needed: Role) -> Result<Caller, Status> {
-        let (hash, role) = self.authenticate(request)?;
-        if !role.covers(needed) {
-            return Err(Status::permission_denied(format!(
+    /// Any role will do if none is needed.
+    pub fn check(&self, secret: &str, needed: Option<Role>) -> Result<Caller, Error> {
+        let role = self.role_of(secret).ok_or_else(|| {
+            Error::unauthenticated(match secret {
+                "" => "the URL holds no token; use the whole line of admin.url or agent.url",
+                _ => "the URL's token is unknown or has been revoked",
+            })
+        })?;
+        if let Some(needed) = needed.filter(|needed| !role.covers(*needed)) {
+            return Err(Error::permission_denied(format!(
                 "this needs the role {needed}, and the URL's token has the role {role}; \
                  see farm token create"
             )));
         }
-        Ok(Caller { hash, tokens: self.tokens.subscribe() })
-    }
-
-    pub fn check_any_role<T>(&self, request: &Request<T>) -> Result<Caller, Status> {
-        Ok(Caller { hash: self.authenticate(request)?.0, tokens: self.tokens.subscribe() })
-    }
-
-    pub fn role_of_bearer(&self, headers: &HeaderMap) -> Option<Role> {
-        self.role_of(bearer(headers))
+        Ok(Caller { hash: hash(secret), tokens: self.tokens.subscribe() })
     }
 
     pub fn role_of(&self, secret: &str) -> Option<Role> {
@@ -116,9 +93,9 @@ impl Access {
 
 impl Caller {
     /// Waits until the caller's token is revoked.
-    pub async fn revoked(&mut self) -> Status {
+    pub async fn revoked(&mut self) -> Error {
         let _ = self.tokens.wait_for(|tokens| !tokens.contains_key(&self.hash)).await;
-        Status::unauthenticated("the URL's token has been revoked")
+        Error::unauthenticated("the URL's token has been revoked")
     }
 }
 

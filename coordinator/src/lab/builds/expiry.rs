@@ -1,11 +1,11 @@
 //! What refers to each build, and the removal of those that nothing does.
 
+use super::CHANGING;
 use super::pinning::named_by;
-use super::{CHANGING, status};
-use crate::service::Services;
+use crate::error::Error;
+use crate::lab::Lab;
 use farm_model::{Build, BuildId, BuildStatus, Sweep, arch_name};
 use std::time::Duration;
-use tonic::Status;
 
 /// How long the files of an interrupted push wait for it to go on.
 const RESUMPTION_TIME: Duration = Duration::from_secs(86_400);
@@ -13,18 +13,18 @@ const SHORTEST_ROUND: Duration = Duration::from_millis(250);
 const LONGEST_ROUND: Duration = Duration::from_secs(3600);
 
 /// Runs while this coordinator schedules a lab, and may be dropped at any await.
-pub async fn upkeep(services: Services) {
-    let round = (services.settings.builds.keep / 4).clamp(SHORTEST_ROUND, LONGEST_ROUND);
+pub async fn upkeep(lab: Lab) {
+    let round = (lab.settings.builds.keep / 4).clamp(SHORTEST_ROUND, LONGEST_ROUND);
     loop {
-        if let Err(error) = services.expire_builds().await {
-            tracing::error!("cannot remove expired builds: {}", error.message());
+        if let Err(error) = lab.expire_builds().await {
+            tracing::error!("cannot remove expired builds: {}", error.message);
         }
         tokio::time::sleep(round).await;
     }
 }
 
-impl Services {
-    pub async fn build_statuses(&self) -> Result<Vec<BuildStatus>, Status> {
+impl Lab {
+    pub async fn build_statuses(&self) -> Result<Vec<BuildStatus>, Error> {
         let builds = self.store.builds().await?;
         let mut users = self.engine.call(|core| core.scheduler.builds_in_use()).await?;
         for Sweep { spec, .. } in self.store.sweeps().await? {
@@ -45,7 +45,7 @@ impl Services {
         &self,
         name: &str,
         arch: Option<&str>,
-    ) -> Result<Vec<BuildId>, Status> {
+    ) -> Result<Vec<BuildId>, Error> {
         let _changing = CHANGING.lock().await;
         let mut builds = self.build_statuses().await?;
         builds.retain(|BuildStatus { build: Build { id, .. }, .. }| {
@@ -53,7 +53,7 @@ impl Services {
         });
         if builds.is_empty() {
             let arch = arch.map(|arch| format!(" for {arch:?}")).unwrap_or_default();
-            return Err(Status::not_found(format!(
+            return Err(Error::not_found(format!(
                 "no build is named {name:?}{arch}; see farm builds"
             )));
         }
@@ -61,7 +61,7 @@ impl Services {
             builds.iter().find(|b| !b.used_by.is_empty())
         {
             let (id, users) = (&build.id, used_by.join(", "));
-            return Err(Status::failed_precondition(format!(
+            return Err(Error::failed_precondition(format!(
                 "{id} is in use by {users}; end that first"
             )));
         }
@@ -70,7 +70,7 @@ impl Services {
         Ok(removed)
     }
 
-    async fn expire_builds(&self) -> Result<(), Status> {
+    async fn expire_builds(&self) -> Result<(), Error> {
         let _changing = CHANGING.lock().await;
         let (now, mut in_use, mut expired) = (farm_state::now(), Vec::new(), Vec::new());
         for BuildStatus { build, expires_at, .. } in self.build_statuses().await? {
@@ -85,7 +85,7 @@ impl Services {
     }
 
     /// Removes builds with the files that only they have, and what abandoned pushes have left.
-    async fn discard_builds(&self, builds: &[BuildId]) -> Result<(), Status> {
+    async fn discard_builds(&self, builds: &[BuildId]) -> Result<(), Error> {
         // Fenced, so a deposed coordinator stops here and touches no file.
         self.store.remove_builds(builds).await?;
         builds.iter().for_each(|id| tracing::info!("{id} for {} is removed", id.arch));
@@ -98,6 +98,6 @@ impl Services {
                 !needed.contains(&file) && (freed.contains(&file) || age > RESUMPTION_TIME)
             })
         };
-        tokio::task::block_in_place(discard).map_err(status)
+        Ok(tokio::task::block_in_place(discard)?)
     }
 }

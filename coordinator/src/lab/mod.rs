@@ -1,0 +1,36 @@
+//! The application: all that can be asked of a lab, with no gRPC or HTTP type in it. `service`,
+//! `web` and `sweeps` are its callers.
+
+pub mod access;
+pub mod builds;
+mod logs;
+mod machines;
+mod runs;
+
+pub use runs::RunUpdate;
+
+use crate::Settings;
+use crate::engine::Engine;
+use crate::log_files::LogFiles;
+use crate::store::Store;
+use access::Access;
+use farm_proto::FarmUrl;
+use std::path::PathBuf;
+use std::sync::Arc;
+use tokio::sync::watch;
+
+#[derive(Clone)]
+pub struct Lab {
+    pub engine: Engine,
+    pub store: Store,
+    pub access: Access,
+    pub logs: LogFiles,
+    /// The folder of logs and uploads, which several coordinators may share.
+    pub files: PathBuf,
+    pub settings: Arc<Settings>,
+    /// As other machines reach this coordinator, less the token.
+    pub url: FarmUrl,
+    /// Of all the lab's coordinators; empty where there can be only one.
+    pub addresses: watch::Receiver<Vec<String>>,
+    pub stopping: watch::Receiver<bool>,
+}

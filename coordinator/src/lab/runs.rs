@@ -1,0 +1,141 @@
+//! Runs: starting, finding, following, cancelling and pinning them.
+
+use super::Lab;
+use crate::engine::EngineState;
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::planning::{self, Hold};
+use crate::scheduler::{Event, Plan};
+use farm_model::{Alert, Column, Expectations, Pin, Progress, Run, RunId, RunSpec, RunState};
+use farm_model::{TestSpec, Timestamp};
+
+const LONGEST_NOTE: usize = 200;
+
+/// What a watcher is told next.
+pub struct RunUpdate {
+    pub progress: Vec<Progress>,
+    pub alerts: Vec<Alert>,
+    pub ended: Option<Run>,
+    /// Why results cannot be stored at present.
+    pub trouble: Option<String>,
+}
+
+fn has_room(state: &EngineState) -> Result<()> {
+    if state.scheduler.open_runs().len() < limits::OPEN_RUNS {
+        return Ok(());
+    }
+    let message = format!("{} runs are open, which is the limit; see farm runs", limits::OPEN_RUNS);
+    Err(Error::resource_exhausted(message))
+}
+
+impl Lab {
+    /// The run's columns and tests. Its pushed builds stay on the agents while the hold lasts.
+    async fn draft(&self, mut spec: RunSpec) -> Result<(Plan, Option<Hold>)> {
+        planning::check(&mut spec).map_err(Error::invalid_argument)?;
+        let hold = self.pin_builds(&mut spec).await?;
+        Ok((planning::draft(&self.engine, spec, hold.as_ref()).await?, hold))
+    }
+
+    /// What would run in each column. Nothing is stored.
+    pub async fn dry_run(
+        &self,
+        spec: RunSpec,
+    ) -> Result<impl Iterator<Item = (Column, Vec<TestSpec>)> + use<>> {
+        let (Plan { spec, columns, .. }, _) = self.draft(spec).await?;
+        Ok(columns.into_iter().map(move |(column, planned)| {
+            let expectations =
+                Expectations::for_target(&spec.expectations, &column.target).unwrap_or_default();
+            let tests = planned.tests.into_iter().map(|test| TestSpec::clone(&test.spec));
+            (column, tests.filter(|test| !expectations.skips(&test.name, &test.group)).collect())
+        }))
+    }
+
+    pub async fn submit(&self, spec: RunSpec) -> Result<RunId> {
+        self.engine.call(|state| has_room(state)).await??;
+        let (mut plan, _hold) = self.draft(spec).await?;
+        planning::learn(&self.store, &mut plan).await?;
+        planning::carry_over(&self.store, &mut plan).await?;
+        let resumed = plan.spec.resumes;
+        let submit = move |state: &mut EngineState| has_room(state).map(|()| state.submit(plan));
+        let id = self.engine.call(submit).await??;
+        if let Some(Err(error)) = resumed.map(|resumed| self.logs.share(resumed, id)) {
+            tracing::error!("run {id} lacks the large logs of the run that it resumes: {error}");
+        }
+        tracing::info!("run {id} has started");
+        Ok(id)
+    }
+
+    /// Returns once the run has ended.
+    pub async fn cancel(&self, id: RunId) -> Result<()> {
+        self.engine.call(move |state| state.handle(Event::Cancelled(id))).await
+    }
+
+    /// The run with this id, or the latest.
+    pub async fn run(&self, id: Option<RunId>) -> Result<Run> {
+        match self.store.run(id).await? {
+            Some(run) => Ok(run),
+            None => Err(self.missing_run(id).await),
+        }
+    }
+
+    /// Numbers have no gaps, so a run below the latest was there once.
+    async fn missing_run(&self, id: Option<RunId>) -> Error {
+        let Some(id) = id else { return Error::not_found("there are no runs yet") };
+        let latest = self.store.run(None).await.ok().flatten().unwrap_or_default().id;
+        Error::not_found(match (1..latest.0).contains(&id.0) {
+            true => format!("run {id} has expired; farm pin keeps a run from retention"),
+            false => format!("there is no run {id}; see farm runs"),
+        })
+    }
+
+    /// How far an open run has come; where nothing schedules it, by what is stored.
+    pub async fn progress(&self, run: &Run) -> Vec<Progress> {
+        let id = run.id;
+        if self.engine.schedules
+            && let Ok(columns) = self.engine.call(move |state| state.scheduler.progress(id)).await
+            && !columns.is_empty()
+        {
+            return columns;
+        }
+        let stored = |column: &Column| Progress {
+            column: column.name.clone(),
+            tests: column.tests,
+            done: column.tally.total().min(column.tests),
+            failed: column.tally.failures(),
+            ..Progress::default()
+        };
+        run.columns.iter().map(stored).collect()
+    }
+
+    /// For a watcher who has heard this many of the run's alerts.
+    pub async fn update(&self, id: RunId, heard: usize) -> Result<RunUpdate> {
+        let snapshot = self.engine.call(move |state| {
+            let alerts = state.alerts.get(&id).and_then(|alerts| alerts.get(heard..));
+            (state.scheduler.progress(id), alerts.unwrap_or_default().to_vec())
+        });
+        let snapshot = snapshot.await;
+        let trouble = self.engine.trouble.borrow().clone();
+        let (progress, alerts) =
+            if trouble.is_some() { snapshot.unwrap_or_default() } else { snapshot? };
+        let stored = if progress.is_empty() { self.store.run(Some(id)).await? } else { None };
+        let ended = stored.filter(|run| run.state != RunState::Running);
+        if ended.is_none() && !self.engine.schedules {
+            return Err(Error::failed_precondition(format!(
+                "run {id} is open, but no coordinator is running on this state folder; \
+                 start it, or go on with farm run --resume {id}"
+            )));
+        }
+        Ok(RunUpdate { progress, alerts, ended, trouble })
+    }
+
+    pub async fn pin(&self, run: RunId, note: String, pinned_at: Timestamp) -> Result<()> {
+        if note.chars().count() > LONGEST_NOTE || note.contains(char::is_control) {
+            let message = format!("a note is one line of up to {LONGEST_NOTE} characters");
+            return Err(Error::invalid_argument(message));
+        }
+        match self.store.pin(&Pin { run, pinned_at, note }).await? {
+            true => Ok(()),
+            false => Err(self.missing_run(Some(run)).await),
+        }
+    }
+}
