@@ -13,7 +13,7 @@ test:
 	cargo build --workspace --all-targets --locked
 	cargo test --workspace --locked -- --test-threads 4
 	FARM_TEST_POSTGRES=1 cargo test --workspace --locked --test end_to_end -- --test-threads 4 \
-		several_machines:: sweeps:: metrics:: web::data:: builds::keeping::
+		changes:: several_machines:: sweeps:: metrics:: web::data:: builds::keeping::
 	deploy/check
 
 lint:

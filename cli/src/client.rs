@@ -2,8 +2,10 @@
 
 use crate::args::RunName;
 use crate::exit::{Failure, Result};
-use farm_model::{AgentStatus, Attempt, AttemptId, Matrix, Process, Run, RunId, TestResult};
+use farm_model::{AgentStatus, Attempt, AttemptId, Process, Run, RunId};
 use farm_proto::{Connection, FarmUrl, Wire, describe, v1};
+use farm_results::{Matrix, TestResult};
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,12 +17,15 @@ pub struct Client {
     link_failed: AtomicBool,
 }
 
-/// Which of a run's results to fetch.
-pub enum Wanted<'a> {
-    All,
-    /// All, but without the attempts of plain passes, which no table shows.
-    Brief,
-    Named(&'a str),
+/// Which of a run's results to fetch. By default all, with their attempts and no references.
+#[derive(Clone, Copy, Default)]
+pub struct Wanted<'a> {
+    pub named: Option<&'a str>,
+    /// Without the attempts of plain passes, which no table shows.
+    pub brief: bool,
+    pub references: bool,
+    /// Leaves out what waits for its retries in an open run.
+    pub only_confirmed: bool,
 }
 
 /// Whether the link or the coordinator was lost, rather than the call refused.
@@ -98,30 +103,31 @@ impl Client {
         self.answer(self.connection.runs().cancel(name.request()).await).map(Wire::from_wire)
     }
 
-    pub async fn matrix(&self, name: RunName) -> Result<Matrix> {
-        self.results(self.run(name).await?, Wanted::All).await
+    pub async fn matrix(&self, name: RunName, wanted: Wanted<'_>) -> Result<Matrix> {
+        self.results(self.run(name).await?, wanted).await
     }
 
-    pub async fn results(&self, mut run: Run, wanted: Wanted<'_>) -> Result<Matrix> {
-        let test = match wanted {
-            Wanted::Named(name) => Some(name),
-            Wanted::All | Wanted::Brief => None,
+    pub async fn results(&self, run: Run, wanted: Wanted<'_>) -> Result<Matrix> {
+        let request = v1::GetResultsRequest {
+            run: run.id.0,
+            test: wanted.named.map(Into::into),
+            brief: wanted.brief,
+            unconfirmed: !wanted.only_confirmed,
+            without_references: !wanted.references,
         };
-        let brief = matches!(wanted, Wanted::Brief);
-        let request = v1::GetResultsRequest { run: run.id.0, test: test.map(Into::into), brief };
         let mut pages = self.answer(self.connection.runs().get_results(request).await)?;
-        let mut results: Vec<TestResult> = Vec::new();
+        let (mut results, mut previous) = (Vec::<TestResult>::new(), BTreeMap::new());
         while let Some(page) = self.next(&mut pages).await? {
-            results.extend(Vec::<TestResult>::from_wire(page.results));
+            let column = page.results.first().map(|result| result.column as usize);
+            previous.extend(
+                column.zip(page.previous_run.map(|run| (RunId(run), page.previous_target))),
+            );
+            results.extend(page.results.into_iter().map(TestResult::from_wire));
         }
-        results.retain(|result| result.column < run.columns.len());
-        if test.is_none() {
-            // An open run has gone on since its tallies were stored.
-            run.columns.iter_mut().for_each(|column| column.tally = Default::default());
-            results.iter().for_each(|result| run.columns[result.column].tally.add(result.verdict));
-        }
-        results.sort_by(|a, b| (&a.suite, &a.name, a.column).cmp(&(&b.suite, &b.name, b.column)));
-        Ok(Matrix { run, results })
+        previous.retain(|column, _| *column < run.columns.len());
+        let mut matrix = Matrix::new(run, results);
+        previous.into_iter().for_each(|(column, previous)| matrix.set_previous(column, previous));
+        Ok(matrix)
     }
 
     /// None if the agent was lost before the process ended.

@@ -30,7 +30,7 @@ const GAUGES: &[(&str, &str)] = &[
     ("sweep_age_seconds", "Time since the sweep's last run ended"),
     ("sweep_trouble", "Whether the firing that ended last needs looking into"),
     ("sweep_regressions", "Regressions in the sweep's last run"),
-    ("sweep_new_failures", "Unexpected failures of tests that had not run before, in that run"),
+    ("sweep_new_failures", "Unexpected failures that may be new, in that run"),
     ("sweep_fixes", "Fixes in that run"),
     ("sweep_not_run", "Tests that did not run in that run"),
     ("sweep_missing_targets", "Targets of the run before that the last run lacked"),

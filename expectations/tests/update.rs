@@ -2,6 +2,7 @@
 
 use farm_expectations::{Sources, load, update};
 use farm_model::*;
+use farm_results::{Matrix, TestResult};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use std::fs;
@@ -21,10 +22,7 @@ fn run(results: &[(&str, usize, Outcome)]) -> Matrix {
         attempts: vec![Attempt::default()],
         ..TestResult::default()
     });
-    Matrix {
-        run: Run { state: RunState::Finished, columns, ..Run::default() },
-        results: results.collect(),
-    }
+    Matrix::new(Run { state: RunState::Finished, columns, ..Run::default() }, results.collect())
 }
 
 fn folder(shared: &str, own: impl AsRef<[u8]>) -> TempDir {
@@ -56,8 +54,13 @@ fn comments_order_and_endings_stay() {
         ("Z@split", 1, O::Fail),
         ("Z@worse", 0, O::Crash),
     ]);
-    matrix.results[0].attempts.clear();
-    matrix.results[1].verdict = V::Flake;
+    for result in &mut matrix.results {
+        match &*result.name {
+            "Z@listed" => result.attempts.clear(),
+            "Z@odd.1" => result.verdict = V::Flake,
+            _ => {}
+        }
+    }
     let told = update(&matrix, dir.path()).unwrap().to_string();
     assert_eq!(
         read(&dir, "a/b/fails.txt"),

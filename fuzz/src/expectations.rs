@@ -3,7 +3,8 @@
 use crate::fixture::Fixture;
 use crate::input::{expand, pick, text};
 use farm_expectations::{Sources, load};
-use farm_model::{Attempt, Column, Expectations, Matrix, Outcome, Run, RunState, TestResult};
+use farm_model::{Attempt, Column, Expectations, Outcome, Run, RunState};
+use farm_results::{Matrix, TestResult};
 use std::sync::LazyLock;
 
 const PHRASES: &[&str] = &[
@@ -69,7 +70,7 @@ pub fn update(mut bytes: &[u8]) {
         ..TestResult::default()
     };
     let run = Run { state: RunState::Finished, columns, ..Run::default() };
-    let matrix = Matrix { run, results: vec![result] };
+    let matrix = Matrix::new(run, vec![result]);
     if farm_expectations::update(&matrix, &FIXTURE.root()).is_err() {
         return;
     }

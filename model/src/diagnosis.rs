@@ -1,6 +1,5 @@
-//! What retries and earlier runs say about an unexpected result.
+//! What retries say about an unexpected result.
 
-use crate::RunId;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -104,42 +103,6 @@ impl fmt::Display for Diagnosis {
             .map(|(count, place)| format!("{} of {} {place}", count.unexpected, count.tries))
             .collect();
         write!(f, "{cause} ({})", counts.join(", "))
-    }
-}
-
-/// What earlier runs on the same target say of a failing test.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Past {
-    /// The latest earlier run in which it ran, and whether it failed there too.
-    pub previous: Option<(RunId, bool)>,
-    pub last_pass: Option<RunId>,
-    /// What differs from `last_pass`: `driver version 3.1 → 3.2`.
-    pub changes: Vec<String>,
-}
-
-impl Past {
-    pub fn is_new(&self) -> bool {
-        self.previous.is_none_or(|(_, failed)| !failed)
-    }
-}
-
-/// `new: last passed in run 6; changed since: driver version 3.1 → 3.2`.
-impl fmt::Display for Past {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.previous {
-            None => return f.write_str("new: not run on this target before"),
-            Some((run, true)) => write!(f, "not new: failed in run {run} too; ")?,
-            Some((_, false)) => f.write_str("new: ")?,
-        }
-        match self.last_pass {
-            None => f.write_str("no earlier pass"),
-            Some(run) if self.changes.is_empty() => {
-                write!(f, "last passed in run {run}; same driver, suite build and kernel")
-            }
-            Some(run) => {
-                write!(f, "last passed in run {run}; changed since: {}", self.changes.join(", "))
-            }
-        }
     }
 }
 

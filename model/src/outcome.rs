@@ -55,6 +55,15 @@ impl Verdict {
         matches!(self, Self::Fail | Self::Crash | Self::Timeout)
     }
 
+    /// Pass, warn or skip, as expected.
+    pub fn is_fine(self) -> bool {
+        matches!(self, Self::Pass | Self::Warn | Self::Skip)
+    }
+
+    pub fn is_flake(self) -> bool {
+        matches!(self, Self::Flake | Self::KnownFlake)
+    }
+
     pub fn is_unexpected(self) -> bool {
         self.is_failure() || self == Self::UnexpectedImprovement
     }

@@ -99,7 +99,7 @@ pub struct Column {
     pub host: Host,
     /// How many tests are planned. Subtests come on top.
     pub tests: u64,
-    /// Verdicts so far, subtests included.
+    /// The verdicts so far. A test with subtests counts only for a fault of its own.
     pub tally: Tally,
     /// Those of its driver and suites that were pushed.
     pub pushed: Vec<BuildId>,
@@ -108,6 +108,12 @@ pub struct Column {
 }
 
 impl Column {
+    /// Whether it tries something other than what is installed. Its results then say nothing of
+    /// the installed target.
+    pub fn is_trial(&self) -> bool {
+        self.target.starts_with(PUSHED_TARGET)
+    }
+
     /// Its target, and then the one that it stands for.
     pub fn target_names(&self) -> impl Iterator<Item = &String> {
         [&self.target].into_iter().chain(&self.stands_for)
@@ -146,16 +152,6 @@ impl Run {
         let mut sum = Tally::default();
         self.columns.iter().for_each(|column| sum.merge(&column.tally));
         sum
-    }
-
-    /// Whether this run may be held against that one by default: an earlier, finished run of the
-    /// same suites, on one of its targets or on one that a pushed driver of it stands for.
-    pub fn follows(&self, earlier: &Self) -> bool {
-        let mut names = self.columns.iter().flat_map(Column::target_names);
-        earlier.id < self.id
-            && earlier.state == RunState::Finished
-            && earlier.suites == self.suites
-            && names.any(|name| earlier.columns.iter().any(|column| column.target == *name))
     }
 
     /// The column of this name; else those of the driver of this name; else those of pushed

@@ -184,10 +184,10 @@ impl Comparison {
 pub struct TargetChanges {
     /// The column's name.
     pub target: String,
-    /// Results that ran, and had run before.
+    /// Results that have a reference.
     pub compared: u64,
     pub regressions: u64,
-    /// Unexpected failures of tests that had never run there.
+    /// Unexpected failures that may be new: they have no reference, or that was a flake.
     pub new_failures: u64,
     pub fixes: u64,
     pub not_run: u64,
@@ -204,7 +204,7 @@ pub struct TargetChanges {
 pub struct ChangedTest {
     pub suite: String,
     pub test: String,
-    /// None for a new failure.
+    /// None without a reference.
     pub before: Option<Outcome>,
     /// Where `before` is from.
     pub before_run: Option<RunId>,

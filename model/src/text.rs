@@ -58,6 +58,11 @@ pub fn duration(duration: Duration) -> String {
     }
 }
 
+/// An error in ULP, short even when the result was nowhere near.
+pub fn ulp(error: f64) -> String {
+    if error.abs() < 1e6 { format!("{error:.2}") } else { format!("{error:.1e}") }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,8 +1,8 @@
 //! The results that need a person's attention, with those that say the same folded into one.
 
-use crate::rows::label;
-use crate::wording::{count, some_of, weakened_mark};
-use farm_model::{Past, Run, TestResult, Verdict};
+use crate::wording::{count, label, some_of, weakened_mark};
+use farm_model::{Run, Verdict};
+use farm_results::TestResult;
 use std::collections::{BTreeSet, HashMap};
 
 pub struct Section {
@@ -22,9 +22,10 @@ pub struct Finding {
 /// The sections that have something in them.
 pub fn sections(run: &Run, results: &[&TestResult]) -> Vec<Section> {
     let section = |title, belongs: fn(Verdict) -> bool| {
-        let mut members: Vec<_> = results.iter().copied().filter(|r| belongs(r.verdict)).collect();
+        let mut members: Vec<_> =
+            results.iter().copied().filter(|r| !r.sums_up && belongs(r.verdict)).collect();
         // A bounded list should be spent on what is new.
-        members.sort_by_key(|result| !result.past.as_ref().is_none_or(Past::is_new));
+        members.sort_by_key(|result| result.cell().age());
         Section { title, results: members.len(), findings: fold(run, &members) }
     };
     let sections = [
@@ -40,10 +41,11 @@ pub fn sections(run: &Run, results: &[&TestResult]) -> Vec<Section> {
 pub fn details(result: &TestResult) -> Vec<String> {
     let improved = result.verdict == Verdict::UnexpectedImprovement;
     let lines = [
+        result.unconfirmed.then(|| "not yet confirmed: its retries are still to come".into()),
         improved.then(|| format!("now {}, which is better than the baseline says", result.outcome)),
         reason(result).map(Into::into),
-        result.diagnosis.map(|diagnosis| diagnosis.to_string()),
-        result.past.as_ref().map(Past::to_string),
+        result.diagnosis.filter(|_| !result.unconfirmed).map(|diagnosis| diagnosis.to_string()),
+        result.past.as_ref().map(ToString::to_string),
     ];
     lines.into_iter().flatten().collect()
 }

@@ -1,8 +1,9 @@
 //! `farm history` and `farm flaky`: tests across runs.
 
 use crate::terminal::{Cell, Page, Style, Table, Tone, sentence};
-use crate::wording::{self, minute, ulp, weakened_mark, word};
-use farm_model::{Flakiness, HistoryEntry, Measurement, Tally, Verdict, text};
+use crate::wording::{self, minute, weakened_mark, word};
+use farm_model::{Measurement, Tally, Verdict, text};
+use farm_results::{Flakiness, HistoryEntry};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -31,27 +32,27 @@ pub fn history(test: &str, entries: &[HistoryEntry], style: Style) -> String {
 
 fn table(entries: &[&HistoryEntry]) -> Table {
     let worst_ulp = |entry: &HistoryEntry| {
-        entry.measurements.iter().find(|m| m.name == Measurement::WORST_ULP).map(|m| ulp(m.value))
+        entry
+            .measurements
+            .iter()
+            .find(|m| m.name == Measurement::WORST_ULP)
+            .map(|m| text::ulp(m.value))
     };
     let measured = entries.iter().any(|entry| worst_ulp(entry).is_some());
     let header = ["run", "date (UTC)", "result", "time", "driver", "ULP"];
     let mut table = Table::new(&header[..header.len() - usize::from(!measured)]);
-    for (index, entry) in entries.iter().enumerate() {
+    for entry in entries {
         let mut result = word(entry.verdict).to_owned();
         if entry.verdict != Verdict::from(entry.outcome) {
             result += &format!(" ({})", entry.outcome);
         }
-        // A rebuilt driver keeps its version.
-        let rebuilt = entries.get(index + 1).is_some_and(|earlier| {
-            earlier.driver_version == entry.driver_version
-                && earlier.driver_fingerprint != entry.driver_fingerprint
-        });
+        let changed = if entry.driver_change.is_some() { " (changed)" } else { "" };
         let mut row = vec![
             entry.run.to_string().into(),
             minute(entry.submitted_at).into(),
             Cell::new(entry.verdict.into(), result + weakened_mark(entry.weakened)),
             text::duration(entry.duration).into(),
-            (entry.driver_version.clone() + if rebuilt { " (changed)" } else { "" }).into(),
+            (entry.driver_version.clone() + changed).into(),
         ];
         row.extend(worst_ulp(entry).map(Cell::from));
         table.row(row);

@@ -1,14 +1,12 @@
 //! `farm matrix`: a run's results for a terminal.
 
-use crate::compare::Earlier;
 use crate::findings::sections;
-use crate::rows::{Row, label, rows};
 use crate::terminal::{Grid, Mark, Page, Style, Tone};
-use crate::wording::{self, count, foremost, is_fine, urgency, weakened_mark, word};
+use crate::wording::{self, count, foremost, label, urgency, weakened_mark, word};
 use farm_model::text::shorten;
-use farm_model::{Conclusion, Matrix, Outcome, Run, Tally, TestResult, Verdict};
+use farm_model::{Conclusion, Run, Tally, Verdict};
+use farm_results::{Cell, Counts, Filter, Matrix, TestResult};
 use regex::Regex;
-use std::collections::BTreeMap;
 
 /// A run of up to this many tests shows each instead of a summary.
 const SMALL_RUN: usize = 30;
@@ -18,60 +16,37 @@ const LONGEST_DETAIL: usize = 300;
 
 /// Which tests to show. A test must meet every filter that is set.
 #[derive(Debug, Clone, Default)]
-pub struct View<'a> {
+pub struct View {
     /// A row for each test even with no filter.
     pub all: bool,
-    /// Tests that anywhere did other than pass, warn or skip as expected.
-    pub failing: bool,
-    /// Tests whose outcome is not the same in all columns that ran them.
-    pub differing: bool,
-    /// Tests that are new since this run, or whose outcome is.
-    pub changed_from: Option<&'a Matrix>,
+    pub filters: Vec<Filter>,
     pub tests: Option<Regex>,
 }
 
-impl View<'_> {
-    fn is_filtered(&self) -> bool {
-        self.failing || self.differing || self.changed_from.is_some() || self.tests.is_some()
-    }
-
-    fn shows(&self, row: Row, earlier: Option<&Earlier>) -> bool {
-        let mut outcomes = row.0.iter().map(|r| r.outcome).filter(|o| *o != Outcome::NotRun);
-        let first = outcomes.next();
-        (!self.failing || !row.0.iter().all(|r| is_fine(r.verdict)))
-            && (!self.differing || outcomes.any(|outcome| Some(outcome) != first))
-            && earlier.is_none_or(|earlier| row.0.iter().any(|r| earlier.change(r).is_some()))
-            && self.tests.as_ref().is_none_or(|pattern| pattern.is_match(&row.test().name))
-    }
-}
-
 pub fn matrix(matrix: &Matrix, view: &View, style: Style) -> String {
-    let run = &matrix.run;
-    let earlier = view.changed_from.map(|before| Earlier::new(before, run));
-    let shown: Vec<_> = rows(matrix).filter(|row| view.shows(*row, earlier.as_ref())).collect();
+    let (run, has) = (&matrix.run, |filter| view.filters.contains(&filter));
+    let columns: Vec<_> = (0..run.columns.len()).collect();
+    let matches = |row: &usize| view.tests.iter().all(|tests| tests.is_match(matrix.name(*row)));
+    let (shown, _) = matrix.pick(matrix.rows().filter(matches), &columns, &view.filters, None);
+    let is_filtered = !view.filters.is_empty() || view.tests.is_some();
 
     let mut page = Page::new(style);
     page.line(0, Tone::Strong, &wording::title(run));
-    if view.is_filtered() {
-        let since =
-            view.changed_from.map(|before| format!(", compared with run {}", before.run.id));
-        let all = count(rows(matrix).count(), "test");
-        page.line(
-            0,
-            Tone::Plain,
-            &format!("Showing {} of {all}{}.", shown.len(), since.unwrap_or_default()),
-        );
+    if is_filtered {
+        let all = count(matrix.listed_rows().len(), "test");
+        page.line(0, Tone::Plain, &format!("Showing {} of {all}.", shown.len()));
     }
     page.gap();
-    let grid = if view.all || view.is_filtered() || shown.len() <= SMALL_RUN {
-        by_test(run, &shown, earlier.as_ref())
-    } else {
-        by_group(matrix)
+    let grid = match view.all || is_filtered || shown.len() <= SMALL_RUN {
+        true => by_test(matrix, &shown, has(Filter::Changed)),
+        false => by_group(matrix),
     };
     let numbered = !shown.is_empty() && page.grid(&grid);
     totals(&mut page, matrix, numbered);
-    let results: Vec<_> = shown.iter().flat_map(|row| row.0).collect();
-    findings(&mut page, run, &results, view.failing);
+    let is_shown = |row: usize| shown.binary_search(&row).is_ok();
+    let notable = matrix.results.iter().filter(|result| !result.verdict.is_fine());
+    let notable: Vec<_> = notable.filter(|r| matrix.row_of(r).is_some_and(is_shown)).collect();
+    findings(&mut page, run, &notable, has(Filter::Failing));
 
     page.gap();
     run.notes.iter().for_each(|note| page.item("Note: ", Tone::Notable, note));
@@ -80,93 +55,73 @@ pub fn matrix(matrix: &Matrix, view: &View, style: Style) -> String {
         Conclusion::Failures => Tone::Bad,
         Conclusion::OnlyImprovements | Conclusion::Incomplete => Tone::Notable,
     };
-    page.heading(tone, &wording::conclusion(run));
+    page.gap();
+    wording::changes(matrix).inspect(|changes| page.line(0, Tone::Strong, changes));
+    page.line(0, tone, &wording::conclusion(run));
     page.finish()
 }
 
-fn by_test<'a>(run: &'a Run, rows: &[Row], earlier: Option<&Earlier>) -> Grid<'a> {
-    let mark = |result: &TestResult| {
-        let now = word(result.verdict);
-        let text = match earlier.and_then(|earlier| earlier.change(result)) {
-            None => now.into(),
-            Some(was) if result.verdict == Verdict::UnexpectedImprovement => {
-                format!("{was}→{}", result.outcome)
+fn by_test<'a>(matrix: &'a Matrix, rows: &[usize], with_changes: bool) -> Grid<'a> {
+    let mark = |cell: &Cell, column| {
+        let now = cell.status;
+        let text = match cell.was().map_or("new", |was| was.outcome.as_str()) {
+            _ if !with_changes || !matrix.has_changed(cell, column) => word(now.verdict).into(),
+            was if now.verdict == Verdict::UnexpectedImprovement => {
+                format!("{was}→{}", now.outcome)
             }
-            Some(was) => format!("{was}→{now}"),
+            was => format!("{was}→{}", word(now.verdict)),
         };
-        Mark { text, verdict: result.verdict }
+        Mark { text: text + if now.unconfirmed { "?" } else { "" }, verdict: now.verdict }
     };
-    let rows = rows.iter().map(|row| {
-        let name = label(run, &row.test().suite, &row.test().name) + weakened_mark(row.weakened());
-        (name, (0..run.columns.len()).map(|column| row.get(column).map(mark)).collect())
+    let columns = &matrix.run.columns;
+    let rows = rows.iter().map(|&row| {
+        let name = label(&matrix.run, matrix.suite(row), matrix.name(row));
+        let marks = (0..columns.len()).map(|column| Some(mark(matrix.cell(row, column)?, column)));
+        (name + weakened_mark(matrix.is_weakened(row)), marks.collect())
     });
-    Grid { title: "test", columns: &run.columns, rows: rows.collect() }
-}
-
-/// The results of one row of the summary.
-#[derive(Default)]
-struct Group {
-    tallies: BTreeMap<usize, Tally>,
-    weakened: bool,
-    full: bool,
-}
-
-impl Group {
-    fn merge(&mut self, other: &Self) {
-        for (column, tally) in &other.tallies {
-            self.tallies.entry(*column).or_default().merge(tally);
-        }
-        self.weakened |= other.weakened;
-        self.full |= other.full;
-    }
-
-    fn urgency(&self) -> Option<usize> {
-        self.tallies.values().flat_map(|tally| tally.0.keys()).map(|v| urgency(*v)).min()
-    }
-
-    fn row(&self, name: String, columns: usize) -> (String, Vec<Option<Mark>>) {
-        let mark = if self.weakened && self.full {
-            " [partly weakened]"
-        } else {
-            weakened_mark(self.weakened)
-        };
-        (name + mark, (0..columns).map(|index| summary(self.tallies.get(&index)?)).collect())
-    }
+    Grid { title: "test", columns, rows: rows.collect() }
 }
 
 fn by_group(matrix: &Matrix) -> Grid<'_> {
-    let columns = &matrix.run.columns;
-    let mut groups: BTreeMap<(&str, &str), Group> = BTreeMap::new();
-    for result in &matrix.results {
-        let group = groups.entry((&result.suite, &result.group)).or_default();
-        group.tallies.entry(result.column).or_default().add(result.verdict);
-        group.weakened |= result.weakened;
-        group.full |= !result.weakened;
-    }
-    let mut groups: Vec<_> = groups.into_iter().collect();
+    let groups = matrix.groups().iter();
+    let mut groups: Vec<_> = groups.map(|g| (g, matrix.count_columns(g.rows.clone()))).collect();
     let mut folded = Vec::new();
     if groups.len() > MOST_GROUPS {
-        groups.sort_by_cached_key(|(_, group)| group.urgency());
+        groups.sort_by_cached_key(|(_, counts)| {
+            counts.iter().flat_map(|counts| counts.verdicts.0.keys()).map(|v| urgency(*v)).min()
+        });
         folded = groups.split_off(MOST_GROUPS - 1);
-        groups.sort_by_key(|(name, _)| *name);
+        groups.sort_by_key(|(group, _)| group.rows.start);
     }
-    let row = |((suite, name), group): &((&str, &str), Group)| {
-        group.row(label(&matrix.run, suite, name), columns.len())
+    let named =
+        groups.into_iter().map(|(g, counts)| (label(&matrix.run, &g.suite, &g.name), counts));
+    let rest = (!folded.is_empty()).then(|| {
+        let rows = folded.iter().flat_map(|(group, _)| group.rows.clone());
+        (format!("({} other groups)", folded.len()), matrix.count_columns(rows))
+    });
+    let row = |(name, counts): (String, Vec<Counts>)| {
+        let sum: Counts = counts.iter().sum();
+        let is_mixed = (1..sum.verdicts.total()).contains(&sum.weakened);
+        let mark = if is_mixed { " [partly weakened]" } else { weakened_mark(sum.weakened > 0) };
+        (name + mark, counts.iter().map(|counts| summary(&counts.verdicts)).collect())
     };
-    let mut rows: Vec<_> = groups.iter().map(row).collect();
-    if !folded.is_empty() {
-        let mut rest = Group::default();
-        folded.iter().for_each(|(_, group)| rest.merge(group));
-        rows.push(rest.row(format!("({} other groups)", folded.len()), columns.len()));
+    Grid {
+        title: "group",
+        columns: &matrix.run.columns,
+        rows: named.chain(rest).map(row).collect(),
     }
-    Grid { title: "group", columns, rows }
 }
 
 /// The most urgent verdict and its share: `2/120 FAIL`.
 fn summary(tally: &Tally) -> Option<Mark> {
     let (verdict, share) = foremost(tally)?;
-    let of = if share == tally.total() { String::new() } else { format!("/{}", tally.total()) };
-    Some(Mark { text: format!("{share}{of} {}", word(verdict)), verdict })
+    let text = match verdict {
+        // `3/5 pass` would read as two failures.
+        _ if verdict.is_fine() => wording::tally(tally),
+        _ if share == tally.total() => format!("{share} {}", word(verdict)),
+        _ => format!("{share}/{} {}", tally.total(), word(verdict)),
+    };
+    Some(Mark { text, verdict })
 }
 
 fn totals(page: &mut Page, matrix: &Matrix, numbered: bool) {
@@ -185,9 +140,7 @@ fn totals(page: &mut Page, matrix: &Matrix, numbered: bool) {
             page.line(0, Tone::Plain, &text);
         }
     }
-    if let Some(text) = wording::weakened_results(matrix) {
-        page.line(0, Tone::Faint, &text);
-    }
+    wording::caveats(matrix).for_each(|text| page.line(0, Tone::Faint, &text));
 }
 
 fn findings(page: &mut Page, run: &Run, results: &[&TestResult], in_full: bool) {

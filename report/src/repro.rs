@@ -3,7 +3,8 @@
 use crate::findings::details;
 use crate::wording::weakened_mark;
 use farm_model::text::printable;
-use farm_model::{Attempt, CommandLine, Process, TestResult};
+use farm_model::{Attempt, CommandLine, Process};
+use farm_results::TestResult;
 
 /// The command that runs the test alone, and then its batch if it had one.
 pub fn repro(result: &TestResult, attempt: &Attempt, process: &Process) -> String {

@@ -1,6 +1,8 @@
 //! The phrases that every report shares.
 
-use farm_model::{Conclusion, Matrix, Run, RunState, Tally, Timestamp, Verdict, text};
+use farm_model::{Conclusion, Run, RunState, Tally, Timestamp, Verdict, text};
+use farm_results::{Age, Change, Matrix};
+use std::collections::BTreeSet;
 
 /// Verdicts, the one that most needs attention first.
 pub(crate) const BY_URGENCY: [Verdict; 11] = {
@@ -35,11 +37,6 @@ pub(crate) fn foremost(tally: &Tally) -> Option<(Verdict, u64)> {
     })
 }
 
-/// Pass, warn or skip, as expected.
-pub(crate) fn is_fine(verdict: Verdict) -> bool {
-    matches!(verdict, Verdict::Pass | Verdict::Warn | Verdict::Skip)
-}
-
 /// In capitals if it changes the exit status, so that it stands out without colour.
 pub fn word(verdict: Verdict) -> &'static str {
     match verdict {
@@ -54,19 +51,49 @@ pub fn word(verdict: Verdict) -> &'static str {
     }
 }
 
-pub fn is_flake(verdict: Verdict) -> bool {
-    matches!(verdict, Verdict::Flake | Verdict::KnownFlake)
-}
-
 pub fn weakened_mark(weakened: bool) -> &'static str {
     if weakened { " [weakened]" } else { "" }
 }
 
-/// `2 results came from weakened (wimpy) tests.`, if any did.
-pub(crate) fn weakened_results(matrix: &Matrix) -> Option<String> {
-    let weakened = matrix.results.iter().filter(|result| result.weakened).count();
-    (weakened > 0)
-        .then(|| format!("{} came from weakened (wimpy) tests.", count(weakened, "result")))
+/// A test's or group's name, with its suite if the run has several.
+pub fn label(run: &Run, suite: &str, name: &str) -> String {
+    if run.suites.len() > 1 { format!("{suite}: {name}") } else { name.into() }
+}
+
+/// What the totals do not say: how many results were weakened, and how many may yet change.
+pub(crate) fn caveats(matrix: &Matrix) -> impl Iterator<Item = String> {
+    let total = matrix.total();
+    let caveats = [
+        (total.weakened, "came from weakened (wimpy) tests"),
+        (total.unconfirmed, "may yet change: not yet confirmed by retries"),
+    ];
+    let caveats = caveats.into_iter().filter(|(number, _)| *number > 0);
+    caveats.map(|(number, what)| format!("{} {what}.", count(number, "result")))
+}
+
+/// What the references are: `run 6`, or each test's own.
+pub fn compared_with(matrix: &Matrix) -> String {
+    let references = (0..matrix.run.columns.len()).flat_map(|column| matrix.references(column));
+    let runs: BTreeSet<_> = references.map(|was| was.run).chain(matrix.previous_run()).collect();
+    match Vec::from_iter(runs)[..] {
+        [run] => format!("run {run}"),
+        _ => "each test's last result".into(),
+    }
+}
+
+/// `Compared with run 6: 2 regressions, 1 fix.`, if anything was compared.
+pub fn changes(matrix: &Matrix) -> Option<String> {
+    let total = Some(matrix.total()).filter(|total| total.compared() > 0)?;
+    let some = |number: u64| Some(number).filter(|number| *number > 0);
+    let facts = [
+        some(total.with_change(Change::Regression)).map(|n| count(n, "regression")),
+        some(total.with_change(Change::Fix)).map(fixes),
+        some(total.with_change(Change::Other)).map(|n| count(n, "other change")),
+        some(total.of_age(Age::Unknown)).map(|n| count(n, "failure") + " that may be new"),
+    ];
+    let facts: Vec<_> = facts.into_iter().flatten().collect();
+    let facts = if facts.is_empty() { "nothing has changed".into() } else { facts.join(", ") };
+    Some(format!("Compared with {}: {facts}.", compared_with(matrix)))
 }
 
 /// `118 pass, 2 FAIL`.
@@ -138,9 +165,4 @@ pub fn instant(time: Timestamp) -> jiff::Timestamp {
 /// `2026-12-26 02:00`, in UTC.
 pub(crate) fn minute(time: Timestamp) -> String {
     instant(time).strftime("%F %R").to_string()
-}
-
-/// An error in ULP, short even when the result was nowhere near.
-pub fn ulp(error: f64) -> String {
-    if error.abs() < 1e6 { format!("{error:.2}") } else { format!("{error:.1e}") }
 }

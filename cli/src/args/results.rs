@@ -16,8 +16,8 @@ pub struct MatrixOptions {
     /// Only tests whose outcome differs between targets
     #[arg(long)]
     pub differing: bool,
-    /// Only tests whose outcome has changed since RUN [default: the last finished run of the
-    /// same suites on one of the same targets]
+    /// Only tests whose outcome has changed since RUN [default: since each test's last
+    /// known result on the same target]
     #[arg(long, value_name = "RUN", require_equals = true)]
     pub changed: Option<Option<RunName>>,
     /// Only tests whose name matches

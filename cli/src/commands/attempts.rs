@@ -5,14 +5,16 @@ use crate::args::AttemptOptions;
 use crate::client::{Client, Wanted};
 use crate::exit::{Exit, Failure, Result};
 use crate::terminal::{show, tell, unless_closed};
-use farm_model::{Attempt, Matrix, TestResult, text};
+use farm_model::{Attempt, text};
+use farm_results::{Matrix, TestResult};
 use std::io::{self, BufWriter, Write};
 
 /// The test's results on the targets asked for.
-async fn find(client: &Client, options: &AttemptOptions) -> Result<Matrix> {
+async fn find(client: &Client, options: &AttemptOptions, references: bool) -> Result<Matrix> {
     let run = client.run(options.run).await?;
     let columns = options.target.as_ref().map(|name| columns_named(&run, name)).transpose()?;
-    let mut matrix = client.results(run, Wanted::Named(&options.test)).await?;
+    let wanted = Wanted { named: Some(&options.test), references, ..Wanted::default() };
+    let mut matrix = client.results(run, wanted).await?;
     matrix.results.retain(|result| columns.as_ref().is_none_or(|c| c.contains(&result.column)));
     if matrix.results.is_empty() {
         let (id, test) = (matrix.run.id, &options.test);
@@ -48,7 +50,7 @@ fn attempts<'a>(
 }
 
 pub async fn log(client: &Client, options: &AttemptOptions, raw: bool) -> Result {
-    let matrix = find(client, options).await?;
+    let matrix = find(client, options, false).await?;
     let attempts = attempts(&matrix, options)?;
     let mut missing = None;
     for (result, attempt) in &attempts {
@@ -80,8 +82,9 @@ fn heading(matrix: &Matrix, result: &TestResult, attempt: &Attempt) -> String {
         let (cpu, memory) = (text::duration(usage.cpu_time), usage.peak_memory_bytes >> 20);
         format!("; its process used {cpu} of CPU and {memory} MiB")
     });
+    let doubt = if result.unconfirmed { ", not yet confirmed" } else { "" };
     format!(
-        "==> {column} ({}), attempt {}: {outcome} in {}{} <==",
+        "==> {column} ({}), attempt {}: {outcome} in {}{doubt}{} <==",
         attempt.device,
         attempt.id,
         text::duration(attempt.duration),
@@ -90,7 +93,7 @@ fn heading(matrix: &Matrix, result: &TestResult, attempt: &Attempt) -> String {
 }
 
 pub async fn repro(client: &Client, options: &AttemptOptions) -> Result {
-    let matrix = find(client, options).await?;
+    let matrix = find(client, options, true).await?;
     let mut attempts = attempts(&matrix, options)?;
     if attempts.iter().any(|(_, attempt)| attempt.reading.outcome.is_failure()) {
         attempts.retain(|(_, attempt)| attempt.reading.outcome.is_failure());

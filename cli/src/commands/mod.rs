@@ -14,6 +14,7 @@ mod watch;
 mod web;
 
 use crate::args::{Cli, Command};
+use crate::client::Wanted;
 use crate::exit::{Exit, Result};
 use crate::signals::Signals;
 
@@ -46,7 +47,9 @@ pub async fn execute(Cli { place, command }: Cli) -> Result {
         Command::Export { run, out } => {
             place
                 .reading(async |c| {
-                    results::export(c, &c.matrix(run).await?, &out).map(|()| Exit::Success)
+                    let matrix =
+                        c.matrix(run, Wanted { references: true, ..Wanted::default() }).await?;
+                    results::export(c, &matrix, &out).map(|()| Exit::Success)
                 })
                 .await
         }

@@ -4,15 +4,13 @@ use crate::args::{MatrixOptions, RunName, Side};
 use crate::client::{Client, Wanted};
 use crate::exit::{Exit, Failure, Result};
 use crate::terminal::{show, show_json, style};
-use farm_model::{Attempt, AttemptId, Flakiness, HistoryEntry, Matrix, Process, Run, RunId, text};
+use farm_model::{Attempt, AttemptId, Process, Run, RunId, text};
 use farm_proto::{Wire, v1};
-use farm_report::View;
+use farm_report::{DiffReport, View};
+use farm_results::{Diff, DiffList, Filter, Flakiness, HistoryEntry, Matrix, counterparts};
 use std::io::{self, Write};
 use std::path::Path;
 use tokio::runtime::Handle;
-
-/// How far back `--changed` looks for a comparable run.
-const RUNS_SEARCHED: u32 = 1000;
 
 fn done(shown: io::Result<()>) -> Result {
     shown?;
@@ -29,23 +27,30 @@ pub async fn runs(client: &Client, limit: u32, json: bool) -> Result {
 
 pub async fn matrix(client: &Client, options: MatrixOptions) -> Result {
     let MatrixOptions { run, all, failing, differing, changed, test } = options;
-    let brief = async |run| client.results(run, Wanted::Brief).await;
-    let matrix = brief(client.run(run).await?).await?;
-    let earlier = match changed {
-        None => None,
-        Some(Some(name)) => Some(brief(client.run(name).await?).await?),
-        Some(None) => Some(brief(run_before(client, &matrix.run).await?).await?),
-    };
-    let view = View { all, failing, differing, changed_from: earlier.as_ref(), tests: test };
-    done(show(&farm_report::matrix(&matrix, &view, style())))
-}
-
-async fn run_before(client: &Client, run: &Run) -> Result<Run> {
-    let found = client.runs(RUNS_SEARCHED).await?.into_iter().find(|other| run.follows(other));
-    found.ok_or(Failure::incomplete(format!(
-        "no finished run before {} has its suites and one of its targets; name one with --changed=RUN",
-        run.id
-    )))
+    let brief = Wanted { brief: true, ..Wanted::default() };
+    let mut matrix = client.matrix(run, Wanted { references: true, ..brief }).await?;
+    match changed {
+        Some(Some(name)) => {
+            let before = client.matrix(name, brief).await?;
+            let pairs = counterparts(&before.run, &matrix.run);
+            matrix = matrix.into_against(&before, &pairs);
+        }
+        Some(None) if matrix.previous_run().is_none() => {
+            return Err(Failure::incomplete(format!(
+                "no finished run before {} has its suites and one of its targets; name one with --changed=RUN",
+                matrix.run.id
+            )));
+        }
+        _ => {}
+    }
+    let filters = [
+        (Filter::Failing, failing),
+        (Filter::Differing, differing),
+        (Filter::Changed, changed.is_some()),
+    ];
+    let filters =
+        filters.into_iter().filter_map(|(filter, is_on)| is_on.then_some(filter)).collect();
+    done(show(&farm_report::matrix(&matrix, &View { all, filters, tests: test }, style())))
 }
 
 /// At least one.
@@ -63,7 +68,8 @@ pub fn columns_named(run: &Run, name: &str) -> Result<Vec<usize>> {
 }
 
 pub async fn diff(client: &Client, before: Side, after: Side, json: bool, check: bool) -> Result {
-    let (old, new) = (client.matrix(before.run).await?, client.matrix(after.run).await?);
+    let all = Wanted::default();
+    let (old, new) = (client.matrix(before.run, all).await?, client.matrix(after.run, all).await?);
     let column = |matrix: &Matrix, name: &str| match columns_named(&matrix.run, name)?[..] {
         [index] => Ok(index),
         _ => Err(Failure::usage(format!(
@@ -75,18 +81,19 @@ pub async fn diff(client: &Client, before: Side, after: Side, json: bool, check:
         before.target.as_ref().or(after.target.as_ref()),
         after.target.as_ref().or(before.target.as_ref()),
     );
-    let diff = match targets {
-        (Some(a), Some(b)) => {
-            farm_report::diff_columns(&old, column(&old, a)?, &new, column(&new, b)?)
-        }
-        _ => farm_report::diff(&old, &new),
-    };
-    if json {
-        show_json(&serde_json::json!(diff))?
-    } else {
-        show(&diff.render(style()))?
+    let mut pairs = counterparts(&old.run, &new.run);
+    if let (Some(a), Some(b)) = targets {
+        pairs.fill(None);
+        pairs[column(&new, b)?] = Some(column(&old, a)?);
     }
-    Ok(if check && diff.has_regressions() { Exit::Failures } else { Exit::Success })
+    let diff = Diff::between(&old, new, pairs);
+    let report = DiffReport { diff: &diff, of_columns: targets.0.is_some() };
+    if json {
+        show_json(&report.json())?
+    } else {
+        show(&report.render(style()))?
+    }
+    Ok(if check && diff.total(DiffList::Regressions) > 0 { Exit::Failures } else { Exit::Success })
 }
 
 pub async fn history(client: &Client, test: String, limit: u32) -> Result {
@@ -111,7 +118,7 @@ pub async fn flaky(client: &Client, runs: u32) -> Result {
 }
 
 pub async fn claims(client: &Client, run: RunName, json: bool) -> Result {
-    let matrix = client.matrix(run).await?;
+    let matrix = client.matrix(run, Wanted::default()).await?;
     if json {
         return done(show_json(&farm_report::claims_json(&matrix)));
     }
@@ -119,8 +126,8 @@ pub async fn claims(client: &Client, run: RunName, json: bool) -> Result {
 }
 
 pub async fn baseline(client: &Client, run: RunName, folder: &Path) -> Result {
-    let update =
-        farm_expectations::update(&client.matrix(run).await?, folder).map_err(Failure::usage)?;
+    let matrix = client.matrix(run, Wanted { only_confirmed: true, ..Wanted::default() }).await?;
+    let update = farm_expectations::update(&matrix, folder).map_err(Failure::usage)?;
     done(show(&text::printable_lines(&update.to_string())))
 }
 

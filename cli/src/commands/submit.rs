@@ -2,7 +2,7 @@
 
 use super::watch::{conclude, follow, prepare_folder};
 use crate::args::{Inputs, RunName, RunOptions};
-use crate::client::Client;
+use crate::client::{Client, Wanted};
 use crate::exit::{Exit, Failure, Result};
 use crate::signals::Signals;
 use crate::terminal::{show, style, tell};
@@ -92,7 +92,7 @@ async fn failures_of(
     name: RunName,
     on_another_driver: bool,
 ) -> Result<Option<RunSpec>> {
-    let matrix = client.matrix(name).await?;
+    let matrix = client.matrix(name, Wanted::default()).await?;
     if matrix.run.state == RunState::Running {
         return Err(Failure::incomplete(format!(
             "run {} has not ended; see farm watch",

@@ -89,7 +89,7 @@ async fn show_progress(client: &Client, id: RunId) -> Result<Run> {
 pub async fn conclude(client: &Client, run: Run, out: Option<&Path>) -> Result {
     let mut shown = false;
     let mut report = async || {
-        let wanted = if out.is_some() { Wanted::All } else { Wanted::Brief };
+        let wanted = Wanted { brief: out.is_none(), references: true, ..Wanted::default() };
         let matrix = client.results(run.clone(), wanted).await?;
         if !std::mem::replace(&mut shown, true) {
             show(&farm_report::matrix(&matrix, &View::default(), style()))?;

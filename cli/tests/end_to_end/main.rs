@@ -3,6 +3,7 @@
 mod backup;
 mod builds;
 mod causes;
+mod changes;
 mod chaos;
 mod expectations;
 mod harness_faults;

@@ -3,10 +3,18 @@
 
 pub mod access;
 pub mod builds;
+mod compare;
 mod logs;
 mod machines;
+mod matrices;
+mod references;
+mod results;
 mod runs;
+#[cfg(test)]
+mod tests;
 
+pub use compare::RunComparison;
+pub use matrices::{Matrices, Snapshot};
 pub use runs::RunUpdate;
 
 use crate::Settings;
@@ -23,6 +31,7 @@ use tokio::sync::watch;
 pub struct Lab {
     pub engine: Engine,
     pub store: Store,
+    pub matrices: Matrices,
     pub access: Access,
     pub logs: LogFiles,
     /// The folder of logs and uploads, which several coordinators may share.

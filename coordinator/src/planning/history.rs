@@ -18,10 +18,18 @@ pub async fn learn(store: &Store, plan: &mut Plan) -> Result<(), StoreError> {
     let mut elsewhere: Option<HashMap<_, _>> = None;
     for (column, planned) in &mut plan.columns {
         let timings = store.timings(&column.target).await?;
+        // A trial teaches no limit, not even to the next trial: it has the installed target's.
+        let installed = match (column.is_trial(), &column.stands_for) {
+            (false, _) => None,
+            (true, Some(target)) => Some(store.timings(target).await?),
+            (true, None) => Some(HashMap::new()),
+        };
         for test in &mut planned.tests {
+            let teacher = installed.as_ref().unwrap_or(&timings).get(&test.execution);
+            let teacher = teacher.filter(|_| limits_apply);
+            test.learned_limit = teacher.and_then(|timing| learned_limit(timing, &test.spec));
             if let Some(timing) = timings.get(&test.execution) {
                 (test.estimate, test.track_record) = (timing.typical, timing.track_record);
-                test.learned_limit = learned_limit(timing, &test.spec).filter(|_| limits_apply);
                 continue;
             }
             if elsewhere.is_none() {

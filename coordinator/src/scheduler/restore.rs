@@ -105,7 +105,8 @@ impl OpenColumn {
     pub(super) fn restore_verdicts(&mut self, stored: Verdicts) {
         let mut verdicts: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (test, part, verdict) in stored {
-            verdicts.entry((test, part == Part::LateFault)).or_default().push(verdict);
+            let of_test = verdicts.entry((test, part == Part::LateFault)).or_default();
+            of_test.insert(if part == Part::Test { 0 } else { of_test.len() }, verdict);
         }
         for cell in 0..self.cells.len() as u32 {
             let test = self.test(cell).id;

@@ -3,7 +3,7 @@
 use super::column::OpenColumn;
 use super::machines::Presence;
 use super::{ColumnId, LeaseState, Plan, PlannedColumn, Scheduler, Write};
-use farm_model::{Outcome, Progress, Run, RunId, RunSpec, RunState, Selector, text};
+use farm_model::{Column, Outcome, Progress, Run, RunId, RunSpec, RunState, Selector, Tally, text};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,8 +15,8 @@ pub struct OpenRun {
     pub selectors: Vec<Selector>,
     /// The work leased so far. Among runs of one priority, the one with least goes next.
     pub served: Duration,
-    /// The number of results when the run was last stored.
-    stored_results: u64,
+    /// Its columns' tallies when it was last stored.
+    stored_tallies: Vec<Tally>,
 }
 
 pub fn columns_of(run: RunId) -> RangeInclusive<ColumnId> {
@@ -70,7 +70,8 @@ impl Scheduler {
         // Planning has parsed the same selectors.
         let selectors = spec.devices.iter().filter_map(|text| text.parse().ok()).collect();
         let served = self.runs.values().map(|run| run.served).min().unwrap_or_default();
-        self.runs.insert(head.id, OpenRun { head, spec, selectors, served, stored_results: 0 });
+        self.runs
+            .insert(head.id, OpenRun { head, spec, selectors, served, stored_tallies: Vec::new() });
     }
 
     pub(super) fn assign_all_devices(&mut self) {
@@ -153,9 +154,9 @@ impl Scheduler {
         }
         for id in self.runs.keys().copied().collect::<Vec<_>>() {
             let columns = self.columns.range(columns_of(id));
-            let results = columns.map(|(_, column)| column.summary.tally.total()).sum();
-            let stored = self.runs.get_mut(&id).map(|run| &mut run.stored_results);
-            if stored.is_some_and(|stored| std::mem::replace(stored, results) != results) {
+            let tallies: Vec<_> = columns.map(|(_, column)| column.tally_so_far()).collect();
+            let stored = self.runs.get_mut(&id).map(|run| &mut run.stored_tallies);
+            if stored.is_some_and(|stored| std::mem::replace(stored, tallies.clone()) != tallies) {
                 self.decisions.writes.extend(self.run(id).map(Write::Run));
             }
         }
@@ -169,7 +170,7 @@ impl Scheduler {
     pub fn run(&self, id: RunId) -> Option<Run> {
         let mut run = self.runs.get(&id)?.head.clone();
         for (_, column) in self.columns.range(columns_of(id)) {
-            run.columns.push(column.summary.clone());
+            run.columns.push(Column { tally: column.tally_so_far(), ..column.summary.clone() });
             let new = column.notes.iter().filter(|note| !run.notes.contains(note));
             run.notes.extend(new.cloned().collect::<Vec<_>>());
         }
@@ -185,7 +186,7 @@ impl Scheduler {
                 column: column.summary.name.clone(),
                 tests: column.summary.tests,
                 done: (column.cells.len() - column.unsettled) as u64 + failing,
-                failed: column.summary.tally.failures() + failing,
+                failed: column.tally_so_far().failures(),
                 time_left: remaining.per_slot.max(remaining.longest_lease),
                 waiting: waited.map(|since| (since + column.spec.device_wait).since(self.now)),
             }

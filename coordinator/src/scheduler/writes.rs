@@ -32,6 +32,8 @@ pub enum Write {
     Standing(ColumnId, TestId, AttemptId, Standing),
     Process(RunId, LeaseId, Process),
     Result(ColumnId, ResultRow),
+    /// What a test and its subtests come to while they wait for retries, in place of what they did.
+    Unconfirmed(ColumnId, TestId, Vec<ResultRow>),
     /// Withdraws a test's and its subtests' results.
     Reopen(ColumnId, TestId),
     WithdrawLateFault(ColumnId, TestId),

@@ -3,7 +3,7 @@
 use super::STOP_PATIENCE;
 use crate::engine::Engine;
 use crate::lab::access::Access;
-use crate::lab::{Lab, builds};
+use crate::lab::{Lab, Matrices, builds};
 use crate::log_files::LogFiles;
 use crate::store::{Store, StoreError};
 use crate::{Settings, service, sweeps};
@@ -52,7 +52,18 @@ impl Term {
         let access = Access::load(store.clone()).await?;
         let (stop, stopping) = watch::channel(false);
         let (engine, task) = Engine::start(store.clone(), lease_time, stopping.clone()).await?;
+        let matrices = Matrices::new(store.clone(), lease_time.map(|_| farm_state::now()));
+        let (eager, endings, mut stopped) =
+            (matrices.clone(), engine.endings.clone(), stop.subscribe());
+        tokio::spawn(async move {
+            tokio::select! {
+                biased;
+                _ = stopped.wait_for(|stop| *stop) => {}
+                () = eager.prepare(endings) => {}
+            }
+        });
         let lab = Lab {
+            matrices,
             engine,
             store,
             access,

@@ -4,8 +4,8 @@ use super::{Answer, Services, Sink, Stream, logs};
 use crate::lab::{Lab, RunUpdate};
 use crate::limits;
 use crate::scheduler::ColumnId;
-use crate::store::Attempts;
-use farm_model::{AttemptId, LeaseId, Role, RunId, TestResult};
+use crate::store::ResultQuery;
+use farm_model::{AttemptId, LeaseId, Role, Run, RunId, RunState};
 use farm_proto::v1::{self, runs_server::Runs};
 use farm_proto::{Wire, pages};
 use std::time::Duration;
@@ -19,9 +19,45 @@ fn rows(asked: u32, default: u32) -> u32 {
     if asked == 0 { default } else { asked.min(limits::ROWS) }
 }
 
-async fn send_results(results: Vec<TestResult>, sink: &Sink<v1::ResultPage>) -> Result<(), Status> {
-    for results in pages(results.into_iter().map(Wire::<v1::TestResult>::to_wire), PAGE_BYTES) {
-        sink.send(v1::ResultPage { results }).await?;
+async fn send_results(
+    lab: Lab,
+    run: Run,
+    request: v1::GetResultsRequest,
+    sink: Sink<v1::ResultPage>,
+) -> Result<(), Status> {
+    let unconfirmed = request.unconfirmed && run.state == RunState::Running;
+    let query = ResultQuery { brief: request.brief, unconfirmed };
+    let mut annotator = match request.without_references {
+        true => None,
+        false => Some(lab.annotator(lab.matrices.current(&run).await?)),
+    };
+    for column in 0..run.columns.len() {
+        let id = ColumnId { run: run.id, number: column as u32 };
+        let previous =
+            annotator.as_ref().and_then(|annotator| annotator.matrix.previous(column).cloned());
+        let page = v1::ResultPage {
+            results: Vec::new(),
+            previous_run: previous.as_ref().map(|(run, _)| run.0),
+            previous_target: previous.unwrap_or_default().1,
+        };
+        let mut all = lab.store.result_pages(id, query);
+        let mut next = match &request.test {
+            Some(test) => Some(lab.store.results_named(id, query, test).await?),
+            None => all.next().await?,
+        };
+        while let Some(mut results) = next.take() {
+            if let Some(annotator) = &mut annotator {
+                results = annotator.annotate(results).await?;
+            }
+            for results in
+                pages(results.into_iter().map(Wire::<v1::TestResult>::to_wire), PAGE_BYTES)
+            {
+                sink.send(v1::ResultPage { results, ..page.clone() }).await?;
+            }
+            if request.test.is_none() {
+                next = all.next().await?;
+            }
+        }
     }
     Ok(())
 }
@@ -109,23 +145,8 @@ impl Runs for Services {
         request: Request<v1::GetResultsRequest>,
     ) -> Answer<Self::GetResultsStream> {
         let caller = self.check(&request, Role::Viewer)?;
-        let v1::GetResultsRequest { run, test, brief } = request.into_inner();
-        let attempts = if brief { Attempts::Notable } else { Attempts::All };
-        let run = self.run(run).await?;
-        self.stream(caller, |lab, sink| async move {
-            for (number, column) in (0..).zip(&run.columns) {
-                let id = ColumnId { run: run.id, number };
-                if let Some(test) = &test {
-                    send_results(lab.store.results_named(id, column, test).await?, &sink).await?;
-                    continue;
-                }
-                let mut pages = lab.store.result_pages(id, column, attempts);
-                while let Some(results) = pages.next().await? {
-                    send_results(results, &sink).await?;
-                }
-            }
-            Ok(())
-        })
+        let run = self.run(request.get_ref().run).await?;
+        self.stream(caller, |lab, sink| send_results(lab, run, request.into_inner(), sink))
     }
 
     async fn get_log(&self, request: Request<v1::GetLogRequest>) -> Answer<Self::GetLogStream> {

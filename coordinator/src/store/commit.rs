@@ -3,8 +3,8 @@
 use super::forms::{RunDetail, attempt_row, pack, result_row, timing_row, to_json};
 use super::rows::{Rows, row};
 use super::{Connection, Result, Store};
-use crate::scheduler::{ColumnId, LeaseRecord, Timing, Write};
-use farm_model::{LeaseId, Log, Run, RunState, TestId};
+use crate::scheduler::{ColumnId, LeaseRecord, ResultRow, Timing, Write};
+use farm_model::{LeaseId, Log, Run, RunId, RunState, TestId};
 use std::collections::BTreeMap;
 
 /// PostgreSQL ends a transaction that stands idle, as it would while a million rows are made.
@@ -77,6 +77,7 @@ struct Batch {
     // One statement may not update a row twice.
     leases: BTreeMap<LeaseId, LeaseRecord>,
     timings: BTreeMap<(String, TestId), Timing>,
+    unconfirmed: BTreeMap<(ColumnId, TestId), Vec<ResultRow>>,
 }
 
 impl Batch {
@@ -88,6 +89,7 @@ impl Batch {
             results: Rows::new("results", ""),
             leases: BTreeMap::new(),
             timings: BTreeMap::new(),
+            unconfirmed: BTreeMap::new(),
         }
     }
 
@@ -110,6 +112,9 @@ impl Batch {
                 to_json(&process.command),
             ]),
             Write::Result(column, result) => self.results.push(result_row(column, result)),
+            Write::Unconfirmed(column, test, rows) => {
+                drop(self.unconfirmed.insert((column, test), rows))
+            }
             Write::Lease(lease) => drop(self.leases.insert(lease.id, lease)),
             Write::Timing(timing) => {
                 self.timings.insert((timing.target.clone(), timing.execution), timing);
@@ -137,6 +142,7 @@ impl Batch {
             Write::Run(run) => {
                 if run.state != RunState::Running {
                     self.leases.retain(|_, lease| lease.column.run != run.id);
+                    self.unconfirmed.retain(|(column, _), _| column.run != run.id);
                 }
                 store_run(run, db).await?;
             }
@@ -172,6 +178,15 @@ impl Batch {
 
     async fn flush(mut self, db: &mut Connection) -> Result<()> {
         self.insert_new_rows(db).await?;
+        let mut unconfirmed = Rows::new("unconfirmed", "ON CONFLICT DO NOTHING");
+        for ((column, test), rows) in self.unconfirmed {
+            let delete =
+                "DELETE FROM unconfirmed WHERE run = $1 AND column_number = $2 AND test = $3";
+            let delete = sqlx::query(delete).bind(column.run.0).bind(i64::from(column.number));
+            delete.bind(test.0).execute(&mut *db).await?;
+            rows.into_iter().for_each(|row| unconfirmed.push(result_row(column, row)));
+        }
+        unconfirmed.insert(db).await?;
         let mut leases =
             Rows::new("leases", "ON CONFLICT (run, id) DO UPDATE SET detail = excluded.detail");
         for lease in self.leases.into_values() {
@@ -241,7 +256,13 @@ async fn store_run(run: Run, db: &mut Connection) -> Result<()> {
         "ON CONFLICT (id) DO UPDATE SET \
          state = excluded.state, finished_at = excluded.finished_at, detail = excluded.detail",
     );
-    let detail = to_json(&RunDetail { suites, conformance, notes });
+    let mut overtaken = None;
+    if state != RunState::Running {
+        let open = sqlx::query_scalar("SELECT id FROM runs WHERE state = 'running' AND id < $1");
+        overtaken =
+            Some(open.bind(id.0).fetch_all(&mut *db).await?.into_iter().map(RunId).collect());
+    }
+    let detail = to_json(&RunDetail { suites, conformance, notes, overtaken });
     head.push(row![id.0, state.as_str(), submitted_at.0, finished_at.map(|at| at.0), detail]);
     head.insert(db).await?;
     let mut rows = Rows::new(
@@ -253,7 +274,11 @@ async fn store_run(run: Run, db: &mut Connection) -> Result<()> {
     }
     rows.insert(db).await?;
     if state != RunState::Running {
-        for statement in ["DELETE FROM plans WHERE run = $1", "DELETE FROM leases WHERE run = $1"] {
+        for statement in [
+            "DELETE FROM plans WHERE run = $1",
+            "DELETE FROM leases WHERE run = $1",
+            "DELETE FROM unconfirmed WHERE run = $1",
+        ] {
             sqlx::query(statement).bind(id.0).execute(&mut *db).await?;
         }
     }

@@ -18,6 +18,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("builds", include_str!("../../migrations/0002_builds.sql")),
     ("sweeps", include_str!("../../migrations/0003_sweeps.sql")),
     ("pages", include_str!("../../migrations/0004_pages.sql")),
+    ("references", include_str!("../../migrations/0005_references.sql")),
 ];
 
 // An acknowledged result leaves its agent's spool, so every commit must survive a power cut.

@@ -4,7 +4,7 @@ use super::rows::{Value, row};
 use super::{Result, Row, StoreError};
 use crate::scheduler::{AttemptRecord, ColumnId, Part, ResultRow, Timing};
 use farm_model::{Attempt, AttemptId, DeviceId, Diagnosis, Health, LeaseId, Measurement, Reading};
-use farm_model::{Subtest, TestId, Timestamp, from_micros};
+use farm_model::{RunId, Subtest, TestId, Timestamp, from_micros};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sqlx::Row as _;
@@ -61,7 +61,12 @@ macro_rules! detail {
     };
 }
 
-detail!(RunDetail { suites: Vec<String>, conformance: bool, notes: Vec<String>, });
+detail!(RunDetail {
+    suites: Vec<String>,
+    conformance: bool,
+    notes: Vec<String>,
+    overtaken: Option<Vec<RunId>>,
+});
 
 detail!(AttemptDetail {
     reason: Option<String>,

@@ -1,49 +1,17 @@
 //! Results across runs.
 
-use super::forms::{json, part_key, read_result, word};
+use super::forms::{json, read_result};
 use super::{Result, Store};
-use crate::scheduler::Part;
-use farm_model::{Column, Flakiness, HistoryEntry, Outcome, Past, RunId, Timestamp};
+use farm_model::{Column, RunId, Timestamp};
+use farm_results::{DriverChanges, Flakiness, HistoryEntry};
 use sqlx::Row as _;
 use std::cmp::Reverse;
+use std::collections::HashMap;
+
+/// Changes of driver are told from this many results, however few are asked for.
+pub const HISTORY_RESULTS: u32 = 3000;
 
 impl Store {
-    /// What runs before this one say of a test on the column's target. One that did not start it,
-    /// as for a skips file, says nothing.
-    pub(super) async fn past(
-        &self,
-        run: RunId,
-        column: &Column,
-        suite: &str,
-        execution: i64,
-        part: &Part,
-    ) -> Result<Past> {
-        let latest = |only_passes: bool| {
-            let query = sqlx::query(
-                "SELECT c.run, c.detail, r.outcome FROM run_columns c \
-                 CROSS JOIN tests t CROSS JOIN results r \
-                 WHERE c.target = $1 AND c.run < $2 AND t.execution = $3 AND r.run = c.run \
-                 AND r.column_number = c.number AND r.test = t.id AND r.part = $4 \
-                 AND r.outcome <> 'not_run' AND (r.outcome = 'pass' OR $5 = 0) \
-                 AND EXISTS (SELECT 1 FROM attempts a \
-                 WHERE a.run = r.run AND a.column_number = r.column_number AND a.test = r.test) \
-                 ORDER BY c.run DESC LIMIT 1",
-            );
-            let query = query.bind(&column.target).bind(run.0).bind(execution);
-            query.bind(part_key(part)).bind(i64::from(only_passes)).fetch_optional(&self.readers)
-        };
-        let mut past = Past::default();
-        if let Some(row) = latest(false).await? {
-            let outcome: Outcome = word(&row, "outcome")?;
-            past.previous = Some((RunId(row.try_get("run")?), outcome.is_failure()));
-        }
-        if let Some(row) = latest(true).await? {
-            past.last_pass = Some(RunId(row.try_get("run")?));
-            past.changes = column.changes_since(&json(&row, "detail")?, suite);
-        }
-        Ok(past)
-    }
-
     /// The latest results with this name, which may be a subtest's or a group's. Newest first.
     pub async fn history(&self, name: &str, limit: u32) -> Result<Vec<HistoryEntry>> {
         let name = &farm_model::text::without_nul(name.into())[..];
@@ -66,25 +34,33 @@ impl Store {
                  FROM {found} AND r.run = c.run AND r.column_number = c.number AND r.test = t.id \
                  AND r.part = $2 AND runs.id = c.run ORDER BY r.run DESC LIMIT $3",
             )));
-            let query = query.bind(test).bind(part).bind(i64::from(limit));
+            let query = query.bind(test).bind(part).bind(i64::from(limit.max(HISTORY_RESULTS)));
             for row in query.fetch_all(&self.readers).await? {
                 let (result, column) = (read_result(&row)?, json::<Column>(&row, "column_detail")?);
-                entries.push(HistoryEntry {
+                let entry = HistoryEntry {
                     run: RunId(row.try_get("run")?),
                     submitted_at: Timestamp(row.try_get("submitted_at")?),
                     suite: row.try_get("suite")?,
-                    column: column.name,
-                    driver_version: column.info.driver_version,
-                    driver_fingerprint: column.driver_fingerprint,
+                    column: column.name.clone(),
+                    driver_version: column.info.driver_version.clone(),
+                    driver_fingerprint: column.driver_fingerprint.clone(),
+                    driver_change: None,
                     outcome: result.outcome,
                     verdict: result.verdict,
                     duration: result.duration,
                     weakened: row.try_get::<i64, _>("weakened")? != 0,
                     measurements: result.measurements,
-                });
+                };
+                entries.push((entry, column));
             }
         }
-        entries.sort_by(|a, b| (b.run, &a.column).cmp(&(a.run, &b.column)));
+        entries.sort_by(|(a, _), (b, _)| (b.run, &a.column).cmp(&(a.run, &b.column)));
+        let (mut entries, columns): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
+        let mut suites: HashMap<_, DriverChanges> = HashMap::new();
+        for (entry, column) in entries.iter_mut().zip(&columns).rev() {
+            entry.driver_change =
+                suites.entry(entry.suite.clone()).or_default().next(entry.run, column);
+        }
         entries.truncate(limit as usize);
         Ok(entries)
     }

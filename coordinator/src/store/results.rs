@@ -5,58 +5,82 @@ use super::forms::{json, read_attempt, read_result};
 use super::{Connection, Query, Result, Row, Store};
 use crate::scheduler::{AttemptRecord, ColumnId, Part, ResultRow};
 use farm_model::text::without_nul;
-use farm_model::{Attempt, Column, Reading, TestResult, Usage, from_micros};
+use farm_model::{Attempt, Reading, Run, RunState, Usage, from_micros};
+use farm_results::TestResult;
 use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, Row as _, SqlSafeStr};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 
-/// Looking into earlier runs costs two queries for each failure, and a driver with more failures
-/// than this has one cause for them all.
-const MOST_PASTS: usize = 500;
 /// A page ends with the test that this many results reach into.
 const PAGE_RESULTS: i64 = 2000;
 
-/// Which attempts are read with the results.
-#[derive(Clone, Copy)]
-pub enum Attempts {
-    All,
-    /// Of the tests with a result that is no plain pass.
-    Notable,
+/// What is read of a column's results.
+#[derive(Clone, Copy, Default)]
+pub struct ResultQuery {
+    /// Only the tests with a result that is no plain pass come with their attempts.
+    pub brief: bool,
+    /// Also the results that wait for their retries.
+    pub unconfirmed: bool,
+}
+
+impl ResultQuery {
+    /// All that there is of a run.
+    pub fn so_far(run: &Run) -> Self {
+        Self { brief: false, unconfirmed: run.state == RunState::Running }
+    }
+}
+
+/// The table to read results from, and what says in SQL whether one of its rows is unconfirmed.
+pub(super) fn source(with_unconfirmed: bool) -> (&'static str, &'static str) {
+    if with_unconfirmed {
+        ("results_so_far", "unconfirmed")
+    } else {
+        ("results", "CAST(0 AS BIGINT)")
+    }
 }
 
 /// Reads a column a part at a time, in the order of its tests' ids.
 pub struct ResultPages<'a> {
     store: &'a Store,
     id: ColumnId,
-    column: &'a Column,
-    attempts: Attempts,
+    query: ResultQuery,
     last_test: i64,
-    pasts: usize,
 }
 
 impl Store {
-    pub fn result_pages<'a>(
-        &'a self,
-        id: ColumnId,
-        column: &'a Column,
-        attempts: Attempts,
-    ) -> ResultPages<'a> {
-        ResultPages { store: self, id, column, attempts, last_test: 0, pasts: 0 }
+    /// Results come without their references, here and below.
+    pub fn result_pages(&self, id: ColumnId, query: ResultQuery) -> ResultPages<'_> {
+        ResultPages { store: self, id, query, last_test: 0 }
     }
 
     pub async fn results_named(
         &self,
         id: ColumnId,
-        column: &Column,
+        query: ResultQuery,
         name: &str,
     ) -> Result<Vec<TestResult>> {
-        let (mut pages, mut results) = (self.result_pages(id, column, Attempts::All), Vec::new());
+        let (pages, mut results) = (self.result_pages(id, query), Vec::new());
         let name = without_nul(name.into());
         for test in self.tests_behind(id, &name).await? {
             results.extend(pages.read(test..=test, Some(&name)).await?);
         }
         Ok(results)
+    }
+
+    pub async fn reason(
+        &self,
+        run: &Run,
+        column: usize,
+        suite: &str,
+        name: &str,
+    ) -> Result<Option<String>> {
+        let id = ColumnId { run: run.id, number: column as u32 };
+        let results = self.results_named(id, ResultQuery::so_far(run), name).await?;
+        Ok(results
+            .into_iter()
+            .find(|result| result.suite == suite)
+            .and_then(|result| result.reason))
     }
 
     /// The tests that a result of this name can have been found in.
@@ -77,10 +101,11 @@ impl Store {
 
 impl ResultPages<'_> {
     pub async fn next(&mut self) -> Result<Option<Vec<TestResult>>> {
-        let end = sqlx::query_scalar::<_, Option<i64>>(
-            "SELECT max(test) FROM (SELECT test FROM results \
+        let (table, _) = source(self.query.unconfirmed);
+        let end = sqlx::query_scalar::<_, Option<i64>>(AssertSqlSafe(format!(
+            "SELECT max(test) FROM (SELECT test FROM {table} \
              WHERE run = $1 AND column_number = $2 AND test > $3 ORDER BY test LIMIT $4) AS page",
-        );
+        )));
         let end = end.bind(self.id.run.0).bind(i64::from(self.id.number));
         let end = end.bind(self.last_test).bind(PAGE_RESULTS).fetch_one(&self.store.readers);
         let Some(end) = end.await? else { return Ok(None) };
@@ -89,41 +114,29 @@ impl ResultPages<'_> {
     }
 
     async fn read(
-        &mut self,
+        &self,
         tests: RangeInclusive<i64>,
         name: Option<&str>,
     ) -> Result<Vec<TestResult>> {
         // One snapshot, so that in an open run no result lacks its attempts.
         let mut db = self.store.readers.begin().await?;
-        let attempts = attempts(self.id, &tests, self.attempts, &mut db).await?;
-        let (mut results, mut failures) = (Vec::new(), Vec::new());
-        let statement = "SELECT r.test, r.part, r.outcome, r.verdict, r.duration, r.detail, \
-             t.execution, t.suite, t.name, t.group_name, t.weakened, t.claims \
-             FROM results r JOIN tests t ON t.id = r.test AND t.id BETWEEN $3 AND $4 \
-             WHERE r.run = $1 AND r.column_number = $2 AND r.test BETWEEN $3 AND $4";
-        let mut rows = within(statement, self.id, &tests).fetch(&mut *db);
+        let attempts = attempts(self.id, &tests, self.query, &mut db).await?;
+        let ((table, unconfirmed), mut results) = (source(self.query.unconfirmed), Vec::new());
+        let statement = format!(
+            "SELECT r.test, r.part, r.outcome, r.verdict, r.duration, r.detail, \
+             {unconfirmed} AS is_unconfirmed, t.suite, t.name, t.group_name, t.weakened, t.claims \
+             FROM {table} r JOIN tests t ON t.id = r.test AND t.id BETWEEN $3 AND $4 \
+             WHERE r.run = $1 AND r.column_number = $2 AND r.test BETWEEN $3 AND $4"
+        );
+        let mut rows = within(AssertSqlSafe(statement), self.id, &tests).fetch(&mut *db);
         while let Some(row) = rows.try_next().await? {
             let stored = read_result(&row)?;
             let tries = attempts.get(&stored.test.0).map_or(&[][..], Vec::as_slice);
-            let part = stored.part.clone();
             let result = assemble(self.id, &row, stored, tries)?;
-            if name.is_some_and(|name| name != result.name) {
-                continue;
-            }
-            if result.verdict.is_failure() && self.pasts < MOST_PASTS {
-                self.pasts += 1;
-                failures.push((results.len(), row.try_get("execution")?, part));
-            }
-            results.push(result);
+            results.extend(name.is_none_or(|name| name == result.name).then_some(result));
         }
         drop(rows);
         db.commit().await?;
-
-        for (index, execution, part) in failures {
-            let suite = &results[index].suite;
-            let past = self.store.past(self.id.run, self.column, suite, execution, &part).await?;
-            results[index].past = Some(past);
-        }
         Ok(results)
     }
 }
@@ -137,15 +150,16 @@ fn within(statement: impl SqlSafeStr, id: ColumnId, tests: &RangeInclusive<i64>)
 async fn attempts(
     id: ColumnId,
     tests: &RangeInclusive<i64>,
-    which: Attempts,
+    query: ResultQuery,
     db: &mut Connection,
 ) -> Result<HashMap<i64, Vec<AttemptRecord>>> {
-    let wanted = match which {
-        Attempts::All => "BETWEEN $3 AND $4",
-        Attempts::Notable => {
-            "IN (SELECT test FROM results WHERE run = $1 AND column_number = $2 \
-             AND test BETWEEN $3 AND $4 AND verdict <> 'pass')"
-        }
+    let wanted = match query.brief {
+        false => "BETWEEN $3 AND $4".into(),
+        true => format!(
+            "IN (SELECT test FROM {} WHERE run = $1 AND column_number = $2 \
+             AND test BETWEEN $3 AND $4 AND verdict <> 'pass')",
+            source(query.unconfirmed).0
+        ),
     };
     let statement = format!(
         "SELECT a.*, p.cpu_time, p.peak_memory FROM attempts a LEFT JOIN processes p \
@@ -205,6 +219,7 @@ fn assemble(
         claims: if is_test { json(row, "claims")? } else { Vec::new() },
         measurements: stored.measurements,
         diagnosis: stored.diagnosis,
-        past: None,
+        unconfirmed: row.try_get::<i64, _>("is_unconfirmed")? != 0,
+        ..TestResult::default()
     })
 }

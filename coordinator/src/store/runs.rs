@@ -35,7 +35,7 @@ impl Store {
         let id: i64 = row.try_get("id")?;
         let columns = sqlx::query("SELECT detail FROM run_columns WHERE run = $1 ORDER BY number");
         let columns = columns.bind(id).fetch_all(&self.readers).await?;
-        let RunDetail { suites, conformance, notes } = json(row, "detail")?;
+        let RunDetail { suites, conformance, notes, .. } = json(row, "detail")?;
         Ok(Run {
             id: RunId(id),
             state: word(row, "state")?,

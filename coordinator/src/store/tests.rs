@@ -1,15 +1,19 @@
 //! The store's behaviour, each test on SQLite and on PostgreSQL.
 
-use super::{Attempts, Commit, Database, Spool, Store, StoreError};
+use super::{Commit, Database, ResultQuery, Spool, Store, StoreError};
 use crate::scheduler::{AttemptRecord, Timing, Write};
 use crate::scheduler::{ColumnId, LeaseRecord, Part, PlannedColumn, PlannedTest, ResultRow};
+use farm_model::TrackRecord;
 use farm_model::{
     Attempt, AttemptId, Column, Inventory, LeaseId, Log, Outcome, Reading, Role, Run,
 };
 use farm_model::{RunId, RunSpec, RunState, Standing, TestId, TestSpec, Timestamp, Token, Verdict};
-use farm_model::{TestResult, TrackRecord};
+use farm_results::Scope;
+use farm_results::TestResult;
 use std::sync::Arc;
 use std::time::Duration;
+
+const ALL: ResultQuery = ResultQuery { brief: false, unconfirmed: true };
 
 macro_rules! on_both {
     ($($test:ident),* $(,)?) => {
@@ -37,7 +41,6 @@ on_both!(
     tests_keep_their_ids_whatever_their_names_hold,
     results_are_paged_and_found_by_name,
     later_runs_know_of_earlier_ones,
-    a_run_that_skipped_a_test_by_file_makes_its_failure_no_news,
     a_newer_database_is_refused,
 );
 
@@ -172,17 +175,13 @@ async fn tests_keep_their_ids_whatever_their_names_hold(database: &Database) {
     let results = first.iter().flat_map(|test| tested(1, test.id, Outcome::Pass));
     commit(&store, results.chain([run(1, RunState::Finished)]).collect()).await.unwrap();
     for name in names {
-        assert!(
-            !store.results_named(of_run(1), &column(), name).await.unwrap().is_empty(),
-            "{name}"
-        );
+        assert!(!store.results_named(of_run(1), ALL, name).await.unwrap().is_empty(), "{name}");
         assert!(!store.history(name, 5).await.unwrap().is_empty(), "{name}");
     }
 }
 
-async fn results(store: &Store, id: ColumnId, attempts: Attempts) -> Vec<TestResult> {
-    let column = column();
-    let (mut pages, mut results) = (store.result_pages(id, &column, attempts), Vec::new());
+async fn results(store: &Store, id: ColumnId, query: ResultQuery) -> Vec<TestResult> {
+    let (mut pages, mut results) = (store.result_pages(id, query), Vec::new());
     while let Some(page) = pages.next().await.unwrap() {
         results.extend(page);
     }
@@ -204,18 +203,18 @@ async fn results_are_paged_and_found_by_name(database: &Database) {
     }
     commit(&store, writes).await.unwrap();
 
-    let all = results(&store, of_run(1), Attempts::All).await;
+    let all = results(&store, of_run(1), ALL).await;
     let mut brief = all.clone();
     let plain =
         brief.iter_mut().filter(|result| result.found_in.is_none() && result.name != "api@t1998");
     plain.for_each(|result| result.attempts.clear());
-    assert_eq!(results(&store, of_run(1), Attempts::Notable).await, brief);
+    assert_eq!(results(&store, of_run(1), ResultQuery { brief: true, ..ALL }).await, brief);
     let names: std::collections::BTreeSet<_> = all.iter().map(|result| &result.name).collect();
     assert_eq!((all.len(), names.len()), (2503, 2503));
     assert!(all.iter().all(|result| result.found_in.is_some() || result.attempts.len() == 1));
     for name in ["api@t7", "api@t1998@y@z", "api"] {
         let whole: Vec<_> = all.iter().filter(|result| result.name == name).cloned().collect();
-        assert_eq!(store.results_named(of_run(1), &column(), name).await.unwrap(), whole);
+        assert_eq!(store.results_named(of_run(1), ALL, name).await.unwrap(), whole);
         assert_eq!(store.history(name, 5).await.unwrap().len(), 1, "{name}");
     }
 }
@@ -242,9 +241,10 @@ async fn later_runs_know_of_earlier_ones(database: &Database) {
     let carry = Write::Carry(of_run(3), of_run(4), Vec::new());
     commit(&store, vec![run(4, RunState::Finished), carry]).await.unwrap();
 
-    let carried = results(&store, of_run(4), Attempts::All).await.remove(0);
-    let past = carried.past.unwrap();
-    assert_eq!((past.previous, past.last_pass), (Some((RunId(3), true)), Some(RunId(2))));
+    let carried = results(&store, of_run(4), ALL).await.remove(0);
+    let (pass, _) =
+        store.last_pass(&Scope::Lab, "pocl/cpu", RunId(4), &carried).await.unwrap().unwrap();
+    assert_eq!(pass, RunId(2));
     assert!(store.log(RunId(4), carried.attempts[0].id).await.unwrap().is_some());
     let history = store.history("api@a", 3).await.unwrap();
     assert_eq!(history.iter().map(|entry| entry.run.0).collect::<Vec<_>>(), [4, 3, 2]);
@@ -254,17 +254,6 @@ async fn later_runs_know_of_earlier_ones(database: &Database) {
     assert_eq!(timing.longest_pass, Duration::from_secs(4));
     assert_eq!(timing.track_record, TrackRecord::FailedConsistently);
     assert_eq!(store.mean_durations().await.unwrap()[&test], timing.typical);
-}
-
-async fn a_run_that_skipped_a_test_by_file_makes_its_failure_no_news(database: &Database) {
-    let store = lead(database).await;
-    let test = catalogued(&store, vec![planned("api@a", "a")]).await[0].id;
-    let mut writes = Vec::from([1, 2, 3].map(|id| run(id, RunState::Finished)));
-    writes.extend([1, 3].into_iter().flat_map(|id| tested(id, test, Outcome::Fail)));
-    writes.push(Write::Result(of_run(2), ResultRow::new(test, Part::Test, Outcome::Skip, None)));
-    commit(&store, writes).await.unwrap();
-    let past = results(&store, of_run(3), Attempts::All).await.remove(0).past.unwrap();
-    assert_eq!(past.previous, Some((RunId(1), true)));
 }
 
 async fn a_newer_database_is_refused(database: &Database) {

@@ -1,70 +1,52 @@
-//! Holds a sweep's run against the earlier ones, a column at a time.
+//! Sums up what a sweep's run has changed, to be stored with its firing.
 
-use crate::error::Error;
+use crate::error::Result;
+use crate::lab::Matrices;
 use crate::planning::unserved_note;
-use crate::scheduler::ColumnId;
-use crate::store::{References, Store};
-use farm_model::{Column, Comparison, Run, RunId, RunSpec, TestResult};
-use farm_report::sweeps::LastKnown;
+use crate::store::{SparedRuns, Store};
+use farm_model::{ChangedTest, Comparison, Run, RunId, RunState, TargetChanges, Verdict, text};
+use farm_results::{Age, Cell, Change, Matrix};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-/// The most runs that one target's last known outcomes may lie in. A test that has not run in any
-/// of them counts as new.
-const MOST_REFERENCES: usize = 10;
-/// A target that stays away this long is new when it returns, and no longer keeps runs stored.
+/// Of one target's broken tests, and of its fixed ones. The run has the rest.
+const MOST_LISTED: usize = 20;
+const LONGEST_REASON: usize = 300;
+/// The most runs that one target's last known results keep from retention.
+const MOST_SPARED: usize = 10;
+/// A target that stays away this long no longer keeps runs stored.
 const LONGEST_ABSENCE: Duration = Duration::from_secs(90 * 86_400);
 /// Stands for no target. It keeps the latest run and the one before, for people to compare.
 const LATEST: &str = "";
 
-/// What a column is the same as from night to night.
-fn place(column: &Column, spec: &RunSpec) -> String {
-    let Some(device) = column.devices.first().filter(|_| spec.each_device) else {
-        return column.target.clone();
-    };
-    // A pushed driver is named with its digest, `box1/mine@1a2b/0`, which each push changes.
-    let parts = device.0.split('/').filter_map(|part| part.split('@').next());
-    parts.collect::<Vec<_>>().join("/")
-}
-
-/// The comparison, and the references for the next one.
+/// The comparison, and the runs that the next one needs.
 pub async fn compare(
     store: &Store,
+    matrices: &Matrices,
     sweep: &str,
     run: &Run,
     previous: Option<RunId>,
-) -> Result<(Comparison, References), Error> {
-    let spec = store.spec(run.id).await?.unwrap_or_default();
-    let mut references = store.references(sweep).await?;
-    let mut earlier = BTreeMap::new();
-    for id in references.0.values().flat_map(|(_, runs)| runs).collect::<BTreeSet<_>>() {
-        earlier.extend(store.run(Some(*id)).await?.map(|run| (*id, run)));
-    }
-    let mut targets = Vec::new();
+) -> Result<(Comparison, SparedRuns)> {
+    let (matrix, scope) = (matrices.current(run).await?, matrices.scope(run.id).await?);
     let mut needed = BTreeMap::from([(LATEST.to_owned(), BTreeSet::from_iter(previous))]);
-    for (number, column) in run.columns.iter().enumerate() {
-        let place = place(column, &spec);
-        let ids = references.0.get(&place).map(|(_, runs)| runs.clone()).unwrap_or_default();
-        let mut known = LastKnown::default();
-        for id in ids.iter().rev() {
-            let Some(before) = earlier.get(id) else { continue };
-            let same_device =
-                before.columns.iter().position(|other| self::place(other, &spec) == place);
-            let index = same_device.filter(|_| spec.each_device);
-            let Some(index) = index.or_else(|| farm_report::counterpart(before, column)) else {
-                continue;
-            };
-            known.add_older(*id, &before.columns[index], results(store, before, index).await?);
+    let mut targets = Vec::new();
+    for (column, changes) in matrices.setup_changes(&matrix).await?.into_iter().enumerate() {
+        let (own, target) = (&run.columns[column], changes_of(store, &matrix, column).await?);
+        let needed = needed.entry(scope.place(own)).or_default();
+        // Tests that did not run tonight have their last results in older runs.
+        if target.not_run > 0 || run.state != RunState::Finished {
+            let older = store.earlier_columns(&scope, &own.target, run.id, run.id).await?;
+            needed.extend(older.into_iter().map(|column| column.run));
         }
-        let (column, results) = (column.clone(), results(store, run, number).await?);
-        let compared = tokio::task::spawn_blocking(move || known.compare(column, results));
-        let (changes, still_needed) = compared.await.map_err(|e| Error::internal(e.to_string()))?;
-        needed.entry(place).or_default().extend(still_needed);
-        targets.push(changes);
+        targets.push(TargetChanges { changes, ..target });
     }
 
-    let before = previous.and_then(|id| earlier.get(&id)).map_or(&[][..], |run| &run.columns);
-    let places: BTreeSet<_> = before.iter().map(|column| place(column, &spec)).collect();
+    let before = match previous {
+        Some(_) => store.run(previous).await?.unwrap_or_default().columns,
+        None => Vec::new(),
+    };
+    let places: BTreeSet<_> = before.iter().map(|column| scope.place(column)).collect();
+    let spec = store.spec(run.id).await?.unwrap_or_default();
     let named = spec.devices.iter().chain(&spec.with_drivers);
     let is_unmatched = |selector: &&String| run.notes.contains(&unserved_note(selector));
     let comparison = Comparison {
@@ -74,16 +56,51 @@ pub async fn compare(
         unmatched_selectors: named.filter(is_unmatched).cloned().collect(),
         notes: run.notes.clone(),
     };
-    let now = run.submitted_at;
-    references.0.retain(|_, (seen_at, _)| now.since(*seen_at) < LONGEST_ABSENCE);
+    let (now, mut spared) = (run.submitted_at, store.spared_runs(sweep).await?);
+    spared.0.retain(|_, (seen_at, _)| now.since(*seen_at) < LONGEST_ABSENCE);
     for (place, runs) in needed {
-        let newest = [run.id].into_iter().chain(runs.into_iter().rev()).take(MOST_REFERENCES);
-        references.0.insert(place, (now, newest.collect()));
+        let newest = [run.id].into_iter().chain(runs.into_iter().rev()).take(MOST_SPARED);
+        spared.0.insert(place, (now, newest.collect()));
     }
-    Ok((comparison, references))
+    Ok((comparison, spared))
 }
 
-async fn results(store: &Store, run: &Run, index: usize) -> Result<Vec<TestResult>, Error> {
-    let id = ColumnId { run: run.id, number: index as u32 };
-    Ok(store.outcomes(id).await?)
+async fn changes_of(store: &Store, matrix: &Matrix, column: usize) -> Result<TargetChanges> {
+    let rows = |picks: fn(&Cell) -> bool| {
+        let is_picked = move |cell: &Cell| cell.is_listed() && picks(cell);
+        matrix.rows().filter(move |row| matrix.cell(*row, column).is_some_and(is_picked))
+    };
+    let describe = async |rows: Vec<usize>| {
+        let mut tests = Vec::new();
+        for (row, cell) in rows.into_iter().filter_map(|row| Some((row, matrix.cell(row, column)?)))
+        {
+            let (suite, test) = (matrix.suite(row), matrix.name(row));
+            let reason = store.reason(&matrix.run, column, suite, test).await?;
+            tests.push(ChangedTest {
+                suite: suite.into(),
+                test: test.into(),
+                before: cell.reference().map(|was| was.status.outcome),
+                before_run: cell.reference().map(|was| was.run),
+                after: cell.status.outcome,
+                reason: reason.map(|reason| text::shorten(&reason, LONGEST_REASON).into()),
+            });
+        }
+        Result::Ok(tests)
+    };
+    let broken = rows(|cell| cell.change() == Change::Regression)
+        .chain(rows(|cell| cell.age() == Some(Age::Unknown)));
+    let fixed = rows(|cell| cell.change() == Change::Fix);
+    let (broken, fixed) = (broken.take(MOST_LISTED).collect(), fixed.take(MOST_LISTED).collect());
+    let counts = matrix.count(matrix.rows(), column);
+    Ok(TargetChanges {
+        target: matrix.run.columns[column].name.clone(),
+        compared: counts.compared(),
+        regressions: counts.with_change(Change::Regression),
+        new_failures: counts.of_age(Age::Unknown),
+        fixes: counts.with_change(Change::Fix),
+        not_run: counts.verdicts.count(Verdict::NotRun),
+        broken: describe(broken).await?,
+        fixed: describe(fixed).await?,
+        changes: Vec::new(),
+    })
 }

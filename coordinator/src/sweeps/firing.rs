@@ -3,7 +3,7 @@
 use super::schedule::Schedule;
 use super::{Clock, Runner, comparison, readiness};
 use crate::error::{Error, ErrorKind};
-use crate::store::{Recent, References, Store};
+use crate::store::{Recent, SparedRuns, Store};
 use farm_model::{Delivery, Firing, FiringState, Notify, RunId, RunSpec, RunState, Sweep};
 use farm_model::{Timestamp, Trigger, text};
 use std::time::Duration;
@@ -139,9 +139,9 @@ impl Night<'_> {
             RunState::Cancelled => FiringState::Cancelled,
         };
         let (name, previous) = (&self.sweep.spec.name, self.previous_run().await?);
-        let (comparison, references) =
-            comparison::compare(self.store, name, &run, previous).await?;
-        self.end(state, Firing { comparison: Some(comparison), ..firing }, Some(&references)).await
+        let (comparison, spared) =
+            comparison::compare(self.store, lab.matrices(), name, &run, previous).await?;
+        self.end(state, Firing { comparison: Some(comparison), ..firing }, Some(&spared)).await
     }
 
     async fn previous_run(&self) -> Result<Option<RunId>, Error> {
@@ -152,10 +152,10 @@ impl Night<'_> {
         &self,
         state: FiringState,
         firing: Firing,
-        references: Option<&References>,
+        spared: Option<&SparedRuns>,
     ) -> Result<(), Error> {
         let (was, firing) = (firing.state, self.ended(state, firing));
-        if self.store.update_firing(was, &firing, references).await? {
+        if self.store.update_firing(was, &firing, spared).await? {
             log(&firing);
         }
         Ok(())

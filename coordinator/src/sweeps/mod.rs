@@ -17,7 +17,7 @@ pub use definitions::{Apply, apply, find, remove, set_paused};
 pub use firing::fire_by_hand;
 
 use crate::error::Error;
-use crate::lab::Lab;
+use crate::lab::{Lab, Matrices};
 use farm_model::{AgentStatus, RunId, RunSpec, Timestamp};
 use std::collections::HashMap;
 use std::time::{Duration, Instant, SystemTime};
@@ -47,6 +47,7 @@ struct Clock {
 
 /// What a firing needs of the lab.
 trait Runner {
+    fn matrices(&self) -> &Matrices;
     async fn agents(&self) -> Result<Vec<AgentStatus>, Error>;
     async fn start(&self, spec: RunSpec) -> Result<RunId, Error>;
     /// Returns once the run has ended.
@@ -54,6 +55,10 @@ trait Runner {
 }
 
 impl Runner for Lab {
+    fn matrices(&self) -> &Matrices {
+        &self.matrices
+    }
+
     async fn agents(&self) -> Result<Vec<AgentStatus>, Error> {
         Lab::agents(self).await
     }

@@ -1,14 +1,12 @@
 //! The web pages, and their data as JSON. `docs/web.md` lists the routes and fields.
 
 mod assets;
-mod comparison;
 mod links;
 mod logs;
 mod moment;
 mod page;
 mod pages;
 mod problem;
-mod sheets;
 mod sign_in;
 
 use crate::lab::Lab;
@@ -18,7 +16,6 @@ use axum::middleware::map_response;
 use axum::response::Response;
 use axum::routing::{get, post};
 use page::PageRoutes;
-use sheets::Sheets;
 use std::sync::Arc;
 use tokio::sync::Semaphore;
 
@@ -36,22 +33,21 @@ pub struct Settings {
 /// What all requests share.
 struct Site {
     lab: Lab,
-    sheets: Arc<Sheets>,
     boards: pages::Boards,
     turns: Semaphore,
 }
 
 pub fn routes(lab: Lab) -> Router {
-    let (sheets, turns) = (Sheets::start(&lab), Semaphore::new(PAGES_AT_ONCE));
+    let turns = Semaphore::new(PAGES_AT_ONCE);
     Router::new()
         .page::<pages::Home>("/")
         .page::<pages::Runs>("/runs")
-        .page::<pages::Matrix>("/runs/{run}")
-        .page::<pages::Cell>("/runs/{run}/result")
+        .page::<pages::MatrixPage>("/runs/{run}")
+        .page::<pages::ResultPage>("/runs/{run}/result")
         .page::<pages::Timeline>("/runs/{run}/timeline")
         .page::<pages::Compare>("/compare")
         .page::<pages::History>("/history")
-        .page::<pages::Lab>("/lab")
+        .page::<pages::LabPage>("/lab")
         .page::<pages::Capabilities>("/lab/capabilities")
         .route("/runs/{run}/logs/{attempt}", get(logs::whole))
         .route("/sign-in", get(sign_in::form).post(sign_in::submit))
@@ -59,7 +55,7 @@ pub fn routes(lab: Lab) -> Router {
         .route("/assets/{name}", get(assets::serve))
         .fallback(problem::unknown_path)
         .layer(map_response(harden))
-        .with_state(Arc::new(Site { lab, sheets, boards: Default::default(), turns }))
+        .with_state(Arc::new(Site { lab, boards: Default::default(), turns }))
 }
 
 async fn harden(mut response: Response) -> Response {

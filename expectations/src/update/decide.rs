@@ -1,7 +1,8 @@
 //! What must change for a target's results to be as expected.
 
 use crate::{Edit, FlakeCause, baseline};
-use farm_model::{Expectations, Expected, Outcome, TestResult, Verdict};
+use farm_model::{Expectations, Expected, Outcome, Verdict};
+use farm_results::TestResult;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub fn test_edits<'a>(

@@ -4,7 +4,7 @@ mod decide;
 mod target;
 
 use crate::{Error, Sources, Update, file, load};
-use farm_model::{Matrix, TestResult};
+use farm_results::{Matrix, TestResult};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use target::{TargetFiles, baseline_of};

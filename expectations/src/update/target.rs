@@ -5,7 +5,8 @@ use crate::baseline::{self, Entry};
 use crate::layout::{self, FAILS, FLAKES};
 use crate::text_file::TextFile;
 use crate::{Edit, Error, TargetUpdate, patterns};
-use farm_model::{ExpectationSet, Expectations, Expected, Matrix, RunState, TestResult, Verdict};
+use farm_model::{ExpectationSet, Expectations, Expected, RunState, Verdict};
+use farm_results::{Matrix, TestResult};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 

@@ -38,21 +38,25 @@ macro_rules! nested {
     };
 }
 
-/// A struct whose fields each convert by themselves; `a as b` where the names differ.
+/// A struct whose fields each convert by themselves; `a as b` where the names differ. After `+`
+/// comes a field that only the message has, with the function that derives it.
 macro_rules! message {
     ($name:ident { $($fields:tt)* }) => {
         message!(farm_model::$name, $crate::v1::$name { $($fields)* });
     };
-    ($model:path, $wire:path { $($field:ident $(as $renamed:ident)?),* }) => {
-        message!(@pairs $model, $wire { $(($field $($renamed)? $field))* });
+    ($model:path, $wire:path { $($field:ident $(as $renamed:ident)?),* $(+ $more:ident: $derive:expr)? }) => {
+        message!(@pairs $model, $wire { $(($field $($renamed)? $field))* } $($more $derive)?);
     };
-    (@pairs $model:path, $wire:path { $(($m:ident $w:ident $($_again:ident)?))* }) => {
+    (@pairs $model:path, $wire:path { $(($m:ident $w:ident $($_again:ident)?))* } $($more:ident $derive:expr)?) => {
         const _: () = {
             type Model = $model;
             type Message = $wire;
-            by_hand!(Model, Message, |model| Message { $($w: model.$m.to_wire()),* }, |wire| {
-                Model { $($m: Wire::from_wire(wire.$w)),* }
-            });
+            by_hand!(
+                Model,
+                Message,
+                |model| Message { $($more: $derive(&model),)? $($w: model.$m.to_wire()),* },
+                |wire| Model { $($m: Wire::from_wire(wire.$w)),* }
+            );
             nested!(Model, Message);
         };
     };

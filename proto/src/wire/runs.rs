@@ -2,7 +2,8 @@
 
 use super::Wire;
 use crate::v1;
-use farm_model::{Past, RunId, RunSpec, Tally};
+use farm_model::{RunId, RunSpec, Tally};
+use farm_results::{Change, Flakiness, HistoryEntry, Past, Reference, Status, TestResult};
 
 enumeration!(Expected { Pass, Fail, Crash, Timeout, AnyFailure, Missing, Warn });
 enumeration!(RunState { Running, Finished, Cancelled });
@@ -39,9 +40,10 @@ message!(Column {
 });
 message!(Progress { column, tests, done, failed, time_left as time_left_us, waiting as waiting_us });
 message!(Alert { column, test, verdict, reason });
-message!(TestResult {
+message!(TestResult, v1::TestResult {
     suite, name, group, found_in, column, outcome, verdict, reason, duration as duration_us,
-    weakened, claims, measurements, diagnosis, past, attempts
+    weakened, claims, measurements, diagnosis, past, attempts, reference, sums_up, unconfirmed
+    + change: change
 });
 message!(Attempt {
     id, device, purpose, standing, reading, started_at, duration as duration_us, slot, process,
@@ -50,11 +52,11 @@ message!(Attempt {
 message!(Usage { cpu_time as cpu_time_us, peak_memory_bytes });
 message!(Diagnosis { beside, alone, twin });
 message!(farm_model::Count, v1::diagnosis::Count { unexpected, tries });
-message!(HistoryEntry {
+message!(HistoryEntry, v1::HistoryEntry {
     run, submitted_at, suite, column, driver_version, driver_fingerprint, outcome, verdict,
-    duration as duration_us, weakened, measurements
+    duration as duration_us, weakened, measurements, driver_change
 });
-message!(Flakiness { suite, test, target, flakes, results, last_flake });
+message!(Flakiness, v1::Flakiness { suite, test, target, flakes, results, last_flake });
 
 by_hand!(
     Tally,
@@ -64,6 +66,34 @@ by_hand!(
         counts.map(|(v, count)| v1::VerdictCount { verdict: v.to_wire(), count }).collect()
     },
     |wire| Tally(wire.into_iter().map(|c| (Wire::from_wire(c.verdict), c.count)).collect())
+);
+
+fn change(result: &TestResult) -> i32 {
+    let change = match result.cell().change() {
+        Change::Regression => v1::Change::Regression,
+        Change::Fix => v1::Change::Fix,
+        Change::Other => v1::Change::Other,
+        Change::Unchanged => v1::Change::Unchanged,
+        Change::NoReference => v1::Change::NoReference,
+    };
+    change.into()
+}
+
+by_hand!(
+    Box<Reference>,
+    v1::Reference,
+    |reference| {
+        let Reference { run, target, status: Status { outcome, verdict, weakened, counted, .. } } =
+            *reference;
+        let (outcome, verdict) = (outcome.to_wire(), verdict.to_wire());
+        v1::Reference { run: run.0, target, outcome, verdict, weakened, sums_up: !counted }
+    },
+    |wire| {
+        let (outcome, verdict) = (Wire::from_wire(wire.outcome), Wire::from_wire(wire.verdict));
+        let (weakened, counted) = (wire.weakened, !wire.sums_up);
+        let status = Status { outcome, verdict, weakened, counted, ran: true, ..Status::default() };
+        Box::new(Reference { run: RunId(wire.run), target: wire.target, status })
+    }
 );
 
 by_hand!(

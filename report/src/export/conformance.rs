@@ -4,7 +4,8 @@ use super::Logs;
 use crate::repro::shell;
 use crate::wording::{self, instant, weakened_mark};
 use farm_model::text::{duration, printable};
-use farm_model::{Attempt, Column, Outcome, Run, Standing, TestResult};
+use farm_model::{Attempt, Column, Outcome, Run, Standing};
+use farm_results::TestResult;
 use std::collections::HashMap;
 use std::io::{self, Write};
 
@@ -54,7 +55,7 @@ pub fn log(
     {
         line(out, &format!("{}: {}", result.name, ending(result.outcome, &result.reason)))?;
     }
-    let outcomes = results.iter().map(|result| result.outcome.into()).collect();
+    let outcomes = results.iter().filter(|r| !r.sums_up).map(|r| r.outcome.into()).collect();
     line(out, &format!("The run is {}. Outcomes: {}", run.state, wording::tally(&outcomes)))?;
     if results.iter().any(|result| result.weakened) {
         line(out, "Some rows ran weakened (wimpy), so this is not a full conformance run.")?;

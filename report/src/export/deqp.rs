@@ -1,8 +1,9 @@
 //! deqp-runner's `results.csv` and `failures.csv`, for one column.
 
 use crate::wording::urgency;
+use farm_model::Verdict;
 use farm_model::text::printable;
-use farm_model::{TestResult, Verdict};
+use farm_results::TestResult;
 use std::io::{self, Write};
 
 /// One result for each name, in byte order. These files know no suites, and a baseline may not

@@ -4,9 +4,9 @@ use super::logs::SavedLogs;
 use crate::runs::run_json;
 use crate::wording::instant;
 use farm_model::{
-    Attempt, Cause, Column, Diagnosis, Matrix, Measurement, Outcome, Past, Purpose, Standing,
-    TestResult, Verdict,
+    Attempt, Cause, Column, Diagnosis, Measurement, Outcome, Purpose, Standing, Verdict,
 };
+use farm_results::{Change, Matrix, Past, Reference, TestResult};
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::io::{self, Write};
@@ -28,6 +28,10 @@ struct ResultRecord<'a> {
     cause: Option<Cause>,
     counts: Option<Diagnosis>,
     past: Option<Value>,
+    change: Change,
+    reference: Option<Value>,
+    counted: bool,
+    unconfirmed: bool,
     attempts: Vec<AttemptRecord<'a>>,
 }
 
@@ -54,11 +58,14 @@ pub fn write(
     logs: &SavedLogs,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    write!(out, "{{\"format\":1,\n\"run\":{},\n\"targets\":", run_json(&matrix.run))?;
+    let (run, changes) = (run_json(&matrix.run), json!(matrix.total().changes()));
+    write!(out, "{{\"format\":1,\n\"run\":{run},\n\"changes\":{changes},\n\"targets\":")?;
     array(out, matrix.run.columns.iter().zip(folders).map(target))?;
     out.write_all(b",\n\"results\":")?;
     let columns = &matrix.run.columns;
-    array(out, matrix.results.iter().map(|r| result(r, &columns[r.column].name, logs)))?;
+    // A row that ran whole is a group like any other, unless it has a fault of its own.
+    let results = matrix.results.iter().filter(|r| r.name != r.group || r.cell().is_listed());
+    array(out, results.map(|r| result(r, &columns[r.column].name, logs)))?;
     out.write_all(b"}\n")
 }
 
@@ -106,6 +113,7 @@ pub fn result_json(one: &TestResult, target: &str) -> Value {
 }
 
 fn result<'a>(result: &'a TestResult, target: &'a str, logs: &'a SavedLogs) -> ResultRecord<'a> {
+    let cell = result.cell();
     ResultRecord {
         suite: &result.suite,
         test: &result.name,
@@ -122,6 +130,10 @@ fn result<'a>(result: &'a TestResult, target: &'a str, logs: &'a SavedLogs) -> R
         cause: result.diagnosis.as_ref().map(Diagnosis::cause),
         counts: result.diagnosis,
         past: result.past.as_ref().map(past),
+        change: cell.change(),
+        reference: cell.reference().map(reference_json),
+        counted: cell.status.counted,
+        unconfirmed: result.unconfirmed,
         attempts: result.attempts.iter().map(|one| attempt(one, logs)).collect(),
     }
 }
@@ -141,6 +153,10 @@ fn attempt<'a>(attempt: &'a Attempt, logs: &'a SavedLogs) -> AttemptRecord<'a> {
         peak_memory_bytes: attempt.usage.map(|usage| usage.peak_memory_bytes),
         log: logs.of(attempt),
     }
+}
+
+pub fn reference_json(Reference { run, target, status }: &Reference) -> Value {
+    json!({ "run": run, "target": target, "outcome": status.outcome })
 }
 
 fn past(past: &Past) -> Value {

@@ -2,9 +2,10 @@
 
 use super::logs::SavedLogs;
 use crate::findings::{details, reason};
-use crate::wording::{self, is_flake};
+use crate::wording::{self};
 use farm_model::text::{printable, printable_lines, shorten};
-use farm_model::{Conclusion, Run, TestResult, Verdict};
+use farm_model::{Conclusion, Run, Verdict};
+use farm_results::TestResult;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -28,7 +29,7 @@ pub fn write(
         let mut suite = TestSuite::new(line(&column.name));
         suite.add_property(("driver_version".to_owned(), line(&column.info.driver_version)));
         suite.set_time(results.iter().map(|result| result.duration).sum());
-        for result in results {
+        for result in results.iter().filter(|result| !result.sums_up) {
             let mut output = notes(result);
             if let Some(log) = result.telling_attempt().and_then(|attempt| logs.of(attempt))
                 && !matches!(result.verdict, Verdict::Pass | Verdict::Skip)
@@ -84,7 +85,7 @@ fn status(result: &TestResult) -> TestCaseStatus {
 /// What the status cannot say.
 fn notes(result: &TestResult) -> Vec<String> {
     let mut notes = Vec::from_iter(result.weakened.then(|| "weakened (wimpy) test".into()));
-    if is_flake(result.verdict) || result.verdict == Verdict::Warn {
+    if result.verdict.is_flake() || result.verdict == Verdict::Warn {
         notes.push(format!("verdict: {}", result.verdict));
         notes.extend(details(result));
     }

@@ -2,8 +2,8 @@
 
 use super::folder::Folder;
 use super::{Logs, names};
-use crate::wording::is_flake;
-use farm_model::{Attempt, AttemptId, Matrix, TestResult, Verdict};
+use farm_model::{Attempt, AttemptId, Verdict};
+use farm_results::{Matrix, TestResult};
 use std::collections::HashMap;
 use std::io;
 
@@ -45,7 +45,7 @@ impl SavedLogs {
 /// Expected failures are left out: a baseline can hold thousands, and `farm log` has them.
 fn wanted(result: &TestResult) -> Option<&Attempt> {
     let verdict = result.verdict;
-    let matters = verdict.is_unexpected() || is_flake(verdict) || verdict == Verdict::NotRun;
+    let matters = verdict.is_unexpected() || verdict.is_flake() || verdict == Verdict::NotRun;
     let failed =
         |attempt: &&Attempt| attempt.reading.outcome.is_failure() || verdict == Verdict::NotRun;
     result.telling_attempt().filter(|attempt| matters && failed(attempt))

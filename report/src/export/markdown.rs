@@ -4,7 +4,8 @@
 use crate::findings::sections;
 use crate::wording::{self, count, urgency, word};
 use farm_model::text::{printable, shorten};
-use farm_model::{Matrix, Run, Verdict};
+use farm_model::{Run, Verdict};
+use farm_results::Matrix;
 use std::io::{self, Write};
 
 /// GitHub takes a comment of 65,536 characters. These keep the worst case below that.
@@ -16,10 +17,9 @@ const LONGEST_FENCE: usize = 3;
 pub fn write(matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
     let run = &matrix.run;
     writeln!(out, "### {}\n\n{}", wording::conclusion(run), code(&wording::title(run)))?;
+    wording::changes(matrix).iter().try_for_each(|changes| writeln!(out, "\n{changes}"))?;
     totals(run, out)?;
-    if let Some(text) = wording::weakened_results(matrix) {
-        writeln!(out, "\n{text}")?;
-    }
+    wording::caveats(matrix).try_for_each(|text| writeln!(out, "\n{text}"))?;
     for section in sections(run, &matrix.results.iter().collect::<Vec<_>>()) {
         writeln!(out, "\n#### {} ({})\n", section.title, section.results)?;
         for finding in section.findings.iter().take(MOST_FINDINGS) {

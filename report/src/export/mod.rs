@@ -11,11 +11,11 @@ mod names;
 mod spreadsheet;
 mod trace;
 
-pub use json::{result_json, target_json};
+pub use json::{reference_json, result_json, target_json};
 
 use crate::html::write_index;
-use crate::rows::by_column;
-use farm_model::{Attempt, AttemptId, Matrix, Process, TestResult};
+use farm_model::{Attempt, AttemptId, Process};
+use farm_results::{Matrix, TestResult};
 use folder::Folder;
 use logs::SavedLogs;
 use std::io::{self, Write};
@@ -36,7 +36,7 @@ pub trait Logs {
 pub fn write_all(matrix: &Matrix, logs: &mut dyn Logs, dir: &Path) -> io::Result<()> {
     let mut folder = Folder::open(dir)?;
     let folders = names::column_folders(&matrix.run.columns);
-    let columns = by_column(matrix);
+    let columns = matrix.results_by_column();
 
     let mut saved = SavedLogs::default();
     let fetched = saved.fetch(matrix, &folders, logs, &mut folder);

@@ -1,8 +1,7 @@
 //! `matrix.csv`: a row for each test, and its verdict in each column.
 
-use crate::rows::rows;
-use farm_model::Matrix;
 use farm_model::text::printable;
+use farm_results::Matrix;
 use regex::Regex;
 use std::io::{self, Write};
 use std::sync::LazyLock;
@@ -17,12 +16,11 @@ pub fn write(matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out);
     let names = columns.iter().map(|column| &*column.name);
     csv.write_record(["suite", "group", "test", "weakened"].into_iter().chain(names).map(inert))?;
-    for row in rows(matrix) {
-        let test = row.test();
-        let weakened = if row.weakened() { "yes" } else { "no" };
-        let verdicts =
-            (0..columns.len()).map(|index| row.get(index).map_or("", |r| r.verdict.as_str()));
-        let about = [&*test.suite, &test.group, &test.name, weakened];
+    for row in matrix.listed_rows() {
+        let weakened = if matrix.is_weakened(row) { "yes" } else { "no" };
+        let cells = (0..columns.len()).map(|column| matrix.cell(row, column));
+        let verdicts = cells.map(|cell| cell.map_or("", |cell| cell.status.verdict.as_str()));
+        let about = [matrix.suite(row), &matrix.group(row).name, matrix.name(row), weakened];
         csv.write_record(about.into_iter().chain(verdicts).map(inert))?;
     }
     csv.flush()

@@ -1,7 +1,8 @@
 //! `trace.json` for Perfetto: a process for each agent, and a track for each of its slots.
 
 use super::json::array;
-use farm_model::{Attempt, Matrix, TestResult, Timestamp, micros};
+use farm_model::{Attempt, Timestamp, micros};
+use farm_results::{Matrix, TestResult};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};

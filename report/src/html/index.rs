@@ -2,11 +2,11 @@
 
 use super::{Density, Excerpt, Lines, Quantity, STYLE, TallyMarks, VerdictMarks};
 use crate::findings::details;
-use crate::rows::{Row, label, rows};
-use crate::wording::{self, urgency};
+use crate::wording::{self, label, urgency};
 use askama::Template;
-use farm_model::{Matrix, Past, Run, Tally, TestResult, Verdict};
-use std::collections::{BTreeMap, HashMap};
+use farm_model::{Run, Tally, Verdict};
+use farm_results::{Matrix, TestResult};
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
@@ -22,33 +22,34 @@ struct Index<'a> {
     run: &'a Run,
     title: String,
     conclusion: String,
+    changes: Option<String>,
     density: Density,
-    groups: Vec<Group<'a>>,
+    groups: Vec<GroupTable<'a>>,
     groups_left_out: usize,
     tests_left_out: usize,
-    findings: Vec<Finding<'a>>,
+    findings: Vec<LoggedResult<'a>>,
     findings_left_out: usize,
 }
 
-struct Group<'a> {
+struct GroupTable<'a> {
     name: String,
     tallies: Vec<Tally>,
-    tests: Vec<Test<'a>>,
+    tests: Vec<TestLine<'a>>,
 }
 
-struct Test<'a> {
+struct TestLine<'a> {
     name: &'a str,
     weakened: bool,
-    cells: Vec<Option<Cell<'a>>>,
+    cells: Vec<Option<LinkedResult<'a>>>,
 }
 
-struct Cell<'a> {
+struct LinkedResult<'a> {
     result: &'a TestResult,
     /// An index into the findings.
     finding: Option<usize>,
 }
 
-struct Finding<'a> {
+struct LoggedResult<'a> {
     result: &'a TestResult,
     column: &'a str,
     is_new: bool,
@@ -66,15 +67,16 @@ pub fn write_index<'a>(
 ) -> io::Result<()> {
     let run = &matrix.run;
     let is_notable = |r: &&TestResult| !r.verdict.is_fine() && r.verdict != Verdict::ExpectedFail;
-    let mut notable: Vec<_> = matrix.results.iter().filter(is_notable).collect();
-    notable.sort_by_key(|r| (!r.verdict.is_failure(), !is_new(r), urgency(r.verdict)));
+    let mut notable: Vec<_> =
+        matrix.results.iter().filter(is_notable).filter(|r| !r.sums_up).collect();
+    notable.sort_by_key(|r| (!r.verdict.is_failure(), r.cell().age(), urgency(r.verdict)));
     let mut findings = Vec::new();
     for &result in notable.iter().take(MOST_FINDINGS) {
         let log = log_of(result).map(|path| excerpt(&dir.join(path)).map(|lines| (path, lines)));
-        findings.push(Finding {
+        findings.push(LoggedResult {
             result,
             column: &run.columns[result.column].name,
-            is_new: is_new(result),
+            is_new: result.cell().is_new_failure(),
             details: details(result),
             log: log.transpose()?,
         });
@@ -89,19 +91,15 @@ pub fn write_index<'a>(
         run,
         title: wording::title(run),
         conclusion: wording::conclusion(run),
+        changes: wording::changes(matrix),
         density: Density::of(run.columns.len()),
         groups_left_out: all_groups - groups.len(),
-        tests_left_out: rows(matrix).count().saturating_sub(room),
+        tests_left_out: matrix.listed_rows().len().saturating_sub(room),
         groups,
         findings_left_out: notable.len() - findings.len(),
         findings,
     };
     index.write_into(out)
-}
-
-/// It failed now, and did not when it last ran.
-fn is_new(result: &TestResult) -> bool {
-    matches!(result.past, Some(Past { previous: Some((_, false)), .. }))
 }
 
 fn excerpt(path: &Path) -> io::Result<Lines> {
@@ -111,28 +109,35 @@ fn excerpt(path: &Path) -> io::Result<Lines> {
 }
 
 /// Every test is counted, and the `room` most urgent are listed.
-fn groups<'a>(matrix: &'a Matrix, findings: &[Finding<'a>], room: usize) -> Vec<Group<'a>> {
+fn groups<'a>(
+    matrix: &'a Matrix,
+    findings: &[LoggedResult<'a>],
+    room: usize,
+) -> Vec<GroupTable<'a>> {
     let key = |result: &'a TestResult| (&result.suite, &result.name, result.column);
     let places: HashMap<_, _> =
         findings.iter().map(|finding| key(finding.result)).zip(0..).collect();
-    let columns = matrix.run.columns.len();
-    let mut rows: Vec<Row> = rows(matrix).collect();
-    rows.sort_by_cached_key(|row| row.0.iter().map(|result| urgency(result.verdict)).min());
-    let mut groups = BTreeMap::new();
-    for (rank, row) in rows.into_iter().enumerate() {
-        let TestResult { suite, group, name, .. } = row.test();
-        let group = groups.entry((suite, group)).or_insert_with(|| Group {
-            name: label(&matrix.run, suite, group),
-            tallies: vec![Tally::default(); columns],
-            tests: Vec::new(),
-        });
-        row.0.iter().for_each(|result| group.tallies[result.column].add(result.verdict));
-        if rank < room {
-            let cell = |result| Cell { result, finding: places.get(&key(result)).copied() };
-            let cells = (0..columns).map(|column| row.get(column).map(cell)).collect();
-            group.tests.push(Test { name, weakened: row.weakened(), cells });
-        }
-    }
-    groups.values_mut().for_each(|group| group.tests.sort_by_key(|test| test.name));
-    groups.into_values().collect()
+    let columns = 0..matrix.run.columns.len();
+    let mut listed = matrix.listed_rows();
+    listed.sort_by_cached_key(|row| {
+        columns.clone().filter_map(|c| Some(urgency(matrix.cell(*row, c)?.status.verdict))).min()
+    });
+    listed.truncate(room);
+    listed.sort();
+    let test = |row| {
+        let link = |result| LinkedResult { result, finding: places.get(&key(result)).copied() };
+        let cells = columns.clone().map(|column| matrix.result(row, column).map(link)).collect();
+        TestLine { name: matrix.name(row), weakened: matrix.is_weakened(row), cells }
+    };
+    let group = |group: &farm_results::Group| GroupTable {
+        name: label(&matrix.run, &group.suite, &group.name),
+        tallies: matrix.count_columns(group.rows.clone()).into_iter().map(|c| c.verdicts).collect(),
+        tests: group
+            .rows
+            .clone()
+            .filter(|row| listed.binary_search(row).is_ok())
+            .map(test)
+            .collect(),
+    };
+    matrix.groups().iter().map(group).collect()
 }

@@ -7,8 +7,6 @@ use std::fmt;
 pub trait VerdictMarks {
     fn glyph(&self) -> char;
     fn words(&self) -> &'static str;
-    /// Pass, warn or skip, as expected.
-    fn is_fine(&self) -> bool;
 }
 
 impl VerdictMarks for Verdict {
@@ -36,10 +34,6 @@ impl VerdictMarks for Verdict {
             Self::NotRun => "not run",
             _ => self.as_str(),
         }
-    }
-
-    fn is_fine(&self) -> bool {
-        wording::is_fine(*self)
     }
 }
 

@@ -2,12 +2,10 @@
 
 mod chat;
 mod json;
-mod last_known;
 mod terminal;
 
 pub use chat::message;
 pub use json::{firing_json, pins_json, sweep_json};
-pub use last_known::LastKnown;
 pub use terminal::{applied, firing, list, next_time, pins, show};
 
 use crate::wording::{count, fixes};
@@ -78,6 +76,8 @@ fn transition(test: &ChangedTest, comparison: &Comparison) -> String {
     let older = test.before_run.filter(|run| Some(*run) != comparison.previous);
     let older = older.map(|run| format!(" in run {run}")).unwrap_or_default();
     match test.before {
+        // Its reference was a flake.
+        Some(before) if before == test.after => format!("flake{older} → {before}"),
         Some(before) => format!("{before}{older} → {}", test.after),
         None => format!("new → {}", test.after),
     }

@@ -1,13 +1,19 @@
 //! Which list a change lands in.
 
 use crate::sample::*;
-use farm_model::{Measurement, Outcome::*, TestResult, Verdict};
-use farm_report::{diff, diff_columns};
+use farm_model::{Measurement, Outcome::*, Verdict};
+use farm_report::DiffReport;
+use farm_results::TestResult;
+use farm_results::{Diff, DiffList};
 use std::time::Duration;
 
 /// The names of the lists that are not empty.
 fn lists(before: Vec<TestResult>, after: Vec<TestResult>) -> String {
-    let found = serde_json::json!(diff(&run(&["a/b"], before), &run(&["a/b"], after)));
+    let found = DiffReport {
+        diff: &diff(&run(&["a/b"], before), &run(&["a/b"], after)),
+        of_columns: false,
+    }
+    .json();
     let filled = found
         .as_object()
         .unwrap()
@@ -67,8 +73,9 @@ fn a_second_column_is_compared_with_its_target() {
         &["a/b", "a/b#2", "new/x"],
         vec![result("t", 0, Pass), result("t", 1, Fail), result("u", 0, Fail)],
     );
-    assert!(diff(&before, &after).has_regressions());
-    insta::assert_snapshot!(diff(&before, &after).render(PLAIN));
-    let between = diff_columns(&after, 1, &after, 0);
-    assert_eq!((between.fixes.len(), between.has_regressions()), (1, false));
+    insta::assert_snapshot!(
+        DiffReport { diff: &diff(&before, &after), of_columns: false }.render(PLAIN)
+    );
+    let between = Diff::between(&after, after.clone(), vec![Some(1), None, None]);
+    assert_eq!([DiffList::Fixes, DiffList::Regressions].map(|list| between.total(list)), [1, 0]);
 }

@@ -3,6 +3,7 @@
 use crate::sample::*;
 use farm_model::*;
 use farm_report::{Logs, write_all};
+use farm_results::*;
 use insta::assert_snapshot;
 use proptest::prelude::*;
 use pulldown_cmark::{Event, Options, Parser, Tag};

@@ -2,6 +2,7 @@
 
 use farm_model::*;
 use farm_report::Style;
+use farm_results::*;
 use proptest::prelude::*;
 use std::time::Duration;
 
@@ -51,7 +52,6 @@ pub fn run(targets: &[impl AsRef<str>], mut results: Vec<TestResult>) -> Matrix 
             ..Attempt::default()
         }];
     }
-    results.sort_by_key(|result| (result.name.clone(), result.column));
     let columns = targets.iter().enumerate().map(|(index, name)| Column {
         name: name.as_ref().into(),
         target: name.as_ref().split('#').next().unwrap().into(),
@@ -61,7 +61,6 @@ pub fn run(targets: &[impl AsRef<str>], mut results: Vec<TestResult>) -> Matrix 
             version: "OpenCL 3.0 X".into(),
             ..DeviceInfo::default()
         },
-        tally: results.iter().filter(|r| r.column == index).map(|r| r.verdict).collect(),
         ..Column::default()
     });
     let run = Run {
@@ -73,7 +72,11 @@ pub fn run(targets: &[impl AsRef<str>], mut results: Vec<TestResult>) -> Matrix 
         columns: columns.collect(),
         ..Run::default()
     };
-    Matrix { run, results }
+    Matrix::new(run, results)
+}
+
+pub fn diff(before: &Matrix, after: &Matrix) -> Diff {
+    Diff::between(before, after.clone(), counterparts(&before.run, &after.run))
 }
 
 /// Every verdict on three targets, and `padding` more tests that pass.
@@ -93,6 +96,11 @@ pub fn mixed(padding: usize) -> Matrix {
                 alone: count(4, 4),
                 twin: count(0, 0),
             }),
+            reference: Some(Box::new(Reference {
+                run: RunId(6),
+                target: TARGETS[1].into(),
+                status: result("API@binary_get", 1, Pass).status(),
+            })),
             past: Some(Past {
                 previous: Some((RunId(6), false)),
                 last_pass: Some(RunId(6)),

@@ -2,7 +2,8 @@
 
 use crate::sample::*;
 use farm_model::*;
-use farm_report::{Style, View, matrix};
+use farm_report::{DiffReport, Style, View, matrix};
+use farm_results::*;
 use insta::assert_snapshot;
 use proptest::prelude::*;
 
@@ -44,16 +45,36 @@ fn a_summary_is_bounded_and_keeps_the_failing_group() {
 }
 
 #[test]
+fn a_group_of_passes_and_skips_does_not_read_as_failures() {
+    let outcome = |n| if n < 30 { Outcome::Pass } else { Outcome::Skip };
+    let results = (0..50).map(|n| result(&format!("G@t{n}"), 0, outcome(n)));
+    let text = matrix(&run(&["a/b"], results.collect()), &View::default(), PLAIN);
+    assert!(
+        text.lines().any(|line| line.starts_with("G ") && line.ends_with(" 30 pass, 20 skip")),
+        "{text}"
+    );
+}
+
+#[test]
 fn filters_pick_rows() {
     let (now, mut before) = (mixed(40), mixed(39));
     before.results.iter_mut().find(|r| r.outcome == Outcome::Fail).unwrap().outcome = Outcome::Pass;
+    let before = Matrix::new(Run { id: RunId(6), ..before.run }, before.results);
     let shown = |view| matrix(&now, &view, PLAIN);
-    assert!(shown(View { failing: true, ..View::default() }).contains("Showing 3 of 44"));
-    assert!(shown(View { differing: true, ..View::default() }).contains("Showing 3 of 44"));
+    assert!(
+        shown(View { filters: vec![Filter::Failing], ..View::default() })
+            .contains("Showing 3 of 44")
+    );
+    assert!(
+        shown(View { filters: vec![Filter::Differing], ..View::default() })
+            .contains("Showing 3 of 44")
+    );
     assert!(
         shown(View { tests: "t1.".parse().ok(), ..View::default() }).contains("Showing 10 of 44")
     );
-    assert_snapshot!(fitting(shown(View { changed_from: Some(&before), ..View::default() })));
+    let changed = View { filters: vec![Filter::Changed], ..View::default() };
+    let now = now.clone().into_against(&before, &[0, 1, 2].map(Some));
+    assert_snapshot!(fitting(matrix(&now, &changed, PLAIN)));
 }
 
 #[test]
@@ -103,6 +124,7 @@ fn listings() {
         outcome,
         verdict: outcome.into(),
         weakened: run == 6,
+        driver_change: (run == 7).then(|| "another build of driver 3.1".into()),
         ..HistoryEntry::default()
     };
     let (test, target) = ("Events@marker".into(), TARGETS[0].into());
@@ -167,7 +189,7 @@ proptest! {
     #[test]
     fn no_text_drives_the_terminal(said in AWKWARD, width in prop::sample::select(&[0, 80, usize::MAX][..])) {
         let (style, run) = (Style { width, color: false }, saying(&said));
-        let pages = matrix(&run, &View::default(), style) + &farm_report::diff(&mixed(0), &run).render(style);
+        let pages = matrix(&run, &View::default(), style) + &DiffReport { diff: &diff(&mixed(0), &run), of_columns: false }.render(style);
         prop_assert_eq!(text::printable_lines(&pages), &*pages);
     }
 }

@@ -30,7 +30,7 @@ fn a_pushed_driver_is_compared_with_the_installed_one_and_never_taken_for_it() {
     assert_eq!(run.columns("devices"), [json!([device("box1"), device("box2")])]);
     assert_eq!(run.columns("stands_for"), ["oclgrind/simulator"]);
     assert_eq!(run.columns("pushed")[0][0]["digest"], digest);
-    assert_eq!(run.result("api@broken")["past"]["previous_run"], Value::Null);
+    assert_eq!(run.result("api@broken")["past"]["previous_run"], 1);
     let agent = text(&run.result("api@says")["attempts"][0]["device"])[..4].to_owned();
     let lib = lab.working_copy(&agent, &digest).join("lib").canonicalize().unwrap();
     lab.farm("log 2 api@says").says(&format!("PATCHED={0}:{0}", lib.display()));

@@ -22,7 +22,7 @@ impl Lab {
     }
 
     /// Makes `driver/` a build of Oclgrind.
-    fn build_driver(&self) {
+    pub fn build_driver(&self) {
         self.write(
             "driver/lib/libgrind.so.1",
             fs::read("/usr/lib/oclgrind/liboclgrind-rt-icd.so").unwrap(),
@@ -36,7 +36,7 @@ impl Lab {
     }
 
     /// Pushes `driver/` as `mine`.
-    fn push_driver(&self, options: &str) -> Done {
+    pub fn push_driver(&self, options: &str) -> Done {
         self.farm(&format!("push driver driver --name mine --icd libgrind.so {options}"))
     }
 

@@ -1,7 +1,7 @@
 //! Sweeps, their files and webhooks, and retention, with real processes.
 
 mod definitions;
-mod hook;
+pub mod hook;
 mod nights;
 mod retention;
 

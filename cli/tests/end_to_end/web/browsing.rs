@@ -66,7 +66,7 @@ fn drill_down(site: &Site, browser: &Browser) {
             "✓ pass was fail",
             "✸ crash",
             "✓ pass",
-            "✕ fail was skip"
+            "✕ fail"
         ]
     );
     browser.follow("a.cell.fail.has-new");

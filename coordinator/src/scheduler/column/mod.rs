@@ -12,6 +12,7 @@ use super::{ColumnId, Decisions, PlannedColumn, PlannedTest, SKIPPED_BY_FILE};
 use costs::Costs;
 use farm_model::{Column, DeviceId, Expectations, Isolation, LeaseId, Outcome, Purpose, RunSpec};
 use farm_model::{TestId, Timestamp, TrackRecord, Verdict};
+use farm_results::counted;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -47,6 +48,8 @@ pub struct OpenColumn {
     pub parked: BTreeMap<u32, Timestamp>,
     /// Unsettled tests whose failure has been announced.
     pub failing: BTreeSet<u32>,
+    /// The verdicts so far of the unsettled tests that have been unexpected.
+    unconfirmed: BTreeMap<u32, Box<[Verdict]>>,
     pub costs: Costs,
     /// By suite and group, the result for a crash at exit: the test that it is filed under.
     pub late_faults: BTreeMap<(Arc<str>, String), (TestId, Verdict)>,
@@ -109,6 +112,7 @@ impl OpenColumn {
             Next::Settle => self.settle(cell, "the lab spoiled every try", out),
             Next::Try(purpose, device) => {
                 self.announce(cell, out);
+                self.show_unconfirmed(cell, out);
                 self.enqueue(cell, purpose, device);
             }
         }
@@ -158,7 +162,7 @@ impl OpenColumn {
         match std::mem::take(&mut self.cell(cell).state) {
             CellState::Queued(_, subqueue, rank) => self.queue.remove(&subqueue, rank),
             CellState::Settled(verdicts) => {
-                verdicts.iter().for_each(|verdict| self.summary.tally.remove(*verdict));
+                counted(&verdicts).iter().for_each(|verdict| self.summary.tally.remove(*verdict));
                 self.unsettled += 1;
             }
             CellState::Leased(_) => self.leased_work -= estimate,
@@ -170,7 +174,7 @@ impl OpenColumn {
                 self.has_new_work = true;
             }
             CellState::Settled(verdicts) => {
-                verdicts.iter().for_each(|verdict| self.summary.tally.add(*verdict));
+                counted(verdicts).iter().for_each(|verdict| self.summary.tally.add(*verdict));
                 self.unsettled -= 1;
                 self.failing.remove(&cell);
                 let tries = &mut self.cell(cell).tries;

@@ -3,7 +3,8 @@
 use super::OpenColumn;
 use crate::scheduler::cell::{CellState, Evidence};
 use crate::scheduler::{Decisions, Part, ResultRow, Timing, Write};
-use farm_model::{Alert, Health, Outcome, text};
+use farm_model::{Alert, Health, Outcome, Tally, text};
+use farm_results::counted;
 
 impl OpenColumn {
     /// Tells watchers of a failure once no other test of its process can be to blame.
@@ -18,6 +19,33 @@ impl OpenColumn {
         let reason = last.attempt.reading.reason.clone();
         out.alerts.push((self.id.run, Alert { column, test, verdict, reason }));
         self.failing.insert(cell);
+    }
+
+    /// Lets readers see an unexpected result at once, though its retries come last in the run.
+    pub(super) fn show_unconfirmed(&mut self, cell: u32, out: &mut Decisions) {
+        let evidence = self.evidence(cell);
+        if !evidence.counting().any(|tried| evidence.is_unexpected(tried)) {
+            return self.withdraw_unconfirmed(cell, out);
+        }
+        let (test, rows) = (evidence.test.id, evidence.results());
+        self.unconfirmed.insert(cell, rows.iter().map(|row| row.verdict).collect());
+        out.writes.push(Write::Unconfirmed(self.id, test, rows));
+    }
+
+    fn withdraw_unconfirmed(&mut self, cell: u32, out: &mut Decisions) {
+        if self.unconfirmed.remove(&cell).is_some() {
+            out.writes.push(Write::Unconfirmed(self.id, self.test(cell).id, Vec::new()));
+        }
+    }
+
+    /// With the unconfirmed results, as readers see it.
+    pub fn tally_so_far(&self) -> Tally {
+        let mut tally = self.summary.tally.clone();
+        self.unconfirmed
+            .values()
+            .flat_map(|verdicts| counted(verdicts))
+            .for_each(|v| tally.add(*v));
+        tally
     }
 
     /// Gives the verdict that the attempts so far support; without one, `not_run` and why.
@@ -64,6 +92,7 @@ impl OpenColumn {
     }
 
     fn record(&mut self, cell: u32, rows: Vec<ResultRow>, out: &mut Decisions) {
+        self.withdraw_unconfirmed(cell, out);
         self.set_state(cell, CellState::Settled(rows.iter().map(|row| row.verdict).collect()));
         out.writes.extend(rows.into_iter().map(|row| Write::Result(self.id, row)));
     }

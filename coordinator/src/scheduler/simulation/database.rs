@@ -66,6 +66,10 @@ impl SimulatedStore {
                     "two verdicts for {key:?}"
                 );
             }
+            Write::Unconfirmed(column, test, rows) => {
+                self.assert_open(column.run);
+                assert!(rows.is_empty() || !self.results.contains_key(&(column, test, Part::Test)));
+            }
             Write::Reopen(column, test) => {
                 self.assert_open(column.run);
                 let stays = |part: &Part| *part == Part::LateFault;
@@ -127,7 +131,12 @@ impl SimulatedStore {
             let verdicts: Vec<_> =
                 (0..tests).map(|test| self.results[&key(test)].verdict).collect();
             let rows = self.results.iter().filter(|((of, ..), _)| *of == key(0).0);
-            assert_eq!(column.tally, rows.map(|(_, row)| row.verdict).collect::<Tally>());
+            let mut by_test: BTreeMap<_, Vec<_>> = BTreeMap::new();
+            for ((_, test, part), row) in rows {
+                by_test.entry((test, *part == Part::LateFault)).or_default().push(row.verdict);
+            }
+            let counted = by_test.values().flat_map(|verdicts| farm_results::counted(verdicts));
+            assert_eq!(column.tally, counted.copied().collect::<Tally>());
             for (_, _, tried) in self.attempts.values().filter(|(of, ..)| *of == key(0).0) {
                 assert!(column.devices.contains(&tried.attempt.device), "a device is not named");
             }

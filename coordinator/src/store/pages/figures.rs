@@ -3,7 +3,8 @@
 use crate::scheduler::ColumnId;
 use crate::store::forms::{ResultDetail, json, word};
 use crate::store::{Result, Store};
-use farm_model::{TestResult, from_micros};
+use farm_model::from_micros;
+use farm_results::TestResult;
 use futures_util::TryStreamExt;
 use sqlx::Row as _;
 
@@ -11,9 +12,9 @@ use sqlx::Row as _;
 const MOST_PAIRS: i64 = 10_000;
 
 impl Store {
-    /// The earlier and the later results, without attempts, of the tests that have measurements or
+    /// The earlier and the later result, without attempts, of the tests that have measurements or
     /// take half a second longer. A diff decides which of them matter.
-    pub async fn figures(&self, before: ColumnId, after: ColumnId) -> Result<[Vec<TestResult>; 2]> {
+    pub async fn figures(&self, before: ColumnId, after: ColumnId) -> Result<Vec<[TestResult; 2]>> {
         let query = sqlx::query(
             "SELECT t.suite, t.name, t.weakened, \
              a.outcome AS outcome0, a.verdict AS verdict0, a.duration AS duration0, a.detail AS detail0, \
@@ -27,11 +28,12 @@ impl Store {
         );
         let query = query.bind(before.run.0).bind(i64::from(before.number));
         let query = query.bind(after.run.0).bind(i64::from(after.number)).bind(MOST_PAIRS);
-        let (mut rows, mut sides) = (query.fetch(&self.readers), [Vec::new(), Vec::new()]);
+        let (mut rows, mut pairs) = (query.fetch(&self.readers), Vec::new());
         while let Some(row) = rows.try_next().await? {
-            for (side, results) in sides.iter_mut().enumerate() {
+            let side = |side: u8| {
                 let detail: ResultDetail = json(&row, &format!("detail{side}"))?;
-                results.push(TestResult {
+                Result::Ok(TestResult {
+                    column: after.number as usize,
                     suite: row.try_get("suite")?,
                     name: row.try_get("name")?,
                     weakened: row.try_get::<i64, _>("weakened")? != 0,
@@ -40,9 +42,11 @@ impl Store {
                     duration: from_micros(row.try_get(&*format!("duration{side}"))?),
                     measurements: detail.measurements,
                     ..TestResult::default()
-                });
-            }
+                })
+            };
+            pairs.push([side(0)?, side(1)?]);
         }
-        Ok(sides)
+        pairs.sort_by(|[a, _], [b, _]| (&a.suite, &a.name).cmp(&(&b.suite, &b.name)));
+        Ok(pairs)
     }
 }

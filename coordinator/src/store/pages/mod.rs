@@ -3,10 +3,7 @@
 mod figures;
 mod names;
 mod runs;
-mod sheet;
-mod sheet_draft;
 mod spans;
 
 pub use names::NamedTest;
-pub use sheet::Sheet;
 pub use spans::Span;

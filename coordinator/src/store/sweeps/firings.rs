@@ -1,6 +1,6 @@
 //! Each firing of a sweep, from its coming due to the message about it.
 
-use super::{References, time};
+use super::{SparedRuns, time};
 use crate::store::forms::{json, to_json, word};
 use crate::store::{Connection, Query, Result, Row, Store};
 use farm_model::{Comparison, Delivery, Firing, FiringId, FiringState, RunId, Timestamp, Trigger};
@@ -153,12 +153,12 @@ impl Store {
         Ok(firing)
     }
 
-    /// Stores the firing, and with it the sweep's new references, if it is still in the state `was`.
+    /// Stores the firing, and with it the runs that the sweep now spares, if it is still in the state `was`.
     pub async fn update_firing(
         &self,
         was: FiringState,
         firing: &Firing,
-        references: Option<&References>,
+        spared: Option<&SparedRuns>,
     ) -> Result<bool> {
         let update = sqlx::query(
             "UPDATE firings SET state = $1, deadline_at = $2, ended_at = $3, deliver_at = $4, \
@@ -169,8 +169,8 @@ impl Store {
         let update = update.bind(detail(firing)).bind(firing.id.0).bind(was.as_str());
         let mut db = self.write().await?;
         let found = update.execute(&mut *db).await?.rows_affected() > 0;
-        if let Some(references) = references.filter(|_| found) {
-            references.replace(&firing.sweep, &mut db).await?;
+        if let Some(spared) = spared.filter(|_| found) {
+            spared.replace(&firing.sweep, &mut db).await?;
         }
         db.commit().await?;
         Ok(found)

@@ -1,11 +1,10 @@
 //! Sweeps in the database.
 
 mod firings;
-mod outcomes;
-mod references;
+mod spared;
 
 pub use firings::{Recent, link_firing};
-pub use references::References;
+pub use spared::SparedRuns;
 
 use super::forms::{pack, unpack};
 use super::{Result, Row, Store};

@@ -6,6 +6,7 @@ mod schedule;
 
 use super::{Apply, Clock, Runner, apply, firing};
 use crate::error::Error;
+use crate::lab::Matrices;
 use crate::scheduler::{AttemptRecord, ColumnId, Part, PlannedTest, ResultRow, Write};
 use crate::store::{Commit, Store};
 use farm_model::{AgentStatus, Attempt, AttemptId, Column, Device, DeviceId, Inventory, LeaseId};
@@ -34,6 +35,7 @@ fn nightly() -> SweepSpec {
 struct Bench {
     folder: TempDir,
     store: Store,
+    matrices: Matrices,
     clock: Clock,
     agents: Vec<AgentStatus>,
 }
@@ -54,7 +56,9 @@ impl Bench {
             AgentStatus { inventory, online: true, last_seen: now }
         };
         let (store, agents) = (Self::open(&folder).await, ["amd", "arm"].map(agent).into());
-        let bench = Self { folder, store, clock: Clock { now, active_since: now }, agents };
+        let matrices = Matrices::new(store.clone(), Some(now));
+        let bench =
+            Self { folder, store, matrices, clock: Clock { now, active_since: now }, agents };
         bench.define(spec).await;
         bench
     }
@@ -79,6 +83,7 @@ impl Bench {
         self.store = Self::open(&self.folder).await;
         self.clock.now = self.clock.now + downtime;
         self.clock.active_since = self.clock.now;
+        self.matrices = Matrices::new(self.store.clone(), Some(self.clock.now));
     }
 
     /// Lets time pass, and then does as the coordinator's loop does.
@@ -163,6 +168,10 @@ impl Bench {
 }
 
 impl Runner for Bench {
+    fn matrices(&self) -> &Matrices {
+        &self.matrices
+    }
+
     async fn agents(&self) -> Result<Vec<AgentStatus>, Error> {
         Ok(self.agents.clone())
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 const SECOND: Duration = Duration::from_secs(1);
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn each_night_is_compared_with_the_last_and_only_trouble_is_told() {
     let mut bench = Bench::new(nightly()).await;
     bench.wait(HOUR - SECOND).await;
@@ -31,7 +31,7 @@ async fn each_night_is_compared_with_the_last_and_only_trouble_is_told() {
     assert_eq!(bench.history().await, expected);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn downtime_is_caught_up_on_once_and_with_the_whole_lab() {
     let mut bench = Bench::new(SweepSpec { deadline: Some(HOUR), ..nightly() }).await;
     bench.restart_after(5 * DAY + 3 * HOUR).await;
@@ -50,7 +50,7 @@ async fn downtime_is_caught_up_on_once_and_with_the_whole_lab() {
     assert_eq!(bench.store.sweeps().await.unwrap()[0].next_at, Some(at("2027-01-09T02:00Z")));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_absent_target_is_waited_for_then_reported_and_compared_when_it_returns() {
     let mut bench = Bench::new(nightly()).await;
     bench.night("a=pass").await;
@@ -73,7 +73,7 @@ async fn an_absent_target_is_waited_for_then_reported_and_compared_when_it_retur
     assert_eq!(last.targets[1].broken[0].before_run, Some(RunId(1)));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_night_without_agents_is_reported() {
     let mut bench = Bench::new(nightly()).await;
     bench.agents.clear();
@@ -83,7 +83,7 @@ async fn a_night_without_agents_is_reported() {
     assert_eq!(bench.history().await, ["no run started: no agent is connected *"]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_sweep_never_piles_up_on_itself() {
     let mut bench = Bench::new(SweepSpec { schedule: "*/10 * * * *".into(), ..nightly() }).await;
     for _ in 0..8 {
@@ -102,7 +102,7 @@ async fn a_sweep_never_piles_up_on_itself() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_deadline_of_one_period_ends_a_run_in_time_for_the_next() {
     let mut bench = Bench::new(SweepSpec { deadline: Some(DAY), ..nightly() }).await;
     bench.wait(HOUR + SECOND).await;
@@ -115,7 +115,7 @@ async fn a_deadline_of_one_period_ends_a_run_in_time_for_the_next() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_pause_is_not_caught_up_on_and_an_edit_costs_no_night() {
     let mut bench = Bench::new(nightly()).await;
     set_paused(&bench.store, "nightly", true, bench.clock.now).await.unwrap();
@@ -150,7 +150,7 @@ async fn is_killed_within(bench: &mut Bench, mut waits: u32) -> bool {
     killed
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_coordinator_that_dies_at_any_step_neither_loses_nor_doubles_a_night() {
     let mut bench = Bench::new(nightly()).await;
     bench.agents.pop();

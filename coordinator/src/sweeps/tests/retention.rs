@@ -45,7 +45,7 @@ fn attempt(position: u32) -> AttemptId {
     AttemptId { lease: LeaseId(0), position }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn old_runs_go_unless_something_holds_on_to_them() {
     let mut bench = Bench::without_webhook().await;
     // Run 2 has the last outcome of b.
@@ -79,7 +79,7 @@ async fn old_runs_go_unless_something_holds_on_to_them() {
     assert_eq!(bench.runs().await, [8, 9]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_run_vanishes_whole_and_the_next_coordinator_deletes_its_bulk() {
     let mut bench = Bench::without_webhook().await;
     bench.submit(RunSpec::default(), &passes(1500)).await;
@@ -104,7 +104,7 @@ fn passes(count: usize) -> String {
     (0..count).map(|number| format!("t{number}=pass ")).collect()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn passing_logs_go_first_but_not_those_of_pinned_and_conformance_runs() {
     let mut bench = Bench::without_webhook().await;
     let mut conformance = RunSpec::default();
@@ -132,7 +132,7 @@ async fn passing_logs_go_first_but_not_those_of_pinned_and_conformance_runs() {
     assert_eq!(bench.runs().await, [1, 2, 3, 4]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_database_stops_growing() {
     let mut bench = Bench::without_webhook().await;
     let mut sizes = Vec::new();

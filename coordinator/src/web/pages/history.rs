@@ -2,14 +2,15 @@
 
 use super::plot::{Plot, Point, round_up, x_of};
 use crate::limits;
+use crate::store::HISTORY_RESULTS;
 use crate::web::moment::Moment;
 use crate::web::page::Page;
 use crate::web::problem::{Problem, Result};
 use crate::web::{Site, links};
 use askama::Template;
-use farm_model::{HistoryEntry, Measurement, RunId, Tally, Timestamp, text};
+use farm_model::{Measurement, RunId, Tally, Timestamp, text};
 use farm_report::html::{Quantity, TallyMarks, VerdictMarks};
-use farm_report::wording::ulp;
+use farm_results::HistoryEntry;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -17,7 +18,6 @@ use std::time::Duration;
 
 const DEFAULT_RUNS: usize = 30;
 const MOST_RUNS: usize = 365;
-const MOST_RESULTS: u32 = 3000;
 
 #[derive(Deserialize)]
 pub struct Query {
@@ -42,14 +42,12 @@ pub struct History {
 struct Strip {
     column: String,
     /// One for each run.
-    steps: Vec<Option<Step>>,
+    steps: Vec<Option<LinkedEntry>>,
 }
 
-struct Step {
+struct LinkedEntry {
     entry: HistoryEntry,
     link: String,
-    /// How the driver differs from that of the step before.
-    driver_change: Option<String>,
 }
 
 impl Page for History {
@@ -59,9 +57,9 @@ impl Page for History {
     async fn load(site: &Site, _: &str, Query { test, suite, runs }: Query) -> Result<Self> {
         limits::check_test_name(&test).map_err(Problem::bad_request)?;
         let wanted = runs.unwrap_or(DEFAULT_RUNS).clamp(1, MOST_RUNS);
-        let mut entries = site.lab.store.history(&test, MOST_RESULTS).await?;
+        let mut entries = site.lab.store.history(&test, HISTORY_RESULTS).await?;
         // The oldest run of a full answer may lack some of its columns.
-        let cut = entries.get(MOST_RESULTS as usize - 1).map(|entry| entry.run);
+        let cut = entries.get(HISTORY_RESULTS as usize - 1).map(|entry| entry.run);
         let cut = cut.filter(|run| *run != entries[0].run);
         let latest = entries.iter().find(|entry| suite.is_empty() || entry.suite == suite);
         let missing = || Problem::not_found(format!("no run has a result named {test}"));
@@ -83,13 +81,13 @@ impl Page for History {
     }
 
     fn json(&self) -> Value {
-        let result = |Step { entry, driver_change, .. }: &Step| {
+        let result = |LinkedEntry { entry, .. }: &LinkedEntry| {
             json!({
                 "run": entry.run, "submitted_at": entry.submitted_at.rfc3339(),
                 "outcome": entry.outcome, "verdict": entry.verdict, "weakened": entry.weakened,
                 "seconds": entry.duration.as_secs_f64(), "measurements": entry.measurements,
                 "driver_version": entry.driver_version,
-                "driver_fingerprint": entry.driver_fingerprint, "driver_change": driver_change,
+                "driver_fingerprint": entry.driver_fingerprint, "driver_change": entry.driver_change,
             })
         };
         let target = |strip: &Strip| {
@@ -101,24 +99,14 @@ impl Page for History {
     }
 }
 
-/// `entries` are newest first.
 fn strips(test: &str, runs: &[(RunId, Timestamp)], entries: Vec<HistoryEntry>) -> Vec<Strip> {
-    let mut columns: BTreeMap<_, Vec<Option<Step>>> = BTreeMap::new();
-    let mut drivers = BTreeMap::new();
-    for entry in entries.into_iter().rev() {
-        let driver = (entry.driver_version.clone(), entry.driver_fingerprint.clone());
-        let driver_change = match drivers.insert(entry.column.clone(), driver.clone()) {
-            Some((old, _)) if old != driver.0 => Some(format!("driver {old} → {}", driver.0)),
-            Some((_, old)) if old != driver.1 => {
-                Some(format!("another build of driver {}", driver.0))
-            }
-            _ => None,
-        };
+    let mut columns: BTreeMap<_, Vec<Option<LinkedEntry>>> = BTreeMap::new();
+    for entry in entries {
         let Ok(place) = runs.binary_search_by_key(&entry.run, |(run, _)| *run) else { continue };
         let steps = columns.entry(entry.column.clone()).or_default();
         steps.resize_with(runs.len(), || None);
         let link = links::result(entry.run, &entry.suite, test, &entry.column);
-        steps[place] = Some(Step { entry, link, driver_change });
+        steps[place] = Some(LinkedEntry { entry, link });
     }
     columns.into_iter().map(|(column, steps)| Strip { column, steps }).collect()
 }
@@ -133,7 +121,9 @@ impl History {
     fn driver_changes(&self) -> Vec<(RunId, &str, &str)> {
         let steps = self.strips.iter().flat_map(|strip| strip.steps.iter().flatten());
         let mut changes: Vec<_> = steps
-            .filter_map(|s| Some((s.entry.run, &*s.entry.column, s.driver_change.as_deref()?)))
+            .filter_map(|s| {
+                Some((s.entry.run, &*s.entry.column, s.entry.driver_change.as_deref()?))
+            })
             .collect();
         changes.sort_by_key(|(run, ..)| std::cmp::Reverse(*run));
         changes
@@ -153,7 +143,7 @@ impl History {
         };
         let figures = [
             ("Duration", self.plots(seconds, time)),
-            ("Worst error, in ULP", self.plots(error, ulp)),
+            ("Worst error, in ULP", self.plots(error, text::ulp)),
         ];
         figures.into_iter().filter(|(_, plots)| !plots.is_empty()).collect()
     }
@@ -173,7 +163,7 @@ impl History {
                 .filter_map(|(x, step)| Some((x, step, value(&step.entry)?)))
                 .collect();
             let top = round_up(values.iter().map(|(.., value)| *value).reduce(f64::max)?);
-            let point = |&(x, step, value): &(f64, &Step, f64)| {
+            let point = |&(x, step, value): &(f64, &LinkedEntry, f64)| {
                 let HistoryEntry { run, verdict, weakened, .. } = step.entry;
                 let weakened = farm_report::wording::weakened_mark(weakened);
                 let label = format!("Run {run}: {}, {}{weakened}", label(value), verdict.words());
@@ -185,7 +175,7 @@ impl History {
                     link: step.link.clone(),
                 }
             };
-            let changes = steps.filter(|(_, step)| step.driver_change.is_some());
+            let changes = steps.filter(|(_, step)| step.entry.driver_change.is_some());
             Some(Plot {
                 column: strip.column.clone(),
                 top: label(top),

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 
 #[derive(Template)]
 #[template(path = "lab.html")]
-pub struct Lab {
+pub struct LabPage {
     /// Those that need attention first.
     agents: Vec<AgentStatus>,
     activity: BTreeMap<DeviceId, DeviceActivity>,
@@ -38,7 +38,7 @@ fn is_well(agent: &AgentStatus) -> bool {
     agent.online && in_service && inventory.driver_faults.is_empty()
 }
 
-impl Page for Lab {
+impl Page for LabPage {
     type Query = NoQuery;
     const SECTION: &'static str = "/lab";
 
@@ -75,7 +75,7 @@ impl Page for Lab {
     }
 }
 
-impl Lab {
+impl LabPage {
     fn devices(&self) -> impl Iterator<Item = (&AgentStatus, &Device)> {
         let agents = self.agents.iter();
         agents.flat_map(|agent| agent.inventory.devices.iter().map(move |device| (agent, device)))

@@ -1,14 +1,13 @@
 //! What several pages say of a run, and look up in one.
 
 use super::Badge;
-use crate::scheduler::ColumnId;
 use crate::web::Site;
 use crate::web::page::BUSY;
 use crate::web::problem::{Problem, Result};
-use farm_model::{Conclusion, Progress, Run, RunState, TestResult, Verdict, text};
-use farm_report::Gist;
+use farm_model::{Conclusion, Progress, Run, RunState, Verdict, text};
 use farm_report::html::VerdictMarks;
 use farm_report::wording::{self, some_of};
+use farm_results::{Cell, Status, TestResult};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -70,8 +69,18 @@ pub fn columns_named(run: &Run, names: &str) -> Result<Vec<usize>> {
     Ok(picked.into_iter().collect())
 }
 
-pub fn gist_json(gist: Gist) -> Value {
-    json!({ "outcome": gist.outcome, "verdict": gist.verdict, "weakened": gist.weakened })
+pub fn status_json(status: Status) -> Value {
+    json!({ "outcome": status.outcome, "verdict": status.verdict, "weakened": status.weakened })
+}
+
+pub fn cell_json(cell: &Cell) -> Value {
+    let Status { outcome, verdict, weakened, counted, unconfirmed, .. } = cell.status;
+    json!({
+        "outcome": outcome, "verdict": verdict, "weakened": weakened, "counted": counted,
+        "unconfirmed": unconfirmed, "change": cell.change(),
+        "reference": cell.reference().map(farm_report::reference_json),
+        "was": cell.was().map(status_json), "new": cell.is_new_failure(),
+    })
 }
 
 /// How far an open run has come.
@@ -130,8 +139,7 @@ impl Site {
         suite: &str,
         test: &str,
     ) -> Result<Option<TestResult>> {
-        let id = ColumnId { run: run.id, number: column as u32 };
-        let results = self.lab.store.results_named(id, &run.columns[column], test).await?;
+        let results = self.lab.results_named(run, column, test).await?;
         Ok(results.into_iter().find(|result| suite.is_empty() || result.suite == suite))
     }
 }

@@ -1,46 +1,53 @@
 //! What broke in one ended run, by vendor, new failures first.
 
-use super::ages::{Age, Failing, Judge, Target};
 use crate::web::pages::matrix::View;
 use crate::web::problem::Result;
-use crate::web::sheets::Results;
 use crate::web::{Site, links};
-use farm_model::{Column, Firing, Run, RunId, TestResult, Verdict};
+use farm_model::{Column, Firing, Run, RunId, Verdict};
 use farm_report::html::Quantity;
 use farm_report::wording::some_of;
+use farm_results::{Age, Counts, Filter, Matrix, TestResult};
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use tokio::task::block_in_place;
 
 /// Of each vendor: what is new, and what fills the room that is left.
 const MOST_FAILURES: usize = 4;
 const MOST_WITH_OLD: usize = 3;
 
-pub struct Board {
-    pub run: Arc<Run>,
+pub struct RunBoard {
+    pub run: Run,
     pub firing: Option<Firing>,
     pub previous: Option<RunId>,
     pub missing_targets: Vec<String>,
     /// The one with most new failures first.
-    pub vendors: Vec<Vendor>,
+    pub vendors: Vec<VendorSummary>,
 }
 
 /// The targets that share a driver's name and a device's vendor.
-pub struct Vendor {
+pub struct VendorSummary {
     pub driver: String,
     pub name: String,
-    pub targets: Vec<Target>,
-    pub failures: Vec<Failure>,
+    pub targets: Vec<TargetSummary>,
+    pub failures: Vec<FailingTest>,
     /// Failing tests that are not listed.
     pub more: usize,
     /// How many results are `not_run`, and why the first is.
     pub not_run: Option<(u64, String)>,
 }
 
+pub struct TargetSummary {
+    pub column: usize,
+    pub counts: Counts,
+    pub changes: Vec<String>,
+}
+
+/// A row, its newest failure's age, and the columns that fail at that age.
+type Failing = (usize, Age, Vec<usize>);
+
 /// A test that fails on some of a vendor's targets.
-pub struct Failure {
+pub struct FailingTest {
     pub age: Age,
     /// On the first of them.
     pub result: TestResult,
@@ -48,29 +55,33 @@ pub struct Failure {
     pub link: String,
 }
 
-impl Board {
+impl RunBoard {
     pub async fn new(site: &Site, run: Run, firing: Option<Firing>) -> Result<Self> {
-        let previous = site.previous(&run).await?;
-        let results = site.sheets.of(run).await?;
-        let earlier = site.compare(previous, &results).await?;
+        let matrix = site.lab.matrices.current(&run).await?;
+        let mut changes = site.lab.matrices.setup_changes(&matrix).await?;
         let swept = firing.as_ref().and_then(|firing| firing.comparison.as_ref());
-        let judge = Judge { results: &results, earlier: earlier.as_ref(), swept };
         let mut columns: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (index, Column { target, info, .. }) in results.run.columns.iter().enumerate() {
+        for (index, Column { target, info, .. }) in run.columns.iter().enumerate() {
             let driver = target.rsplit_once('/').map_or(&**target, |(driver, _)| driver);
             columns.entry((driver.to_owned(), info.vendor.clone())).or_default().push(index);
         }
         let mut vendors = Vec::new();
         for ((driver, name), columns) in columns {
-            let (targets, failing) = block_in_place(|| judge.go_through(&columns));
-            let failures = describe(site, &results, &failing).await?;
-            vendors.push(Vendor {
+            let target = |&column: &usize| {
+                let changes = std::mem::take(&mut changes[column]);
+                TargetSummary { column, counts: matrix.count(matrix.rows(), column), changes }
+            };
+            let mut targets: Vec<_> = block_in_place(|| columns.iter().map(target).collect());
+            targets.sort_by_key(|target| Reverse(target.counts.ages));
+            let failing = block_in_place(|| failing(&matrix, &columns));
+            let failures = describe(site, &matrix, &failing).await?;
+            vendors.push(VendorSummary {
                 driver,
                 name,
                 targets,
                 more: failing.len() - failures.len(),
                 failures,
-                not_run: not_run(site, &results, &columns).await?,
+                not_run: not_run(site, &matrix, &columns).await?,
             });
         }
         vendors.sort_by_key(|vendor| {
@@ -78,8 +89,8 @@ impl Board {
         });
         Ok(Self {
             missing_targets: swept.map(|swept| swept.missing_targets.clone()).unwrap_or_default(),
-            previous: earlier.map(|earlier| earlier.before.run.id),
-            run: results.run,
+            previous: matrix.previous_run(),
+            run: matrix.run.clone(),
             firing,
             vendors,
         })
@@ -130,43 +141,43 @@ impl Board {
         swept.map_or(&[], |swept| &swept.unmatched_selectors)
     }
 
-    pub fn column(&self, target: &Target) -> &Column {
+    pub fn column(&self, target: &TargetSummary) -> &Column {
         &self.run.columns[target.column]
     }
 
-    pub fn link_to_new(&self, target: &Target) -> String {
+    pub fn link_to_new(&self, target: &TargetSummary) -> String {
         View { target: self.column(target).name.clone(), new: true, ..View::default() }
             .link(self.run.id, |_| ())
     }
 
-    pub fn link_to_failing(&self, targets: &[Target]) -> String {
+    pub fn link_to_failing(&self, targets: &[TargetSummary]) -> String {
         let names: Vec<_> = targets.iter().map(|target| &*self.column(target).name).collect();
         View { target: names.join(","), failing: true, ..View::default() }.link(self.run.id, |_| ())
     }
 
-    pub fn link_to_verdict(&self, target: &Target, verdict: &Verdict) -> String {
+    pub fn link_to_verdict(&self, target: &TargetSummary, verdict: &Verdict) -> String {
         let view = View { target: self.column(target).name.clone(), ..View::default() };
         view.link(self.run.id, |view| view.verdict = Some(*verdict))
     }
 
-    pub fn link_to_target(&self, target: &Target) -> String {
+    pub fn link_to_target(&self, target: &TargetSummary) -> String {
         View::default().link(self.run.id, |view| view.target = self.column(target).name.clone())
     }
 
     pub fn json(&self) -> Value {
-        let target = |target: &Target| {
+        let target = |target: &TargetSummary| {
             let (Column { name, info, tally, .. }, [new, unknown, old]) =
-                (self.column(target), target.failures);
+                (self.column(target), target.counts.ages);
             json!({
                 "name": name, "driver_version": info.driver_version, "verdicts": tally,
                 "failures": { "new": new, "unknown": unknown, "old": old }, "changes": target.changes,
             })
         };
-        let failure = |Failure { age, result, targets, .. }: &Failure| {
+        let failure = |FailingTest { age, result, targets, .. }: &FailingTest| {
             let result = farm_report::result_json(result, &targets[0]);
             json!({ "age": age, "targets": targets, "result": result })
         };
-        let vendor = |vendor: &Vendor| {
+        let vendor = |vendor: &VendorSummary| {
             json!({
                 "driver": vendor.driver, "vendor": vendor.name,
                 "targets": vendor.targets.iter().map(target).collect::<Value>(),
@@ -184,40 +195,48 @@ impl Board {
     }
 }
 
-impl Vendor {
+impl VendorSummary {
     pub fn count(&self, age: Age) -> u64 {
-        self.targets.iter().map(|target| target.count(age)).sum()
+        self.targets.iter().map(|target| target.counts.of_age(age)).sum()
     }
 }
 
-async fn not_run(
-    site: &Site,
-    results: &Results,
-    columns: &[usize],
-) -> Result<Option<(u64, String)>> {
-    let Results { run, sheet, .. } = results;
+/// The newest first, and of those the most widespread.
+fn failing(matrix: &Matrix, columns: &[usize]) -> Vec<Failing> {
+    let (rows, _) = matrix.pick(matrix.rows(), columns, &[Filter::Failing], None);
+    let describe = |row| {
+        let age =
+            |column: &usize| matrix.cell(row, *column).filter(|cell| cell.status.counted)?.age();
+        let newest = columns.iter().filter_map(age).min()?;
+        Some((row, newest, columns.iter().copied().filter(|c| age(c) == Some(newest)).collect()))
+    };
+    let mut failing: Vec<Failing> = rows.into_iter().filter_map(describe).collect();
+    failing.sort_by_key(|(_, age, columns)| (*age, Reverse(columns.len())));
+    failing
+}
+
+async fn not_run(site: &Site, matrix: &Matrix, columns: &[usize]) -> Result<Option<(u64, String)>> {
+    let run = &matrix.run;
     let count = |column: &usize| run.columns[*column].tally.count(Verdict::NotRun);
     let Some(&column) = columns.iter().find(|column| count(column) > 0) else { return Ok(None) };
-    let is_it = |row: &usize| sheet.get(*row, column).is_some_and(|r| r.verdict == Verdict::NotRun);
-    let Some((suite, _, test)) = sheet.rows().find(is_it).map(|row| sheet.key(row)) else {
-        return Ok(None);
-    };
-    let reason = site.result(run, column, suite, test).await?.and_then(|result| result.reason);
+    let (rows, _) = matrix.pick(matrix.rows(), &[column], &[], Some(Verdict::NotRun));
+    let Some(&row) = rows.first() else { return Ok(None) };
+    let reason = site.lab.store.reason(run, column, matrix.suite(row), matrix.name(row)).await?;
     Ok(Some((columns.iter().map(count).sum(), reason.unwrap_or_default())))
 }
 
-async fn describe(site: &Site, results: &Results, failing: &[Failing]) -> Result<Vec<Failure>> {
-    let (Results { run, sheet, .. }, mut failures) = (results, Vec::new());
+async fn describe(site: &Site, matrix: &Matrix, failing: &[Failing]) -> Result<Vec<FailingTest>> {
+    let (run, mut failures) = (&matrix.run, Vec::new());
     for (row, age, columns) in failing {
         if failures.len() >= if *age == Age::Old { MOST_WITH_OLD } else { MOST_FAILURES } {
             break;
         }
-        let (suite, _, test) = sheet.key(*row);
+        let (suite, test) = (matrix.suite(*row), matrix.name(*row));
         let targets: Vec<_> =
             columns.iter().map(|column| run.columns[*column].name.clone()).collect();
         let link = links::result(run.id, suite, test, &targets[0]);
         let result = site.result(run, columns[0], suite, test).await?;
-        failures.extend(result.map(|result| Failure { age: *age, result, targets, link }));
+        failures.extend(result.map(|result| FailingTest { age: *age, result, targets, link }));
     }
     Ok(failures)
 }

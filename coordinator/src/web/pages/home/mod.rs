@@ -1,6 +1,5 @@
 //! The home page: runs under way, and what broke in each sweep's latest run.
 
-mod ages;
 mod board;
 
 use super::run::{RunMarks, Underway};
@@ -8,12 +7,12 @@ use crate::web::Site;
 use crate::web::moment::Moment;
 use crate::web::page::{BUSY, IDLE, NoQuery, Page};
 use crate::web::problem::Result;
-use ages::Age;
 use askama::Template;
-use board::Board;
+use board::RunBoard;
 use farm_model::{Firing, FiringState, Run, Sweep, Verdict};
 use farm_report::html::{Quantity, TallyMarks, VerdictMarks};
 use farm_report::wording::some_of;
+use farm_results::Age;
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -24,14 +23,14 @@ const RECENT_RUNS: u32 = 5;
 
 /// Those last shown. A board is of a run that has ended, so it holds for as long as it is shown.
 #[derive(Default)]
-pub struct Boards(Mutex<Vec<Arc<Board>>>);
+pub struct Boards(Mutex<Vec<Arc<RunBoard>>>);
 
 #[derive(Template)]
 #[template(path = "home.html")]
 pub struct Home {
     underway: Vec<(Run, Underway)>,
     /// The one with most new failures first. Until a sweep has run, that of the latest run.
-    boards: Vec<Arc<Board>>,
+    boards: Vec<Arc<RunBoard>>,
     /// Each with its latest firing.
     sweeps: Vec<(Sweep, Option<Firing>)>,
     runs: Vec<Run>,
@@ -61,13 +60,13 @@ impl Page for Home {
         }
         let (mut shown, mut boards) = (site.boards.0.lock().await, Vec::new());
         for (id, firing) in subjects {
-            let is_it = |board: &&Arc<Board>| {
+            let is_it = |board: &&Arc<RunBoard>| {
                 board.run.id == id && board.firing.is_some() == firing.is_some()
             };
             if let Some(board) = shown.iter().find(is_it) {
                 boards.push(board.clone());
             } else if let Some(run) = store.run(Some(id)).await? {
-                boards.push(Arc::new(Board::new(site, run, firing).await?));
+                boards.push(Arc::new(RunBoard::new(site, run, firing).await?));
             }
         }
         boards.sort_by_key(|board| Reverse((board.count(Age::New), board.run.id)));

@@ -1,16 +1,13 @@
 //! The lines of a matrix: suites, groups or tests.
 
-use super::scan::{Scan, Sum};
 use super::view::{Level, View};
-use crate::store::Sheet;
 use crate::web::links;
-use crate::web::pages::run::gist_json;
-use farm_model::Run;
-use farm_report::Gist;
+use crate::web::pages::run::cell_json;
 use farm_report::html::Density;
+use farm_results::{Age, Cell, Counts, Matrix};
 use serde_json::{Value, json};
 
-pub struct Line {
+pub struct MatrixLine {
     pub suite: String,
     /// None in a suite's line.
     pub group: Option<String>,
@@ -18,35 +15,34 @@ pub struct Line {
     pub test: Option<String>,
     pub link: String,
     pub tests: usize,
-    /// A test's line has results, and the others have sums.
-    pub results: Vec<Option<Cell>>,
-    pub sums: Vec<(String, Sum)>,
-}
-
-pub struct Cell {
-    pub link: String,
-    pub now: Gist,
-    /// The earlier result, if its outcome was another.
-    pub was: Option<Gist>,
-    pub is_new_failure: bool,
+    /// A test's line has results, and the others have sums. Each has its link.
+    pub results: Vec<Option<(String, Cell)>>,
+    pub sums: Vec<(String, Counts)>,
 }
 
 /// The rows of each line.
 pub fn split<'a>(
-    sheet: &'a Sheet,
+    matrix: &'a Matrix,
     rows: &'a [usize],
     level: Level,
 ) -> impl Iterator<Item = &'a [usize]> {
     rows.chunk_by(move |a, b| match level {
-        Level::Suites => sheet.group(*a).suite == sheet.group(*b).suite,
-        Level::Groups => sheet.group(*a).rows == sheet.group(*b).rows,
+        Level::Suites => matrix.group(*a).suite == matrix.group(*b).suite,
+        Level::Groups => matrix.group(*a).rows == matrix.group(*b).rows,
         Level::Tests => false,
     })
 }
 
-impl Line {
-    pub fn new(scan: &Scan, run: &Run, view: &View, level: Level, rows: &[usize]) -> Self {
-        let (suite, group, test) = scan.sheet.key(rows[0]);
+impl MatrixLine {
+    pub fn new(
+        matrix: &Matrix,
+        columns: &[usize],
+        view: &View,
+        level: Level,
+        rows: &[usize],
+    ) -> Self {
+        let (run, row) = (&matrix.run, rows[0]);
+        let (suite, group, test) = (matrix.suite(row), &matrix.group(row).name, matrix.name(row));
         let mut line = Self {
             suite: suite.into(),
             group: (level != Level::Suites).then(|| group.into()),
@@ -57,19 +53,22 @@ impl Line {
             sums: Vec::new(),
         };
         if level == Level::Tests {
-            line.results
-                .extend(scan.columns.iter().map(|column| cell(scan, run, rows[0], *column)));
+            let link =
+                |column: usize| links::result(run.id, suite, test, &run.columns[column].name);
+            let cell = |&column: &usize| Some((link(column), matrix.cell(row, column)?.clone()));
+            line.results.extend(columns.iter().map(cell));
             return line;
         }
         let (suite, group) = (Some(line.suite.clone()), line.group.clone());
         let inside = View { suite, group, level: None, ..view.clone() };
         line.link = inside.link(run.id, |_| ());
         // Among many targets, one who picks a cell wants that one.
-        let link = |column: &usize| match Density::of(scan.columns.len()) {
+        let link = |column: &usize| match Density::of(columns.len()) {
             Density::Many => inside.link(run.id, |v| v.target = run.columns[*column].name.clone()),
             _ => line.link.clone(),
         };
-        line.sums = scan.columns.iter().map(link).zip(scan.sums(rows)).collect();
+        line.sums =
+            columns.iter().map(|c| (link(c), matrix.count(rows.iter().copied(), *c))).collect();
         line
     }
 
@@ -85,17 +84,12 @@ impl Line {
     }
 
     pub fn is_weakened(&self) -> bool {
-        self.results.iter().flatten().any(|cell| cell.now.weakened)
+        self.results.iter().flatten().any(|(_, cell)| cell.status.weakened)
     }
 
     pub fn json(&self) -> Value {
-        let result = |cell: &Cell| {
-            let mut json = gist_json(cell.now);
-            (json["was"], json["new"]) =
-                (json!(cell.was.map(gist_json)), json!(cell.is_new_failure));
-            json
-        };
-        let results = self.results.iter().map(|cell| json!(cell.as_ref().map(result)));
+        let results =
+            self.results.iter().map(|c| json!(c.as_ref().map(|(_, cell)| cell_json(cell))));
         let cells: Value = results.chain(self.sums.iter().map(|(_, sum)| sum_json(sum))).collect();
         json!({
             "suite": self.suite, "group": self.group, "test": self.test, "tests": self.tests,
@@ -104,17 +98,6 @@ impl Line {
     }
 }
 
-pub fn sum_json(sum: &Sum) -> Value {
-    json!({ "verdicts": sum.tally, "new_failures": sum.new_failures })
-}
-
-fn cell(scan: &Scan, run: &Run, row: usize, column: usize) -> Option<Cell> {
-    let (now, (suite, _, test)) = (scan.sheet.get(row, column)?, scan.sheet.key(row));
-    let changed = scan.earlier.filter(|earlier| earlier.has_changed(row, column, now));
-    Some(Cell {
-        link: links::result(run.id, suite, test, &run.columns[column].name),
-        now,
-        was: changed.and_then(|earlier| earlier.was(row, column)),
-        is_new_failure: changed.is_some_and(|earlier| earlier.is_new_failure(row, column, now)),
-    })
+pub fn sum_json(sum: &Counts) -> Value {
+    json!({ "verdicts": sum.verdicts, "new_failures": sum.of_age(Age::New) })
 }

@@ -1,28 +1,25 @@
 //! A run's matrix: tests × targets, from suite to group to test.
 
 mod lines;
-mod scan;
 mod view;
 
 pub use view::View;
 
 use super::run::{RunMarks, Underway, columns_named};
+use crate::lab::Snapshot;
 use crate::web::Site;
-use crate::web::comparison::Comparison;
 use crate::web::links::Pager;
 use crate::web::moment::Moment;
 use crate::web::page::Page;
 use crate::web::problem::Result;
-use crate::web::sheets::Results;
 use askama::Template;
 use farm_model::{Column, Run, RunId, Tally, Timestamp, Verdict};
 use farm_report::html::{Density, Quantity, TallyMarks, VerdictMarks};
-use lines::{Line, split, sum_json};
-use scan::{Scan, Sum};
+use farm_results::{Age, Counts, Filter, Matrix};
+use lines::{MatrixLine, split, sum_json};
 use serde_json::{Value, json};
-use std::sync::Arc;
 use tokio::task::block_in_place;
-use view::{Filter, Level};
+use view::Level;
 
 /// With more, the browser's layout takes far longer than the answer.
 const PAGE_CELLS: usize = 2500;
@@ -30,19 +27,21 @@ const PAGE_LINES: usize = 500;
 
 #[derive(Template)]
 #[template(path = "matrix.html")]
-pub struct Matrix {
-    run: Arc<Run>,
+pub struct MatrixPage {
+    run: Run,
     underway: Option<Underway>,
     read_at: Timestamp,
     view: View,
+    /// The previous run, and what the references are in words.
     since: Option<RunId>,
+    compared_with: String,
     columns: Vec<usize>,
     density: Density,
     switches: Vec<Switch>,
     tests: usize,
-    totals: Vec<Sum>,
+    totals: Vec<Counts>,
     level: Level,
-    lines: Vec<Line>,
+    lines: Vec<MatrixLine>,
     pager: Pager,
 }
 
@@ -56,21 +55,19 @@ struct Switch {
     link: String,
 }
 
-impl Page for Matrix {
+impl Page for MatrixPage {
     type Query = View;
     const SECTION: &'static str = "/runs";
 
     async fn load(site: &Site, run: &str, view: View) -> Result<Self> {
         let run = site.run(run).await?;
         let columns = columns_named(&run, &view.target)?;
-        let since = match view.since {
-            Some(id) => Some(site.run(&id.to_string()).await?.id),
-            None => site.previous(&run).await?,
-        };
         let underway = if run.is_open() { Some(site.underway(&run).await) } else { None };
-        let results = site.sheets.of(run).await?;
-        let earlier = site.compare(since, &results).await?;
-        let page = block_in_place(|| Self::new(results, earlier, view, columns))?;
+        let Snapshot { mut matrix, read_at, .. } = site.lab.matrices.recent(&run).await?;
+        if view.since.is_some() {
+            matrix = site.lab.against(&matrix, &site.lab.run(view.since).await?).await?;
+        }
+        let page = block_in_place(|| Self::new(&matrix, read_at, view, columns))?;
         Ok(Self { underway, ..page })
     }
 
@@ -90,8 +87,9 @@ impl Page for Matrix {
             "tests": self.tests,
             "filters": filters.collect::<Value>(),
             "totals": self.totals.iter().map(sum_json).collect::<Value>(),
+            "changes": self.totals.iter().sum::<Counts>().changes(),
             "level": self.level,
-            "rows": self.lines.iter().map(Line::json).collect::<Value>(),
+            "rows": self.lines.iter().map(MatrixLine::json).collect::<Value>(),
             "page": self.pager.page,
             "pages": self.pager.pages,
         })
@@ -102,38 +100,36 @@ impl Page for Matrix {
     }
 }
 
-impl Matrix {
-    fn new(
-        results: Results,
-        earlier: Option<Comparison>,
-        view: View,
-        columns: Vec<usize>,
-    ) -> Result<Self> {
-        let Results { run, sheet, read_at } = results;
-        let scan = Scan { sheet: &sheet, earlier: earlier.as_ref(), columns: &columns };
-        let picked = scan.pick(&view)?;
+impl MatrixPage {
+    fn new(matrix: &Matrix, read_at: Timestamp, view: View, columns: Vec<usize>) -> Result<Self> {
+        let (run, filters) = (matrix.run.clone(), view.filters());
+        let (rows, with_filter) =
+            matrix.pick(view.named_rows(matrix)?, &columns, &filters, view.verdict);
         let size = (PAGE_CELLS / columns.len().max(1)).clamp(20, PAGE_LINES);
-        let lines = |level| split(&sheet, &picked.rows, level);
+        let lines = |level| split(matrix, &rows, level);
         // What a filter finds is listed at once if it fits, and no level has a single line.
-        let fits = view.is_filtered() && picked.rows.len() <= size;
+        let fits = view.is_filtered() && rows.len() <= size;
         let divides = |level: &Level| !fits && lines(*level).nth(1).is_some();
         let natural = [Level::Suites, Level::Groups].into_iter().find(divides);
         let level = view.level.or(natural).unwrap_or(Level::Tests);
         let turn_to = |page| view.link(run.id, |view| view.page = Some(page));
         let pager = Pager::new(view.page, lines(level).count(), size, turn_to);
-        let line = |rows| Line::new(&scan, &run, &view, level, rows);
+        let line = |rows| MatrixLine::new(matrix, &columns, &view, level, rows);
         let switch = |(filter, tests): (Filter, u64)| {
-            let ([key, label, meaning], is_on) =
-                (filter.words(), view.filters() & filter.bit() != 0);
-            let link = view.link(run.id, |view| *filter.switch(view) = !is_on);
+            let ([key, label, meaning], is_on) = (view::words(filter), filters.contains(&filter));
+            let link = view.link(run.id, |view| *view.switch(filter) = !is_on);
             Switch { key, label, meaning, is_on, tests, link }
         };
         Ok(Self {
-            switches: Filter::ALL.into_iter().zip(picked.with_filter).map(switch).collect(),
+            switches: Filter::ALL.iter().copied().zip(with_filter).map(switch).collect(),
             lines: pager.of(lines(level)).map(line).collect(),
-            totals: scan.sums(&picked.rows),
-            tests: picked.rows.len(),
-            since: earlier.map(|earlier| earlier.before.run.id),
+            totals: columns
+                .iter()
+                .map(|column| matrix.count(rows.iter().copied(), *column))
+                .collect(),
+            tests: rows.len(),
+            since: view.since.or(matrix.previous_run()),
+            compared_with: farm_report::wording::compared_with(matrix),
             density: Density::of(columns.len()),
             underway: None,
             run,
@@ -201,9 +197,7 @@ impl Matrix {
     }
 
     fn tally(&self) -> Tally {
-        let mut tally = Tally::default();
-        self.totals.iter().for_each(|sum| tally.merge(&sum.tally));
-        tally
+        self.totals.iter().sum::<Counts>().verdicts
     }
 
     /// The matrix of a large open run is not read anew for every visit.

@@ -1,9 +1,14 @@
 //! Which part of a run's matrix is asked for. Every view is a URL.
 
 use crate::web::links;
+use crate::web::problem::{Problem, Result};
 use farm_model::{RunId, Verdict};
+use farm_results::{Filter, Matrix};
+use regex::RegexBuilder;
 use serde::{Deserialize, Serialize};
 use std::ops::Not;
+
+const LONGEST_SEARCH: usize = 1000;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -28,7 +33,7 @@ pub struct View {
     pub changed: bool,
     #[serde(skip_serializing_if = "Not::not")]
     pub flaky: bool,
-    /// The run that `new` and `changed` go by, in place of the previous one.
+    /// The run that `new` and `changed` go by, in place of each result's reference.
     pub since: Option<RunId>,
     pub level: Option<Level>,
     pub page: Option<usize>,
@@ -43,56 +48,59 @@ pub enum Level {
     Tests,
 }
 
-#[derive(Clone, Copy)]
-pub enum Filter {
-    New,
-    Failing,
-    Differing,
-    Changed,
-    Flaky,
-}
-
-impl Filter {
-    pub const ALL: [Self; 5] =
-        [Self::New, Self::Failing, Self::Differing, Self::Changed, Self::Flaky];
-
-    /// Its bit in a set of filters.
-    pub fn bit(self) -> u8 {
-        1 << self as u8
-    }
-
-    /// Its key in URLs and JSON, its label, and what it picks.
-    pub fn words(self) -> [&'static str; 3] {
-        match self {
-            Self::New => ["new", "New failures", "Unexpected failures that are regressions"],
-            Self::Failing => ["failing", "Failing", "Anything but pass, warn or skip"],
-            Self::Differing => ["differing", "Differing", "Not the same outcome on all targets"],
-            Self::Changed => ["changed", "Changed", "New tests, and those with another outcome"],
-            Self::Flaky => ["flaky", "Flaky", "Flakes, known or not"],
-        }
-    }
-
-    pub fn switch(self, view: &mut View) -> &mut bool {
-        match self {
-            Self::New => &mut view.new,
-            Self::Failing => &mut view.failing,
-            Self::Differing => &mut view.differing,
-            Self::Changed => &mut view.changed,
-            Self::Flaky => &mut view.flaky,
-        }
+/// A filter's key in URLs and JSON, its label, and what it picks.
+pub fn words(filter: Filter) -> [&'static str; 3] {
+    match filter {
+        Filter::New => ["new", "New failures", "Unexpected failures that are regressions"],
+        Filter::Failing => ["failing", "Failing", "Anything but pass, warn or skip"],
+        Filter::Differing => ["differing", "Differing", "Not the same outcome on all targets"],
+        Filter::Changed => ["changed", "Changed", "New tests, and those with another outcome"],
+        Filter::Flaky => ["flaky", "Flaky", "Flakes, known or not"],
     }
 }
 
 impl View {
-    /// The set of filters that are on.
-    pub fn filters(&self) -> u8 {
+    pub fn switch(&mut self, filter: Filter) -> &mut bool {
+        match filter {
+            Filter::New => &mut self.new,
+            Filter::Failing => &mut self.failing,
+            Filter::Differing => &mut self.differing,
+            Filter::Changed => &mut self.changed,
+            Filter::Flaky => &mut self.flaky,
+        }
+    }
+
+    /// Those that are on.
+    pub fn filters(&self) -> Vec<Filter> {
         let mut view = self.clone();
-        Filter::ALL.into_iter().filter(|filter| *filter.switch(&mut view)).map(Filter::bit).sum()
+        Filter::ALL.iter().copied().filter(|filter| *view.switch(*filter)).collect()
+    }
+
+    /// The rows that it picks by suite, group, name and claim.
+    pub fn named_rows(&self, matrix: &Matrix) -> Result<Vec<usize>> {
+        let too_long =
+            || Problem::bad_request(format!("a search has {LONGEST_SEARCH} bytes at most"));
+        if self.q.len() > LONGEST_SEARCH {
+            return Err(too_long());
+        }
+        let word = |word| RegexBuilder::new(&regex::escape(word)).case_insensitive(true).build();
+        let words: std::result::Result<Vec<_>, _> = self.q.split_whitespace().map(word).collect();
+        let words = words.map_err(|_| too_long())?;
+        let allows =
+            |asked: &Option<String>, name| asked.as_ref().is_none_or(|asked| asked == name);
+        let groups = matrix.groups().iter();
+        let groups =
+            groups.filter(|g| allows(&self.suite, &g.suite) && allows(&self.group, &g.name));
+        let matches = |row: &usize| {
+            words.iter().all(|word| word.is_match(matrix.name(*row)))
+                && self.claim.as_ref().is_none_or(|claim| matrix.claims(*row).contains(claim))
+        };
+        Ok(groups.flat_map(|group| group.rows.clone()).filter(matches).collect())
     }
 
     pub fn is_filtered(&self) -> bool {
         let picks = self.claim.is_some() || self.verdict.is_some();
-        picks || self.filters() != 0 || !self.q.is_empty()
+        picks || !self.filters().is_empty() || !self.q.is_empty()
     }
 
     /// The URL of this view's first page, with a change.

@@ -87,7 +87,8 @@ impl Page for Timeline {
         let ids = single.chain(page.longest.iter().map(|(_, span)| span.test)).collect();
         page.names =
             store.named_tests(ids).await?.into_iter().map(|test| (test.id, test)).collect();
-        page.has_previous = site.previous(&page.run).await?.is_some();
+        page.has_previous =
+            site.lab.matrices.recent(&page.run).await?.matrix.previous_run().is_some();
         Ok(page)
     }
 

@@ -7,8 +7,9 @@ use crate::web::page::Page;
 use crate::web::problem::{Problem, Result};
 use crate::web::{Site, links, logs};
 use askama::Template;
-use farm_model::{Attempt, Column, Measurement, Purpose, Run, Standing, TestResult, Verdict, text};
+use farm_model::{Attempt, Column, Measurement, Purpose, Run, Standing, Verdict, text};
 use farm_report::html::{Lines, Quantity, VerdictMarks};
+use farm_results::{Reference, TestResult};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -25,8 +26,8 @@ pub struct Query {
 }
 
 #[derive(Template)]
-#[template(path = "cell.html")]
-pub struct Cell {
+#[template(path = "result.html")]
+pub struct ResultPage {
     run: Run,
     result: TestResult,
     /// The one whose log and command are shown.
@@ -37,7 +38,7 @@ pub struct Cell {
     repro: Option<Lines>,
 }
 
-impl Page for Cell {
+impl Page for ResultPage {
     type Query = Query;
     const SECTION: &'static str = "/runs";
 
@@ -88,7 +89,7 @@ impl Page for Cell {
     }
 }
 
-impl Cell {
+impl ResultPage {
     fn column(&self) -> &Column {
         &self.run.columns[self.result.column]
     }
@@ -115,6 +116,15 @@ impl Cell {
         links::history(&self.result.suite, &self.result.name)
     }
 
+    fn reference_link(&self, reference: &Reference) -> String {
+        let TestResult { suite, name, found_in, .. } = &self.result;
+        // What was found in a test may have had no result of its own there.
+        match found_in {
+            Some(_) => format!("/runs/{}", reference.run),
+            None => links::result(reference.run, suite, name, &reference.target),
+        }
+    }
+
     fn reason(&self) -> Option<&str> {
         farm_report::reason(&self.result)
     }
@@ -123,6 +133,9 @@ impl Cell {
     fn explanation(&self) -> Option<String> {
         let outcome = self.result.outcome;
         Some(match self.result.verdict {
+            _ if self.result.unconfirmed => {
+                "Not yet confirmed: it is tried again once the run's other tests are done.".into()
+            }
             Verdict::ExpectedFail => format!("The outcome is {outcome}, as the baseline expects."),
             Verdict::UnexpectedImprovement => {
                 format!("The outcome is {outcome}, which is better than the baseline says.")
@@ -174,7 +187,7 @@ impl Cell {
 
     fn figure(&self, measurement: &Measurement) -> String {
         match &*measurement.name {
-            Measurement::WORST_ULP => farm_report::wording::ulp(measurement.value),
+            Measurement::WORST_ULP => text::ulp(measurement.value),
             name if name.ends_with("_seconds") => format!("{:.4}", measurement.value),
             _ => measurement.value.to_string(),
         }

@@ -1,4 +1,4 @@
-//! The runs that a sweep's next run will be compared with.
+//! The runs that a sweep's next run will be compared with, which retention spares.
 
 use crate::store::rows::{Rows, row};
 use crate::store::{Connection, Result, Store};
@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// By target or device: when it last took part, and the runs that hold its last known outcomes.
 #[derive(Debug, Default)]
-pub struct References(pub BTreeMap<String, (Timestamp, BTreeSet<RunId>)>);
+pub struct SparedRuns(pub BTreeMap<String, (Timestamp, BTreeSet<RunId>)>);
 
-impl References {
+impl SparedRuns {
     pub(super) async fn replace(&self, sweep: &str, db: &mut Connection) -> Result<()> {
         let delete = sqlx::query("DELETE FROM sweep_references WHERE sweep = $1");
         delete.bind(sweep).execute(&mut *db).await?;
@@ -22,15 +22,15 @@ impl References {
 }
 
 impl Store {
-    pub async fn references(&self, sweep: &str) -> Result<References> {
+    pub async fn spared_runs(&self, sweep: &str) -> Result<SparedRuns> {
         let query = "SELECT place, run, seen_at FROM sweep_references WHERE sweep = $1";
         let rows: Vec<(String, i64, i64)> =
             sqlx::query_as(query).bind(sweep).fetch_all(&self.readers).await?;
-        let mut references = References::default();
+        let mut spared = SparedRuns::default();
         for (place, run, seen_at) in rows {
-            let entry = references.0.entry(place).or_insert((Timestamp(seen_at), BTreeSet::new()));
+            let entry = spared.0.entry(place).or_insert((Timestamp(seen_at), BTreeSet::new()));
             entry.1.insert(RunId(run));
         }
-        Ok(references)
+        Ok(spared)
     }
 }

@@ -1,0 +1,85 @@
+//! A run beside an earlier one, or beside its references.
+
+use super::Lab;
+use crate::error::{Error, Result};
+use crate::scheduler::ColumnId;
+use farm_model::Run;
+use farm_results::{Diff, Matrix, counterparts};
+use std::ops::Range;
+use std::sync::Arc;
+use tokio::task::block_in_place;
+
+/// Figures are read from the database, so beyond this many results only for one target.
+const MOST_FIGURES: u64 = 200_000;
+
+pub struct RunComparison {
+    pub diff: Diff,
+    /// The later run, with the references that were compared with.
+    pub matrix: Arc<Matrix>,
+    /// Those that were asked for, and have something to be compared with.
+    pub columns: Vec<usize>,
+    /// For each of the later run's columns, what differs in its driver and the like.
+    pub setup_changes: Vec<Vec<String>>,
+    /// Whether slower and less accurate tests were looked for.
+    pub has_figures: bool,
+}
+
+impl Lab {
+    /// A matrix with `before` as its reference in place of its own.
+    pub async fn against(&self, matrix: &Matrix, before: &Run) -> Result<Arc<Matrix>> {
+        let earlier = self.matrices.bare(before).await?;
+        let pairs = counterparts(before, &matrix.run);
+        Ok(Arc::new(block_in_place(|| matrix.against(&earlier, &pairs))))
+    }
+
+    /// Without `before`, against the run's references. `shown` is the part of each list that is kept.
+    pub async fn compare(
+        &self,
+        before: Option<Run>,
+        after: &Run,
+        mut columns: Vec<usize>,
+        shown: Range<usize>,
+    ) -> Result<RunComparison> {
+        let (matrix, before, is_whole) = match before {
+            Some(before) => {
+                (self.against(&*self.matrices.bare(after).await?, &before).await?, before, true)
+            }
+            None => {
+                let matrix = self.matrices.recent(after).await?.matrix;
+                let none = format!(
+                    "no finished run before {} has its suites and one of its targets",
+                    after.id
+                );
+                let before =
+                    self.run(Some(matrix.previous_run().ok_or(Error::not_found(none))?)).await?;
+                // What a rerun of some tests leaves out has not vanished.
+                let spec = self.store.spec(after.id).await?.unwrap_or_default();
+                (
+                    matrix,
+                    before,
+                    spec.tests.is_empty() && spec.only.is_empty() && spec.fraction == 1,
+                )
+            }
+        };
+        columns.retain(|column| matrix.previous(*column).is_some());
+        let mut diff = Diff::new(&before, &matrix.run, counterparts(&before, after), shown);
+        block_in_place(|| diff.add_changes(&matrix, &columns));
+        if is_whole {
+            let earlier = self.matrices.bare(&before).await?;
+            block_in_place(|| diff.add_vanished(&earlier, &matrix, &columns));
+        }
+        let results: u64 = columns.iter().map(|column| after.columns[*column].tests).sum();
+        let has_figures = columns.len() == 1 || results <= MOST_FIGURES;
+        if has_figures {
+            let previous = self.matrices.previous_columns(&matrix).await?;
+            for (column, was) in columns.iter().filter_map(|c| Some((*c, previous[*c].as_ref()?.0)))
+            {
+                let now = ColumnId { run: after.id, number: column as u32 };
+                let pairs = self.store.figures(was, now).await?;
+                pairs.iter().for_each(|[was, now]| diff.add_figures(was, now));
+            }
+        }
+        let setup_changes = self.matrices.setup_changes(&matrix).await?;
+        Ok(RunComparison { diff, matrix, columns, setup_changes, has_figures })
+    }
+}
