@@ -6,7 +6,7 @@ use crate::scheduler::ColumnId;
 use crate::store::ResultQuery;
 use farm_model::{Outcome, Run, RunId, RunState};
 use farm_results::{Cell, Matrix, Past, Scope, TestResult};
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 
 /// Looking for an old failure's last pass costs a query, and a driver with more such failures in a
@@ -66,11 +66,11 @@ impl Annotator<'_> {
             return Ok(Past::of(&cell));
         };
         let store = &self.lab.store;
-        if !self.earlier_runs.contains_key(&was.run) {
-            self.earlier_runs.insert(was.run, store.run(Some(was.run)).await?.unwrap_or_default());
-        }
-        let columns = &self.earlier_runs[&was.run].columns;
-        let Some(earlier) = columns.iter().find(|column| column.name == was.target) else {
+        let run = match self.earlier_runs.entry(was.run) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert(store.run(Some(was.run)).await?.unwrap_or_default()),
+        };
+        let Some(earlier) = run.columns.iter().find(|column| column.name == was.target) else {
             return Ok(Some(past));
         };
         let lookups = self.lookups.entry(result.column).or_default();

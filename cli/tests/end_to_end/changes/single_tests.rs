@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 #[test]
 fn a_claim_goes_by_each_tests_last_result() {
     let lab = Lab::with(&crate::lab::many(8, "pass"));
-    lab.binary("cl_khr_icd", "loads: fail if exists ~/broken\n");
+    lab.binary("cl_khr_fp64", "loads: fail if exists ~/broken\n");
     let site = Site::new(lab);
     let submit = |options| site.lab.farm(&format!("submit --suite cts --retries 0 {options}"));
     submit("").exits(0);
     let claim = || {
         let page = site.json("/lab/capabilities");
         let mut claims = page["targets"][0]["claims"].as_array().unwrap().iter();
-        let claim = claims.find(|claim| claim["name"] == "cl_khr_icd").unwrap();
+        let claim = claims.find(|claim| claim["name"] == "cl_khr_fp64").unwrap();
         (text(&claim["status"]).to_owned(), claim["run"].clone())
     };
     assert_eq!(claim(), ("confirmed".into(), json!(1)));
