@@ -1,6 +1,6 @@
 //! `farm builds`: the pushed suites and drivers.
 
-use crate::terminal::{Cell, Style, Table, Tone, sentence};
+use crate::terminal::{Style, Table, TableCell, Tone, sentence};
 use crate::wording::{instant, minute};
 use farm_model::{Build, BuildRole, BuildStatus, ByteSize, Timestamp, short_digest};
 use serde_json::{Value, json};
@@ -24,8 +24,8 @@ pub fn list(builds: &[BuildStatus], style: Style) -> String {
             ByteSize(build.bytes).to_string().into(),
             minute(build.pushed_at).into(),
             match build.current {
-                true => Cell::new(Tone::Plain, format!("current, {fate}")),
-                false => Cell::new(Tone::Faint, format!("replaced, {fate}")),
+                true => TableCell::new(Tone::Plain, format!("current, {fate}")),
+                false => TableCell::new(Tone::Faint, format!("replaced, {fate}")),
             },
         ]);
     }

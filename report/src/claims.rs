@@ -1,6 +1,6 @@
 //! `farm claims`: what each device advertises, against what its tests did.
 
-use crate::terminal::{Page, Style, Tone, sentence};
+use crate::terminal::{Printout, Style, Tone, sentence};
 use crate::wording::{count, some_of, weakened_mark};
 use farm_model::Column;
 use farm_results::{Claim, ClaimStatus, Matrix, TestResult, weigh_claims};
@@ -18,7 +18,7 @@ pub fn claims(matrix: &Matrix, style: Style) -> String {
     if matrix.run.columns.is_empty() {
         return sentence(style, &format!("Run {} has no target.", matrix.run.id));
     }
-    let mut page = Page::new(style);
+    let mut page = Printout::new(style);
     for (column, claims) in weigh(matrix) {
         let with = |status| claims.iter().filter(move |(_, claim)| claim.status() == status);
         let [contradicted, confirmed, untested] =

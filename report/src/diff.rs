@@ -1,6 +1,6 @@
 //! `farm diff`: what changed between two runs or two columns, for a terminal and as JSON.
 
-use crate::terminal::{Page, Style, Tone};
+use crate::terminal::{Printout, Style, Tone};
 use crate::wording::{count, fixes, label, some_of, weakened_mark};
 use farm_model::Run;
 use farm_model::text::shorten;
@@ -87,7 +87,7 @@ impl DiffReport<'_> {
     }
 
     pub fn render(&self, style: Style) -> String {
-        let (mut page, [before, after]) = (Page::new(style), self.sides());
+        let (mut page, [before, after]) = (Printout::new(style), self.sides());
         page.line(0, Tone::Strong, &format!("From {before} to {after}"));
         for (later, earlier) in self.compared_with() {
             page.line(0, Tone::Plain, &format!("{later} is compared with {earlier}"));
@@ -118,7 +118,7 @@ impl DiffReport<'_> {
         page.finish()
     }
 
-    fn add_entry(&self, page: &mut Page, entry: &Difference, tone: Tone) {
+    fn add_entry(&self, page: &mut Printout, entry: &Difference, tone: Tone) {
         let outcomes = match [entry.before, entry.after].map(|side| Some(side?.outcome)) {
             [Some(was), Some(now)] if was != now => format!("{was} → {now}"),
             [_, Some(now)] => now.to_string(),

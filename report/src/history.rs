@@ -1,6 +1,6 @@
 //! `farm history` and `farm flaky`: tests across runs.
 
-use crate::terminal::{Cell, Page, Style, Table, Tone, sentence};
+use crate::terminal::{Printout, Style, Table, TableCell, Tone, sentence};
 use crate::wording::{self, minute, weakened_mark, word};
 use farm_model::{Measurement, Tally, Verdict, text};
 use farm_results::{Flakiness, HistoryEntry};
@@ -19,7 +19,7 @@ pub fn history(test: &str, entries: &[HistoryEntry], style: Style) -> String {
     for entry in entries {
         columns.entry((&entry.suite, &entry.column)).or_default().push(entry);
     }
-    let mut page = Page::new(style);
+    let mut page = Printout::new(style);
     for ((suite, column), mut entries) in columns {
         entries.sort_by_key(|entry| Reverse(entry.run));
         let tally: Tally = entries.iter().map(|entry| entry.verdict).collect();
@@ -50,11 +50,11 @@ fn table(entries: &[&HistoryEntry]) -> Table {
         let mut row = vec![
             entry.run.to_string().into(),
             minute(entry.submitted_at).into(),
-            Cell::new(entry.verdict.into(), result + weakened_mark(entry.weakened)),
+            TableCell::new(entry.verdict.into(), result + weakened_mark(entry.weakened)),
             text::duration(entry.duration).into(),
             (entry.driver_version.clone() + changed).into(),
         ];
-        row.extend(worst_ulp(entry).map(Cell::from));
+        row.extend(worst_ulp(entry).map(TableCell::from));
         table.row(row);
     }
     table
@@ -73,7 +73,7 @@ pub fn flaky(ranking: &[Flakiness], style: Style) -> String {
         };
         table.row([
             format!("{}/{}", entry.flakes, entry.results).into(),
-            Cell::new(Tone::Notable, rate),
+            TableCell::new(Tone::Notable, rate),
             entry.last_flake.to_string().into(),
             (&entry.test).into(),
             (&entry.target).into(),

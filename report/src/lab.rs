@@ -1,6 +1,6 @@
 //! `farm devices`: the lab's agents and what they offer.
 
-use crate::terminal::{Cell, Page, Style, Table, Tone, sentence};
+use crate::terminal::{Printout, Style, Table, TableCell, Tone, sentence};
 use crate::wording::{count, instant, minute};
 use farm_model::{AgentStatus, Device, HeldBuild};
 use serde_json::{Value, json};
@@ -18,10 +18,13 @@ pub fn devices(agents: &[AgentStatus], style: Style) -> String {
             (&device.target).into(),
             (&device.info.driver_version).into(),
             device.slots.to_string().into(),
-            Cell::new(if state == READY { Tone::Good } else { Tone::Bad }, state.replace('_', " ")),
+            TableCell::new(
+                if state == READY { Tone::Good } else { Tone::Bad },
+                state.replace('_', " "),
+            ),
         ]);
     }
-    let mut page = Page::new(style);
+    let mut page = Printout::new(style);
     if all(agents).next().is_some() {
         page.table(&table);
     }
@@ -34,7 +37,7 @@ pub fn devices(agents: &[AgentStatus], style: Style) -> String {
     page.finish()
 }
 
-fn describe(page: &mut Page, agent: &AgentStatus) {
+fn describe(page: &mut Printout, agent: &AgentStatus) {
     let inventory = &agent.inventory;
     let mut facts = Vec::new();
     if !agent.online {

@@ -1,7 +1,7 @@
 //! `farm matrix`: a run's results for a terminal.
 
 use crate::findings::sections;
-use crate::terminal::{Grid, Mark, Page, Style, Tone};
+use crate::terminal::{Grid, Mark, Printout, Style, Tone};
 use crate::wording::{self, count, foremost, label, urgency, weakened_mark, word};
 use farm_model::text::shorten;
 use farm_model::{Conclusion, Run, Tally, Verdict};
@@ -30,7 +30,7 @@ pub fn matrix(matrix: &Matrix, view: &View, style: Style) -> String {
     let (shown, _) = matrix.pick(matrix.rows().filter(matches), &columns, &view.filters, None);
     let is_filtered = !view.filters.is_empty() || view.tests.is_some();
 
-    let mut page = Page::new(style);
+    let mut page = Printout::new(style);
     page.line(0, Tone::Strong, &wording::title(run));
     if is_filtered {
         let all = count(matrix.listed_rows().len(), "test");
@@ -124,7 +124,7 @@ fn summary(tally: &Tally) -> Option<Mark> {
     Some(Mark { text, verdict })
 }
 
-fn totals(page: &mut Page, matrix: &Matrix, numbered: bool) {
+fn totals(page: &mut Printout, matrix: &Matrix, numbered: bool) {
     page.gap();
     let columns = &matrix.run.columns;
     let digits = columns.len().to_string().len();
@@ -143,7 +143,7 @@ fn totals(page: &mut Page, matrix: &Matrix, numbered: bool) {
     wording::caveats(matrix).for_each(|text| page.line(0, Tone::Faint, &text));
 }
 
-fn findings(page: &mut Page, run: &Run, results: &[&TestResult], in_full: bool) {
+fn findings(page: &mut Printout, run: &Run, results: &[&TestResult], in_full: bool) {
     let (most, longest) =
         if in_full { (usize::MAX, usize::MAX) } else { (MOST_FINDINGS, LONGEST_DETAIL) };
     let sections = sections(run, results);

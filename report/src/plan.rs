@@ -1,6 +1,6 @@
 //! `--dry-run`: what would run where.
 
-use crate::terminal::{Page, Style, Tone, sentence};
+use crate::terminal::{Printout, Style, Tone, sentence};
 use crate::wording::{count, some_of, weakened_mark};
 use farm_model::{Column, Isolation, TestSpec};
 
@@ -17,7 +17,7 @@ pub fn plan(columns: &[(Column, Vec<TestSpec>)], style: Style) -> String {
             None => lists.push((lines, vec![column])),
         }
     }
-    let mut page = Page::new(style);
+    let mut page = Printout::new(style);
     for (lines, sharing) in lists {
         page.gap();
         for column in sharing {

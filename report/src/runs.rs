@@ -1,6 +1,6 @@
 //! `farm runs`: stored runs, without their results.
 
-use crate::terminal::{Cell, Style, Table, Tone, sentence};
+use crate::terminal::{Style, Table, TableCell, Tone, sentence};
 use crate::wording::{self, instant};
 use farm_model::{Conclusion, Run, RunState, Timestamp, Verdict, text};
 use serde_json::{Value, json};
@@ -36,7 +36,7 @@ fn age(seconds: u64) -> String {
     }
 }
 
-fn state(run: &Run) -> Cell {
+fn state(run: &Run) -> TableCell {
     let tally = run.tally();
     let improved = tally.count(Verdict::UnexpectedImprovement);
     let (tone, state) = match (run.state, run.conclusion()) {
@@ -46,12 +46,12 @@ fn state(run: &Run) -> Cell {
         (_, Conclusion::AsExpected) => (Tone::Good, "as expected".into()),
         (_, Conclusion::OnlyImprovements) => (Tone::Notable, format!("{improved} improved")),
         (_, Conclusion::Failures) => {
-            return Cell::new(Tone::Bad, format!("{} failed", tally.failures()));
+            return TableCell::new(Tone::Bad, format!("{} failed", tally.failures()));
         }
     };
     match tally.failures() {
-        0 => Cell::new(tone, state),
-        failures => Cell::new(tone, format!("{state}, {failures} failed")),
+        0 => TableCell::new(tone, state),
+        failures => TableCell::new(tone, format!("{state}, {failures} failed")),
     }
 }
 

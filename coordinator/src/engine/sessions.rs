@@ -4,7 +4,7 @@ use super::EngineState;
 use crate::error::Error;
 use crate::lab::access::hash;
 use crate::scheduler::Event;
-use crate::store::Spool;
+use crate::store::SpoolPosition;
 use farm_model::{DeviceId, Inventory, LeaseId, ListRequest, Order, Record, RunId};
 use farm_model::{SuiteError, TestSpec};
 use std::collections::{BTreeMap, BTreeSet};
@@ -54,13 +54,13 @@ struct Link {
 pub struct Sessions {
     lab_id: String,
     links: BTreeMap<String, Link>,
-    spools: BTreeMap<String, Spool>,
+    spools: BTreeMap<String, SpoolPosition>,
     changed_spools: BTreeSet<String>,
     last_ticket: u64,
 }
 
 impl Sessions {
-    pub fn new(lab_id: String, spools: BTreeMap<String, Spool>) -> Self {
+    pub fn new(lab_id: String, spools: BTreeMap<String, SpoolPosition>) -> Self {
         Self { lab_id, spools, ..Self::default() }
     }
 
@@ -68,7 +68,7 @@ impl Sessions {
         self.links.get_mut(&session.agent).filter(|link| link.session == *session)
     }
 
-    pub fn take_changed_spools(&mut self) -> Vec<(String, Spool)> {
+    pub fn take_changed_spools(&mut self) -> Vec<(String, SpoolPosition)> {
         let changed = std::mem::take(&mut self.changed_spools).into_iter();
         changed
             .filter_map(|agent| Some((agent.clone(), self.spools.get(&agent)?.clone())))
@@ -77,7 +77,11 @@ impl Sessions {
 
     /// To the streams of this moment: an agent that connects again meanwhile starts afresh, and
     /// what its broken stream has missed is made good then.
-    pub fn address(&self, spools: &[(String, Spool)], orders: Vec<(String, Order)>) -> Outgoing {
+    pub fn address(
+        &self,
+        spools: &[(String, SpoolPosition)],
+        orders: Vec<(String, Order)>,
+    ) -> Outgoing {
         let outbox = |agent: &str| Some(self.links.get(agent)?.outbox.clone());
         let acknowledgements = spools.iter().filter_map(|(agent, spool)| {
             Some((outbox(agent)?, ToAgent::Acknowledged(spool.acknowledged)))
@@ -133,7 +137,7 @@ impl EngineState {
             _ => {}
         }
         if !same_spool {
-            sessions.spools.insert(agent.clone(), Spool { id_hash, acknowledged: 0 });
+            sessions.spools.insert(agent.clone(), SpoolPosition { id_hash, acknowledged: 0 });
             sessions.changed_spools.insert(agent.clone());
         }
         if lab_id != sessions.lab_id {

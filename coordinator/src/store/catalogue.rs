@@ -45,12 +45,12 @@ impl Keys {
 
 /// The catalogue's rows for some tests.
 #[derive(Default)]
-struct Known {
+struct CatalogueRows {
     ids: HashMap<Keys, TestId>,
     executions: HashMap<i64, TestId>,
 }
 
-impl Known {
+impl CatalogueRows {
     async fn read(keys: &[Keys], db: &mut Connection) -> Result<Self> {
         let mut known = Self::default();
         let mut sql = "SELECT id, execution, execution_key, listing_key FROM tests \
@@ -98,7 +98,7 @@ impl Store {
     async fn catalogue_some(&self, tests: &mut [&mut PlannedTest]) -> Result<()> {
         let keys: Vec<_> = tests.iter().map(|test| Keys::of(test)).collect();
         let mut db = self.write().await?;
-        let mut known = Known::read(&keys, &mut db).await?;
+        let mut known = CatalogueRows::read(&keys, &mut db).await?;
         let last = sqlx::query_scalar("SELECT coalesce(max(id), 0) FROM tests");
         let mut last: i64 = last.fetch_one(&mut *db).await?;
         let mut new = Rows::new("tests", "");

@@ -12,7 +12,7 @@ const MOST_GATHERED_WRITES: u64 = 8192;
 
 /// How far an agent's records are committed.
 #[derive(Debug, Clone, Default)]
-pub struct Spool {
+pub struct SpoolPosition {
     pub id_hash: String,
     pub acknowledged: u64,
 }
@@ -21,7 +21,7 @@ pub struct Commit {
     pub last_lease: LeaseId,
     pub writes: Vec<Write>,
     /// By agent name.
-    pub spools: Vec<(String, Spool)>,
+    pub spools: Vec<(String, SpoolPosition)>,
 }
 
 impl Store {
@@ -34,7 +34,7 @@ impl Store {
         }
         let last_lease = sqlx::query("UPDATE lab SET last_lease = $1").bind(commit.last_lease.0);
         last_lease.execute(&mut *transaction).await?;
-        let mut batch = Batch::new();
+        let mut batch = GatheredRows::new();
         for (count, write) in (1..).zip(commit.writes) {
             batch.add(write, &mut transaction).await?;
             if count % MOST_GATHERED_WRITES == 0 {
@@ -69,7 +69,7 @@ fn packed_plans(writes: &[Write]) -> [Rows; 2] {
 }
 
 /// Gathers the frequent writes. A write that changes or removes such rows flushes them first.
-struct Batch {
+struct GatheredRows {
     attempts: Rows,
     logs: Rows,
     processes: Rows,
@@ -80,7 +80,7 @@ struct Batch {
     unconfirmed: BTreeMap<(ColumnId, TestId), Vec<ResultRow>>,
 }
 
-impl Batch {
+impl GatheredRows {
     fn new() -> Self {
         Self {
             attempts: Rows::new("attempts", ""),

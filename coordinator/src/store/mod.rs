@@ -21,7 +21,7 @@ mod sweeps;
 mod tests;
 mod tokens;
 
-pub use commit::{Commit, Spool};
+pub use commit::{Commit, SpoolPosition};
 pub use database::Database;
 pub use election::Candidate;
 pub use history::HISTORY_RESULTS;

@@ -1,7 +1,7 @@
 //! Reads back all that a starting coordinator keeps in memory.
 
 use super::forms::{json, number, read_attempt, read_result, unpack};
-use super::{Result, Spool, Store, StoreError};
+use super::{Result, SpoolPosition, Store, StoreError};
 use crate::scheduler::{ColumnId, LeaseRecord, Saved, SavedRun, Verdicts};
 use farm_model::{LeaseId, RunId, Timestamp};
 use futures_util::TryStreamExt;
@@ -73,11 +73,12 @@ impl Store {
     }
 
     /// By agent name.
-    pub async fn spools(&self) -> Result<BTreeMap<String, Spool>> {
+    pub async fn spools(&self) -> Result<BTreeMap<String, SpoolPosition>> {
         let query = sqlx::query_as("SELECT agent, id_hash, acknowledged FROM spools");
         let rows: Vec<(String, String, i64)> = query.fetch_all(&self.readers).await?;
-        let spool =
-            |(agent, id_hash, number)| (agent, Spool { id_hash, acknowledged: number as u64 });
+        let spool = |(agent, id_hash, number)| {
+            (agent, SpoolPosition { id_hash, acknowledged: number as u64 })
+        };
         Ok(rows.into_iter().map(spool).collect())
     }
 }

@@ -1,6 +1,6 @@
 //! The store's behaviour, each test on SQLite and on PostgreSQL.
 
-use super::{Commit, Database, ResultQuery, Spool, Store, StoreError};
+use super::{Commit, Database, ResultQuery, SpoolPosition, Store, StoreError};
 use crate::scheduler::{AttemptRecord, Timing, Write};
 use crate::scheduler::{ColumnId, LeaseRecord, Part, PlannedColumn, PlannedTest, ResultRow};
 use farm_model::TrackRecord;
@@ -51,7 +51,7 @@ async fn lead(database: &Database) -> Store {
 }
 
 async fn commit(store: &Store, writes: Vec<Write>) -> Result<(), StoreError> {
-    let spools = vec![("box".into(), Spool { id_hash: "h".into(), acknowledged: 7 })];
+    let spools = vec![("box".into(), SpoolPosition { id_hash: "h".into(), acknowledged: 7 })];
     store.commit(Commit { last_lease: LeaseId(9), writes, spools }).await
 }
 

@@ -58,7 +58,8 @@ pub async fn deliver(
     note(Some(ended)).await
 }
 
-/// As it stands during the try that begins now.
+/// As it stands during the try that begins now. The pause is worked out from the stored number of
+/// tries, since a backoff in memory would start again with each coordinator.
 fn next_try(before: &Delivery, now: Timestamp) -> Delivery {
     let tries = before.tries + 1;
     let pause = Duration::from_secs(1 << before.tries.min(20)).min(LONGEST_PAUSE);

@@ -10,12 +10,12 @@ use std::path::{Component, Path, PathBuf};
 
 const MANIFEST: &str = ".farm-export";
 
-pub struct Folder {
+pub struct ExportFolder {
     root: PathBuf,
     manifest: File,
 }
 
-impl Folder {
+impl ExportFolder {
     /// Creates the folder, or clears it of an earlier export.
     pub fn open(root: &Path) -> io::Result<Self> {
         fs::create_dir_all(root).map_err(about(root))?;

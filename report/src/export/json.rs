@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use std::io::{self, Write};
 
 #[derive(Serialize)]
-struct ResultRecord<'a> {
+struct ResultJson<'a> {
     suite: &'a str,
     test: &'a str,
     target: &'a str,
@@ -32,11 +32,11 @@ struct ResultRecord<'a> {
     reference: Option<Value>,
     counted: bool,
     unconfirmed: bool,
-    attempts: Vec<AttemptRecord<'a>>,
+    attempts: Vec<AttemptJson<'a>>,
 }
 
 #[derive(Serialize)]
-struct AttemptRecord<'a> {
+struct AttemptJson<'a> {
     device: &'a str,
     outcome: Outcome,
     seconds: f64,
@@ -112,9 +112,9 @@ pub fn result_json(one: &TestResult, target: &str) -> Value {
     json!(result(one, target, &SavedLogs::default()))
 }
 
-fn result<'a>(result: &'a TestResult, target: &'a str, logs: &'a SavedLogs) -> ResultRecord<'a> {
+fn result<'a>(result: &'a TestResult, target: &'a str, logs: &'a SavedLogs) -> ResultJson<'a> {
     let cell = result.cell();
-    ResultRecord {
+    ResultJson {
         suite: &result.suite,
         test: &result.name,
         target,
@@ -138,8 +138,8 @@ fn result<'a>(result: &'a TestResult, target: &'a str, logs: &'a SavedLogs) -> R
     }
 }
 
-fn attempt<'a>(attempt: &'a Attempt, logs: &'a SavedLogs) -> AttemptRecord<'a> {
-    AttemptRecord {
+fn attempt<'a>(attempt: &'a Attempt, logs: &'a SavedLogs) -> AttemptJson<'a> {
+    AttemptJson {
         device: &attempt.device.0,
         outcome: attempt.reading.outcome,
         seconds: attempt.duration.as_secs_f64(),

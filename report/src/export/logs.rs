@@ -1,6 +1,6 @@
 //! The logs of what failed.
 
-use super::folder::Folder;
+use super::folder::ExportFolder;
 use super::{Logs, names};
 use farm_model::{Attempt, AttemptId, Verdict};
 use farm_results::{Matrix, TestResult};
@@ -17,7 +17,7 @@ impl SavedLogs {
         matrix: &Matrix,
         folders: &[String],
         logs: &mut dyn Logs,
-        folder: &mut Folder,
+        folder: &mut ExportFolder,
     ) -> io::Result<()> {
         for result in &matrix.results {
             // Subtests share their test's log.

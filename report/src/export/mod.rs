@@ -16,7 +16,7 @@ pub use json::{reference_json, result_json, target_json};
 use crate::html::write_index;
 use farm_model::{Attempt, AttemptId, Process};
 use farm_results::{Matrix, TestResult};
-use folder::Folder;
+use folder::ExportFolder;
 use logs::SavedLogs;
 use std::io::{self, Write};
 use std::path::Path;
@@ -34,7 +34,7 @@ pub trait Logs {
 ///
 /// If logs cannot be fetched, all that does not need them is still written before this fails.
 pub fn write_all(matrix: &Matrix, logs: &mut dyn Logs, dir: &Path) -> io::Result<()> {
-    let mut folder = Folder::open(dir)?;
+    let mut folder = ExportFolder::open(dir)?;
     let folders = names::column_folders(&matrix.run.columns);
     let columns = matrix.results_by_column();
 

@@ -1,7 +1,7 @@
 //! `farm sweep` and `farm pin`.
 
 use super::{changed_targets, counts, summary, time_zone, transition};
-use crate::terminal::{Cell, Page, Style, Table, Tone, sentence};
+use crate::terminal::{Printout, Style, Table, TableCell, Tone, sentence};
 use crate::wording::{count, instant};
 use farm_model::{AppliedSweep, Comparison, Delivery, Firing, FiringState, Notify, Pin, Sweep};
 use farm_model::{SweepEdit, SweepStatus, Timestamp, text};
@@ -17,7 +17,7 @@ pub fn next_time(sweep: &Sweep) -> String {
     sweep.next_at.map_or("paused".into(), |time| local(time, &sweep.spec.time_zone))
 }
 
-fn result(firing: &Firing) -> Cell {
+fn result(firing: &Firing) -> TableCell {
     let broke =
         firing.comparison.as_ref().is_some_and(|c| c.total(|t| t.regressions + t.new_failures) > 0);
     let tone = match firing.state {
@@ -26,7 +26,7 @@ fn result(firing: &Firing) -> Cell {
         FiringState::Finished => Tone::Good,
         _ => Tone::Plain,
     };
-    Cell::new(tone, summary(firing))
+    TableCell::new(tone, summary(firing))
 }
 
 pub fn list(sweeps: &[SweepStatus], style: Style) -> String {
@@ -56,7 +56,7 @@ pub fn applied(sweeps: &[AppliedSweep], style: Style) -> String {
 }
 
 pub fn show(SweepStatus { sweep, firings }: &SweepStatus, style: Style) -> String {
-    let mut page = Page::new(style);
+    let mut page = Printout::new(style);
     page.line(0, Tone::Strong, &format!("Sweep {}", sweep.spec.name));
     for (label, value) in settings(sweep).into_iter().filter(|(_, value)| !value.is_empty()) {
         page.item(&format!("  {label:14}"), Tone::Plain, &value);
@@ -116,30 +116,30 @@ fn settings(sweep: &Sweep) -> [(&'static str, String); 10] {
     ]
 }
 
-fn delivery(delivery: &Delivery, zone: &str) -> Cell {
+fn delivery(delivery: &Delivery, zone: &str) -> TableCell {
     let Some(failure) = &delivery.failure else {
         return if delivery.delivered_at.is_some() { "told" } else { "sending" }.into();
     };
     let next =
         delivery.next_try_at.map_or("given up".into(), |at| format!("next {}", local(at, zone)));
-    Cell::new(Tone::Notable, format!("try {} failed: {failure}; {next}", delivery.tries))
+    TableCell::new(Tone::Notable, format!("try {} failed: {failure}; {next}", delivery.tries))
 }
 
 /// What a firing's run has changed.
 pub fn firing(firing: &Firing, style: Style) -> String {
-    let mut page = Page::new(style);
+    let mut page = Printout::new(style);
     add_firing(&mut page, firing);
     page.finish()
 }
 
-fn add_firing(page: &mut Page, firing: &Firing) {
+fn add_firing(page: &mut Printout, firing: &Firing) {
     let previous = firing.comparison.as_ref().and_then(|comparison| comparison.previous);
     let since = previous.map(|run| format!(" (after run {run})")).unwrap_or_default();
     page.heading(Tone::Strong, &format!("Sweep {}, {}{since}", firing.sweep, summary(firing)));
     firing.comparison.iter().for_each(|comparison| add_comparison(page, comparison));
 }
 
-fn add_comparison(page: &mut Page, comparison: &Comparison) {
+fn add_comparison(page: &mut Printout, comparison: &Comparison) {
     for target in &comparison.missing_targets {
         page.line(2, Tone::Notable, &format!("{target} is missing"));
     }

@@ -1,7 +1,7 @@
 //! Rows × a run's columns, in the richest of three forms that fits: words under the columns'
 //! names, words under their numbers, or one letter for each.
 
-use super::{Cell, Page, Table, Tone};
+use super::{Printout, Table, TableCell, Tone};
 use crate::wording::{BY_URGENCY, word};
 use farm_model::{Column, Verdict};
 
@@ -22,16 +22,17 @@ pub struct Grid<'a> {
     pub rows: Vec<(String, Vec<Option<Mark>>)>,
 }
 
-impl Page {
+impl Printout {
     /// Returns whether the columns go by number, and so need a key.
     pub fn grid(&mut self, grid: &Grid) -> bool {
-        let longest = grid.rows.iter().map(|(name, _)| Cell::from(name).width()).max();
+        let longest = grid.rows.iter().map(|(name, _)| TableCell::from(name).width()).max();
         let room = self.width - longest.unwrap_or(0).clamp(grid.title.len(), NAME_WIDTH);
         let named = grid
             .columns
             .iter()
-            .map(|column| Cell::stacked(Tone::Strong, column.name.split_inclusive('/')));
-        let numbered = (1..=grid.columns.len()).map(|n| Cell::new(Tone::Strong, format!("[{n}]")));
+            .map(|column| TableCell::stacked(Tone::Strong, column.name.split_inclusive('/')));
+        let numbered =
+            (1..=grid.columns.len()).map(|n| TableCell::new(Tone::Strong, format!("[{n}]")));
         for (header, by_number) in [(named.collect::<Vec<_>>(), false), (numbered.collect(), true)]
         {
             if grid.width_in_words(&header) <= room {
@@ -50,8 +51,8 @@ impl Page {
 }
 
 impl Grid<'_> {
-    fn width_in_words(&self, header: &[Cell]) -> usize {
-        let width = |(index, title): (usize, &Cell)| {
+    fn width_in_words(&self, header: &[TableCell]) -> usize {
+        let width = |(index, title): (usize, &TableCell)| {
             let marks = self.rows.iter().filter_map(|(_, marks)| marks[index].as_ref());
             2 + marks.map(|mark| mark.text.chars().count()).fold(title.width(), usize::max)
         };
@@ -59,14 +60,14 @@ impl Grid<'_> {
     }
 
     /// The columns from `first` on, as many as have a header.
-    fn table(&self, header: Vec<Cell>, first: usize, text: impl Fn(&Mark) -> String) -> Table {
+    fn table(&self, header: Vec<TableCell>, first: usize, text: impl Fn(&Mark) -> String) -> Table {
         let shown = first..first + header.len();
         let mut table = Table { rigid: true, ..Table::new(&[self.title]) };
         table.rows[0].extend(header);
         for (name, marks) in &self.rows {
             let cells = marks[shown.clone()].iter().map(|mark| match mark {
-                Some(mark) => Cell::new(mark.verdict.into(), text(mark)),
-                None => Cell::new(Tone::Faint, "-"),
+                Some(mark) => TableCell::new(mark.verdict.into(), text(mark)),
+                None => TableCell::new(Tone::Faint, "-"),
             });
             table.row([name.into()].into_iter().chain(cells).collect::<Vec<_>>());
         }
@@ -76,7 +77,7 @@ impl Grid<'_> {
     fn letters(&self, first: usize, end: usize) -> Table {
         let digits = end.to_string().len();
         let header = (first + 1..=end).map(|number| {
-            Cell::stacked(Tone::Strong, format!("{number:digits$}").chars().map(String::from))
+            TableCell::stacked(Tone::Strong, format!("{number:digits$}").chars().map(String::from))
         });
         let mut table = self.table(header.collect(), first, |mark| letter(mark.verdict).into());
         table.gaps = (0..=end - first).map(|place| usize::from(place % BLOCK == 0)).collect();

@@ -1,10 +1,10 @@
-//! Text for a terminal. Whatever enters a [`Page`] is made printable on the way.
+//! Text for a terminal. Whatever enters a [`Printout`] is made printable on the way.
 
 mod grid;
 mod table;
 
 pub use grid::{Grid, Mark};
-pub use table::{Cell, Table};
+pub use table::{Table, TableCell};
 
 use farm_model::Verdict;
 use farm_model::text::printable;
@@ -57,13 +57,13 @@ impl Tone {
 /// Below this, wrapping would leave nothing to read.
 const LEAST_WIDTH: usize = 40;
 
-pub struct Page {
+pub struct Printout {
     width: usize,
     color: bool,
     text: String,
 }
 
-impl Page {
+impl Printout {
     pub fn new(style: Style) -> Self {
         let width = style.width.clamp(LEAST_WIDTH, usize::from(u16::MAX));
         Self { width, color: style.color, text: String::new() }
@@ -111,7 +111,7 @@ impl Page {
 
 /// A page of one paragraph.
 pub fn sentence(style: Style, text: &str) -> String {
-    let mut page = Page::new(style);
+    let mut page = Printout::new(style);
     page.line(0, Tone::Plain, text);
     page.finish()
 }

@@ -1,6 +1,6 @@
 //! Tables without rules, in which the widest columns wrap until all fit. Nothing is cut off.
 
-use super::{Page, Style, Tone};
+use super::{Printout, Style, Tone};
 use comfy_table::{ColumnConstraint, Width, presets};
 use farm_model::text::printable;
 
@@ -9,12 +9,12 @@ const GAP: usize = 2;
 const LEAST_WRAPPED: usize = 12;
 
 #[derive(Clone, Default)]
-pub struct Cell {
+pub struct TableCell {
     lines: Vec<String>,
     tone: Tone,
 }
 
-impl Cell {
+impl TableCell {
     pub fn new(tone: Tone, text: impl AsRef<str>) -> Self {
         Self::stacked(tone, [text])
     }
@@ -31,7 +31,7 @@ impl Cell {
     }
 }
 
-impl<T: AsRef<str>> From<T> for Cell {
+impl<T: AsRef<str>> From<T> for TableCell {
     fn from(text: T) -> Self {
         Self::new(Tone::Plain, text)
     }
@@ -39,7 +39,7 @@ impl<T: AsRef<str>> From<T> for Cell {
 
 #[derive(Default)]
 pub struct Table {
-    pub rows: Vec<Vec<Cell>>,
+    pub rows: Vec<Vec<TableCell>>,
     /// The space after each column, where it is not the usual.
     pub gaps: Vec<usize>,
     /// Only the first column may wrap.
@@ -48,17 +48,17 @@ pub struct Table {
 
 impl Table {
     pub fn new(header: &[&str]) -> Self {
-        let header = header.iter().map(|title| Cell::new(Tone::Strong, title)).collect();
+        let header = header.iter().map(|title| TableCell::new(Tone::Strong, title)).collect();
         Self { rows: vec![header], ..Self::default() }
     }
 
-    pub fn row(&mut self, cells: impl Into<Vec<Cell>>) {
+    pub fn row(&mut self, cells: impl Into<Vec<TableCell>>) {
         self.rows.push(cells.into());
     }
 
     /// A page of this table alone.
     pub fn render(&self, style: Style) -> String {
-        let mut page = Page::new(style);
+        let mut page = Printout::new(style);
         page.table(self);
         page.finish()
     }
@@ -67,7 +67,7 @@ impl Table {
     fn layout(&self, room: usize) -> Vec<(usize, usize)> {
         let count = self.rows.iter().map(Vec::len).max().unwrap_or(0);
         let layout = (0..count).map(|index| {
-            let widths = self.rows.iter().filter_map(|row| row.get(index)).map(Cell::width);
+            let widths = self.rows.iter().filter_map(|row| row.get(index)).map(TableCell::width);
             let gap = if index + 1 == count { 0 } else { *self.gaps.get(index).unwrap_or(&GAP) };
             (widths.max().unwrap_or(0).clamp(1, room), gap)
         });
@@ -85,7 +85,7 @@ impl Table {
     }
 }
 
-impl Page {
+impl Printout {
     pub fn table(&mut self, table: &Table) {
         let mut drawn = comfy_table::Table::new();
         drawn.load_style(presets::NOTHING).force_no_tty();

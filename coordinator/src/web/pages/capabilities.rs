@@ -1,7 +1,7 @@
 //! The lab's targets side by side: what each advertises, and what its tests show of that.
 
 use super::Badge;
-use super::matrix::View;
+use super::matrix::MatrixQuery;
 use crate::web::Site;
 use crate::web::page::Page;
 use crate::web::problem::Result;
@@ -88,7 +88,8 @@ fn evidence(claim: &Claim) -> Option<&Reference> {
 
 fn evidence_link(claim: &Claim, name: &str) -> Option<String> {
     let Reference { run, target, .. } = evidence(claim)?;
-    let view = View { claim: Some(name.into()), target: target.clone(), ..View::default() };
+    let view =
+        MatrixQuery { claim: Some(name.into()), target: target.clone(), ..MatrixQuery::default() };
     Some(view.link(*run, |_| ()))
 }
 

@@ -1,6 +1,6 @@
 //! One test on one target: its attempts, cause, log, timings, and the command to reproduce it.
 
-use super::matrix::View;
+use super::matrix::MatrixQuery;
 use super::run::{RunMarks, columns_named};
 use crate::web::moment::Moment;
 use crate::web::page::Page;
@@ -108,7 +108,7 @@ impl ResultPage {
 
     fn group_link(&self) -> String {
         let (suite, group) = (self.result.suite.clone(), self.result.group.clone());
-        View::default()
+        MatrixQuery::default()
             .link(self.run.id, |view| (view.suite, view.group) = (Some(suite), Some(group)))
     }
 

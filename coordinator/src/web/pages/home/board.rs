@@ -1,6 +1,6 @@
 //! What broke in one ended run, by vendor, new failures first.
 
-use crate::web::pages::matrix::View;
+use crate::web::pages::matrix::MatrixQuery;
 use crate::web::problem::Result;
 use crate::web::{Site, links};
 use farm_model::{Column, Firing, Run, RunId, Verdict};
@@ -146,22 +146,29 @@ impl RunBoard {
     }
 
     pub fn link_to_new(&self, target: &TargetSummary) -> String {
-        View { target: self.column(target).name.clone(), new: true, ..View::default() }
-            .link(self.run.id, |_| ())
+        MatrixQuery {
+            target: self.column(target).name.clone(),
+            new: true,
+            ..MatrixQuery::default()
+        }
+        .link(self.run.id, |_| ())
     }
 
     pub fn link_to_failing(&self, targets: &[TargetSummary]) -> String {
         let names: Vec<_> = targets.iter().map(|target| &*self.column(target).name).collect();
-        View { target: names.join(","), failing: true, ..View::default() }.link(self.run.id, |_| ())
+        MatrixQuery { target: names.join(","), failing: true, ..MatrixQuery::default() }
+            .link(self.run.id, |_| ())
     }
 
     pub fn link_to_verdict(&self, target: &TargetSummary, verdict: &Verdict) -> String {
-        let view = View { target: self.column(target).name.clone(), ..View::default() };
+        let view =
+            MatrixQuery { target: self.column(target).name.clone(), ..MatrixQuery::default() };
         view.link(self.run.id, |view| view.verdict = Some(*verdict))
     }
 
     pub fn link_to_target(&self, target: &TargetSummary) -> String {
-        View::default().link(self.run.id, |view| view.target = self.column(target).name.clone())
+        MatrixQuery::default()
+            .link(self.run.id, |view| view.target = self.column(target).name.clone())
     }
 
     pub fn json(&self) -> Value {

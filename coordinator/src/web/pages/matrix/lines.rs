@@ -1,6 +1,6 @@
 //! The lines of a matrix: suites, groups or tests.
 
-use super::view::{Level, View};
+use super::view::{Level, MatrixQuery};
 use crate::web::links;
 use crate::web::pages::run::cell_json;
 use farm_report::html::Density;
@@ -37,7 +37,7 @@ impl MatrixLine {
     pub fn new(
         matrix: &Matrix,
         columns: &[usize],
-        view: &View,
+        view: &MatrixQuery,
         level: Level,
         rows: &[usize],
     ) -> Self {
@@ -60,7 +60,7 @@ impl MatrixLine {
             return line;
         }
         let (suite, group) = (Some(line.suite.clone()), line.group.clone());
-        let inside = View { suite, group, level: None, ..view.clone() };
+        let inside = MatrixQuery { suite, group, level: None, ..view.clone() };
         line.link = inside.link(run.id, |_| ());
         // Among many targets, one who picks a cell wants that one.
         let link = |column: &usize| match Density::of(columns.len()) {

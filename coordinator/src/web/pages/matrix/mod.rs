@@ -3,7 +3,7 @@
 mod lines;
 mod view;
 
-pub use view::View;
+pub use view::MatrixQuery;
 
 use super::run::{RunMarks, Underway, columns_named};
 use crate::lab::Snapshot;
@@ -31,7 +31,7 @@ pub struct MatrixPage {
     run: Run,
     underway: Option<Underway>,
     read_at: Timestamp,
-    view: View,
+    view: MatrixQuery,
     /// The previous run, and what the references are in words.
     since: Option<RunId>,
     compared_with: String,
@@ -56,10 +56,10 @@ struct Switch {
 }
 
 impl Page for MatrixPage {
-    type Query = View;
+    type Query = MatrixQuery;
     const SECTION: &'static str = "/runs";
 
-    async fn load(site: &Site, run: &str, view: View) -> Result<Self> {
+    async fn load(site: &Site, run: &str, view: MatrixQuery) -> Result<Self> {
         let run = site.run(run).await?;
         let columns = columns_named(&run, &view.target)?;
         let underway = if run.is_open() { Some(site.underway(&run).await) } else { None };
@@ -101,7 +101,12 @@ impl Page for MatrixPage {
 }
 
 impl MatrixPage {
-    fn new(matrix: &Matrix, read_at: Timestamp, view: View, columns: Vec<usize>) -> Result<Self> {
+    fn new(
+        matrix: &Matrix,
+        read_at: Timestamp,
+        view: MatrixQuery,
+        columns: Vec<usize>,
+    ) -> Result<Self> {
         let (run, filters) = (matrix.run.clone(), view.filters());
         let (rows, with_filter) =
             matrix.pick(view.named_rows(matrix)?, &columns, &filters, view.verdict);
@@ -145,7 +150,7 @@ impl MatrixPage {
         self.columns.iter().map(|column| &self.run.columns[*column])
     }
 
-    fn link(&self, change: impl FnOnce(&mut View)) -> String {
+    fn link(&self, change: impl FnOnce(&mut MatrixQuery)) -> String {
         self.view.link(self.run.id, change)
     }
 
@@ -174,8 +179,8 @@ impl MatrixPage {
 
     /// What else narrows the view, each with the URL that is rid of it.
     fn limits(&self) -> Vec<(String, String)> {
-        let View { q, target, claim, verdict, since, .. } = &self.view;
-        let limit = |what: &str, value: Option<&str>, lift: fn(&mut View)| {
+        let MatrixQuery { q, target, claim, verdict, since, .. } = &self.view;
+        let limit = |what: &str, value: Option<&str>, lift: fn(&mut MatrixQuery)| {
             let value = farm_model::text::shorten(value.filter(|value| !value.is_empty())?, 60);
             Some((format!("{what}: {value}"), self.link(lift)))
         };

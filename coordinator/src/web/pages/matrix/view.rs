@@ -12,7 +12,7 @@ const LONGEST_SEARCH: usize = 1000;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct View {
+pub struct MatrixQuery {
     pub suite: Option<String>,
     pub group: Option<String>,
     /// Words that a test's name must all hold.
@@ -59,7 +59,7 @@ pub fn words(filter: Filter) -> [&'static str; 3] {
     }
 }
 
-impl View {
+impl MatrixQuery {
     pub fn switch(&mut self, filter: Filter) -> &mut bool {
         match filter {
             Filter::New => &mut self.new,

@@ -49,12 +49,12 @@ pub struct Timeline {
     is_partial: bool,
     start: Timestamp,
     length: Duration,
-    devices: Vec<Device>,
+    devices: Vec<DeviceLanes>,
     longest: Vec<(DeviceId, Span)>,
     names: HashMap<TestId, NamedTest>,
 }
 
-struct Device {
+struct DeviceLanes {
     id: DeviceId,
     attempts: usize,
     /// The sum of its attempts' times.
@@ -107,7 +107,7 @@ impl Page for Timeline {
                 "suite": test.map(|test| &test.suite), "test": test.map(|test| &test.name),
             })
         };
-        let device = |device: &Device| {
+        let device = |device: &DeviceLanes| {
             let lanes = device.lanes.iter().map(|lane| lane.iter().map(bar).collect::<Value>());
             json!({
                 "id": device.id, "attempts": device.attempts, "seconds": device.work.as_secs_f64(),
@@ -146,7 +146,7 @@ impl Timeline {
         let laid_out: Vec<_> = spans.into_iter().map(|(id, spans)| (id, lanes(spans))).collect();
         let lane_count: usize = laid_out.iter().map(|(_, lanes)| lanes.len()).sum();
         let grain = length / (MOST_BARS / lane_count.max(1)).clamp(10, MOST_LANE_BARS) as u32;
-        let device = |(id, lanes): (DeviceId, Vec<Vec<Span>>)| Device {
+        let device = |(id, lanes): (DeviceId, Vec<Vec<Span>>)| DeviceLanes {
             id,
             attempts: lanes.iter().map(Vec::len).sum(),
             work: lanes.iter().flatten().map(|span| span.duration).sum(),
