@@ -5,6 +5,7 @@ use crate::check::Result;
 use crate::cl::Version;
 use crate::feature::advertised;
 use farm_model::DeviceInfo;
+use std::rc::Rc;
 
 /// A test as it is listed.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -38,17 +39,23 @@ pub(crate) fn all() -> Vec<Test> {
 }
 
 /// Lists functions as tests of the same name: `tests![plain, optional.claims(&["cl_khr_fp16"])]`.
+/// A test that only gives another function its arguments is `name => |t| other(t, 3)`.
 macro_rules! tests {
-    ($($function:ident $(.$option:ident($($value:expr),*))*),* $(,)?) => {
-        vec![$($crate::catalogue::Test::new(stringify!($function), $function)$(.$option($($value),*))*),*]
+    (@body $function:ident) => { $function };
+    (@body $name:ident $closure:expr) => { $closure };
+    ($($name:ident $(.$option:ident($($value:expr),*))* $(=> $closure:expr)?),* $(,)?) => {
+        vec![$(
+            Test::new(stringify!($name), tests!(@body $name $($closure)?))$(.$option($($value),*))*
+        ),*]
     };
 }
 
 type Body = dyn Fn(&Bench) -> Result;
 
+#[derive(Clone)]
 pub(crate) struct Test {
     pub info: TestInfo,
-    pub body: Box<Body>,
+    pub body: Rc<Body>,
     /// The device must advertise a name from each of these lists.
     needs: Vec<Vec<&'static str>>,
     since: Version,
@@ -57,7 +64,7 @@ pub(crate) struct Test {
 impl Test {
     pub fn new(name: impl Into<String>, body: impl Fn(&Bench) -> Result + 'static) -> Self {
         let info = TestInfo { group: "", name: name.into(), claims: Vec::new(), exclusive: false };
-        Self { info, body: Box::new(body), needs: Vec::new(), since: (1, 2) }
+        Self { info, body: Rc::new(body), needs: Vec::new(), since: (1, 2) }
     }
 
     /// The test is about this capability, and runs where it is advertised under any of its names.

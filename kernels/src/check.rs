@@ -67,6 +67,13 @@ macro_rules! require {
     };
 }
 
+/// Compares an object's answer to a query, which a failure names, with the expected value.
+macro_rules! reports {
+    ($object:expr, $query:ident, $expected:expr $(,)?) => {
+        $crate::check::equal(stringify!($query), $expected, $object.info($query).value()?)
+    };
+}
+
 /// Says which case of a test a failure belongs to.
 pub fn within<T>(case: impl Display, result: Result<T>) -> Result<T> {
     result.map_err(|stop| match stop {

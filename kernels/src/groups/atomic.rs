@@ -35,12 +35,15 @@ pub fn tests() -> Vec<Test> {
         signed_extremes,
         increment_returns_old_value,
         exchange_loses_nothing,
-        explicit_relaxed.since(2, 0),
+        explicit_relaxed.since(2, 0) => |t| fetch_add(t, "relaxed", "work_group"),
         explicit_compare_exchange.since(2, 0),
-        device_scope.claims(DEVICE_SCOPE),
-        all_devices_scope.claims(&["__opencl_c_atomic_scope_all_devices"]),
-        acquire_release.claims(&["__opencl_c_atomic_order_acq_rel"]),
-        sequentially_consistent.claims(&["__opencl_c_atomic_order_seq_cst"]),
+        device_scope.claims(DEVICE_SCOPE) => |t| fetch_add(t, "relaxed", "device"),
+        all_devices_scope.claims(&["__opencl_c_atomic_scope_all_devices"]) =>
+            |t| fetch_add(t, "relaxed", "all_svm_devices"),
+        acquire_release.claims(&["__opencl_c_atomic_order_acq_rel"]) =>
+            |t| fetch_add(t, "acq_rel", "work_group"),
+        sequentially_consistent.claims(&["__opencl_c_atomic_order_seq_cst"]) =>
+            |t| fetch_add(t, "seq_cst", "work_group"),
         float_add.claims(&["__opencl_c_ext_fp32_global_atomic_add"]),
     ];
     let extensions: [(_, _, &[bool], _); 6] = [
@@ -165,30 +168,10 @@ fn fetch_add(t: &Bench, order: &str, scope: &str) -> Result {
     tickets(t, ticket("atomic_uint", &take).modern(), scope == "work_group")
 }
 
-fn explicit_relaxed(t: &Bench) -> Result {
-    fetch_add(t, "relaxed", "work_group")
-}
-
 fn explicit_compare_exchange(t: &Bench) -> Result {
     let take = "0; uint old = 0; while (!atomic_compare_exchange_weak_explicit(word, &old, old + 1, \
                 memory_order_relaxed, memory_order_relaxed, memory_scope_work_group)); out[me] = old";
     tickets(t, ticket("atomic_uint", take).modern(), true)
-}
-
-fn device_scope(t: &Bench) -> Result {
-    fetch_add(t, "relaxed", "device")
-}
-
-fn all_devices_scope(t: &Bench) -> Result {
-    fetch_add(t, "relaxed", "all_svm_devices")
-}
-
-fn acquire_release(t: &Bench) -> Result {
-    fetch_add(t, "acq_rel", "work_group")
-}
-
-fn sequentially_consistent(t: &Bench) -> Result {
-    fetch_add(t, "seq_cst", "work_group")
 }
 
 fn float_add(t: &Bench) -> Result {

@@ -18,7 +18,7 @@ pub fn tests() -> Vec<Test> {
 }
 
 fn info(t: &Bench) -> Result {
-    equal("CL_CONTEXT_NUM_DEVICES", 1u32, t.context.info(CL_CONTEXT_NUM_DEVICES).value()?)?;
+    reports!(t.context, CL_CONTEXT_NUM_DEVICES, 1u32)?;
     equal(
         "CL_CONTEXT_DEVICES",
         vec![t.device.id as usize],
@@ -85,13 +85,9 @@ fn destructor_callback(t: &Bench) -> Result {
 }
 
 fn queue_info(t: &Bench) -> Result {
-    equal("CL_QUEUE_CONTEXT", t.context.raw() as usize, t.queue.info(CL_QUEUE_CONTEXT).value()?)?;
-    equal("CL_QUEUE_DEVICE", t.device.id as usize, t.queue.info(CL_QUEUE_DEVICE).value()?)?;
-    equal(
-        "CL_QUEUE_PROPERTIES",
-        CL_QUEUE_PROFILING_ENABLE,
-        t.queue.info(CL_QUEUE_PROPERTIES).value()?,
-    )
+    reports!(t.queue, CL_QUEUE_CONTEXT, t.context.raw() as usize)?;
+    reports!(t.queue, CL_QUEUE_DEVICE, t.device.id as usize)?;
+    reports!(t.queue, CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE)
 }
 
 fn queue_with_properties(t: &Bench) -> Result {
@@ -99,11 +95,7 @@ fn queue_with_properties(t: &Bench) -> Result {
     let queue =
         create!(clCreateCommandQueueWithProperties(t.context.raw(), t.device.id, given.as_ptr()));
     let queue = Queue::own(queue?);
-    equal(
-        "CL_QUEUE_PROPERTIES",
-        CL_QUEUE_PROFILING_ENABLE,
-        queue.info(CL_QUEUE_PROPERTIES).value()?,
-    )?;
+    reports!(queue, CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE)?;
     if t.version >= (3, 0) {
         equal("CL_QUEUE_PROPERTIES_ARRAY", given, queue.info(CL_QUEUE_PROPERTIES_ARRAY).list()?)?;
     }

@@ -3,28 +3,32 @@
 use super::math::{DOUBLE, HALF};
 use super::prelude::*;
 use crate::numeric::Float::{self, Double, Half, Single};
-use crate::numeric::{Integer, Rounding, Row, SAMPLES, compare};
+use crate::numeric::{Integer, Rounding, Row, SAMPLES, Scalar, compare};
 use std::convert::identity;
 
 const USHORT: Integer = Integer { bits: 16, signed: false };
 
 pub fn tests() -> Vec<Test> {
     tests![
-        integer_wraps,
-        integer_saturates,
-        float_to_integer_truncates,
-        float_to_integer_rounding,
-        float_to_integer_saturates,
-        integer_to_float_rounding,
+        integer_wraps => |t| between_integers(t, "", Integer::wrap),
+        integer_saturates => |t| between_integers(t, "_sat", Integer::saturate),
+        float_to_integer_truncates => |t| float_to_integers(t, false, &[None]),
+        float_to_integer_rounding => |t| float_to_integers(t, false, &Rounding::ALL.map(Some)),
+        float_to_integer_saturates => |t| float_to_integers(t, true, &[None, Some(Rounding::Even)]),
+        integer_to_float_rounding => |t| compare(t, &from_integers(t, Single), identity),
         reinterpretation,
         load_half,
-        store_half_rounding,
-        double_to_float_rounding.claims(DOUBLE),
-        double_and_integers.claims(DOUBLE),
-        store_half_from_double.claims(DOUBLE),
-        float_to_half_rounding.claims(HALF),
-        half_and_integers.claims(HALF),
+        store_half_rounding => |t| store_half(t, Single),
+        double_to_float_rounding.claims(DOUBLE) => |t| convert(t, Double, Single),
+        double_and_integers.claims(DOUBLE) => |t| with_integers(t, Double),
+        store_half_from_double.claims(DOUBLE) => |t| store_half(t, Double),
+        float_to_half_rounding.claims(HALF) => |t| convert(t, Single, Half),
+        half_and_integers.claims(HALF) => |t| with_integers(t, Half),
     ]
+}
+
+fn converting(from: Scalar, to: Scalar, suffixes: &str, operands: &[[i128; 3]]) -> Row {
+    Row::new(from, to, &format!("convert_{}{suffixes}(x)", to.name()), operands.into())
 }
 
 fn between_integers(t: &Bench, suffix: &str, reference: fn(Integer, i128) -> i128) -> Result {
@@ -33,20 +37,11 @@ fn between_integers(t: &Bench, suffix: &str, reference: fn(Integer, i128) -> i12
     for &from in &kinds {
         let samples = from.samples(t);
         for &to in kinds.iter().filter(|&&to| to != from) {
-            let row =
-                Row::new(from, to, &format!("convert_{}{suffix}(x)", to.name()), samples.clone());
+            let row = converting(from.into(), to.into(), suffix, &samples);
             rows.push(row.expecting(|[x, ..]| Some(reference(to, x))));
         }
     }
     compare(t, &rows, identity)
-}
-
-fn integer_wraps(t: &Bench) -> Result {
-    between_integers(t, "", Integer::wrap)
-}
-
-fn integer_saturates(t: &Bench) -> Result {
-    between_integers(t, "_sat", Integer::saturate)
 }
 
 /// The bits of `float`'s special values, then of `others`, less what the device need not handle.
@@ -80,12 +75,7 @@ fn to_integers(
         for mode in modes {
             let suffixes =
                 [if saturate { "_sat" } else { "" }, mode.map_or("", Rounding::suffix)].concat();
-            let row = Row::new(
-                from,
-                to,
-                &format!("convert_{}{suffixes}(x)", to.name()),
-                operands.clone(),
-            );
+            let row = converting(from.into(), to.into(), &suffixes, &operands);
             rows.push(row.expecting(|[x, ..]| {
                 let x = from.decode(x);
                 // That `_sat` makes 0 of a NaN is only recommended.
@@ -105,46 +95,21 @@ fn from_integers(t: &Bench, to: Float) -> Vec<Row> {
     for from in Integer::all(t).into_iter().filter(|from| from.bits > 8).filter(narrow_enough) {
         let samples = from.samples(t);
         for mode in Rounding::ALL {
-            let row = Row::new(
-                from,
-                to,
-                &format!("convert_{}{}(x)", to.name(), mode.suffix()),
-                samples.clone(),
-            );
+            let row = converting(from.into(), to.into(), mode.suffix(), &samples);
             rows.push(row.expecting(|[x, ..]| Some(to.encode(to.round_integer(x, mode)))));
         }
     }
     rows
 }
 
-fn float_to_integer_truncates(t: &Bench) -> Result {
-    compare(t, &to_integers(t, Single, false, &[None])?, identity)
-}
-
-fn float_to_integer_rounding(t: &Bench) -> Result {
-    compare(t, &to_integers(t, Single, false, &Rounding::ALL.map(Some))?, identity)
-}
-
-fn float_to_integer_saturates(t: &Bench) -> Result {
-    compare(t, &to_integers(t, Single, true, &[None, Some(Rounding::Even)])?, identity)
-}
-
-fn integer_to_float_rounding(t: &Bench) -> Result {
-    compare(t, &from_integers(t, Single), identity)
+fn float_to_integers(t: &Bench, saturate: bool, modes: &[Option<Rounding>]) -> Result {
+    compare(t, &to_integers(t, Single, saturate, modes)?, identity)
 }
 
 fn with_integers(t: &Bench, float: Float) -> Result {
     let mut rows = to_integers(t, float, true, &[None, Some(Rounding::Up)])?;
     rows.extend(from_integers(t, float));
     compare(t, &rows, identity)
-}
-
-fn double_and_integers(t: &Bench) -> Result {
-    with_integers(t, Double)
-}
-
-fn half_and_integers(t: &Bench) -> Result {
-    with_integers(t, Half)
 }
 
 fn reinterpretation(t: &Bench) -> Result {
@@ -202,14 +167,6 @@ fn convert(t: &Bench, from: Float, to: Float) -> Result {
     compare(t, &narrowing(t, from, to, to.config(t)?, statement)?, identity)
 }
 
-fn double_to_float_rounding(t: &Bench) -> Result {
-    convert(t, Double, Single)
-}
-
-fn float_to_half_rounding(t: &Bench) -> Result {
-    convert(t, Single, Half)
-}
-
 /// Half as a storage format needs no extension, and in the full profile loses nothing.
 fn storage_config(t: &Bench) -> u64 {
     if t.is_embedded() { 0 } else { CL_FP_DENORM | CL_FP_INF_NAN }
@@ -225,14 +182,6 @@ fn store_half(t: &Bench, from: Float) -> Result {
             .for_each(|bits| *bits = bits.filter(|&bits| !Half.decode(bits).is_nan()));
     }
     compare(t, &rows, identity)
-}
-
-fn store_half_rounding(t: &Bench) -> Result {
-    store_half(t, Single)
-}
-
-fn store_half_from_double(t: &Bench) -> Result {
-    store_half(t, Double)
 }
 
 fn load_half(t: &Bench) -> Result {

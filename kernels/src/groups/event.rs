@@ -15,17 +15,19 @@ pub fn tests() -> Vec<Test> {
         finish_completes_all,
         wait_for_several,
         in_order,
-        across_queues,
+        across_queues => |t| chain(t, &[&t.new_queue(0)?, &t.new_queue(0)?, &t.queue]),
         released_while_pending,
         user_event_info,
         user_event_holds_back,
         user_event_error_terminates,
         marker_waits_for_list,
-        callback_on_completion,
-        callback_for_each_status,
+        callback_on_completion => |t| gated_callbacks(t, &[CL_COMPLETE, CL_COMPLETE]),
+        callback_for_each_status =>
+            |t| gated_callbacks(t, &[CL_COMPLETE, CL_RUNNING, CL_SUBMITTED]),
         callback_after_the_fact,
         callback_on_user_event,
-        out_of_order_wait_lists.claims(&[OUT_OF_ORDER]),
+        out_of_order_wait_lists.claims(&[OUT_OF_ORDER]) =>
+            |t| chain(t, &[&t.new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)?]),
         out_of_order_barrier.claims(&[OUT_OF_ORDER]),
         out_of_order_marker.claims(&[OUT_OF_ORDER]),
         native_kernel.claims(&[feature::NATIVE_KERNELS]),
@@ -39,12 +41,8 @@ fn fill(queue: &Queue, buffer: &Memory, value: u32, after: &[&Event]) -> Result<
 fn info(t: &Bench) -> Result {
     let event = t.queue.marker(&[])?;
     event.wait()?;
-    equal(
-        "CL_EVENT_COMMAND_QUEUE",
-        t.queue.raw() as usize,
-        event.info(CL_EVENT_COMMAND_QUEUE).value()?,
-    )?;
-    equal("CL_EVENT_CONTEXT", t.context.raw() as usize, event.info(CL_EVENT_CONTEXT).value()?)?;
+    reports!(event, CL_EVENT_COMMAND_QUEUE, t.queue.raw() as usize)?;
+    reports!(event, CL_EVENT_CONTEXT, t.context.raw() as usize)?;
     equal("status after waiting", CL_COMPLETE, event.status()?)
 }
 
@@ -100,10 +98,6 @@ fn chain(t: &Bench, queues: &[&Queue]) -> Result {
     counter.expect(t, &addends)
 }
 
-fn across_queues(t: &Bench) -> Result {
-    chain(t, &[&t.new_queue(0)?, &t.new_queue(0)?, &t.queue])
-}
-
 fn released_while_pending(t: &Bench) -> Result {
     let (buffer, gate) = (t.output::<u32>(LENGTH)?, Gate::new(&t.context)?);
     fill(&t.queue, &buffer, 9, &[&gate.0])?.release()?;
@@ -114,8 +108,8 @@ fn released_while_pending(t: &Bench) -> Result {
 fn user_event_info(t: &Bench) -> Result {
     let gate = Gate::new(&t.context)?;
     equal("first status", CL_SUBMITTED, gate.0.status()?)?;
-    equal("CL_EVENT_COMMAND_TYPE", CL_COMMAND_USER, gate.0.info(CL_EVENT_COMMAND_TYPE).value()?)?;
-    equal("CL_EVENT_COMMAND_QUEUE", 0usize, gate.0.info(CL_EVENT_COMMAND_QUEUE).value()?)?;
+    reports!(gate.0, CL_EVENT_COMMAND_TYPE, CL_COMMAND_USER)?;
+    reports!(gate.0, CL_EVENT_COMMAND_QUEUE, 0usize)?;
     gate.open()?;
     equal("status once set", CL_COMPLETE, gate.0.status()?)
 }
@@ -204,14 +198,6 @@ fn gated_callbacks(t: &Bench, statuses: &[i32]) -> Result {
     called_for(t, calls, statuses)
 }
 
-fn callback_on_completion(t: &Bench) -> Result {
-    gated_callbacks(t, &[CL_COMPLETE, CL_COMPLETE])
-}
-
-fn callback_for_each_status(t: &Bench) -> Result {
-    gated_callbacks(t, &[CL_COMPLETE, CL_RUNNING, CL_SUBMITTED])
-}
-
 fn callback_after_the_fact(t: &Bench) -> Result {
     let event = t.queue.marker(&[])?;
     event.wait()?;
@@ -227,10 +213,6 @@ fn callback_on_user_event(t: &Bench) -> Result {
     let calls = watch(&gate.0, &[CL_COMPLETE])?;
     gate.open()?;
     called_for(t, calls, &[CL_COMPLETE])
-}
-
-fn out_of_order_wait_lists(t: &Bench) -> Result {
-    chain(t, &[&t.new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)?])
 }
 
 fn out_of_order_barrier(t: &Bench) -> Result {

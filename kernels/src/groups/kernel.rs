@@ -25,9 +25,9 @@ fn info(t: &Bench) -> Result {
     let program = t.program(&counter::source())?;
     let kernel = program.kernel("test")?;
     equal("CL_KERNEL_FUNCTION_NAME", "test", &kernel.info(CL_KERNEL_FUNCTION_NAME).text()?)?;
-    equal("CL_KERNEL_NUM_ARGS", 2u32, kernel.info(CL_KERNEL_NUM_ARGS).value()?)?;
-    equal("CL_KERNEL_PROGRAM", program.raw() as usize, kernel.info(CL_KERNEL_PROGRAM).value()?)?;
-    equal("CL_KERNEL_CONTEXT", t.context.raw() as usize, kernel.info(CL_KERNEL_CONTEXT).value()?)
+    reports!(kernel, CL_KERNEL_NUM_ARGS, 2u32)?;
+    reports!(kernel, CL_KERNEL_PROGRAM, program.raw() as usize)?;
+    reports!(kernel, CL_KERNEL_CONTEXT, t.context.raw() as usize)
 }
 
 fn work_group_info(t: &Bench) -> Result {

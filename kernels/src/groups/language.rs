@@ -33,8 +33,10 @@ pub fn tests() -> Vec<Test> {
         .map(|&(name, reference)| Test::new(name, move |t| maps(t, &section(name), reference)));
     let others = tests![
         unaligned_vectors,
-        byte_stores.claims(&["cl_khr_byte_addressable_store"]),
-        generic_address_space.claims(&["__opencl_c_generic_address_space"]),
+        byte_stores.claims(&["cl_khr_byte_addressable_store"]) =>
+            |t| maps(t, &section("byte_stores"), |x| !x),
+        generic_address_space.claims(&["__opencl_c_generic_address_space"]) =>
+            |t| maps(t, &section("generic_address_space").modern(), |x| x << 1 | 1),
         program_scope_variable.claims(&["__opencl_c_program_scope_global_variables"]),
         pipes.claims(&["__opencl_c_pipes"]),
         device_enqueue.claims(&["__opencl_c_device_enqueue"]),
@@ -57,14 +59,6 @@ fn unaligned_vectors(t: &Bench) -> Result {
     let input = t.buffer(&values)?;
     values.chunks_mut(4).for_each(|four| four[1..].reverse());
     t.verify(&t.kernel(&section("unaligned_vectors"))?, &Range::items(ITEMS), &[&input], &values)
-}
-
-fn byte_stores(t: &Bench) -> Result {
-    maps(t, &section("byte_stores"), |x| !x)
-}
-
-fn generic_address_space(t: &Bench) -> Result {
-    maps(t, &section("generic_address_space").modern(), |x| x << 1 | 1)
 }
 
 fn program_scope_variable(t: &Bench) -> Result {

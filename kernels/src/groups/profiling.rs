@@ -9,8 +9,8 @@ pub fn tests() -> Vec<Test> {
         time_between_events,
         same_when_asked_twice,
         in_step_with_host.exclusive(),
-        counters_in_order,
-        transfer_counters_in_order,
+        counters_in_order => |t| in_order(&finished_kernel(t)?),
+        transfer_counters_in_order => |t| in_order(&finished_write(t, &t.queue)?),
         complete_follows_end.since(2, 0),
         null_start_event,
         null_end_event,
@@ -112,14 +112,6 @@ fn finished_kernel(t: &Bench) -> Result<Event> {
     let event = counter.step(&t.queue, 1, &[])?;
     event.wait()?;
     Ok(event)
-}
-
-fn counters_in_order(t: &Bench) -> Result {
-    in_order(&finished_kernel(t)?)
-}
-
-fn transfer_counters_in_order(t: &Bench) -> Result {
-    in_order(&finished_write(t, &t.queue)?)
 }
 
 fn complete_follows_end(t: &Bench) -> Result {

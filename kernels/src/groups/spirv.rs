@@ -13,9 +13,9 @@ const SPECIALIZATION_ID: u32 = 11;
 
 pub fn tests() -> Vec<Test> {
     tests![
-        kernel_runs.claims(&[SPIRV]),
-        control_flow.claims(&[SPIRV]),
-        extended_instruction.claims(&[SPIRV]),
+        kernel_runs.claims(&[SPIRV]) => |t| computes(t, Computation::Plain),
+        control_flow.claims(&[SPIRV]) => |t| computes(t, Computation::Loop),
+        extended_instruction.claims(&[SPIRV]) => |t| computes(t, Computation::MadHi),
         specialization_constant.claims(&[SPIRV]).since(2, 2),
         module_read_back.claims(&[SPIRV]),
         malformed_module.claims(&[SPIRV]),
@@ -125,16 +125,8 @@ fn builds_and_steps(t: &Bench, program: &Program) -> Result {
     counter::steps(t, program)
 }
 
-fn kernel_runs(t: &Bench) -> Result {
-    builds_and_steps(t, &step_program(t, Computation::Plain)?)
-}
-
-fn control_flow(t: &Bench) -> Result {
-    builds_and_steps(t, &step_program(t, Computation::Loop)?)
-}
-
-fn extended_instruction(t: &Bench) -> Result {
-    builds_and_steps(t, &step_program(t, Computation::MadHi)?)
+fn computes(t: &Bench, step: Computation) -> Result {
+    builds_and_steps(t, &step_program(t, step)?)
 }
 
 fn specialization_constant(t: &Bench) -> Result {

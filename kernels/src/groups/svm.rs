@@ -9,10 +9,12 @@ const LENGTH: usize = 256;
 
 pub fn tests() -> Vec<Test> {
     tests![
-        indirect_pointers.claims(&[SVM_COARSE]),
+        indirect_pointers.claims(&[SVM_COARSE]) =>
+            |t| Indirect::new(t)?.run(&mut Array::three(t)?, 0),
         indirect_pointers_through_buffers.claims(&[SVM_COARSE]),
         indirect_set_replaced.claims(&[SVM_COARSE]),
-        indirect_interior_pointers.claims(&[SVM_COARSE]),
+        indirect_interior_pointers.claims(&[SVM_COARSE]) =>
+            |t| Indirect::new(t)?.run(&mut Array::three(t)?, 96),
         indirect_set_cleared.claims(&[SVM_COARSE]),
         argument_with_offset.claims(&[SVM_COARSE]),
         same_address_on_device.claims(&[SVM_COARSE]),
@@ -90,10 +92,6 @@ impl<'a> Indirect<'a> {
     }
 }
 
-fn indirect_pointers(t: &Bench) -> Result {
-    Indirect::new(t)?.run(&mut Array::three(t)?, 0)
-}
-
 fn indirect_pointers_through_buffers(t: &Bench) -> Result {
     let Indirect { kernel, pointers, .. } = Indirect::new(t)?;
     let arrays = [(); 3].map(|()| allocate::<u32>(t, 0, LENGTH)).into_iter();
@@ -128,10 +126,6 @@ fn indirect_set_replaced(t: &Bench) -> Result {
     // A driver that added to the set, and did not replace it, now holds freed pointers.
     drop(first);
     within("second set, with the first freed", indirect.run(&mut second, 0))
-}
-
-fn indirect_interior_pointers(t: &Bench) -> Result {
-    Indirect::new(t)?.run(&mut Array::three(t)?, 96)
 }
 
 fn indirect_set_cleared(t: &Bench) -> Result {

@@ -6,15 +6,18 @@ const COLLECTIVE: &[&str] = &["__opencl_c_work_group_collective_functions"];
 
 pub fn tests() -> Vec<Test> {
     tests![
-        local_barrier,
-        global_barrier,
-        barrier_in_loop,
+        local_barrier =>
+            |t| check(t, section("local_barrier").define("BARRIER", "barrier"), mirrored),
+        global_barrier => |t| check(t, section("global_barrier"), mirrored),
+        barrier_in_loop =>
+            |t| check(t, section("barrier_in_loop"), |group, me, _| sum(&group[..=me])),
         barrier_in_branch,
         barrier_with_scope.since(2, 0),
-        load_stays_before_barrier,
+        load_stays_before_barrier => |t| check(t, section("load_stays_before_barrier"), mirrored),
         local_variables,
-        async_copy,
-        async_strided_copy,
+        async_copy => |t| check(t, section("async_copy"), |group, me, _| !group[me]),
+        async_strided_copy =>
+            |t| check(t, section("async_strided_copy"), |group, me, _| group[me / 2 * 2]),
         reduce.claims(COLLECTIVE),
         scan.claims(COLLECTIVE),
         broadcast.claims(COLLECTIVE),
@@ -59,18 +62,6 @@ pub fn greatest(values: &[u32]) -> u32 {
     values.iter().copied().max().unwrap_or(0)
 }
 
-fn local_barrier(t: &Bench) -> Result {
-    check(t, section("local_barrier").define("BARRIER", "barrier"), mirrored)
-}
-
-fn global_barrier(t: &Bench) -> Result {
-    check(t, section("global_barrier"), mirrored)
-}
-
-fn barrier_in_loop(t: &Bench) -> Result {
-    check(t, section("barrier_in_loop"), |group, me, _| sum(&group[..=me]))
-}
-
 fn barrier_in_branch(t: &Bench) -> Result {
     check(t, section("barrier_in_branch"), |group, me, n| {
         if n % 2 == 1 { mirrored(group, me, n) } else { group[me] }
@@ -82,23 +73,11 @@ fn barrier_with_scope(t: &Bench) -> Result {
     check(t, section("local_barrier").define("BARRIER(fence)", barrier).modern(), mirrored)
 }
 
-fn load_stays_before_barrier(t: &Bench) -> Result {
-    check(t, section("load_stays_before_barrier"), mirrored)
-}
-
 fn local_variables(t: &Bench) -> Result {
     require!(t.device.info(CL_DEVICE_LOCAL_MEM_SIZE).number()? > 2048, "local memory is too small");
     check(t, section("local_variables"), |group, me, n| {
         mirrored(group, me, n).wrapping_add(group[0])
     })
-}
-
-fn async_copy(t: &Bench) -> Result {
-    check(t, section("async_copy"), |group, me, _| !group[me])
-}
-
-fn async_strided_copy(t: &Bench) -> Result {
-    check(t, section("async_strided_copy"), |group, me, _| group[me / 2 * 2])
 }
 
 fn collective(t: &Bench, expression: &str, reference: fn(&[u32], usize) -> u32) -> Result {

@@ -58,7 +58,7 @@ impl Float {
     }
 
     pub fn min_normal(self) -> f64 {
-        Self::scale(1.0, 1 - self.max_exponent())
+        libm::scalbn(1.0, 1 - self.max_exponent())
     }
 
     pub fn is_subnormal(self, value: f64) -> bool {
@@ -72,15 +72,10 @@ impl Float {
         t.device.info(queries[self as usize]).value()
     }
 
-    /// `value` × 2^`exponent`, rounded once.
-    pub fn scale(value: f64, exponent: i32) -> f64 {
-        libm::scalbn(value, exponent)
-    }
-
     /// The spacing of this type's values around `value`.
     pub fn ulp(self, value: f64) -> f64 {
         let exponent = libm::ilogb(value.abs().clamp(self.min_normal(), self.max()));
-        Self::scale(1.0, exponent + 1 - self.precision())
+        libm::scalbn(1.0, exponent + 1 - self.precision())
     }
 
     pub fn round(self, value: f64, mode: Rounding) -> f64 {
@@ -187,7 +182,7 @@ mod tests {
     fn rounding_agrees_with_the_hosts_own() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..20_000 {
-            let value = Float::scale(random.f64() - 0.5, random.i32(-160..140));
+            let value = libm::scalbn(random.f64() - 0.5, random.i32(-160..140));
             let [even, zero, up, down] = Rounding::ALL.map(|mode| Float::Single.round(value, mode));
             assert_eq!(even, f64::from(value as f32));
             assert!(

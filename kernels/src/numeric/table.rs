@@ -16,7 +16,7 @@ pub enum Scalar {
 }
 
 impl Scalar {
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Integer(integer) => integer.name(),
             Self::Float(float) => float.name(),

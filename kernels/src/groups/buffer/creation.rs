@@ -16,11 +16,11 @@ pub fn tests() -> Vec<Test> {
 fn info(t: &Bench) -> Result {
     let flags = CL_MEM_READ_ONLY | CL_MEM_HOST_WRITE_ONLY;
     let buffer = t.context.allocate(flags, 100)?;
-    equal("CL_MEM_TYPE", CL_MEM_OBJECT_BUFFER, buffer.info(CL_MEM_TYPE).value()?)?;
-    equal("CL_MEM_FLAGS", flags, buffer.info(CL_MEM_FLAGS).value()?)?;
-    equal("CL_MEM_SIZE", 100usize, buffer.info(CL_MEM_SIZE).value()?)?;
-    equal("CL_MEM_HOST_PTR", 0usize, buffer.info(CL_MEM_HOST_PTR).value()?)?;
-    equal("CL_MEM_CONTEXT", t.context.raw() as usize, buffer.info(CL_MEM_CONTEXT).value()?)
+    reports!(buffer, CL_MEM_TYPE, CL_MEM_OBJECT_BUFFER)?;
+    reports!(buffer, CL_MEM_FLAGS, flags)?;
+    reports!(buffer, CL_MEM_SIZE, 100usize)?;
+    reports!(buffer, CL_MEM_HOST_PTR, 0usize)?;
+    reports!(buffer, CL_MEM_CONTEXT, t.context.raw() as usize)
 }
 
 fn host_data_copied_at_creation(t: &Bench) -> Result {
@@ -40,7 +40,7 @@ fn use_host_pointer(t: &Bench) -> Result {
         4 * LENGTH,
         host.cast()
     ))?);
-    equal("CL_MEM_HOST_PTR", host as usize, buffer.info(CL_MEM_HOST_PTR).value()?)?;
+    reports!(buffer, CL_MEM_HOST_PTR, host as usize)?;
     t.queue.fill(&buffer, &[7u32], 20..30, &[])?;
     expected[20..30].fill(7);
     t.queue.map(&buffer, CL_MAP_READ, 16..LENGTH, |mapped: &mut [u32]| {

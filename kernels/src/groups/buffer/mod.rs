@@ -12,9 +12,7 @@ const LENGTH: usize = 1024;
 
 pub fn tests() -> Vec<Test> {
     [creation::tests(), transfer::tests(), mapping::tests(), storage::tests(), sub_buffer::tests()]
-        .into_iter()
-        .flatten()
-        .collect()
+        .concat()
 }
 
 fn filled(t: &Bench) -> Result<(Memory, Vec<u32>)> {

@@ -32,13 +32,9 @@ impl Nested {
 
 fn sub_buffer_info(t: &Bench) -> Result {
     let Nested { parent, child, span, .. } = Nested::new(t)?;
-    equal("CL_MEM_OFFSET", 4 * span.start, child.info(CL_MEM_OFFSET).value()?)?;
-    equal("CL_MEM_SIZE", 4 * span.len(), child.info(CL_MEM_SIZE).value()?)?;
-    equal(
-        "CL_MEM_ASSOCIATED_MEMOBJECT",
-        parent.raw() as usize,
-        child.info(CL_MEM_ASSOCIATED_MEMOBJECT).value()?,
-    )?;
+    reports!(child, CL_MEM_OFFSET, 4 * span.start)?;
+    reports!(child, CL_MEM_SIZE, 4 * span.len())?;
+    reports!(child, CL_MEM_ASSOCIATED_MEMOBJECT, parent.raw() as usize)?;
     equal(
         "inherited flags",
         CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,

@@ -65,12 +65,8 @@ fn found_by_type(t: &Bench) -> Result {
 }
 
 fn platform_link(t: &Bench) -> Result {
-    equal(
-        "CL_DEVICE_PLATFORM",
-        t.device.platform as usize,
-        t.device.info(CL_DEVICE_PLATFORM).value()?,
-    )?;
-    equal("CL_DEVICE_PARENT_DEVICE", 0usize, t.device.info(CL_DEVICE_PARENT_DEVICE).value()?)
+    reports!(t.device, CL_DEVICE_PLATFORM, t.device.platform as usize)?;
+    reports!(t.device, CL_DEVICE_PARENT_DEVICE, 0usize)
 }
 
 fn answer_sizes(t: &Bench) -> Result {

@@ -21,9 +21,7 @@ pub fn tests() -> Vec<Test> {
         identifiers::tests(),
         partition::tests(),
     ]
-    .into_iter()
-    .flatten()
-    .collect()
+    .concat()
 }
 
 /// Reads a `cl_version`.

@@ -86,17 +86,9 @@ fn info(t: &Bench) -> Result {
 
 fn sampler_info(t: &Bench) -> Result {
     let sampler = t.context.sampler(true, CL_ADDRESS_REPEAT, CL_FILTER_LINEAR)?;
-    equal(
-        "CL_SAMPLER_NORMALIZED_COORDS",
-        CL_TRUE,
-        sampler.info(CL_SAMPLER_NORMALIZED_COORDS).value()?,
-    )?;
-    equal(
-        "CL_SAMPLER_ADDRESSING_MODE",
-        CL_ADDRESS_REPEAT,
-        sampler.info(CL_SAMPLER_ADDRESSING_MODE).value()?,
-    )?;
-    equal("CL_SAMPLER_FILTER_MODE", CL_FILTER_LINEAR, sampler.info(CL_SAMPLER_FILTER_MODE).value()?)
+    reports!(sampler, CL_SAMPLER_NORMALIZED_COORDS, CL_TRUE)?;
+    reports!(sampler, CL_SAMPLER_ADDRESSING_MODE, CL_ADDRESS_REPEAT)?;
+    reports!(sampler, CL_SAMPLER_FILTER_MODE, CL_FILTER_LINEAR)
 }
 
 fn read_region(t: &Bench) -> Result {

@@ -15,10 +15,7 @@ type Pixel = [u32; 4];
 const PLANE: Shape = Shape { kind: CL_MEM_OBJECT_IMAGE2D, size: [13, 7, 1] };
 
 pub fn tests() -> Vec<Test> {
-    [host::tests(), kinds::tests(), sampling::tests(), kinds::reads_and_writes()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [host::tests(), kinds::tests(), sampling::tests(), kinds::reads_and_writes()].concat()
 }
 
 fn section(name: &str) -> Source {

@@ -18,28 +18,21 @@ pub fn tests() -> Vec<Test> {
     ]
 }
 
-/// Samples an image of bytes, and compares with `expected`, whose channels count from 0 to 255.
-fn samples(
-    t: &Bench,
-    image: &Memory,
-    sampler: &Sampler,
-    places: &[[f32; 2]],
-    expected: &[[f32; 4]],
-    tolerance: f32,
-) -> Result {
+/// A place in an image of bytes, and its colour, whose channels count from 0 to 255.
+type Sample = ([f32; 2], [f32; 4]);
+
+fn check(t: &Bench, image: &Memory, sampler: &Sampler, samples: &[Sample], slack: f32) -> Result {
     let kernel = t.kernel(&section("sample"))?;
-    let colours: Vec<[f32; 4]> = t.compute(
-        &kernel,
-        &Range::items(places.len()),
-        &[image, sampler, &t.buffer(places)?],
-        places.len(),
-    )?;
-    for ((place, expected), colour) in places.iter().zip(expected).zip(colours) {
+    let places: Vec<_> = samples.iter().map(|(place, _)| *place).collect();
+    let (input, range) = (t.buffer(&places)?, Range::items(places.len()));
+    let colours: Vec<[f32; 4]> =
+        t.compute(&kernel, &range, &[image, sampler, &input], places.len())?;
+    for ((place, expected), colour) in samples.iter().zip(colours) {
         let actual = colour.map(|channel| channel * 255.0);
         let close = expected
             .iter()
             .zip(actual)
-            .all(|(expected, actual)| (expected - actual).abs() <= tolerance);
+            .all(|(expected, actual)| (expected - actual).abs() <= slack);
         ensure!(close, "at {place:?}: expected {expected:?}, got {actual:?}, out of 255");
     }
     Ok(())
@@ -61,22 +54,16 @@ fn addressing(
 ) -> Result {
     let (image, pixels) = grid(t, CL_RGBA)?;
     let [width, height, _] = GRID.size.map(|side| side as i32);
-    let (mut places, mut expected) = (Vec::new(), Vec::new());
+    let mut samples = Vec::new();
     for (x, y) in (-6..10).flat_map(|y| (-10..18).map(move |x| (x, y))) {
         let centre =
             |at: i32, side: i32| (at as f32 + 0.5) / if normalized { side as f32 } else { 1.0 };
-        places.push([centre(x, width), centre(y, height)]);
         let inside = address(x, width).zip(address(y, height));
-        expected.push(inside.map_or([0.0; 4], |(x, y)| pixels[(y * width + x) as usize]));
+        let colour = inside.map_or([0.0; 4], |(x, y)| pixels[(y * width + x) as usize]);
+        samples.push(([centre(x, width), centre(y, height)], colour));
     }
-    samples(
-        t,
-        &image,
-        &t.context.sampler(normalized, mode, CL_FILTER_NEAREST)?,
-        &places,
-        &expected,
-        0.01,
-    )
+    let sampler = t.context.sampler(normalized, mode, CL_FILTER_NEAREST)?;
+    check(t, &image, &sampler, &samples, 0.01)
 }
 
 fn clamp_to_edge(t: &Bench) -> Result {
@@ -109,30 +96,18 @@ fn linear_filter(t: &Bench) -> Result {
             .map(|c| weights.iter().map(|(step, weight)| pixels[i + step][c] * weight).sum());
         ([(i % width) as f32 + 0.75, (i / width) as f32 + 1.0], colour)
     };
-    let (places, expected): (Vec<_>, Vec<_>) = corners.map(blend).unzip();
-    samples(
-        t,
-        &image,
-        &t.context.sampler(false, CL_ADDRESS_CLAMP_TO_EDGE, CL_FILTER_LINEAR)?,
-        &places,
-        &expected,
-        3.0,
-    )
+    let samples: Vec<_> = corners.map(blend).collect();
+    let sampler = t.context.sampler(false, CL_ADDRESS_CLAMP_TO_EDGE, CL_FILTER_LINEAR)?;
+    check(t, &image, &sampler, &samples, 3.0)
 }
 
 fn channel_order(t: &Bench) -> Result {
     require!(!t.is_embedded(), "the embedded profile need not have CL_BGRA");
     let (image, pixels) = grid(t, CL_BGRA)?;
-    let places: Vec<_> = (0..GRID.size[0]).map(|x| [x as f32 + 0.5, 0.5]).collect();
-    let expected: Vec<_> = pixels.iter().map(|&[b, g, r, a]| [r, g, b, a]).collect();
-    samples(
-        t,
-        &image,
-        &t.context.sampler(false, CL_ADDRESS_NONE, CL_FILTER_NEAREST)?,
-        &places,
-        &expected,
-        0.01,
-    )
+    let places = (0..GRID.size[0]).map(|x| [x as f32 + 0.5, 0.5]);
+    let samples: Vec<_> = places.zip(pixels.iter().map(|&[b, g, r, a]| [r, g, b, a])).collect();
+    let sampler = t.context.sampler(false, CL_ADDRESS_NONE, CL_FILTER_NEAREST)?;
+    check(t, &image, &sampler, &samples, 0.01)
 }
 
 fn constant_sampler(t: &Bench) -> Result {

@@ -176,7 +176,7 @@ pub const FAMILIES: &[(&str, &[Function])] = &[
     ("representation", &[
         function!(fabs(x), EXACT, f64::abs),
         function!(copysign, "copysign(x, y)", EXACT, |a| (!a.y.is_nan()).then(|| a.x.copysign(a.y))),
-        function!(ldexp, "ldexp(x, N)", EXACT, |a| Float::scale(a.x, a.n())),
+        function!(ldexp, "ldexp(x, N)", EXACT, |a| libm::scalbn(a.x, a.n())),
         function!(frexp_fraction, "frexp(x, &part)", EXACT, |a| libm::frexp(a.x).0),
         function!(frexp_exponent, "frexp(x, &part), part", EXACT, |a| f64::from(libm::frexp(a.x).1)),
         function!(ilogb, "ilogb(x)", EXACT, |a| Some(logb(a.x)).filter(|e| e.is_finite() && !a.float.is_subnormal(a.x))),

@@ -149,7 +149,7 @@ fn feature_macros(t: &Bench) -> Result {
 
 fn kernel_names(t: &Bench) -> Result {
     let program = t.program(&section("two_kernels"))?;
-    equal("CL_PROGRAM_NUM_KERNELS", 2usize, program.info(CL_PROGRAM_NUM_KERNELS).value()?)?;
+    reports!(program, CL_PROGRAM_NUM_KERNELS, 2usize)?;
     let text = program.info(CL_PROGRAM_KERNEL_NAMES).text()?;
     ensure!(
         ["first;second", "second;first"].contains(&&*text),

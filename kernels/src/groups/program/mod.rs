@@ -7,7 +7,7 @@ mod linking;
 use super::prelude::*;
 
 pub fn tests() -> Vec<Test> {
-    [building::tests(), linking::tests(), binary::tests()].into_iter().flatten().collect()
+    [building::tests(), linking::tests(), binary::tests()].concat()
 }
 
 fn section(name: &str) -> Source {
