@@ -1,8 +1,10 @@
 //! Standard output and error. Results go to the first, and everything about them to the second.
 
 use crate::args::LogFormat;
+use crate::exit::{Exit, Result};
 use farm_model::text::{printable, printable_lines};
 use farm_report::Style;
+use serde_json::Value;
 use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
 use tracing::Level;
@@ -32,8 +34,19 @@ pub fn show(text: &str) -> io::Result<()> {
     unless_closed(writeln!(io::stdout(), "{}", text.trim_end_matches('\n')))
 }
 
-pub fn show_json(value: &serde_json::Value) -> io::Result<()> {
+pub fn show_json(value: &Value) -> io::Result<()> {
     show(&printable_json(&format!("{value:#}")))
+}
+
+/// Ends a command that has `--json` by printing its result in one form or the other.
+pub fn present<T: ?Sized>(
+    result: &T,
+    json: bool,
+    as_json: impl FnOnce(&T) -> Value,
+    as_text: impl FnOnce(&T, Style) -> String,
+) -> Result {
+    if json { show_json(&as_json(result)) } else { show(&as_text(result, style())) }?;
+    Ok(Exit::Success)
 }
 
 /// JSON leaves some characters as they are that drive a terminal or reorder a line.

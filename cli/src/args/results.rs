@@ -1,8 +1,67 @@
-//! The options that pick among a run's results.
+//! The commands that only read results, and the options that pick among those.
 
-use super::values::RunName;
-use clap::Args;
+use super::values::{RunName, Side};
+use clap::{Args, Subcommand};
 use regex::Regex;
+use std::path::PathBuf;
+
+#[derive(Subcommand)]
+pub enum ResultsCommand {
+    /// Show a run's results by target
+    Matrix(MatrixOptions),
+    /// Write results.json, CSV, JUnit, Markdown, a trace and the logs of what failed
+    Export {
+        run: RunName,
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
+    /// Print a test's log
+    Log {
+        #[command(flatten)]
+        attempt: AttemptOptions,
+        /// Print the bytes as they are, terminal escapes included
+        #[arg(long)]
+        raw: bool,
+    },
+    /// Print the command that runs a test as it was run
+    Repro(AttemptOptions),
+    /// Compare two runs, or two targets
+    Diff {
+        /// RUN, or RUN:TARGET
+        before: Side,
+        /// RUN, or RUN:TARGET
+        after: Side,
+        #[arg(long)]
+        json: bool,
+        /// Exit with 1 if there are regressions
+        #[arg(long)]
+        check: bool,
+    },
+    /// Show a test's results across runs
+    History {
+        test: String,
+        #[arg(long, default_value_t = 50, value_name = "N")]
+        limit: u32,
+    },
+    /// Rank the tests that were flakes
+    Flaky {
+        /// How many of the latest runs to look at
+        #[arg(long, default_value_t = 50, value_name = "N")]
+        runs: u32,
+    },
+    /// Set each advertised extension and feature against the tests' evidence
+    Claims {
+        run: RunName,
+        #[arg(long)]
+        json: bool,
+    },
+    /// Write or update expectation files so that they expect a run's results
+    Baseline {
+        run: RunName,
+        #[arg(long, value_name = "DIR")]
+        expectations: PathBuf,
+    },
+}
 
 #[derive(Args)]
 pub struct MatrixOptions {

@@ -14,8 +14,7 @@ mod watch;
 mod web;
 
 use crate::args::{Cli, Command};
-use crate::client::Wanted;
-use crate::exit::{Exit, Result};
+use crate::exit::Result;
 use crate::signals::Signals;
 
 pub async fn execute(Cli { place, command }: Cli) -> Result {
@@ -41,36 +40,8 @@ pub async fn execute(Cli { place, command }: Cli) -> Result {
             place.reading(async |c| watch::watch(c, run, out.as_deref()).await).await
         }
         Command::Cancel { run } => place.changing(async |c| watch::cancel(c, run).await).await,
-        Command::Matrix(options) => {
-            place.reading(async |c| results::matrix(c, options).await).await
-        }
-        Command::Export { run, out } => {
-            place
-                .reading(async |c| {
-                    let matrix =
-                        c.matrix(run, Wanted { references: true, ..Wanted::default() }).await?;
-                    results::export(c, &matrix, &out).map(|()| Exit::Success)
-                })
-                .await
-        }
-        Command::Log { attempt, raw } => {
-            place.reading(async |c| attempts::log(c, &attempt, raw).await).await
-        }
-        Command::Repro(attempt) => {
-            place.reading(async |c| attempts::repro(c, &attempt).await).await
-        }
-        Command::Diff { before, after, json, check } => {
-            place.reading(async |c| results::diff(c, before, after, json, check).await).await
-        }
-        Command::History { test, limit } => {
-            place.reading(async |c| results::history(c, test, limit).await).await
-        }
-        Command::Flaky { runs } => place.reading(async |c| results::flaky(c, runs).await).await,
-        Command::Claims { run, json } => {
-            place.reading(async |c| results::claims(c, run, json).await).await
-        }
-        Command::Baseline { run, expectations } => {
-            place.reading(async |c| results::baseline(c, run, &expectations).await).await
+        Command::Results(command) => {
+            place.reading(async |c| results::execute(c, command).await).await
         }
         Command::Drain { name } => {
             place.in_lab(async |c| lab::set_drained(c, name, true).await).await

@@ -1,9 +1,10 @@
 //! Commands that show or export whole runs.
 
-use crate::args::{MatrixOptions, RunName, Side};
+use super::attempts;
+use crate::args::{MatrixOptions, ResultsCommand, RunName, Side};
 use crate::client::{Client, Wanted};
 use crate::exit::{Exit, Failure, Result};
-use crate::terminal::{show, show_json, style};
+use crate::terminal::{present, show, style};
 use farm_model::{Attempt, AttemptId, Process, Run, RunId, text};
 use farm_proto::{Wire, v1};
 use farm_report::{DiffReport, View};
@@ -12,6 +13,27 @@ use std::io::{self, Write};
 use std::path::Path;
 use tokio::runtime::Handle;
 
+pub async fn execute(client: &Client, command: ResultsCommand) -> Result {
+    match command {
+        ResultsCommand::Matrix(options) => matrix(client, options).await,
+        ResultsCommand::Export { run, out } => {
+            let wanted = Wanted { references: true, ..Wanted::default() };
+            export(client, &client.matrix(run, wanted).await?, &out).map(|()| Exit::Success)
+        }
+        ResultsCommand::Log { attempt, raw } => attempts::log(client, &attempt, raw).await,
+        ResultsCommand::Repro(attempt) => attempts::repro(client, &attempt).await,
+        ResultsCommand::Diff { before, after, json, check } => {
+            diff(client, before, after, json, check).await
+        }
+        ResultsCommand::History { test, limit } => history(client, test, limit).await,
+        ResultsCommand::Flaky { runs } => flaky(client, runs).await,
+        ResultsCommand::Claims { run, json } => claims(client, run, json).await,
+        ResultsCommand::Baseline { run, expectations } => {
+            baseline(client, run, &expectations).await
+        }
+    }
+}
+
 fn done(shown: io::Result<()>) -> Result {
     shown?;
     Ok(Exit::Success)
@@ -19,13 +41,11 @@ fn done(shown: io::Result<()>) -> Result {
 
 pub async fn runs(client: &Client, limit: u32, json: bool) -> Result {
     let runs = client.runs(limit).await?;
-    if json {
-        return done(show_json(&farm_report::runs_json(&runs)));
-    }
-    done(show(&farm_report::runs(&runs, farm_state::now(), style())))
+    let table = |runs: &[Run], style| farm_report::runs(runs, farm_state::now(), style);
+    present(&runs[..], json, farm_report::runs_json, table)
 }
 
-pub async fn matrix(client: &Client, options: MatrixOptions) -> Result {
+async fn matrix(client: &Client, options: MatrixOptions) -> Result {
     let MatrixOptions { run, all, failing, differing, changed, test } = options;
     let brief = Wanted { brief: true, ..Wanted::default() };
     let mut matrix = client.matrix(run, Wanted { references: true, ..brief }).await?;
@@ -67,7 +87,7 @@ pub fn columns_named(run: &Run, name: &str) -> Result<Vec<usize>> {
     Ok(found)
 }
 
-pub async fn diff(client: &Client, before: Side, after: Side, json: bool, check: bool) -> Result {
+async fn diff(client: &Client, before: Side, after: Side, json: bool, check: bool) -> Result {
     let all = Wanted::default();
     let (old, new) = (client.matrix(before.run, all).await?, client.matrix(after.run, all).await?);
     let column = |matrix: &Matrix, name: &str| match columns_named(&matrix.run, name)?[..] {
@@ -88,15 +108,11 @@ pub async fn diff(client: &Client, before: Side, after: Side, json: bool, check:
     }
     let diff = Diff::between(&old, new, pairs);
     let report = DiffReport { diff: &diff, of_columns: targets.0.is_some() };
-    if json {
-        show_json(&report.json())?
-    } else {
-        show(&report.render(style()))?
-    }
+    present(&report, json, DiffReport::json, DiffReport::render)?;
     Ok(if check && diff.total(DiffList::Regressions) > 0 { Exit::Failures } else { Exit::Success })
 }
 
-pub async fn history(client: &Client, test: String, limit: u32) -> Result {
+async fn history(client: &Client, test: String, limit: u32) -> Result {
     let answer = client
         .connection
         .runs()
@@ -111,21 +127,18 @@ pub async fn history(client: &Client, test: String, limit: u32) -> Result {
     done(show(&farm_report::history(&test, &entries, style())))
 }
 
-pub async fn flaky(client: &Client, runs: u32) -> Result {
+async fn flaky(client: &Client, runs: u32) -> Result {
     let answer = client.connection.runs().list_flaky(v1::ListFlakyRequest { runs }).await;
     let ranking: Vec<Flakiness> = Wire::from_wire(client.answer(answer)?.tests);
     done(show(&farm_report::flaky(&ranking, style())))
 }
 
-pub async fn claims(client: &Client, run: RunName, json: bool) -> Result {
+async fn claims(client: &Client, run: RunName, json: bool) -> Result {
     let matrix = client.matrix(run, Wanted::default()).await?;
-    if json {
-        return done(show_json(&farm_report::claims_json(&matrix)));
-    }
-    done(show(&farm_report::claims(&matrix, style())))
+    present(&matrix, json, farm_report::claims_json, farm_report::claims)
 }
 
-pub async fn baseline(client: &Client, run: RunName, folder: &Path) -> Result {
+async fn baseline(client: &Client, run: RunName, folder: &Path) -> Result {
     let matrix = client.matrix(run, Wanted { only_confirmed: true, ..Wanted::default() }).await?;
     let update = farm_expectations::update(&matrix, folder).map_err(Failure::usage)?;
     done(show(&text::printable_lines(&update.to_string())))

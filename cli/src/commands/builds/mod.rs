@@ -7,7 +7,7 @@ mod upload;
 use crate::args::{BuildChange, BuildCommand, Place};
 use crate::client::Client;
 use crate::exit::{Exit, Result};
-use crate::terminal::{show, show_json, style, tell};
+use crate::terminal::{present, tell};
 use farm_model::{BuildId, BuildStatus};
 use farm_proto::{Wire, v1};
 
@@ -29,12 +29,7 @@ pub async fn execute(place: &Place, command: BuildCommand) -> Result {
 async fn list(client: &Client, json: bool) -> Result {
     let answer = client.connection.builds().list_builds(v1::ListBuildsRequest {}).await;
     let builds: Vec<BuildStatus> = Wire::from_wire(client.answer(answer)?.builds);
-    if json {
-        show_json(&farm_report::builds::list_json(&builds))?
-    } else {
-        show(&farm_report::builds::list(&builds, style()))?
-    }
-    Ok(Exit::Success)
+    present(&builds[..], json, farm_report::builds::list_json, farm_report::builds::list)
 }
 
 async fn remove(client: &Client, name: String, arch: Option<String>) -> Result {

@@ -7,6 +7,7 @@ use crate::terminal::{show, show_json};
 use farm_agent::Config;
 use farm_agent::doctor::{self, Finding, Level};
 use farm_model::text::printable;
+use farm_report::wording::count;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -27,7 +28,8 @@ pub async fn run(place: &Place, options: DoctorOptions) -> Result {
     if options.json {
         show_json(&serde_json::json!({ "findings": findings }))?;
     } else {
-        show(&(findings.iter().map(describe).collect::<String>() + &conclusion(problems)))?;
+        let sum = if problems == 0 { "No problems".into() } else { count(problems, "problem") };
+        show(&format!("{}\n{sum}.", findings.iter().map(describe).collect::<String>()))?;
     }
     Ok(if problems == 0 { Exit::Success } else { Exit::Failures })
 }
@@ -69,12 +71,4 @@ fn describe(Finding { level, thing, cause, next_step }: &Finding) -> String {
     };
     let next = next_step.as_deref().map(|next| format!("{:9}next: {}\n", "", printable(next)));
     format!("{level:9}{}: {}\n{}", printable(thing), printable(cause), next.unwrap_or_default())
-}
-
-fn conclusion(problems: usize) -> String {
-    match problems {
-        0 => "\nNo problems.".into(),
-        1 => "\n1 problem.".into(),
-        _ => format!("\n{problems} problems."),
-    }
 }

@@ -7,7 +7,7 @@ mod firing;
 use crate::args::{Place, RunName, SweepAction, SweepCommand};
 use crate::client::Client;
 use crate::exit::{Exit, Result};
-use crate::terminal::{show, show_json, style, tell};
+use crate::terminal::{present, show, style, tell};
 use farm_model::{AppliedSweep, Pin, Sweep, SweepStatus};
 use farm_proto::{Wire, v1};
 use farm_report::sweeps as report;
@@ -73,23 +73,16 @@ async fn apply(client: &Client, request: v1::ApplySweepsRequest) -> Result {
 async fn list(client: &Client, json: bool) -> Result {
     let answer = client.connection.sweeps().list_sweeps(v1::ListSweepsRequest {}).await;
     let sweeps = Vec::<SweepStatus>::from_wire(client.answer(answer)?.sweeps);
-    match json {
-        true => {
-            show_json(&sweeps.iter().map(|s| report::sweep_json(&s.sweep, &s.firings)).collect())?
-        }
-        false => show(&report::list(&sweeps, style()))?,
-    }
-    Ok(Exit::Success)
+    present(&sweeps[..], json, |all| all.iter().map(status_json).collect(), report::list)
 }
 
 async fn show_one(client: &Client, request: v1::GetSweepRequest, json: bool) -> Result {
     let status = client.answer(client.connection.sweeps().get_sweep(request).await)?;
-    let status = SweepStatus::from_wire(status);
-    match json {
-        true => show_json(&report::sweep_json(&status.sweep, &status.firings))?,
-        false => show(&report::show(&status, style()))?,
-    }
-    Ok(Exit::Success)
+    present(&SweepStatus::from_wire(status), json, status_json, report::show)
+}
+
+fn status_json(status: &SweepStatus) -> serde_json::Value {
+    report::sweep_json(&status.sweep, &status.firings)
 }
 
 async fn set_paused(client: &Client, name: String, paused: bool) -> Result {
@@ -126,9 +119,5 @@ async fn set_pinned(client: &Client, run: RunName, pinned: bool, note: Option<St
 async fn pins(client: &Client, json: bool) -> Result {
     let answer = client.connection.sweeps().list_pins(v1::ListPinsRequest {}).await;
     let pins = Vec::<Pin>::from_wire(client.answer(answer)?.pins);
-    match json {
-        true => show_json(&report::pins_json(&pins))?,
-        false => show(&report::pins(&pins, style()))?,
-    }
-    Ok(Exit::Success)
+    present(&pins[..], json, report::pins_json, report::pins)
 }
