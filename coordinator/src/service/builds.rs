@@ -14,8 +14,7 @@ impl Builds for Services {
     type FetchFilesStream = Stream<v1::Piece>;
 
     async fn push(&self, request: Request<v1::PushRequest>) -> Answer<v1::PushResponse> {
-        self.check(&request, Role::Pusher)?;
-        let v1::PushRequest { name, arch, manifest } = request.into_inner();
+        let v1::PushRequest { name, arch, manifest } = self.admit(request, Role::Pusher)?;
         let mut response = v1::PushResponse::default();
         match self.lab.push_build(name, &arch, &manifest).await? {
             Pushed::Whole(build) => response.build = build.to_wire(),
@@ -64,8 +63,7 @@ impl Builds for Services {
         &self,
         request: Request<v1::RemoveBuildsRequest>,
     ) -> Answer<v1::RemoveBuildsResponse> {
-        self.check(&request, Role::Pusher)?;
-        let v1::RemoveBuildsRequest { name, arch } = request.into_inner();
+        let v1::RemoveBuildsRequest { name, arch } = self.admit(request, Role::Pusher)?;
         let removed = self.lab.remove_named_builds(&name, arch.as_deref()).await?;
         Ok(Response::new(v1::RemoveBuildsResponse { removed: removed.to_wire() }))
     }

@@ -39,8 +39,7 @@ impl Lab for Services {
         &self,
         request: Request<v1::SetDrainedRequest>,
     ) -> Answer<v1::SetDrainedResponse> {
-        self.check(&request, Role::Admin)?;
-        let v1::SetDrainedRequest { name, drained } = request.into_inner();
+        let v1::SetDrainedRequest { name, drained } = self.admit(request, Role::Admin)?;
         self.lab.set_drained(name, drained).await?;
         Ok(Response::new(v1::SetDrainedResponse {}))
     }
@@ -49,8 +48,7 @@ impl Lab for Services {
         &self,
         request: Request<v1::CreateTokenRequest>,
     ) -> Answer<v1::CreateTokenResponse> {
-        self.check(&request, Role::Admin)?;
-        let v1::CreateTokenRequest { name, role } = request.into_inner();
+        let v1::CreateTokenRequest { name, role } = self.admit(request, Role::Admin)?;
         check_name("a token", &name).map_err(Status::invalid_argument)?;
         let taken =
             || Status::already_exists(format!("a token named {name} exists; revoke it first"));
@@ -74,8 +72,7 @@ impl Lab for Services {
         &self,
         request: Request<v1::RevokeTokenRequest>,
     ) -> Answer<v1::RevokeTokenResponse> {
-        self.check(&request, Role::Admin)?;
-        let name = request.into_inner().name;
+        let name = self.admit(request, Role::Admin)?.name;
         if !self.lab.access.revoke(&name).await? {
             return Err(Status::not_found(format!(
                 "no token is named {name:?}; see farm token list"

@@ -39,6 +39,11 @@ impl Services {
         Ok(self.lab.access.check(bearer(request.metadata().as_ref()), needed.into())?)
     }
 
+    /// The request's message, if the caller's role covers this one.
+    fn admit<T>(&self, request: Request<T>, needed: Role) -> Result<T, Status> {
+        self.check(&request, needed).map(|_| request.into_inner())
+    }
+
     /// In a request, 0 is the latest.
     async fn run(&self, number: i64) -> Result<Run, Status> {
         Ok(self.lab.run((number != 0).then_some(RunId(number))).await?)

@@ -86,8 +86,8 @@ impl Runs for Services {
     type GetLogStream = Stream<v1::LogData>;
 
     async fn submit(&self, request: Request<v1::RunSpec>) -> Answer<v1::Run> {
-        self.check(&request, Role::Submitter)?;
-        let id = self.lab.submit(Wire::from_wire(request.into_inner())).await?;
+        let spec = self.admit(request, Role::Submitter)?;
+        let id = self.lab.submit(Wire::from_wire(spec)).await?;
         Ok(Response::new(self.lab.run(Some(id)).await?.to_wire()))
     }
 
@@ -134,8 +134,7 @@ impl Runs for Services {
         &self,
         request: Request<v1::ListRunsRequest>,
     ) -> Answer<v1::ListRunsResponse> {
-        self.check(&request, Role::Viewer)?;
-        let v1::ListRunsRequest { limit, only_open } = request.into_inner();
+        let v1::ListRunsRequest { limit, only_open } = self.admit(request, Role::Viewer)?;
         let runs = self.lab.store.runs(rows(limit, 20), only_open).await?;
         Ok(Response::new(v1::ListRunsResponse { runs: runs.to_wire() }))
     }
@@ -157,8 +156,7 @@ impl Runs for Services {
     }
 
     async fn get_process(&self, request: Request<v1::GetProcessRequest>) -> Answer<v1::Process> {
-        self.check(&request, Role::Viewer)?;
-        let v1::GetProcessRequest { run, lease, number } = request.into_inner();
+        let v1::GetProcessRequest { run, lease, number } = self.admit(request, Role::Viewer)?;
         let process =
             self.lab.store.process(self.run(run).await?.id, LeaseId(lease), number).await?;
         let missing = Status::not_found("the agent never reported the end of that process");
@@ -169,8 +167,7 @@ impl Runs for Services {
         &self,
         request: Request<v1::GetHistoryRequest>,
     ) -> Answer<v1::GetHistoryResponse> {
-        self.check(&request, Role::Viewer)?;
-        let v1::GetHistoryRequest { test, limit } = request.into_inner();
+        let v1::GetHistoryRequest { test, limit } = self.admit(request, Role::Viewer)?;
         limits::check_test_name(&test).map_err(Status::invalid_argument)?;
         let entries = self.lab.store.history(&test, rows(limit, 50)).await?;
         Ok(Response::new(v1::GetHistoryResponse { entries: entries.to_wire() }))

@@ -52,8 +52,7 @@ impl Sweeps for Services {
     }
 
     async fn get_sweep(&self, request: Request<v1::GetSweepRequest>) -> Answer<v1::SweepStatus> {
-        self.check(&request, Role::Viewer)?;
-        let v1::GetSweepRequest { name, limit } = request.into_inner();
+        let v1::GetSweepRequest { name, limit } = self.admit(request, Role::Viewer)?;
         let sweep = sweeps::find(&self.lab.store, &name).await?;
         let limit = if limit == 0 { USUAL_FIRINGS } else { limit.min(MOST_FIRINGS) };
         let firings = self.lab.store.firings(&name, limit).await?;
@@ -80,8 +79,7 @@ impl Sweeps for Services {
     }
 
     async fn set_paused(&self, request: Request<v1::SetPausedRequest>) -> Answer<v1::Sweep> {
-        self.check(&request, Role::Submitter)?;
-        let v1::SetPausedRequest { name, paused } = request.into_inner();
+        let v1::SetPausedRequest { name, paused } = self.admit(request, Role::Submitter)?;
         Ok(Response::new(
             sweeps::set_paused(&self.lab.store, &name, paused, time_of_day()).await?.to_wire(),
         ))
@@ -100,8 +98,7 @@ impl Sweeps for Services {
         &self,
         request: Request<v1::SetPinnedRequest>,
     ) -> Answer<v1::SetPinnedResponse> {
-        self.check(&request, Role::Submitter)?;
-        let v1::SetPinnedRequest { run, pinned, note } = request.into_inner();
+        let v1::SetPinnedRequest { run, pinned, note } = self.admit(request, Role::Submitter)?;
         let run = self.run(run).await?.id;
         match pinned {
             true => self.lab.pin(run, note, time_of_day()).await?,
