@@ -1,5 +1,6 @@
 //! Gives every runner the same conditions: one driver, and an empty compiler cache.
 
+use crate::process::Process;
 use anyhow::Result;
 use std::fs;
 use std::path::Path;
@@ -7,9 +8,9 @@ use std::process::Command;
 
 const CACHES: [&str; 3] = ["CUDA_CACHE_PATH", "XDG_CACHE_HOME", "POCL_CACHE_DIR"];
 
-/// `folder` must be new. The variables are inherited: declared to `farm`, they would change the
-/// driver's fingerprint from run to run.
-pub fn isolate(command: &mut Command, library: &str, folder: &Path) -> Result<()> {
+/// `folder` must be new, and gets the log. The variables are inherited: declared to `farm`, they
+/// would change the driver's fingerprint from run to run.
+pub fn start(command: &mut Command, library: &str, folder: &Path) -> Result<Process> {
     let vendors = folder.join("vendors");
     fs::create_dir(&vendors)?;
     fs::write(vendors.join("driver.icd"), format!("{library}\n"))?;
@@ -24,5 +25,5 @@ pub fn isolate(command: &mut Command, library: &str, folder: &Path) -> Result<()
         fs::create_dir(&cache)?;
         command.env(name, cache);
     }
-    Ok(())
+    Process::start(command, &folder.join("log"))
 }

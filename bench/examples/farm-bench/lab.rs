@@ -77,8 +77,7 @@ impl<'a> Lab<'a> {
         let mut command = self.farm("run");
         command.arg(format!("--driver=bench={library}")).arg("--out").arg(&out);
         command.args(arguments).args(&self.options.farm_options);
-        driver::isolate(&mut command, library, folder.path())?;
-        let seconds = Process::start(&mut command, &self.path("run.log"))?.finish(&[0, 1, 2])?;
+        let seconds = driver::start(&mut command, library, folder.path())?.finish(&[0, 1, 2])?;
         Ok((seconds, Outcomes::of_farm(&out)?))
     }
 }

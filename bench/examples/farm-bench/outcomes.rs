@@ -1,6 +1,7 @@
 //! Reads what each runner says of each test, so that no figure comes from a run that tested less.
 
 use anyhow::{Context, Result, ensure};
+use farm_report::wording;
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
@@ -150,12 +151,7 @@ impl Outcomes {
 }
 
 fn some_of(tests: &[&String]) -> String {
-    const SHOWN: usize = 5;
-    let shown = Vec::from_iter(tests.iter().take(SHOWN).map(|t| format!("`{t}`"))).join(", ");
-    match tests.len().saturating_sub(SHOWN) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
+    wording::some_of(&Vec::from_iter(tests.iter().map(|test| format!("`{test}`"))), 5)
 }
 
 fn read(path: &Path) -> Result<String> {

@@ -4,7 +4,7 @@ use crate::driver;
 use crate::lab::Lab;
 use crate::options::Options;
 use crate::outcomes::Outcomes;
-use crate::process::{PATIENCE, Process};
+use crate::process::PATIENCE;
 use crate::table::{Figure, Finding, Samples, Target::AtMost};
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeSet;
@@ -92,8 +92,7 @@ impl Work<'_> {
             let (binary, words) = words.split_first().context("a row has no command")?;
             let folder = self.options.folder()?;
             let mut command = Command::new(self.binaries().join(binary));
-            driver::isolate(command.arg("--list"), self.library, folder.path())?;
-            let mut listing = Process::start(&mut command, &folder.path().join("log"))?;
+            let mut listing = driver::start(command.arg("--list"), self.library, folder.path())?;
             listing.finish(&[0])?;
             let output = listing.output();
             let mut names: Vec<_> = output.lines().filter_map(|l| l.strip_prefix('\t')).collect();
@@ -119,8 +118,7 @@ impl Work<'_> {
         let mut command = Command::new(program);
         command.args(["suite", "--suite"]).arg(suite).arg("--output").arg(&out);
         command.env("CL_DEVICE_TYPE", self.device_type());
-        driver::isolate(&mut command, self.library, folder.path())?;
-        let seconds = Process::start(&mut command, &folder.path().join("log"))?.finish(&[0, 1])?;
+        let seconds = driver::start(&mut command, self.library, folder.path())?.finish(&[0, 1])?;
         Ok((seconds, Outcomes::of_deqp_runner(&out)?))
     }
 
@@ -131,8 +129,7 @@ impl Work<'_> {
         let mut command = Command::new("python3");
         command.current_dir(self.binaries()).arg(script).arg(&self.list).arg(self.device_type());
         command.arg(format!("log={}", logs.display()));
-        driver::isolate(&mut command, self.library, folder.path())?;
-        let seconds = Process::start(&mut command, &folder.path().join("log"))?.finish(&[0])?;
+        let seconds = driver::start(&mut command, self.library, folder.path())?.finish(&[0])?;
         let log = fs::read_dir(logs)?.next().context("run_conformance.py wrote no log")??;
         Ok((seconds, Outcomes::of_conformance_log(&log.path(), tests)?))
     }

@@ -11,9 +11,9 @@ mod throughput;
 use crate::options::Options;
 use crate::table::Finding;
 use clap::ValueEnum;
-use std::fmt;
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Row {
     /// The CTS on a GPU, beside run_conformance.py and deqp-runner
     Cts,
@@ -42,11 +42,5 @@ impl Row {
             Self::Growth => growth::measure(options),
             Self::Idle => idle::measure(options),
         }
-    }
-}
-
-impl fmt::Display for Row {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.to_possible_value().ok_or(fmt::Error)?.get_name())
     }
 }

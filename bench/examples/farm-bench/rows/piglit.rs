@@ -4,7 +4,7 @@ use crate::driver;
 use crate::lab::Lab;
 use crate::options::Options;
 use crate::outcomes::Outcomes;
-use crate::process::{PATIENCE, Process};
+use crate::process::PATIENCE;
 use crate::table::{Figure, Finding, Samples, Target::AtMost};
 use anyhow::Result;
 use std::collections::BTreeSet;
@@ -24,8 +24,7 @@ pub fn measure(options: &Options) -> Result<Finding> {
         command.arg("--output").arg(&out).arg(format!("--timeout={}", PATIENCE.as_secs()));
         command.args(baseline.map(|file| format!("--baseline={}", file.display())));
         command.args(options.piglit_tests.iter().map(|tests| format!("--include-tests={tests}")));
-        driver::isolate(&mut command, library, folder)?;
-        let seconds = Process::start(&mut command, &folder.join("log"))?.finish(&[0, 1, 2])?;
+        let seconds = driver::start(&mut command, library, folder)?.finish(&[0, 1, 2])?;
         Ok((seconds, Outcomes::of_deqp_runner(&out)?))
     };
 

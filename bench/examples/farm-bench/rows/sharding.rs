@@ -5,6 +5,7 @@ use crate::options::Options;
 use crate::stand_in::StandIn;
 use crate::table::{Figure, Finding, Samples, Target::AtMost};
 use anyhow::Result;
+use farm_report::wording::count;
 use fastrand::Rng;
 
 /// Of the Pareto distribution. The lower, the more of the time is in the few long tests.
@@ -36,10 +37,10 @@ pub fn measure(options: &Options) -> Result<Finding> {
                 samples.record(what, seconds);
             }
         }
-        let plural = if agents == 1 { "" } else { "s" };
         for (what, samples, limit) in [("with history", learned, 1.05), ("no history", fresh, 1.25)]
         {
-            let work = format!("sleeping tests, {agents} agent{plural} of {jobs} slots, {what}");
+            let work =
+                format!("sleeping tests, {} of {jobs} slots, {what}", count(agents, "agent"));
             figures.push(Figure::new(work, &samples, AtMost(limit)).beside("the bound", &bound));
         }
     }
