@@ -1,11 +1,10 @@
 //! The name of a file's content.
 
 use serde::{Deserialize, Serialize};
-use std::fmt;
 use std::fs::File;
-use std::io;
 use std::path::Path;
 use std::str::FromStr;
+use std::{fmt, io};
 
 /// A BLAKE3 hash. As text it is always safe in a path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

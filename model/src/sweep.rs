@@ -178,7 +178,7 @@ impl Comparison {
     }
 }
 
-/// What has changed in one column.
+/// What has changed in one column. Its serde form is also what scripts are given.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TargetChanges {

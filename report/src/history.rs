@@ -2,7 +2,7 @@
 
 use crate::terminal::{Printout, Style, Table, TableCell, Tone, sentence};
 use crate::wording::{self, minute, weakened_mark, word};
-use farm_model::{Measurement, Tally, Verdict, text};
+use farm_model::{Tally, Verdict, text};
 use farm_results::{Flakiness, HistoryEntry};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -31,14 +31,7 @@ pub fn history(test: &str, entries: &[HistoryEntry], style: Style) -> String {
 }
 
 fn table(entries: &[&HistoryEntry]) -> Table {
-    let worst_ulp = |entry: &HistoryEntry| {
-        entry
-            .measurements
-            .iter()
-            .find(|m| m.name == Measurement::WORST_ULP)
-            .map(|m| text::ulp(m.value))
-    };
-    let measured = entries.iter().any(|entry| worst_ulp(entry).is_some());
+    let measured = entries.iter().any(|entry| entry.worst_ulp().is_some());
     let header = ["run", "date (UTC)", "result", "time", "driver", "ULP"];
     let mut table = Table::new(&header[..header.len() - usize::from(!measured)]);
     for entry in entries {
@@ -54,7 +47,7 @@ fn table(entries: &[&HistoryEntry]) -> Table {
             text::duration(entry.duration).into(),
             (entry.driver_version.clone() + changed).into(),
         ];
-        row.extend(worst_ulp(entry).map(TableCell::from));
+        row.extend(entry.worst_ulp().map(|error| text::ulp(error).into()));
         table.row(row);
     }
     table

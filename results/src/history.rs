@@ -23,6 +23,12 @@ pub struct HistoryEntry {
     pub measurements: Vec<Measurement>,
 }
 
+impl HistoryEntry {
+    pub fn worst_ulp(&self) -> Option<f64> {
+        Some(self.measurements.iter().find(|m| m.name == Measurement::WORST_ULP)?.value)
+    }
+}
+
 /// How often a test has been a flake on a target.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Flakiness {

@@ -101,7 +101,8 @@ impl Quantity for u64 {}
 impl Quantity for usize {}
 
 /// How much room each column of a matrix has. It prints as a class of the table.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Density {
     /// Fits a phone.
     Few,
@@ -122,16 +123,6 @@ impl Density {
 
     pub fn is_tight(&self) -> bool {
         *self == Self::Many
-    }
-}
-
-impl fmt::Display for Density {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Few => "few",
-            Self::Several => "several",
-            Self::Many => "many",
-        })
     }
 }
 

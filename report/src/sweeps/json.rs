@@ -2,7 +2,7 @@
 
 use super::summary;
 use crate::wording::instant;
-use farm_model::{ChangedTest, Firing, Pin, Sweep, TargetChanges, Timestamp};
+use farm_model::{Firing, Pin, Sweep, Timestamp};
 use serde_json::{Value, json};
 
 fn time(time: impl Into<Option<Timestamp>>) -> Value {
@@ -39,7 +39,7 @@ pub fn firing_json(firing: &Firing) -> Value {
             "missing_targets": comparison.missing_targets,
             "unmatched_selectors": comparison.unmatched_selectors,
             "notes": comparison.notes,
-            "targets": comparison.targets.iter().map(target_json).collect::<Value>(),
+            "targets": comparison.targets,
         })
     });
     let delivery = firing.delivery.as_ref().map(|delivery| {
@@ -64,30 +64,6 @@ pub fn firing_json(firing: &Firing) -> Value {
         "reason": firing.reason,
         "comparison": comparison,
         "delivery": delivery,
-    })
-}
-
-fn target_json(target: &TargetChanges) -> Value {
-    let test = |test: &ChangedTest| {
-        json!({
-            "suite": test.suite,
-            "test": test.test,
-            "before": test.before,
-            "before_run": test.before_run,
-            "after": test.after,
-            "reason": test.reason,
-        })
-    };
-    json!({
-        "target": target.target,
-        "compared": target.compared,
-        "regressions": target.regressions,
-        "new_failures": target.new_failures,
-        "fixes": target.fixes,
-        "not_run": target.not_run,
-        "broken": target.broken.iter().map(test).collect::<Value>(),
-        "fixed": target.fixed.iter().map(test).collect::<Value>(),
-        "changes": target.changes,
     })
 }
 

@@ -2,15 +2,9 @@
 
 use super::Badge;
 use super::matrix::MatrixQuery;
-use crate::web::Site;
-use crate::web::page::Page;
-use crate::web::problem::Result;
-use askama::Template;
+use super::prelude::*;
 use farm_model::{Column, Device, DeviceInfo, RunId};
-use farm_report::html::{Density, Quantity};
 use farm_results::{ClaimStatus, LastKnown, Reference, weigh_claims};
-use serde::Deserialize;
-use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Deserialize)]

@@ -1,19 +1,13 @@
 //! Two runs compared, or a run with its references.
 
-use super::run::{RunMarks, columns_named, status_json};
+use super::prelude::*;
+use super::run::{columns_named, status_json};
 use crate::lab::RunComparison;
 use crate::web::links::Pager;
-use crate::web::moment::Moment;
-use crate::web::page::Page;
-use crate::web::problem::Result;
-use crate::web::{Site, links};
-use askama::Template;
 use farm_model::Run;
-use farm_report::html::{Quantity, VerdictMarks};
 use farm_report::{list_title, wording};
 use farm_results::{Diff, DiffList, Difference};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 /// Of each list, and of a list alone.
 const GLIMPSE: usize = 20;

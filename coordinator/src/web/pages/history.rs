@@ -1,18 +1,11 @@
 //! One test across runs: a strip for each target, and plots of its time and its error.
 
 use super::plot::{Plot, Point, round_up, x_of};
+use super::prelude::*;
 use crate::limits;
 use crate::store::HISTORY_RESULTS;
-use crate::web::moment::Moment;
-use crate::web::page::Page;
-use crate::web::problem::{Problem, Result};
-use crate::web::{Site, links};
-use askama::Template;
-use farm_model::{Measurement, RunId, Tally, Timestamp, text};
-use farm_report::html::{Quantity, TallyMarks, VerdictMarks};
+use farm_model::{RunId, Tally, Timestamp, text};
 use farm_results::HistoryEntry;
-use serde::Deserialize;
-use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -138,9 +131,7 @@ impl History {
             ..0.1 => format!("{:.1}ms", seconds * 1e3),
             _ => text::duration(Duration::try_from_secs_f64(seconds).unwrap_or_default()),
         };
-        let error = |entry: &HistoryEntry| {
-            Some(entry.measurements.iter().find(|m| m.name == Measurement::WORST_ULP)?.value.abs())
-        };
+        let error = |entry: &HistoryEntry| entry.worst_ulp().map(f64::abs);
         let figures = [
             ("Duration", self.plots(seconds, time)),
             ("Worst error, in ULP", self.plots(error, text::ulp)),

@@ -1,15 +1,9 @@
 //! The lab: its agents' and devices' health and load, and what each device is running.
 
 use super::Badge;
+use super::prelude::*;
 use crate::scheduler::{DeviceActivity, RunningTest};
-use crate::web::Site;
-use crate::web::moment::Moment;
-use crate::web::page::{BUSY, IDLE, NoQuery, Page};
-use crate::web::problem::Result;
-use askama::Template;
 use farm_model::{AgentStatus, Device, DeviceId, text};
-use farm_report::html::Quantity;
-use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 #[derive(Template)]

@@ -22,6 +22,19 @@ pub use result::ResultPage;
 pub use runs::Runs;
 pub use timeline::Timeline;
 
+/// What every page uses. The traits are for its template.
+mod prelude {
+    pub use super::run::RunMarks;
+    pub use crate::web::moment::Moment;
+    pub use crate::web::page::{BUSY, IDLE, NoQuery, Page};
+    pub use crate::web::problem::{Problem, Result};
+    pub(super) use crate::web::{Site, links};
+    pub use askama::Template;
+    pub use farm_report::html::{Density, Lines, Quantity, TallyMarks, VerdictMarks};
+    pub use serde::Deserialize;
+    pub use serde_json::{Value, json};
+}
+
 /// How a state that is no verdict is shown.
 #[derive(Clone, Copy)]
 pub struct Badge {

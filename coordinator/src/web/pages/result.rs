@@ -1,17 +1,11 @@
 //! One test on one target: its attempts, cause, log, timings, and the command to reproduce it.
 
 use super::matrix::MatrixQuery;
-use super::run::{RunMarks, columns_named};
-use crate::web::moment::Moment;
-use crate::web::page::Page;
-use crate::web::problem::{Problem, Result};
-use crate::web::{Site, links, logs};
-use askama::Template;
+use super::prelude::*;
+use super::run::columns_named;
+use crate::web::logs;
 use farm_model::{Attempt, Column, Measurement, Purpose, Run, Standing, Verdict, text};
-use farm_report::html::{Lines, Quantity, VerdictMarks};
 use farm_results::{Reference, TestResult};
-use serde::Deserialize;
-use serde_json::{Value, json};
 
 /// `--repeat` can make thousands. The JSON has them all.
 const MOST_ATTEMPTS: usize = 200;

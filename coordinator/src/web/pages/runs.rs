@@ -1,15 +1,7 @@
 //! The list of runs.
 
-use super::run::RunMarks;
-use crate::web::Site;
-use crate::web::moment::Moment;
-use crate::web::page::{BUSY, Page};
-use crate::web::problem::Result;
-use askama::Template;
+use super::prelude::*;
 use farm_model::{Run, RunId};
-use farm_report::html::{Quantity, TallyMarks, VerdictMarks};
-use serde::Deserialize;
-use serde_json::{Value, json};
 
 const PAGE_RUNS: u32 = 30;
 

@@ -1,15 +1,13 @@
 //! What broke in one ended run, by vendor, new failures first.
 
 use crate::web::pages::matrix::MatrixQuery;
-use crate::web::problem::Result;
-use crate::web::{Site, links};
+use crate::web::pages::prelude::*;
 use farm_model::{Column, Firing, Run, RunId, Verdict};
-use farm_report::html::Quantity;
 use farm_report::wording::some_of;
 use farm_results::{Age, Counts, Filter, Matrix, TestResult};
-use serde_json::{Value, json};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::slice;
 use tokio::task::block_in_place;
 
 /// Of each vendor: what is new, and what fills the room that is left.
@@ -145,30 +143,26 @@ impl RunBoard {
         &self.run.columns[target.column]
     }
 
+    /// The run's matrix, narrowed to these targets and then further.
+    fn link(&self, targets: &[TargetSummary], narrow: impl FnOnce(&mut MatrixQuery)) -> String {
+        let names: Vec<_> = targets.iter().map(|target| &*self.column(target).name).collect();
+        MatrixQuery { target: names.join(","), ..MatrixQuery::default() }.link(self.run.id, narrow)
+    }
+
     pub fn link_to_new(&self, target: &TargetSummary) -> String {
-        MatrixQuery {
-            target: self.column(target).name.clone(),
-            new: true,
-            ..MatrixQuery::default()
-        }
-        .link(self.run.id, |_| ())
+        self.link(slice::from_ref(target), |view| view.new = true)
     }
 
     pub fn link_to_failing(&self, targets: &[TargetSummary]) -> String {
-        let names: Vec<_> = targets.iter().map(|target| &*self.column(target).name).collect();
-        MatrixQuery { target: names.join(","), failing: true, ..MatrixQuery::default() }
-            .link(self.run.id, |_| ())
+        self.link(targets, |view| view.failing = true)
     }
 
     pub fn link_to_verdict(&self, target: &TargetSummary, verdict: &Verdict) -> String {
-        let view =
-            MatrixQuery { target: self.column(target).name.clone(), ..MatrixQuery::default() };
-        view.link(self.run.id, |view| view.verdict = Some(*verdict))
+        self.link(slice::from_ref(target), |view| view.verdict = Some(*verdict))
     }
 
     pub fn link_to_target(&self, target: &TargetSummary) -> String {
-        MatrixQuery::default()
-            .link(self.run.id, |view| view.target = self.column(target).name.clone())
+        self.link(slice::from_ref(target), |_| ())
     }
 
     pub fn json(&self) -> Value {

@@ -2,19 +2,12 @@
 
 mod lanes;
 
-use super::run::{RunMarks, columns_named};
+use super::prelude::*;
+use super::run::columns_named;
 use crate::scheduler::ColumnId;
 use crate::store::{NamedTest, Span};
-use crate::web::moment::Moment;
-use crate::web::page::{IDLE, Page};
-use crate::web::problem::Result;
-use crate::web::{Site, links};
-use askama::Template;
 use farm_model::{DeviceId, Run, Tally, TestId, Timestamp, text};
-use farm_report::html::{Quantity, TallyMarks, VerdictMarks};
 use lanes::{Bar, bars, end_of, lanes};
-use serde::Deserialize;
-use serde_json::{Value, json};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
