@@ -50,7 +50,7 @@ pub fn with_context<T>(output: &str, exit: Exit, visit: impl FnOnce(&Context) ->
         device: &siblings[0],
         siblings: &siblings,
         cache: &std::env::temp_dir(),
-        search_path: "",
+        environment: &Default::default(),
         capture: &|_, _| Ok(Captured { exit, output: output.into() }),
     })
 }

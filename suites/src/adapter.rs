@@ -1,6 +1,7 @@
 //! What the agent asks of a kind of suite. Adapters start no process themselves.
 
 use farm_model::{CommandLine, DeviceInfo, ListRequest, Reading, SuiteError, TestSpec};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -39,8 +40,8 @@ pub struct Context<'a> {
     pub siblings: &'a [DeviceInfo],
     /// A folder for what this suite may keep between processes, one for each target and build.
     pub cache: &'a Path,
-    /// The `PATH` that test processes get.
-    pub search_path: &'a str,
+    /// The variables that the driver's processes get.
+    pub environment: &'a BTreeMap<String, String>,
     /// Runs a short helper command, such as a listing, as a test process would be run.
     pub capture: &'a dyn Fn(&CommandLine, Duration) -> Result<Captured, SuiteError>,
 }
@@ -68,6 +69,7 @@ pub struct Batch<'a> {
 
 pub struct Launch {
     /// `environment` holds only what the suite needs; the agent adds the driver's and `TMPDIR`.
+    /// With an empty `directory`, the process runs in that temporary folder.
     pub command: CommandLine,
     pub reader: Box<dyn Reader>,
 }

@@ -5,6 +5,7 @@ mod cache;
 mod cts;
 mod digest;
 mod gtest;
+mod hiding;
 mod piglit;
 mod program;
 mod reason;

@@ -96,10 +96,6 @@ fn signal_name(signal: i32) -> String {
     name.to_owned()
 }
 
-/// The next step when a suite cannot be told which device to use.
-pub const SHOW_IT_ALONE: &str = "declare a driver whose environment shows this device alone, with \
-                                 CUDA_VISIBLE_DEVICES or the like";
-
 /// The reading of a test whose output shows that it ran elsewhere.
 pub fn wrong_device(found: &str, wanted: &str) -> Reading {
     let reason = format!(

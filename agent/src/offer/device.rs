@@ -72,7 +72,7 @@ impl LocalDevice {
             device: &device.info,
             siblings: driver.devices.as_deref().unwrap_or_default(),
             cache: &suite.cache.join(&blake3::hash(owner.as_bytes()).to_hex()[..16]),
-            search_path: driver.environment.get("PATH").map_or("", String::as_str),
+            environment: &driver.environment,
             capture: &capture,
         })
     }

@@ -5,6 +5,7 @@ mod builds;
 mod causes;
 mod changes;
 mod chaos;
+mod equal_cards;
 mod expectations;
 mod harness_faults;
 mod health;

@@ -1,7 +1,6 @@
 //! Real piglit and GoogleTest binaries through the whole product.
 
 use crate::lab::{Lab, OCLGRIND, POCL};
-use std::process::Command;
 
 #[test]
 fn piglit_runs_with_its_subtests() {
@@ -36,11 +35,7 @@ fn googletest_cases_of_two_devices_land_in_one_row() {
             return name;
         }});"#
     );
-    lab.write("unit.cc", source);
-    let arguments = ["unit.cc", "-lgtest", "-lgtest_main", "-pthread", "-o", "unit"];
-    assert!(
-        Command::new("g++").args(arguments).current_dir(lab.path("")).status().unwrap().success()
-    );
+    lab.googletest(&source);
     lab.farm(&format!("run {POCL} {OCLGRIND} --suite gtest=unit --retries 0")).exits(1).verdicts(
         "A.Crashes=crash A.Crashes=crash A.DISABLED_Off=skip A.DISABLED_Off=skip A.Fails=fail \
          A.Fails=fail A.Passes=pass A.Passes=pass A.Skips=skip A.Skips=skip \

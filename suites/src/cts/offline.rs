@@ -46,7 +46,8 @@ pub fn prepare(row: &mut Invocation, folder: &Path, context: &Context) -> Result
 }
 
 fn require(program: &str, folder: &Path, context: &Context) -> Result<(), SuiteError> {
-    let search_path = if program.contains('/') { "" } else { context.search_path };
+    let search_path = context.environment.get("PATH").filter(|_| !program.contains('/'));
+    let search_path = search_path.map_or("", String::as_str);
     if search_path.split(':').any(|entry| is_executable(&folder.join(entry).join(program))) {
         return Ok(());
     }

@@ -3,7 +3,7 @@
 use super::invocation::Invocation;
 use super::listing;
 use crate::Context;
-use crate::reason::SHOW_IT_ALONE;
+use crate::hiding::SHOW_IT_ALONE;
 use farm_model::{DeviceInfo, SuiteError};
 use std::path::Path;
 

@@ -10,7 +10,8 @@
 
 use super::listing::Case;
 use crate::Context;
-use crate::reason::{SHOW_IT_ALONE, quote};
+use crate::hiding::SHOW_IT_ALONE;
+use crate::reason::quote;
 use farm_model::DeviceInfo;
 use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
@@ -142,7 +143,8 @@ impl Matcher {
     }
 }
 
-pub fn of_device(listed: &[Case], context: &Context) -> Cases {
+/// With `sees_a_twin`, the binary has another device of the same name in sight.
+pub fn of_device(listed: &[Case], context: &Context, sees_a_twin: bool) -> Cases {
     let mut families: BTreeMap<&str, Vec<&Case>> = BTreeMap::new();
     for listed in listed {
         families.entry(&listed.family).or_default().push(listed);
@@ -153,7 +155,7 @@ pub fn of_device(listed: &[Case], context: &Context) -> Cases {
 
     let mut cases = Cases::new();
     for ((name, family), on_device) in families.iter().zip(matched) {
-        let is_ambiguous = !on_device.is_empty() && context.shares_its_name();
+        let is_ambiguous = !on_device.is_empty() && sees_a_twin;
         let matches =
             if on_device.is_empty() { matcher.on_platform(family, &platforms) } else { on_device };
         let labels = family.iter().filter_map(|listed| listed.label.as_deref());

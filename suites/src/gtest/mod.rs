@@ -8,14 +8,17 @@ mod reader;
 use crate::digest::Digests;
 use crate::program::{self, LISTING_LIMIT};
 use crate::reason::{ReasonLines, quote, with_detail};
-use crate::{Adapter, Batch, Context, Exit, Launch, SuiteConfig};
+use crate::{Adapter, Batch, Captured, Context, Exit, Launch, SuiteConfig, hiding};
 use binaries::Binaries;
-use farm_model::{ListRequest, Outcome, Reading, SuiteError, TestSpec};
+use farm_model::{CommandLine, ListRequest, Outcome, Reading, SuiteError, TestSpec};
 use instances::{Cases, Instance};
+use listing::Case;
 use moka::sync::Cache;
+use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
+use tempfile::NamedTempFile;
 
 /// Linux allows 128 KiB for one argument. Cases beyond this get no reading, and so run later.
 const FILTER_LIMIT: usize = 100_000;
@@ -102,8 +105,47 @@ impl Adapter for GoogleTest {
         }
         let filter = if filter.is_empty() { "-*" } else { &filter };
         let arguments = vec![format!("--gtest_filter={filter}"), "--gtest_color=no".into()];
-        Ok(Launch { command: program::command(&path, arguments), reader: Box::new(reader) })
+        Ok(Launch { command: command(&path, arguments, context), reader: Box::new(reader) })
     }
+}
+
+/// An instance's name cannot tell equal cards apart, so the others are hidden where that can be done.
+fn hiding_variable(context: &Context) -> Option<(String, String)> {
+    hiding::variable(context).filter(|_| context.shares_its_name())
+}
+
+fn command(path: &Path, arguments: Vec<String>, context: &Context) -> CommandLine {
+    let mut command = program::command(path, arguments);
+    command.environment.extend(hiding_variable(context));
+    command
+}
+
+fn list_cases(path: &Path, context: &Context) -> Result<Vec<Case>, SuiteError> {
+    let unusable = |error| {
+        let folder = context.cache.display();
+        SuiteError::Lab(format!("cannot use {folder}: {error}; check the agent's state folder"))
+    };
+    fs::create_dir_all(context.cache).map_err(unusable)?;
+    let file = NamedTempFile::new_in(context.cache).map_err(unusable)?;
+    let to_file = format!("--gtest_output=json:{}", file.path().display());
+    let command = command(path, vec!["--gtest_list_tests".into(), to_file], context);
+    let Captured { exit, output } = (context.capture)(&command, LISTING_LIMIT)?;
+    let json = fs::read(file.path()).map_err(unusable)?;
+    let cases =
+        if json.is_empty() { listing::from_text(&output) } else { listing::from_json(&json) };
+    let cause = match cases {
+        Ok(cases) if exit == Exit::Code(0) && !cases.is_empty() => return Ok(cases),
+        Err(cause) if exit == Exit::Code(0) => cause,
+        _ => {
+            let mut reasons = ReasonLines::default();
+            output.lines().for_each(|line| reasons.note(line));
+            with_detail(&exit.describe(), reasons.best())
+        }
+    };
+    Err(SuiteError::Lab(format!(
+        "{} gave no list of tests ({cause}); try it with --gtest_list_tests",
+        path.display()
+    )))
 }
 
 fn unlisted(case: &str) -> String {
@@ -118,19 +160,9 @@ impl GoogleTest {
 
     fn ask(&self, path: &Path, context: &Context) -> Result<Arc<Cases>, SuiteError> {
         let key = self.listing_key(path, context)?;
-        let command = program::command(path, vec!["--gtest_list_tests".into()]);
-        let captured = (context.capture)(&command, LISTING_LIMIT)?;
-        let listed = listing::parse(&captured.output);
-        if captured.exit != Exit::Code(0) || listed.is_empty() {
-            let mut reasons = ReasonLines::default();
-            captured.output.lines().for_each(|line| reasons.note(line));
-            let cause = with_detail(&captured.exit.describe(), reasons.best());
-            return Err(SuiteError::Lab(format!(
-                "{} gave no list of tests ({cause}); try it with --gtest_list_tests",
-                path.display()
-            )));
-        }
-        let cases = Arc::new(instances::of_device(&listed, context));
+        let sees_a_twin = context.shares_its_name() && hiding_variable(context).is_none();
+        let cases =
+            Arc::new(instances::of_device(&list_cases(path, context)?, context, sees_a_twin));
         self.listings.insert(key, cases.clone());
         Ok(cases)
     }

@@ -4,8 +4,9 @@ mod profile;
 mod reader;
 
 use crate::digest::{Digests, FileSet};
+use crate::hiding::{self, SHOW_IT_ALONE};
 use crate::program::{self, file_name, is_executable};
-use crate::reason::{SHOW_IT_ALONE, quote};
+use crate::reason::quote;
 use crate::{Adapter, Batch, Context, Launch, SuiteConfig};
 use farm_model::{DeviceInfo, Isolation, ListRequest, SuiteError, TestSpec};
 use moka::sync::Cache;
@@ -101,7 +102,6 @@ impl Adapter for Piglit {
             let cases = quote(&batch.cases.join(" "));
             SuiteError::BadInput(format!("{cases:?} is not one piglit test; submit the run again"))
         })?;
-        check_pinning(context)?;
 
         let root = self.root.display().to_string();
         let mut command = program::command(&self.program(test)?, test.arguments.clone());
@@ -110,6 +110,7 @@ impl Adapter for Piglit {
             ("PIGLIT_CL_PLATFORM".into(), context.device.platform_name.clone()),
             ("PIGLIT_CL_DEVICE".into(), context.device.name.clone()),
         ]);
+        command.environment.extend(pinning_variable(context)?);
         command.directory = root;
         Ok(Launch { command, reader: Box::new(reader::PiglitReader::new(context.device)) })
     }
@@ -139,8 +140,9 @@ impl Piglit {
     }
 }
 
-/// Piglit takes the first platform, and on it the first device, whose name starts as asked.
-fn check_pinning(context: &Context) -> Result<(), SuiteError> {
+/// Piglit takes the first platform, and on it the first device, whose name starts as asked. If that
+/// would be another device, the others have to be hidden.
+fn pinning_variable(context: &Context) -> Result<Option<(String, String)>, SuiteError> {
     let device = context.device;
     let is_taken_first = |other: &&DeviceInfo| {
         if other.platform_index == device.platform_index {
@@ -150,12 +152,12 @@ fn check_pinning(context: &Context) -> Result<(), SuiteError> {
                 && other.platform_name.starts_with(&device.platform_name)
         }
     };
-    match context.siblings.iter().find(is_taken_first) {
-        None => Ok(()),
-        Some(other) => Err(SuiteError::Lab(format!(
+    let Some(other) = context.siblings.iter().find(is_taken_first) else { return Ok(None) };
+    hiding::variable(context).map(Some).ok_or_else(|| {
+        SuiteError::Lab(format!(
             "piglit picks a device by name, and would take an earlier \"{}\" for this one; \
              {SHOW_IT_ALONE}",
             other.name
-        ))),
-    }
+        ))
+    })
 }

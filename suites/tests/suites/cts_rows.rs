@@ -162,7 +162,7 @@ fn tests_say_what_they_need() {
 #[test]
 fn offline_compilation_needs_its_programs_and_caches_outside_the_suite() {
     let mut fixture = Fixture::cts(&[("test_basic", "a")]);
-    fixture.search_path = format!("{}/tools:/none", fixture.suite.display());
+    fixture.environment.insert("PATH".into(), format!("{}/tools:/none", fixture.suite.display()));
     let row = "test_basic --compilation-mode spir-v --compilation-cache-path .";
     for program in ["cl_offline_compiler", "spirv-val"] {
         let error = fixture.launch(row, &["a"]).err();

@@ -22,7 +22,6 @@ pub struct Fixture {
     /// The first is the one under test.
     pub devices: Vec<DeviceInfo>,
     pub environment: BTreeMap<String, String>,
-    pub search_path: String,
     pub allow_path_options: bool,
     pub captures: Cell<usize>,
 }
@@ -93,8 +92,7 @@ impl Fixture {
                 platform_name: "Platform".into(),
                 ..DeviceInfo::default()
             }],
-            environment: BTreeMap::new(),
-            search_path: "/usr/bin:/bin".into(),
+            environment: [("PATH".into(), "/usr/bin:/bin".into())].into(),
             allow_path_options: false,
             captures: Cell::new(0),
         }
@@ -151,7 +149,7 @@ impl Fixture {
             device: &self.devices[0],
             siblings: &self.devices,
             cache: &self.scratch().join("target-cache"),
-            search_path: &self.search_path,
+            environment: &self.environment,
             capture: &capture,
         };
         act(&*self.open().unwrap(), &context)
@@ -197,9 +195,8 @@ impl Fixture {
         let (mut pipe, writer) = std::io::pipe().unwrap();
         let mut child = Command::new(&command.program)
             .args(&command.arguments)
-            .current_dir(&command.directory)
+            .current_dir(self.scratch().join(&command.directory))
             .env_clear()
-            .env("PATH", &self.search_path)
             .env("TMPDIR", self.scratch())
             .envs(self.environment.iter().chain(&command.environment))
             .stdin(Stdio::null())

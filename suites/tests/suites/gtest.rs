@@ -42,6 +42,8 @@ TYPED_TEST_SUITE(Typed, Both, Spelled);
 TYPED_TEST(Typed, Narrow) { EXPECT_EQ(sizeof(TypeParam), 1u); }
 struct Made : Test { void TestBody() override { FAIL(); } };
 auto *made = RegisterTest("Made", "conv-2d", nullptr, nullptr, "", 0, []() -> Made * { return new Made; });
+auto *blank = RegisterTest("Made", "größe 2", nullptr, nullptr, "", 0, []() -> Made * { return new Made; });
+int noise = asked("noise") && printf("Using the first card") && atexit([] { puts("Leaked.\n  buffer"); });
 
 std::vector<std::string> devices() {
   std::istringstream words(getenv("DEVICES"));
@@ -90,11 +92,19 @@ fn every_kind_of_case_is_listed_and_read() {
     let tests = fixture.list(None);
     let results =
         tests.iter().map(|test| format!("{}={}", test.name, fixture.run_test(test).summary(1)));
-    let expected = "Fixture.Case=pass Made.conv-2d=fail OnDevice.Works=pass Plain.Crashes=crash \
+    let expected = "Fixture.Case=pass Made.conv-2d=fail Made.größe 2=fail \
+                    OnDevice.Works=pass Plain.Crashes=crash \
                     Plain.DISABLED_Off=skip Plain.Fails=fail Plain.Last=pass Plain.Passes=pass \
                     Plain.Skips=skip Some/Sizes.Fit/0=pass Some/Sizes.Fit/1=pass \
                     Typed/i-8.Narrow=pass Typed/std::vec<unsigned int>.Narrow=fail";
     assert_eq!(results.collect::<Vec<_>>().join(" "), expected);
+}
+
+#[test]
+fn what_a_binary_prints_around_its_list_changes_nothing() {
+    let mut noisy = folder();
+    noisy.environment.insert("FAULT".into(), "noise".into());
+    assert_eq!(noisy.names(None), folder().names(None));
 }
 
 #[test]
@@ -177,6 +187,15 @@ fn what_a_driver_prints_in_a_listing_is_no_test() {
     let listing = "Loading...\nS.\n  A\nFound a card.\n  Devices:\n  name: Card\n  ----\n  B\n";
     std::fs::write(fixture.suite.with_file_name("listing"), listing).unwrap();
     assert_eq!(fixture.names(None), ["S.A", "S.B"]);
+}
+
+#[test]
+fn a_printed_list_whose_first_suite_is_spoiled_is_not_used() {
+    let fixture = lister();
+    let listing = "Using the first cardS.\n  A\nT.\n  B\n";
+    std::fs::write(fixture.suite.with_file_name("listing"), listing).unwrap();
+    let tests = fixture.list(None);
+    assert!(tests[0].obstacle.as_ref().unwrap().contains("the first suite's name"), "{tests:?}");
 }
 
 /// Each test's name, and the instance that it runs or `!`. The first device is under test.

@@ -7,5 +7,6 @@ mod cts_output;
 mod cts_rows;
 mod fixture;
 mod gtest;
+mod hiding;
 mod piglit;
 mod properties;

@@ -144,7 +144,7 @@ fn only_a_program_that_never_ran_is_the_labs_fault() {
 }
 
 #[test]
-fn the_second_of_two_equal_cards_cannot_be_picked() {
+fn the_second_of_two_equal_cards_of_an_unknown_driver_cannot_be_picked() {
     let mut fixture = small();
     fixture.devices.push(DeviceInfo { index: 1, ..fixture.devices[0].clone() });
     assert!(fixture.launch("cl-a", &["api@a-b"]).is_ok());

@@ -76,6 +76,21 @@ impl Lab {
         let _ = std::os::unix::fs::symlink(stand_in, self.path(&format!("cts/{name}/test_{name}")));
     }
 
+    /// Builds the GoogleTest binary `unit`.
+    pub fn googletest(&self, source: &str) {
+        self.write("unit.cc", source);
+        let arguments =
+            ["unit.cc", "-lgtest", "-lgtest_main", "-l:libOpenCL.so.1", "-pthread", "-o", "unit"];
+        assert!(
+            Command::new("g++")
+                .args(arguments)
+                .current_dir(self.path(""))
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
     /// The process id that a test of the script has written to this file.
     pub fn pid(&self, name: &str) -> i32 {
         wait_for(name, || self.read(name).trim().parse().ok())
