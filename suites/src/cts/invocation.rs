@@ -9,15 +9,15 @@ pub const CACHE_PATH: &str = "--compilation-cache-path";
 pub const COMPILER: &str = "--compilation-program";
 pub const VALIDATOR: &str = "--spirv-validator";
 
-/// The options whose value is a program or a path.
-pub const PATH_OPTIONS: &[&str] = &[
-    CACHE_PATH,
-    COMPILER,
-    VALIDATOR,
-    "--spirv-binaries-path",
-    "--include-test-directory",
-    "--second-include-test-directory",
-];
+/// The options whose value is a program, or a path that is written to.
+const PROGRAM_OPTIONS: &[&str] = &[CACHE_PATH, COMPILER, VALIDATOR];
+/// The options whose value is a folder that tests read.
+const INPUT_OPTIONS: &[&str] =
+    &["--spirv-binaries-path", "--include-test-directory", "--second-include-test-directory"];
+
+pub fn takes_a_path(option: &str) -> bool {
+    PROGRAM_OPTIONS.contains(&option) || INPUT_OPTIONS.contains(&option)
+}
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Invocation {
@@ -54,8 +54,7 @@ impl FromStr for Invocation {
                 quote(word)
             ));
         }
-        if let Some(option) = arguments.last().filter(|last| PATH_OPTIONS.contains(&last.as_str()))
-        {
+        if let Some(option) = arguments.last().filter(|last| takes_a_path(last)) {
             return Err(format!("{option} has no value; add one"));
         }
         Ok(Self { path, arguments })
@@ -91,15 +90,25 @@ impl Invocation {
     /// The first argument that needs the agent's consent. Every word is looked at, wherever it
     /// stands, since binaries and versions disagree on which words are values.
     pub fn path_option(&self) -> Option<&str> {
-        let names_a_path = |(position, word): &(usize, &String)| {
-            let next = self.arguments.get(position + 1).map(String::as_str);
-            let stays_here = *word == CACHE_PATH && next == Some(".");
-            (PATH_OPTIONS.contains(&word.as_str()) && !stays_here)
-                || word.contains('/')
-                || word.contains("..")
-        };
-        self.arguments.iter().enumerate().find(names_a_path).map(|(_, word)| word.as_str())
+        let mut words = self.arguments.iter().map(String::as_str).peekable();
+        while let Some(word) = words.next() {
+            let stays_here = |value: &&str| match word {
+                CACHE_PATH => *value == ".",
+                _ => INPUT_OPTIONS.contains(&word) && is_inside_its_folder(value),
+            };
+            let names_a_path = takes_a_path(word) || word.contains('/') || word.contains("..");
+            if words.next_if(stays_here).is_none() && names_a_path {
+                return Some(word);
+            }
+        }
+        None
     }
+}
+
+/// Whether a path, which must not be taken for an option, stays in the binary's own folder.
+fn is_inside_its_folder(path: &str) -> bool {
+    let relative = path.strip_prefix("./").unwrap_or(path).trim_end_matches('/');
+    path == "." || (!path.starts_with('-') && stays_inside(relative))
 }
 
 /// The harness hands some values to `system()`, unquoted.

@@ -3,7 +3,7 @@
 use super::invocation::Invocation;
 use crate::reason::quote;
 use farm_model::{DeviceType, SuiteError, TestList};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct ListRow {
@@ -23,22 +23,33 @@ pub fn rows(list: &TestList) -> Result<Vec<ListRow>, SuiteError> {
     };
     let separator = [b'\t', b';', b','].into_iter().max_by_key(count).unwrap_or(b',');
 
-    let mut rows = Vec::new();
-    let mut first_lines = HashMap::new();
-    for (number, line) in lines {
+    let read = |(number, line)| {
         let at_line = |cause| SuiteError::BadInput(format!("{}:{number}: {cause}", list.file_name));
-        let row = row(line, separator).map_err(at_line)?;
-        if let Some(first) = first_lines.insert(row.name.clone(), number) {
-            let name = &row.name;
-            return Err(at_line(format!("line {first} has the name {name:?} too; rename one")));
-        }
-        rows.push(row);
-    }
+        row(line, separator).map_err(at_line)
+    };
+    let mut rows = lines.into_iter().map(read).collect::<Result<Vec<_>, _>>()?;
+    number_repeats(&mut rows);
     if rows.is_empty() {
         let file = &list.file_name;
         return Err(SuiteError::BadInput(format!("{file}: the list has no rows; {EXPECTED}")));
     }
     Ok(rows)
+}
+
+/// The second row of a name becomes `name#2`, or takes the next number that no row has.
+fn number_repeats(rows: &mut [ListRow]) {
+    let given: HashSet<String> = rows.iter().map(|row| row.name.clone()).collect();
+    let mut numbers = HashMap::new();
+    for row in rows {
+        let number = numbers.entry(row.name.clone()).or_insert(0);
+        *number += 1;
+        if *number > 1 {
+            while given.contains(&format!("{}#{number}", row.name)) {
+                *number += 1;
+            }
+            row.name = format!("{}#{number}", row.name);
+        }
+    }
 }
 
 const EXPECTED: &str = "write \"NAME,folder/binary arguments\", with CL_DEVICE_TYPE_CPU or the \
@@ -76,8 +87,19 @@ fn row(line: &str, separator: u8) -> Result<ListRow, String> {
     Ok(ListRow {
         only_for: prefix.as_deref().map(device_type).transpose()?.flatten(),
         name: prefix.map_or_else(|| name.clone(), |prefix| format!("{prefix}, {name}")),
-        invocation: command.parse()?,
+        invocation: plain_command(command).parse()?,
     })
+}
+
+/// The CTS's runner hands a command to a shell, so people protect wildcards from that. Any other
+/// backslash is a separator of Windows, as in the CTS's own list for Direct3D.
+fn plain_command(command: &str) -> String {
+    let words = command.split_whitespace().map(|word| {
+        let unquoted = |mark| word.strip_prefix(mark)?.strip_suffix(mark);
+        let word = unquoted('\'').or_else(|| unquoted('"')).unwrap_or(word);
+        word.replace(r"\*", "*").replace(r"\[", "[").replace(r"\]", "]").replace('\\', "/")
+    });
+    words.collect::<Vec<_>>().join(" ")
 }
 
 /// The trimmed cells of a line, less the empty ones that pad it.

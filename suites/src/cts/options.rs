@@ -1,6 +1,6 @@
 //! Tells a row's options from the words that select tests, as each binary's parser does.
 
-use super::invocation::{Invocation, PATH_OPTIONS};
+use super::invocation::{Invocation, takes_a_path};
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -62,7 +62,7 @@ fn takes_a_value(binary: &str, word: &str) -> bool {
     // In older builds, `-t` is a plain switch of these two.
     let is_switch = word == "-t" && ["half", "conversions"].contains(&binary);
     (HARNESS_VALUES.contains(&word) && !is_switch)
-        || PATH_OPTIONS.contains(&word)
+        || takes_a_path(word)
         || (binary == "thread_dimensions" && ["-n", "-b", "-x"].contains(&word))
 }
 

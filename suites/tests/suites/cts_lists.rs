@@ -26,6 +26,21 @@ fn saved_forms_read_like_the_clean_one() {
 }
 
 #[test]
+fn what_a_shell_or_windows_would_take_is_read() {
+    let fixture = Fixture::cts(&[("a/test_a", "x1\nx2\ny")]);
+    for command in [r"a/test_a x\*", "a/test_a 'x*'", "a/test_a \"x*\"", r".\a\test_a x*"] {
+        assert_eq!(fixture.names(Some(&format!("R,{command}"))), ["R@x1", "R@x2"], "{command}");
+    }
+}
+
+#[test]
+fn a_repeated_name_gets_a_number_that_no_row_has() {
+    let fixture = Fixture::cts(&[("test_a", "x\ny")]);
+    let list = "R,test_a x\nR,test_a x\nR,test_a y\nR#3,test_a x";
+    assert_eq!(fixture.names(Some(list)), ["R@x", "R#2@x", "R#4@y", "R#3@x"]);
+}
+
+#[test]
 fn a_row_for_one_type_is_listed_for_that_type_alone() {
     let mut fixture = Fixture::cts(&[("a/test_a", "x\ny")]);
     fixture.devices[0].device_type = DeviceType::Gpu;
@@ -35,7 +50,7 @@ fn a_row_for_one_type_is_listed_for_that_type_alone() {
 #[test]
 fn what_is_ambiguous_gets_file_line_and_cause() {
     let cases = [
-        ("A,test_b", "line 2 has the name \"A\" too"),
+        (r"B,..\test_b", "inside the suite"),
         ("Only a title", "is no row"),
         ("B,with comma,test_b", "is no row"),
         ("CL_DEVICE_TYPE_CPU,test_b", "is no row"),
