@@ -1,6 +1,7 @@
 //! Reads a process that was given its tests by name.
 
 use super::harness::{Boundary, Harness, HarnessEnd, TestNames};
+use super::invocation::Invocation;
 use crate::{Event, Exit, Reader};
 use farm_model::{DeviceInfo, Reading};
 use std::collections::HashMap;
@@ -13,11 +14,12 @@ pub struct BatchReader {
 }
 
 impl BatchReader {
-    pub fn new(binary: &str, cases: &[&str], device: &DeviceInfo) -> Self {
+    pub fn new(row: &Invocation, cases: &[&str], device: &DeviceInfo) -> Self {
+        let binary = row.binary();
         let printed = |case: &&str| if binary == "conversions" { binary } else { case }.to_owned();
         let open: HashMap<_, _> = cases.iter().map(printed).zip(0..).collect();
         let names = TestNames::Known(open.keys().cloned().collect());
-        Self { harness: Harness::new(binary, names, device), open, is_alone: cases.len() == 1 }
+        Self { harness: Harness::new(row, names, device), open, is_alone: cases.len() == 1 }
     }
 
     fn end(&mut self, name: &str, reading: Reading) -> Option<Event> {
@@ -54,9 +56,9 @@ impl Reader for BatchReader {
         match self.harness.finish(exit) {
             HarnessEnd::Invalid(reading) => self.end_all(&reading),
             HarnessEnd::Garbled(..) if !self.is_alone => Vec::new(),
-            HarnessEnd::Within(name, reading) | HarnessEnd::Garbled(name, reading) => {
-                self.end(&name, reading).into_iter().collect()
-            }
+            HarnessEnd::Within(name, reading)
+            | HarnessEnd::AllSkipped(name, reading)
+            | HarnessEnd::Garbled(name, reading) => self.end(&name, reading).into_iter().collect(),
             HarnessEnd::ForAll(reading, fault) => {
                 self.end_all(&reading).into_iter().chain(fault.map(Event::LateFault)).collect()
             }

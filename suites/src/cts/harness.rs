@@ -1,7 +1,9 @@
 //! Follows the harness through one process: its header, its tests in turn, and its summary.
 
+use super::invocation::Invocation;
 use super::listing::is_name;
 use super::test_output::{TestOutput, result_line};
+use super::untested::Untested;
 use crate::Exit;
 use crate::reason::{ReasonLines, quote, with_detail, wrong_device};
 use farm_model::{DeviceInfo, Outcome, Reading};
@@ -30,6 +32,8 @@ pub enum HarnessEnd {
     /// The process ran to its summary, but this test's result line is lost, and with it the start of
     /// every later test.
     Garbled(String, Reading),
+    /// The process ended well after this test, which skipped like all before it.
+    AllSkipped(String, Reading),
     /// The binary gave one result for all its tests, and then perhaps a fault.
     ForAll(Reading, Option<Reading>),
     /// The harness printed its summary, and then perhaps there was a fault.
@@ -38,9 +42,8 @@ pub enum HarnessEnd {
 }
 
 pub struct Harness {
-    binary: String,
-    device_name: String,
-    device_index: u32,
+    row: Invocation,
+    device: DeviceInfo,
     names: TestNames,
     running: Option<TestOutput>,
     /// Of the lines outside tests.
@@ -53,21 +56,23 @@ pub struct Harness {
     /// A summary that counts failures.
     failing_summary: Option<String>,
     has_failed_test: bool,
+    /// A test has ended in some other way than a skip by the harness.
+    has_unskipped_test: bool,
     late_failure: Option<String>,
 }
 
 const SKIPS_EVERYTHING: &[&str] = &[
     "Test not run because",
+    "cl_khr_spir is not supported on this device",
     "Spir extension version 1.2 is not supported",
     "Vulkan tests can only run on a GPU",
 ];
 
 impl Harness {
-    pub fn new(binary: &str, names: TestNames, device: &DeviceInfo) -> Self {
+    pub fn new(row: &Invocation, names: TestNames, device: &DeviceInfo) -> Self {
         Self {
-            binary: binary.to_owned(),
-            device_name: device.name.trim().to_owned(),
-            device_index: device.index,
+            row: row.clone(),
+            device: device.clone(),
             names,
             running: None,
             reasons: ReasonLines::default(),
@@ -78,6 +83,7 @@ impl Harness {
             has_summary: false,
             failing_summary: None,
             has_failed_test: false,
+            has_unskipped_test: false,
             late_failure: None,
         }
     }
@@ -95,7 +101,7 @@ impl Harness {
 
     pub fn line(&mut self, line: &str) -> Vec<Boundary> {
         static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^(PASSED|FAILED) ([0-9]+ of [0-9]+ )?(sub-)?test(s| suites)?\.$")
+            Regex::new(r"^(PASSED|FAILED|SKIPPED) ([0-9]+ of [0-9]+ )?(sub-)?test(s| suites)?\.$")
                 .expect("valid")
         });
         let line = line.trim_end();
@@ -123,14 +129,15 @@ impl Harness {
             }
             boundaries.extend(self.end_test());
             self.has_summary = false;
-            self.running = Some(TestOutput::new(&name, &self.binary));
+            self.running =
+                Some(TestOutput::new(&name, Untested::new(&self.row, &name, &self.device)));
             boundaries.push(Boundary::Started(name));
         } else if let Some(running) = &mut self.running {
             // A summary before the result was one of the test's own lines.
             if result_line(line, &running.name).is_some() {
                 self.has_summary = false;
             }
-            running.line(line, &self.binary);
+            running.line(line);
         } else {
             self.line_outside_tests(line);
         }
@@ -154,6 +161,7 @@ impl Harness {
 
     fn end_test(&mut self) -> Option<Boundary> {
         let running = self.running.take()?;
+        self.has_unskipped_test |= !running.is_skipped();
         let (name, reading) = (running.name.clone(), running.end());
         self.has_failed_test |= reading.outcome == Outcome::Fail;
         self.reasons = ReasonLines::default();
@@ -164,16 +172,16 @@ impl Harness {
         if let Some((_, header)) = line.split_once("Compute Device Name = ") {
             let name = header.split(", Compute Device Vendor = ").next().unwrap_or(header).trim();
             self.has_header = true;
-            if name != self.device_name {
-                self.invalid = Some(wrong_device(name, &self.device_name));
+            if name != self.device.name.trim() {
+                self.invalid = Some(wrong_device(name, self.device.name.trim()));
             }
         } else if line.starts_with("Requesting any device") {
             // The index now counts devices of every type, and an equal card has the same header.
             let index = line.rsplit(' ').next().unwrap_or_default();
-            if index.parse().is_ok_and(|index: u32| index != self.device_index) {
+            if index.parse().is_ok_and(|index: u32| index != self.device.index) {
                 let name = |index: &str| format!("device {index} of the platform");
                 self.invalid =
-                    Some(wrong_device(&name(index), &name(&self.device_index.to_string())));
+                    Some(wrong_device(&name(index), &name(&self.device.index.to_string())));
             }
         } else if line.starts_with("sizeof( void*)") {
             self.reasons = ReasonLines::default();
@@ -200,6 +208,10 @@ impl Harness {
         }
         if let Some(running) = self.running.take() {
             let name = running.name.clone();
+            // Newer builds print no summary if every test has skipped.
+            if exit == Exit::Code(0) && running.is_skipped() && !self.has_unskipped_test {
+                return HarnessEnd::AllSkipped(name, running.end());
+            }
             // Standard error can land in the middle of a result line.
             return if self.has_summary && exit.is_orderly() {
                 HarnessEnd::Garbled(name, self.unclaimed_failure().unwrap_or_else(|| running.end()))

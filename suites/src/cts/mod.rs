@@ -13,6 +13,8 @@ mod requirements;
 mod row_reader;
 mod split;
 mod test_output;
+mod untested;
+mod weakening;
 
 use crate::cache::DiskCache;
 use crate::digest::Digests;
@@ -86,13 +88,18 @@ impl Adapter for Cts {
             (Box::new(RowReader::new(&row, names, device)), index)
         } else {
             add_cases(&mut row, batch.cases, device);
-            (Box::new(BatchReader::new(row.binary(), batch.cases, device)), device.index_in_type)
+            (Box::new(BatchReader::new(&row, batch.cases, device)), device.index_in_type)
         };
         if may_add && self.loses_first_argument(&row, &path, context)? {
             row.arguments.insert(0, row.file_name().to_owned());
         }
 
+        // It unpacks its archives where it runs, and the suite's folder may be read-only or shared.
+        let needs_own_folder = row.binary() == "spir" && !row.has("no-unzip");
         let mut command = program::command(&path, row.arguments);
+        if needs_own_folder {
+            command.directory.clear();
+        }
         command.environment.extend(pinning::variables(device, index));
         Ok(Launch { command, reader })
     }

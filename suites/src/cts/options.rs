@@ -26,10 +26,10 @@ const IMAGE_FLAGS: &str = "small_images|max_images|use_pitches|test_mipmaps|debu
 /// what must stand last (`randomize`, an element count, the options of `c11_atomics`).
 const OWN_FLAGS: &[(&[&str], &str)] = &[
     (&["allocations"], "single|multiple|[1-9][0-9]*|[0-9]+%|do_not_force_fill|do_not_execute"),
-    (&["bruteforce"], r"-([bdefglrvwz12348]|16|\[[0-9]+\])+"),
+    (&["bruteforce"], r"-([abcdefglmrvwz12348]|16|\[[0-9]+\])+"),
     (&["computeinfo"], "-v"),
     (&["contractions"], "-z|-s[0-9]+"),
-    (&["conversions"], r"-([awz12348]|16|\[[0-9]+\])+"),
+    (&["conversions"], r"-([almwz12348]|16|\[[0-9]+\])+"),
     (&["half", "select"], r"-([drw]|\[[0-9]+\])+"),
     (&["spirv_new"], "--skip-spirv-version-check"),
     (IMAGE_BINARIES, IMAGE_FLAGS),
@@ -58,9 +58,10 @@ pub fn is_flag(binary: &str, word: &str) -> bool {
     (word.starts_with('-') && HARNESS.is_match(word)) || own.is_some_and(|i| OWN[i].is_match(word))
 }
 
-fn takes_a_value(binary: &str, word: &str) -> bool {
-    // In older builds, `-t` is a plain switch of these two.
-    let is_switch = word == "-t" && ["half", "conversions"].contains(&binary);
+fn takes_a_value(binary: &str, word: &str, next: &str) -> bool {
+    // In older builds, `-t` is a plain switch of these two, so a test's name may follow it.
+    let is_switch =
+        word == "-t" && ["half", "conversions"].contains(&binary) && next.parse::<u32>().is_err();
     (HARNESS_VALUES.contains(&word) && !is_switch)
         || takes_a_path(word)
         || (binary == "thread_dimensions" && ["-n", "-b", "-x"].contains(&word))
@@ -69,11 +70,9 @@ fn takes_a_value(binary: &str, word: &str) -> bool {
 impl Invocation {
     pub fn sorted_arguments(&self) -> Arguments<'_> {
         let mut sorted = Arguments { options: Vec::new(), rest: Vec::new() };
-        let mut words = self.arguments.iter().map(String::as_str);
+        let mut words = self.arguments.iter().map(String::as_str).peekable();
         while let Some(word) = words.next() {
-            if takes_a_value(self.binary(), word)
-                && let Some(value) = words.next()
-            {
+            if let Some(value) = words.next_if(|next| takes_a_value(self.binary(), word, next)) {
                 sorted.options.extend([word, value]);
             } else if is_flag(self.binary(), word) {
                 sorted.options.push(word);
@@ -84,21 +83,12 @@ impl Invocation {
         sorted
     }
 
-    /// Whether an option makes tests check less than they otherwise would.
-    pub fn is_weakened(&self) -> bool {
-        let reducing_letters = match self.binary() {
-            "bruteforce" => "wldfgr12348",
-            "conversions" => "wld12348",
-            "half" => "wd",
-            "select" => "w",
-            _ => "",
-        };
-        self.arguments.iter().any(|word| {
-            let cluster = word.strip_prefix('-').filter(|letters| !letters.starts_with('-'));
-            let letters = cluster.and_then(|letters| letters.split('[').next()).unwrap_or_default();
-            ["-w", "--wimpy", "do_not_execute", "do_not_force_fill"].contains(&word.as_str())
-                || letters.contains(|letter| reducing_letters.contains(letter))
-        })
+    /// Whether one of these letters stands in a group of switches, such as `-vw` or `-[8]w`.
+    pub fn has_letter(&self, letters: &str) -> bool {
+        let groups = self.arguments.iter().filter_map(|word| word.strip_prefix('-'));
+        let groups = groups.filter(|group| !group.starts_with('-'));
+        let mut outside_brackets = groups.flat_map(|group| group.split(['[', ']']).step_by(2));
+        outside_brackets.any(|switches| switches.contains(|letter| letters.contains(letter)))
     }
 
     /// Whether the harness finds `all` where it looks for a device type.

@@ -4,6 +4,7 @@ use super::harness::{Boundary, Harness, HarnessEnd, TestNames};
 use super::invocation::Invocation;
 use super::listing::is_name;
 use super::test_output::{NO_RESULT, result_line};
+use super::untested::Untested;
 use crate::reason::{quote, with_detail};
 use crate::subtests::Subtests;
 use crate::{Event, Exit, Reader};
@@ -20,6 +21,8 @@ pub struct RowReader {
     failed_line: Option<String>,
     /// A summary of `spir`, which prints no result lines of the harness's form.
     has_passed_suites: bool,
+    /// For that summary, which counts skips as passes.
+    untested: Untested,
 }
 
 impl RowReader {
@@ -38,12 +41,13 @@ impl RowReader {
             (TestNames::Known(listed), None)
         };
         Self {
-            harness: Harness::new(row.binary(), names, device),
+            harness: Harness::new(row, names, device),
             subtests: Subtests::default(),
             concurrent,
             has_started: false,
             failed_line: None,
             has_passed_suites: false,
+            untested: Untested::new(row, "", device),
         }
     }
 
@@ -70,7 +74,10 @@ impl RowReader {
             Some(worst) => {
                 Reading::new(worst.outcome, with_detail(&worst.name, worst.reason.clone()))
             }
-            None if self.has_passed_suites => Reading::pass(),
+            None if self.has_passed_suites => self
+                .untested
+                .reason()
+                .map_or_else(Reading::pass, |why| Reading::new(Outcome::Skip, why)),
             None => self.harness.nothing_ran(exit),
         }
     }
@@ -82,6 +89,7 @@ impl Reader for RowReader {
             self.failed_line = Some(quote(line));
         }
         self.has_passed_suites |= line.starts_with("PASSED ") && line.ends_with(" test suites.");
+        self.untested.note(line.trim_end());
         self.note_result(line.trim_end());
         for boundary in self.harness.line(line) {
             if let Boundary::Ended(name, reading) = boundary {
@@ -98,16 +106,23 @@ impl Reader for RowReader {
                 self.subtests.add(&name, reading.outcome, reading.reason.clone());
                 Reading::new(reading.outcome, with_detail(&name, reading.reason))
             }
+            HarnessEnd::AllSkipped(name, reading) => {
+                self.subtests.add(&name, reading.outcome, reading.reason);
+                self.sum_up(exit)
+            }
             HarnessEnd::Garbled(name, _) => {
                 // A failure that the summary counts may be a later test's, so it is the row's.
                 self.subtests.add(&name, Outcome::NotRun, Some(NO_RESULT.into()));
                 self.sum_up(exit)
             }
             HarnessEnd::ForAll(reading, fault) => fault.unwrap_or(reading),
-            HarnessEnd::NothingRan(_) if self.subtests.worst().is_some() => {
-                exit.fault("before the summary", self.subtests.failures())
-            }
-            HarnessEnd::NothingRan(reading) => reading,
+            HarnessEnd::NothingRan(reading) => match self.subtests.worst() {
+                None => reading,
+                Some(worst) if worst.outcome == Outcome::Skip && exit == Exit::Code(0) => {
+                    self.sum_up(exit)
+                }
+                Some(_) => exit.fault("before the summary", self.subtests.failures()),
+            },
             HarnessEnd::Complete(fault) => fault.unwrap_or_else(|| self.sum_up(exit)),
         };
         vec![Event::Ended(0, Reading { subtests: self.subtests.take(), ..reading })]

@@ -1,5 +1,6 @@
 //! One test's part of the harness's output, from its `name...` line on.
 
+use super::untested::Untested;
 use crate::Exit;
 use crate::reason::{ReasonLines, quote};
 use farm_model::{Outcome, Reading};
@@ -13,8 +14,9 @@ pub struct TestOutput {
     result: Option<Reading>,
     /// The first line with `FAILED` in it, which is what the CTS's own runner looks for.
     failed_line: Option<String>,
-    /// Why `passed` would not mean that anything was tested.
-    untested: Option<Reading>,
+    untested: Untested,
+    /// `conversions` has not understood its case, and goes on to pass.
+    refusal: Option<String>,
 }
 
 /// The outcome in what the harness prints after a test's name, and the text before that name.
@@ -33,42 +35,28 @@ pub fn result_line<'a>(line: &'a str, name: &str) -> Option<(Outcome, &'a str)> 
     Some((outcome, start.strip_suffix(name)?))
 }
 
-/// Whether a test that goes on to pass says here that it has skipped itself.
-fn says_nothing_is_tested(line: &str, binary: &str) -> bool {
-    match binary {
-        "bruteforce" => {
-            line.ends_with("skipping function.") || line.starts_with("Skipping function #")
-        }
-        "gl" => line.starts_with("Test not run because"),
-        _ => false,
-    }
-}
-
 impl TestOutput {
-    pub fn new(name: &str, binary: &str) -> Self {
-        // It passes over the types that the device lacks without a word.
-        let untested = (binary == "conversions").then(|| {
-            Reading::new(Outcome::Skip, "nothing was converted: the device lacks one of the types")
-        });
-        Self {
-            name: name.to_owned(),
-            reasons: ReasonLines::default(),
-            result: None,
-            failed_line: None,
-            untested,
-        }
+    pub fn new(name: &str, untested: Untested) -> Self {
+        let (reasons, result, failed_line, refusal) = Default::default();
+        Self { name: name.to_owned(), reasons, result, failed_line, untested, refusal }
+    }
+
+    /// Whether the harness has printed that it skips the test.
+    pub fn is_skipped(&self) -> bool {
+        self.result.as_ref().is_some_and(|result| result.outcome == Outcome::Skip)
     }
 
     pub fn has_result(&self) -> bool {
         self.result.is_some()
     }
 
-    pub fn line(&mut self, line: &str, binary: &str) {
+    pub fn line(&mut self, line: &str) {
         if self.failed_line.is_none() && line.contains("FAILED") {
             self.failed_line = Some(quote(line));
         }
         if let Some((outcome, before)) = result_line(line, &self.name) {
             self.reasons.note(before);
+            self.untested.note(before);
             self.result = Some(match outcome {
                 Outcome::Pass => Reading::pass(),
                 Outcome::Skip if line.ends_with("not supported") => {
@@ -80,6 +68,7 @@ impl TestOutput {
             return;
         }
         self.reasons.note(line);
+        self.untested.note(line);
         let fails = match &self.result {
             Some(result) => result.outcome != Outcome::Fail && line.contains("clFinish failed"),
             None => ["context", "command queue"].iter().any(|object| {
@@ -90,17 +79,8 @@ impl TestOutput {
         if fails {
             self.result = Some(Reading::new(Outcome::Fail, quote(line)));
         }
-        match binary {
-            "conversions" if line.contains("Unable to parse function name") => {
-                self.untested = Some(Reading::new(Outcome::NotRun, quote(line)));
-            }
-            "conversions" if line.contains("Testing...") => {
-                self.untested.take_if(|untested| untested.outcome == Outcome::Skip);
-            }
-            _ if says_nothing_is_tested(line, binary) => {
-                self.untested = Some(Reading::new(Outcome::Skip, quote(line)));
-            }
-            _ => {}
+        if line.contains("Unable to parse function name") {
+            self.refusal = Some(quote(line));
         }
     }
 
@@ -109,12 +89,14 @@ impl TestOutput {
         let Some(result) = self.result else {
             return Reading::new(Outcome::NotRun, NO_RESULT);
         };
-        match (result.outcome, self.untested, self.failed_line) {
-            (Outcome::Pass, Some(untested), _) => untested,
-            (Outcome::Pass, None, Some(failed_line)) => Reading::new(
+        match (self.refusal, self.failed_line, self.untested.reason()) {
+            _ if result.outcome != Outcome::Pass => result,
+            (Some(line), ..) => Reading::new(Outcome::NotRun, line),
+            (_, Some(line), _) => Reading::new(
                 Outcome::Warn,
-                format!("passed, but the CTS's own runner would reject this line: {failed_line}"),
+                format!("passed, but the CTS's own runner would reject this line: {line}"),
             ),
+            (.., Some(reason)) => Reading::new(Outcome::Skip, reason),
             _ => result,
         }
     }

@@ -112,6 +112,34 @@ fn passing_without_testing_is_no_pass() {
 }
 
 #[test]
+fn a_process_that_only_skips_needs_no_passing_summary() {
+    let skips = "^a...|a test not supported|b...|b skipped (requires at least 3.1)";
+    for summary in ["", "|SKIPPED test.", "|SKIPPED sub-test.|SKIPPED 2 of 2 tests."] {
+        let output = format!("{skips}{summary}");
+        check("test_api", &["a", "b"], &output, DONE, "skip skip");
+        assert_eq!(
+            check("test_api", WHOLE, &output, DONE, "skip").subtests(),
+            ["a=skip", "b=skip"]
+        );
+        check("test_api --num-worker-threads 2", WHOLE, &output, DONE, "skip");
+    }
+    check("test_api", &["a", "b"], skips, Exit::Signal(11), "skip crash");
+    check("test_api", &["a", "b"], skips, Exit::Code(1), "skip crash");
+    check("test_api", &["a", "b"], "^a...|a passed|b...|b test not supported", DONE, "pass crash");
+}
+
+#[test]
+fn spir_skips_where_it_has_nothing_to_test() {
+    let unsupported = "^cl_khr_spir is not supported on this device. Skipping test.";
+    check("test_spir", WHOLE, unsupported, DONE, "skip");
+    check("test_spir", WHOLE, unsupported, Exit::Code(156), "skip");
+    let skipped = "^k... Skipped. (Cannot run on device due to missing extension: cl_khr_fp64 ).";
+    let summary = "PASSED 1 of 1 test suites.";
+    check("test_spir api_double", WHOLE, &format!("{skipped}|{summary}"), DONE, "skip");
+    check("test_spir", WHOLE, &format!("{skipped}|l...|l passed.|{summary}"), DONE, "pass");
+}
+
+#[test]
 fn a_whole_row_adds_up_its_tests() {
     let whole = |output, expected| check("test_api", WHOLE, output, DONE, expected);
     whole("^a...|a passed|b...|b test not supported|$", "pass");

@@ -30,6 +30,8 @@ fn names_and_wildcards_select_and_options_stay() {
     check("allocations", "single 5 all", "single 5: int_a int_b quick_a");
     check("image_streams", "max_images CL_RGBA int int_a", "max_images CL_RGBA int: int_a");
     check("thread_dimensions", "-n 4 quick*", "-n 4: quick_a");
+    check("half", "-t 4 int_a", "-t 4: int_a");
+    check("bruteforce", "-a -t 4 quick_a", "-a -t 4: quick_a");
 }
 
 #[test]
@@ -41,6 +43,7 @@ fn a_row_in_doubt_runs_whole_and_unchanged() {
     check("basic", "--num-worker-threads 2", "whole");
     check("bruteforce", "10 5", "whole");
     check("bruteforce", "-s", "whole");
+    check("half", "-t int_a", "whole");
     check("gl", "int_a", "whole");
 }
 
@@ -79,6 +82,7 @@ fn conversions_splits_by_the_types_in_its_usage() {
     assert_eq!(names.len(), (2 + 1) * 2 * 2);
     assert!(names.contains(&"conversions@int_sat_rtz_float".into()));
     assert_eq!(fixture.names(Some("C,test_conversions -w float_int")), ["C@float_int"]);
+    assert_eq!(fixture.names(Some("C,test_conversions -l -t 4 int_int")), ["C@int_int"]);
     assert_eq!(fixture.names(Some("C,test_conversions int_*")), ["C"]);
     assert!(fixture.launch("test_conversions", &["int_int", "float_int"]).is_err());
 }
@@ -183,6 +187,9 @@ fn options_with_paths_need_consent() {
         "--compilation-program true",
         "--compilation-cache-path x",
         "-t --spirv-validator true",
+        "--spirv-binaries-path /x",
+        "--spirv-binaries-path a/../../x",
+        "--spirv-binaries-path --compilation-program true",
         "-p /x",
         "-p ..",
     ];
@@ -192,6 +199,41 @@ fn options_with_paths_need_consent() {
             let test = &fixture.list(Some(&format!("R,{command}")))[0];
             assert_eq!(test.obstacle.is_none(), allowed, "{command}");
             assert_eq!(fixture.launch(&command, &["a"]).is_ok(), allowed, "{command}");
+        }
+    }
+}
+
+#[test]
+fn an_input_folder_inside_the_suite_needs_no_consent() {
+    for folder in ["spirv_bin", "./spirv_bin/", "data/spirv", "."] {
+        let option = format!("--spirv-binaries-path {folder}");
+        check("spirv_new", &format!("{option} int_a"), &format!("{option}: int_a"));
+    }
+}
+
+#[test]
+fn spir_unpacks_outside_the_suite() {
+    let fixture = Fixture::cts(&[("test_spir", "@init: say ready")]);
+    let directory = |row| fixture.launch(row, &["(whole)"]).unwrap().command.directory;
+    assert_eq!(directory("test_spir"), "");
+    assert_eq!(directory("test_spir no-unzip"), fixture.suite.to_str().unwrap());
+}
+
+#[test]
+fn a_row_is_weakened_by_what_makes_its_tests_check_less() {
+    let weakened = "thread_dimensions -n 1,thread_dimensions -x 2,c11_atomics -host,\
+                    c11_atomics -internalIterations 5,allocations single 50%,basic 16,\
+                    bruteforce -[8]w,bruteforce -z,conversions 5 2,conversions -l,contractions -z,\
+                    device_execution -kernelName k,image_streams CL_RGBA,image_streams read,\
+                    samplerless_reads float,api --invalid-object-scenarios=valid_object_wrong_type";
+    let full = "thread_dimensions -b 4096,c11_atomics -debug,allocations single 5 all,basic 65536,\
+                allocations 100%,bruteforce -a -t 4,bruteforce -[8],bruteforce 10 5,half -t 4,\
+                contractions -s8,image_streams max_images CL_FILTER_NEAREST,\
+                samplerless_reads read_write,cl_copy_images small_images";
+    let fixture = Fixture::cts(&[("test_other", "")]);
+    for (rows, expected) in [(weakened, true), (full, false)] {
+        for row in rows.split(',') {
+            assert_eq!(fixture.list(Some(&format!("R,test_{row}")))[0].weakened, expected, "{row}");
         }
     }
 }

@@ -5,6 +5,7 @@ mod cts_folder;
 mod cts_lists;
 mod cts_output;
 mod cts_rows;
+mod cts_untested;
 mod fixture;
 mod gtest;
 mod hiding;
