@@ -1,10 +1,13 @@
 //! A file's bytes, compressed or not.
 
 use crate::Error;
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+/// Of one file's text, once it is unpacked.
+const MOST_BYTES: u64 = 32 << 20;
 
 /// The file that a name stands for: as in deqp-runner, `x.txt` also means `x.txt.zst`.
 pub fn resolve(path: &Path) -> Result<PathBuf, Error> {
@@ -19,11 +22,23 @@ pub fn resolve(path: &Path) -> Result<PathBuf, Error> {
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
-    let bytes = fs::read(path).map_err(Error::io("read", path))?;
-    if !is_compressed(path) {
-        return Ok(bytes);
+    let file = File::open(path).map_err(Error::io("read", path))?;
+    let (action, content): (_, Box<dyn Read>) = match is_compressed(path) {
+        true => {
+            ("decompress", Box::new(zstd::Decoder::new(file).map_err(Error::io("read", path))?))
+        }
+        false => ("read", Box::new(file)),
+    };
+    let mut bytes = Vec::new();
+    content.take(MOST_BYTES + 1).read_to_end(&mut bytes).map_err(Error::io(action, path))?;
+    if bytes.len() as u64 > MOST_BYTES {
+        let limit = MOST_BYTES >> 20;
+        let cause = format!(
+            "its text is larger than the limit of {limit} MiB; check that it is the right file, or split it"
+        );
+        return Err(Error::file(path, cause));
     }
-    zstd::decode_all(&*bytes).map_err(Error::io("decompress", path))
+    Ok(bytes)
 }
 
 /// Replaces a file in one step. A link stays a link, and permissions stay as they are.

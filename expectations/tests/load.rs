@@ -96,6 +96,23 @@ fn a_folder_has_files_for_all_and_for_each_target() {
 }
 
 #[test]
+fn single_thread_files_are_read_under_mesas_names() {
+    let sets = folder(&[("single-thread.txt", b"a"), ("pocl-single-thread.txt", b"b")]).unwrap();
+    assert_eq!(sets[0].single_thread, ["b", "a"]);
+    assert!(only("single_thread.txt", "a").unwrap_err().contains("would be ignored"));
+}
+
+#[test]
+fn a_small_file_that_unpacks_without_end_is_refused_with_the_limit() {
+    let gigabytes = zstd::encode_all(&vec![b'#'; 1 << 20][..], 0).unwrap().repeat(16 << 10);
+    let error = folder(&[("skips.txt.zst", &gigabytes)]).unwrap_err();
+    assert!(
+        error.starts_with("skips.txt.zst: its text is larger than the limit of 32 MiB"),
+        "{error}"
+    );
+}
+
+#[test]
 fn sources_must_exist_and_agree() {
     let dir = tempfile::tempdir().unwrap();
     let [a, b, missing] = ["a", "b", "missing"].map(|name| dir.path().join(name));

@@ -42,6 +42,8 @@ pub struct TestSpec {
     pub obstacle: Option<String>,
 }
 
+pub const MOST_LIST_BYTES: usize = 8 << 20;
+
 /// The content of a list file, such as one of the CTS's CSV files.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestList {
