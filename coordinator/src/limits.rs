@@ -1,11 +1,10 @@
 //! What the coordinator accepts. `docs/security.md` states the same figures.
 
-use farm_model::{Inventory, RunSpec, TestSpec, check_name};
+use farm_model::{ExpectationSet, Inventory, MOST_LIST_BYTES, RunSpec, TestSpec, check_name};
 
 pub const OPEN_RUNS: usize = 200;
 pub const LOG_BYTES: u64 = 1 << 30;
 pub const ROWS: u32 = 1000;
-const LIST_BYTES: usize = 8 << 20;
 const PATTERNS: usize = 100_000;
 const SELECTORS: usize = 1000;
 const TEXT_BYTES: usize = 4096;
@@ -23,9 +22,9 @@ fn short<'a>(what: &str, texts: impl IntoIterator<Item = &'a String>) -> Result<
 
 pub fn check_spec(spec: &RunSpec) -> Result<(), String> {
     let list = spec.listing.list.as_ref().map_or(0, |list| list.text.len());
-    at_most("too many bytes in the list", list, LIST_BYTES)?;
+    at_most("too many bytes in the list", list, MOST_LIST_BYTES)?;
     let sets = spec.expectations.iter();
-    let patterns = sets.clone().flat_map(|set| set.skips.iter().chain(&set.flakes));
+    let patterns = sets.clone().flat_map(ExpectationSet::patterns);
     let patterns = patterns.chain(&spec.tests);
     at_most("too many patterns", patterns.clone().count(), PATTERNS)?;
     short("a pattern", patterns)?;

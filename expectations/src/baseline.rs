@@ -4,8 +4,10 @@ use crate::Error;
 use crate::field::{self, DELIMITERS};
 use crate::text_file::TextFile;
 use farm_model::Expected;
+use regex::Regex;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 /// deqp-runner's statuses. Those that excuse nothing there excuse nothing here.
 const STATUSES: &[(&str, Expected)] = &[
@@ -26,6 +28,11 @@ const STATUSES: &[(&str, Expected)] = &[
     ("UnexpectedImprovement(Crash)", Expected::Pass),
     ("UnexpectedImprovement(Timeout)", Expected::Pass),
 ];
+
+/// The one remark that has a meaning. deqp-runner ignores it, and reads the line as the row's.
+static AT_EXIT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?i)^[ "]*[,;\t][\s"]*at exit\b"#).expect("the pattern is constant")
+});
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {
@@ -112,7 +119,7 @@ fn unquoted(line: &str) -> Result<Entry, String> {
     let mut readings: Vec<_> =
         line.match_indices(DELIMITERS).filter_map(|(at, _)| entry_at(line, at)).collect();
     // Beside `Fail`, a `skip` or `crash` is part of the name or of a remark.
-    let is_exact = |entry: &Entry| is_status(&line[entry.status.clone()]);
+    let is_exact = |entry: &Entry| is_status(first_word(&line[entry.status.clone()]));
     if readings.iter().any(is_exact) {
         readings.retain(is_exact);
     }
@@ -122,6 +129,10 @@ fn unquoted(line: &str) -> Result<Entry, String> {
              Pass, or begin a comment with #",
             farm_model::text::shorten(line.trim(), 100)
         )),
+        // What follows is ignored, and here it only says the same again.
+        [first, rest @ ..] if rest.iter().all(|other| other.expected == first.expected) => {
+            Ok(first.clone())
+        }
         // deqp-runner would take the first.
         [first, .., last] if !first.name.contains(first.delimiter) => Err(format!(
             "both {} and {} could be the status; remove one, or put the name in double quotes",
@@ -135,15 +146,27 @@ fn unquoted(line: &str) -> Result<Entry, String> {
 /// The entry that the line is if a status follows the delimiter at `at`.
 fn entry_at(line: &str, at: usize) -> Option<Entry> {
     let delimiter = line[at..].chars().next()?;
-    let is_wrapping = |c: char| c.is_whitespace() || c == '"';
     let rest = line[at + 1..].trim_start_matches(|c| is_wrapping(c) && c != delimiter);
-    let word = rest.split([',', ';', '\t', '#']).next()?.trim_end_matches(is_wrapping);
+    let word = first_word(rest);
     let (_, expected) = STATUSES.iter().find(|(status, _)| status.eq_ignore_ascii_case(word))?;
     // In `name,<tab>Fail` the tab is padding.
     if delimiter == '\t' && line[..at].trim_end().ends_with([',', ';']) {
         return None;
     }
     let start = line.len() - rest.len();
+    let (expected, length) = match (expected, AT_EXIT.find(&rest[word.len()..])) {
+        (Expected::Crash, Some(remark)) => (Expected::CrashAtExit, word.len() + remark.len()),
+        (Expected::Timeout, Some(remark)) => (Expected::TimeoutAtExit, word.len() + remark.len()),
+        _ => (*expected, word.len()),
+    };
     let name = line[..at].trim().into();
-    Some(Entry { name, expected: *expected, delimiter, status: start..start + word.len() })
+    Some(Entry { name, expected, delimiter, status: start..start + length })
+}
+
+fn first_word(text: &str) -> &str {
+    text.split([',', ';', '\t', '#']).next().unwrap_or_default().trim_end_matches(is_wrapping)
+}
+
+fn is_wrapping(c: char) -> bool {
+    c.is_whitespace() || c == '"'
 }

@@ -11,10 +11,13 @@ use walkdir::WalkDir;
 pub const FAILS: &str = "fails.txt";
 pub const SKIPS: &str = "skips.txt";
 pub const FLAKES: &str = "flakes.txt";
+/// Also as the end of a name, as in Mesa's `radeonsi-single-thread.txt`. For a target that such a
+/// file was not meant for, it costs only time.
+const SINGLE_THREAD: &str = "single-thread.txt";
 
 /// Names of files that someone expects to be read. Editors' and merge tools' copies are not.
 static LOOKS_MEANT: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?i)(fail|skip|flak|baseline|expect|results)([^.~]*|.*\.(txt|csv|tsv|list)(\.(zst|gz|xz))?)$";
+    let pattern = r"(?i)(fail|skip|flak|baseline|expect|results|single.?thread)([^.~]*|.*\.(txt|csv|tsv|list)(\.(zst|gz|xz))?)$";
     Regex::new(pattern).expect("the pattern is constant")
 });
 
@@ -24,6 +27,7 @@ pub struct FilePaths {
     pub baselines: Vec<PathBuf>,
     pub skips: Vec<PathBuf>,
     pub flakes: Vec<PathBuf>,
+    pub single_thread: Vec<PathBuf>,
 }
 
 #[derive(Default)]
@@ -65,7 +69,8 @@ impl FolderScan {
         let drivers: Vec<_> =
             names.filter_map(|name| Some(name.rsplit_once('/')?.0.to_owned())).collect();
         for files in drivers.into_iter().filter_map(|driver| self.targets.remove(&Some(driver))) {
-            self.strays.extend([files.baselines, files.skips, files.flakes].concat());
+            self.strays
+                .extend([files.baselines, files.skips, files.flakes, files.single_thread].concat());
         }
     }
 
@@ -76,7 +81,8 @@ impl FolderScan {
             None => (None, &*relative),
         };
         let plain = name.strip_suffix(".zst").unwrap_or(name);
-        if ![FAILS, SKIPS, FLAKES].contains(&plain) || !target.is_none_or(is_target) {
+        let is_read = [FAILS, SKIPS, FLAKES].contains(&plain) || plain.ends_with(SINGLE_THREAD);
+        if !is_read || !target.is_none_or(is_target) {
             self.strays.extend(LOOKS_MEANT.is_match(name).then_some(path));
             return;
         }
@@ -84,7 +90,8 @@ impl FolderScan {
         let list = match plain {
             FAILS => &mut files.baselines,
             SKIPS => &mut files.skips,
-            _ => &mut files.flakes,
+            FLAKES => &mut files.flakes,
+            _ => &mut files.single_thread,
         };
         list.push(path.with_file_name(plain));
         list.dedup();
@@ -93,9 +100,9 @@ impl FolderScan {
     /// Fails if a stray is not among the files that were read, through an include or an option.
     pub fn check_strays(&self, read: &BTreeSet<PathBuf>) -> Result<(), Error> {
         let cause = format!(
-            "this file would be ignored: only {FAILS}, {SKIPS} and {FLAKES} are read, at the top \
-             of the folder or under a target's name, such as pocl/amd-epyc/{FAILS}; rename it or \
-             move it"
+            "this file would be ignored: only {FAILS}, {SKIPS}, {FLAKES} and {SINGLE_THREAD} are \
+             read, at the top of the folder or under a target's name, such as \
+             pocl/amd-epyc/{FAILS}; rename it or move it"
         );
         match self.strays.iter().find(|stray| !read.contains(&file::identity(stray))) {
             Some(stray) => Err(Error::file(stray, cause)),

@@ -1,6 +1,6 @@
 //! Gathers the files that a run's options name into one set for all targets and one for each.
 
-use crate::layout::{FilePaths, FolderScan};
+use crate::layout::FolderScan;
 use crate::patterns::Patterns;
 use crate::text_file::TextFile;
 use crate::{Error, baseline, file};
@@ -8,12 +8,13 @@ use farm_model::{ExpectationSet, Expected};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-/// What `--baseline`, `--skips`, `--flakes` and `--expectations` name.
+/// What `--baseline`, `--skips`, `--flakes`, `--single-thread` and `--expectations` name.
 #[derive(Debug, Clone, Default)]
 pub struct Sources {
     pub baselines: Vec<PathBuf>,
     pub skips: Vec<PathBuf>,
     pub flakes: Vec<PathBuf>,
+    pub single_thread: Vec<PathBuf>,
     pub directory: Option<PathBuf>,
 }
 
@@ -25,19 +26,26 @@ pub fn load(sources: &Sources) -> Result<Vec<ExpectationSet>, Error> {
     shared.baselines.extend_from_slice(&sources.baselines);
     shared.skips.extend_from_slice(&sources.skips);
     shared.flakes.extend_from_slice(&sources.flakes);
+    shared.single_thread.extend_from_slice(&sources.single_thread);
 
     let mut read = BTreeSet::new();
     let mut sets = Vec::new();
-    for (target, FilePaths { baselines, skips, flakes }) in &layout.targets {
+    for (target, paths) in &layout.targets {
+        let baseline = merge_baselines(&paths.baselines, &mut read)?;
+        let skips = merge_patterns(&paths.skips, &mut read)?;
+        let flakes = merge_patterns(&paths.flakes, &mut read)?;
         sets.push(ExpectationSet {
             target: target.clone(),
-            baseline: merge_baselines(baselines, &mut read)?,
-            skips: merge_patterns(skips, &mut read)?,
-            flakes: merge_patterns(flakes, &mut read)?,
+            baseline,
+            skips: skips.patterns,
+            skip_lines: skips.lines,
+            flakes: flakes.patterns,
+            flake_lines: flakes.lines,
+            single_thread: merge_patterns(&paths.single_thread, &mut read)?.patterns,
         });
     }
     layout.check_strays(&read)?;
-    sets.retain(|set| !(set.baseline.is_empty() && set.skips.is_empty() && set.flakes.is_empty()));
+    sets.retain(|set| !set.is_empty());
     Ok(sets)
 }
 
@@ -67,9 +75,9 @@ fn merge_baselines(
     Ok(merged.into_iter().map(|(name, (expected, ..))| (name, expected)).collect())
 }
 
-fn merge_patterns(paths: &[PathBuf], read: &mut BTreeSet<PathBuf>) -> Result<Vec<String>, Error> {
+fn merge_patterns(paths: &[PathBuf], read: &mut BTreeSet<PathBuf>) -> Result<Patterns, Error> {
     let mut merged = Patterns::default();
     paths.iter().try_for_each(|path| merged.read(path))?;
-    read.extend(merged.files);
-    Ok(merged.patterns)
+    read.append(&mut merged.files);
+    Ok(merged)
 }

@@ -1,5 +1,6 @@
-//! Skips and flakes files: one regular expression a line, and includes.
+//! Skips, flakes and single-thread files: one regular expression a line, and includes.
 
+use crate::error::shown;
 use crate::text_file::TextFile;
 use crate::{Error, baseline, field, file};
 use farm_model::pattern_set;
@@ -14,6 +15,8 @@ const SPECIAL: &str = r"\^$|?*+()[]{}";
 #[derive(Default)]
 pub struct Patterns {
     pub patterns: Vec<String>,
+    /// The `file:line` of each.
+    pub lines: Vec<String>,
     /// The identity of each file that was read.
     pub files: BTreeSet<PathBuf>,
     /// The files that are being read, outermost first.
@@ -43,6 +46,8 @@ impl Patterns {
             }
         }
         check(&document.path, &own)?;
+        let path = shown(&document.path);
+        self.lines.extend(own.iter().map(|(index, _)| format!("{path}:{}", index + 1)));
         self.patterns.extend(own.into_iter().map(|(_, pattern)| pattern));
         self.open.pop();
         Ok(())

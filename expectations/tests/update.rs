@@ -80,6 +80,20 @@ fn a_rows_line_stays_while_one_of_its_tests_has_not_run() {
 }
 
 #[test]
+fn a_fault_at_exit_gets_a_line_that_excuses_no_test() {
+    let mut matrix = run(&[("API", 0, O::Crash), ("API@a", 0, O::Pass)]);
+    matrix.results[0].found_in = Some("API@a".into());
+    for (shared, own) in [("", ""), ("", "API,Crash\n"), ("API,Crash\n", "")] {
+        let dir = folder(shared, own);
+        update(&matrix, dir.path()).unwrap();
+        assert_eq!(read(&dir, "a/b/fails.txt"), "API,Crash,at exit\n");
+    }
+    let dir = folder("", "API,Crash,at exit\n");
+    update(&run(&[("API@a", 0, O::Pass)]), dir.path()).unwrap();
+    assert_eq!(read(&dir, "a/b/fails.txt"), "");
+}
+
+#[test]
 fn a_pushed_driver_starts_from_the_installed_ones_baseline_and_never_falls_back_on_it() {
     let pushed = |results| {
         let mut matrix = run(results);

@@ -1,9 +1,9 @@
 //! Baselines, skips and flakes, and the verdict that they give an outcome.
 
-use crate::{Outcome, Verdict};
-use regex::{RegexSet, RegexSetBuilder};
+use crate::{Outcome, PatternSet, Verdict, pattern_set};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 /// What a baseline says of a test, in deqp-runner's spelling.
 #[derive(
@@ -26,6 +26,11 @@ pub enum Expected {
     Fail,
     Crash,
     Timeout,
+    /// Of a row, after its last test. Unlike a plain line for a row, these excuse no test.
+    #[strum(serialize = "Crash,at exit")]
+    CrashAtExit,
+    #[strum(serialize = "Timeout,at exit")]
+    TimeoutAtExit,
     /// A failure or a crash: what a `results.csv` calls both once they are in a baseline.
     #[serde(rename = "ExpectedFail")]
     #[strum(serialize = "ExpectedFail")]
@@ -51,14 +56,37 @@ pub struct ExpectationSet {
     /// Unanchored regular expressions, with literal dots already escaped.
     pub skips: Vec<String>,
     pub flakes: Vec<String>,
+    /// The tests that run with the hardware to themselves.
+    pub single_thread: Vec<String>,
+    /// Where each of `skips` and `flakes` was written, as `file:line`. For messages, and optional.
+    pub skip_lines: Vec<String>,
+    pub flake_lines: Vec<String>,
+}
+
+impl ExpectationSet {
+    pub fn patterns(&self) -> impl Iterator<Item = &String> + Clone {
+        self.skips.iter().chain(&self.flakes).chain(&self.single_thread)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.baseline.is_empty() && self.patterns().next().is_none()
+    }
 }
 
 /// All that is expected of one target.
 #[derive(Debug, Clone, Default)]
 pub struct Expectations {
     baseline: BTreeMap<String, Expected>,
-    skips: RegexSet,
-    flakes: RegexSet,
+    skips: Patterns,
+    flakes: Patterns,
+    single_thread: Patterns,
+}
+
+/// One for each set, so that targets share what has been compiled for all of them.
+type Patterns = Vec<Arc<PatternSet>>;
+
+fn any_matches(patterns: &Patterns, names: &[&str]) -> bool {
+    patterns.iter().any(|set| names.iter().any(|name| set.is_match(name)))
 }
 
 impl Expectations {
@@ -67,10 +95,15 @@ impl Expectations {
         let shared = sets.iter().filter(|set| set.target.is_none());
         let sets: Vec<_> =
             shared.chain(sets.iter().filter(|set| set.target.as_deref() == Some(target))).collect();
+        let compile = |patterns: fn(&ExpectationSet) -> &Vec<String>| {
+            let lists = sets.iter().map(|set| patterns(set)).filter(|list| !list.is_empty());
+            lists.map(pattern_set).collect::<Result<Patterns, _>>()
+        };
         Ok(Self {
             baseline: sets.iter().flat_map(|set| set.baseline.clone()).collect(),
-            skips: pattern_set(sets.iter().flat_map(|set| &set.skips))?,
-            flakes: pattern_set(sets.iter().flat_map(|set| &set.flakes))?,
+            skips: compile(|set| &set.skips)?,
+            flakes: compile(|set| &set.flakes)?,
+            single_thread: compile(|set| &set.single_thread)?,
         })
     }
 
@@ -79,11 +112,15 @@ impl Expectations {
     }
 
     pub fn skips(&self, name: &str, group: &str) -> bool {
-        self.skips.is_match(name) || self.skips.is_match(group)
+        any_matches(&self.skips, &[name, group])
+    }
+
+    pub fn runs_alone(&self, name: &str, group: &str) -> bool {
+        any_matches(&self.single_thread, &[name, group])
     }
 
     pub fn is_known_flake(&self, name: &str) -> bool {
-        self.flakes.is_match(name)
+        any_matches(&self.flakes, &[name])
     }
 
     /// The verdict on one outcome, before any retry.
@@ -104,36 +141,18 @@ impl Expectations {
     }
 }
 
-/// Compiles patterns with room for the thousands that real skips files hold.
-pub fn pattern_set<'a>(
-    patterns: impl IntoIterator<Item = &'a String>,
-) -> Result<RegexSet, regex::Error> {
-    RegexSetBuilder::new(patterns).size_limit(64 << 20).build()
-}
-
-/// The regex crate explains on several lines: the pattern, a marker, and the cause.
-pub fn bad_pattern(place: &str, error: &regex::Error) -> String {
-    let text = error.to_string();
-    let lines: Vec<_> = text.lines().map(str::trim).collect();
-    match lines[..] {
-        [_, pattern, _, cause] => {
-            let cause = cause.trim_start_matches("error: ");
-            format!("bad regular expression \"{pattern}\" in {place}: {cause}")
-        }
-        _ => format!("bad regular expression in {place}: {}", lines.join(" ")),
-    }
-}
-
 fn against(expected: Option<Expected>, outcome: Outcome) -> Verdict {
     use {Expected as E, Outcome as O};
     match (expected, outcome) {
         (Some(E::Fail | E::AnyFailure), O::Fail)
-        | (Some(E::Crash | E::AnyFailure), O::Crash)
-        | (Some(E::Timeout), O::Timeout)
+        | (Some(E::Crash | E::CrashAtExit | E::AnyFailure), O::Crash)
+        | (Some(E::Timeout | E::TimeoutAtExit), O::Timeout)
         | (Some(E::Warn), O::Warn) => Verdict::ExpectedFail,
         (Some(E::Fail | E::Crash | E::Timeout | E::Missing), O::Pass | O::Skip)
         | (Some(E::Fail | E::Crash), O::Warn)
-        | (Some(E::Crash | E::Timeout), O::Fail) => Verdict::UnexpectedImprovement,
+        | (Some(E::Crash | E::Timeout | E::CrashAtExit | E::TimeoutAtExit), O::Fail) => {
+            Verdict::UnexpectedImprovement
+        }
         _ => outcome.into(),
     }
 }
@@ -149,6 +168,7 @@ mod tests {
             baseline: baseline.iter().map(|(name, status)| ((*name).into(), *status)).collect(),
             skips: vec!["^Math$".into()],
             flakes: vec!["marker".into()],
+            ..ExpectationSet::default()
         }
     }
 

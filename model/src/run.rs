@@ -99,6 +99,8 @@ pub struct Column {
     pub host: Host,
     /// How many tests are planned. Subtests come on top.
     pub tests: u64,
+    /// How many of those a skips file leaves out.
+    pub skipped_by_file: u64,
     /// The verdicts so far. A test with subtests counts only for a fault of its own.
     pub tally: Tally,
     /// Those of its driver and suites that were pushed.
@@ -173,7 +175,8 @@ impl Run {
 
     pub fn conclusion(&self) -> Conclusion {
         let tally = self.tally();
-        let whole = tally.total() > 0 && tally.count(Verdict::NotRun) == 0;
+        let skipped_by_file: u64 = self.columns.iter().map(|column| column.skipped_by_file).sum();
+        let whole = tally.total() > skipped_by_file && tally.count(Verdict::NotRun) == 0;
         if self.state != RunState::Finished || !whole {
             Conclusion::Incomplete
         } else if tally.failures() > 0 {

@@ -39,14 +39,17 @@ pub struct RunOptions {
     #[arg(long, value_name = "N")]
     retries: Option<u32>,
     /// Expected failures, in deqp-runner's format
-    #[arg(long = "baseline", value_name = "FILE")]
+    #[arg(long = "baseline", value_name = "FILE", num_args = 1..)]
     baselines: Vec<PathBuf>,
     /// Patterns of tests not to run
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", num_args = 1..)]
     skips: Vec<PathBuf>,
     /// Patterns of tests that are known to be flaky
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", num_args = 1..)]
     flakes: Vec<PathBuf>,
+    /// Patterns of tests that run alone on the hardware
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    single_thread: Vec<PathBuf>,
     /// A folder with such files for each target, and for all
     #[arg(long, value_name = "DIR")]
     expectations: Option<PathBuf>,
@@ -62,7 +65,7 @@ pub struct RunOptions {
         conflicts_with_all = [
             "list", "tests", "devices", "each_device", "timeout", "retries", "baselines", "skips",
             "flakes", "expectations", "failed_in", "repeat", "fraction", "max_fails", "seed",
-            "conformance", "dry_run", "priority", "device_wait", "with_drivers",
+            "conformance", "dry_run", "priority", "device_wait", "with_drivers", "single_thread",
         ],
     )]
     pub resume: Option<RunName>,
@@ -110,6 +113,7 @@ impl RunOptions {
             baselines: self.baselines.clone(),
             skips: self.skips.clone(),
             flakes: self.flakes.clone(),
+            single_thread: self.single_thread.clone(),
             directory: self.expectations.clone(),
         };
         let expectations = farm_expectations::load(&sources).map_err(Failure::usage)?;

@@ -45,7 +45,7 @@ pub enum SweepCommand {
 #[derive(Subcommand)]
 pub enum SweepAction {
     /// Store a sweep, with the content of the files that it names
-    #[command(mut_args(hide_if_not_for_sweeps))]
+    #[command(mut_args(hide_if_not_for_sweeps), mut_args(take_one_file))]
     Add {
         name: String,
         /// Replace the sweep of this name, if there is one, and keep its history
@@ -100,6 +100,12 @@ pub enum SweepAction {
 fn hide_if_not_for_sweeps(arg: clap::Arg) -> clap::Arg {
     let refused = NOT_FOR_SWEEPS.iter().any(|(name, _)| arg.get_long() == Some(name));
     if refused { arg.hide(true) } else { arg }
+}
+
+/// The sweep's name may follow an option, and must not be taken for one more of its files.
+fn take_one_file(arg: clap::Arg) -> clap::Arg {
+    let takes_several = arg.get_num_args().is_some_and(|count| count.max_values() > 1);
+    if takes_several { arg.num_args(1) } else { arg }
 }
 
 /// Also the keys of a sweep in a file.

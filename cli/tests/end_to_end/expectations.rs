@@ -64,6 +64,27 @@ fn an_expected_crash_at_exit_hides_no_other_fault_of_its_row() {
 }
 
 #[test]
+fn one_option_takes_several_files() {
+    let lab = Lab::with("a\nb\nc");
+    lab.write("a.txt", "@a");
+    lab.write("b.txt", "@b");
+    lab.run("--skips a.txt b.txt --retries 0").exits(0).verdicts("a=skip b=skip c=pass");
+    let _coordinator = lab.coordinator();
+    lab.farm("sweep add --schedule 0·2·*·*·* --skips a.txt nightly").exits(0).says("nightly");
+}
+
+#[test]
+fn a_single_thread_file_gives_its_tests_the_hardware() {
+    let lab = Lab::new();
+    lab.binary("printf", "shy: fail if beside other 500\nother: fail if beside shy 500");
+    lab.write("ci/pocl-single-thread.txt", "shy\n");
+    for option in ["--expectations ci", "--single-thread ci/pocl-single-thread.txt"] {
+        let done = lab.run(&format!("{option} --jobs 2 --retries 0")).exits(0);
+        done.verdicts("printf@other=pass printf@shy=pass");
+    }
+}
+
+#[test]
 fn a_list_may_come_from_a_pipe() {
     let lab = Lab::with("a");
     let farm = lab.command(&format!("run {OCLGRIND} --suite cts=cts"));

@@ -6,6 +6,7 @@ mod causes;
 mod changes;
 mod chaos;
 mod equal_cards;
+mod expectation_limits;
 mod expectations;
 mod harness_faults;
 mod health;

@@ -31,7 +31,8 @@ fn has_room(state: &EngineState) -> Result<()> {
 impl Lab {
     /// The run's columns and tests. Its pushed builds stay on the agents while the hold lasts.
     async fn draft(&self, mut spec: RunSpec) -> Result<(Plan, Option<Hold>)> {
-        planning::check(&mut spec).map_err(Error::invalid_argument)?;
+        let checked = planning::off_thread(move || planning::check(&mut spec).map(|()| spec));
+        let mut spec = checked.await.map_err(Error::invalid_argument)?;
         let hold = self.pin_builds(&mut spec).await?;
         Ok((planning::draft(&self.engine, spec, hold.as_ref()).await?, hold))
     }

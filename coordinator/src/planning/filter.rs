@@ -1,12 +1,13 @@
 //! Narrows a listing to the tests that the run asks for.
 
 use crate::scheduler::PlannedTest;
-use farm_model::{Column, RunSpec, bad_pattern, pattern_set, text};
-use regex::RegexSet;
+use farm_model::{Column, PatternSet, RunSpec, bad_pattern, pattern_set, text};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 pub struct TestFilter<'a> {
     spec: &'a RunSpec,
-    patterns: RegexSet,
+    patterns: Arc<PatternSet>,
     /// What the patterns ask of a group: `^API@` for `^API@binary`.
     groups: Vec<regex::Regex>,
 }
@@ -15,7 +16,8 @@ impl<'a> TestFilter<'a> {
     pub fn new(spec: &'a RunSpec) -> Result<Self, String> {
         let patterns = pattern_set(&spec.tests).map_err(|error| bad_pattern("--test", &error))?;
         let groups = spec.tests.iter().filter_map(|pattern| pattern.split_once('@'));
-        let groups = groups.filter_map(|(group, _)| regex::Regex::new(&format!("{group}@")).ok());
+        let groups: BTreeSet<_> = groups.map(|(group, _)| format!("{group}@")).collect();
+        let groups = groups.iter().filter_map(|group| regex::Regex::new(group).ok());
         Ok(Self { spec, patterns, groups: groups.collect() })
     }
 

@@ -1,6 +1,7 @@
 //! Turns a run's specification into its plan: columns, their tests, and what history says of each.
 
 mod columns;
+mod expected;
 mod filter;
 mod history;
 mod listing;
@@ -16,7 +17,7 @@ pub use resume::carry_over;
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::limits;
-use crate::scheduler::{Plan, PlannedColumn};
+use crate::scheduler::{Plan, PlannedColumn, PlannedTest};
 use farm_model::{Column, Expectations, RunSpec};
 use filter::TestFilter;
 use listing::list_all;
@@ -27,14 +28,13 @@ use std::time::Duration;
 const MOST_ROUNDS: u32 = 8;
 
 /// The columns and their tests, without ids or history. Nothing is stored.
-pub async fn draft(engine: &Engine, mut spec: RunSpec, hold: Option<&Hold>) -> Result<Plan, Error> {
+pub async fn draft(engine: &Engine, spec: RunSpec, hold: Option<&Hold>) -> Result<Plan, Error> {
     let lab = async || {
         if let Some(hold) = hold {
             hold.answered().await?;
         }
         settled_lab(engine).await
     };
-    let filter = TestFilter::new(&spec).map_err(Error::invalid_argument)?;
     let (mut columns, mut notes) = columns::choose(&spec, &lab().await?)?;
     let mut listings = Vec::new();
     // Being asked makes an agent look at its files. A driver that was rebuilt a moment ago shows
@@ -49,14 +49,32 @@ pub async fn draft(engine: &Engine, mut spec: RunSpec, hold: Option<&Hold>) -> R
         }
         (columns, notes) = (now, new_notes);
     }
-    notes.extend(unmatched::notes(&spec, &columns, &listings));
     notes.extend(unmatched::targets(&spec, &settled_lab(engine).await?));
+    off_thread(move || select(spec, columns, listings, notes)).await
+}
 
+/// For work on patterns, which would hold up other calls if there are many.
+pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let done = tokio::task::spawn_blocking(work).await;
+    done.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
+
+/// Applies the run's filter and expectations to what each column has listed.
+fn select(
+    mut spec: RunSpec,
+    columns: Vec<Column>,
+    listings: Vec<Vec<PlannedTest>>,
+    mut notes: Vec<String>,
+) -> Result<Plan, Error> {
+    notes.extend(unmatched::notes(&spec, &columns, &listings));
+    pushed::inherit_expectations(&mut spec.expectations, &columns);
+    let filter = TestFilter::new(&spec).map_err(Error::invalid_argument)?;
     let total = listings.iter().map(Vec::len).max().unwrap_or(0);
     let mut planned = Vec::new();
-    for (mut column, mut tests) in columns.iter().cloned().zip(listings) {
+    for (mut column, mut tests) in columns.into_iter().zip(listings) {
         filter.apply(&column, &mut tests);
         column.tests = tests.len() as u64;
+        expected::apply(&spec, &mut column, &mut tests);
         let own_device = spec.each_device || spec.listing.conformance;
         let only_device = column.devices.first().filter(|_| own_device).cloned();
         if !tests.is_empty() {
@@ -68,13 +86,16 @@ pub async fn draft(engine: &Engine, mut spec: RunSpec, hold: Option<&Hold>) -> R
     if planned.is_empty() {
         return Err(Error::failed_precondition(filter.nothing_matches(total)));
     }
-    pushed::inherit_expectations(&mut spec.expectations, &columns);
+    if planned.iter().all(|(column, _)| column.skipped_by_file == column.tests) {
+        notes.push("a skips file leaves out every test, so the run is incomplete".into());
+    }
     Ok(Plan { spec, columns: planned, notes, carried: Vec::new() })
 }
 
 /// Refuses what no lab could run, and puts names in order.
 pub fn check(spec: &mut RunSpec) -> Result<(), String> {
     limits::check_spec(spec)?;
+    TestFilter::new(spec)?;
     spec.suites.sort();
     spec.suites.dedup();
     spec.with_drivers.sort();

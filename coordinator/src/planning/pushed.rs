@@ -131,20 +131,20 @@ pub fn inherit_expectations(sets: &mut Vec<ExpectationSet>, columns: &[Column]) 
         let of = |name| sets.iter().filter(move |set| set.target.as_ref() == Some(name));
         let has_baseline = of(target).any(|set| !set.baseline.is_empty());
         // A run that is resumed has inherited before.
-        let is_new_skip = |pattern: &&String| of(target).all(|own| !own.skips.contains(pattern));
-        let is_new_flake = |pattern: &&String| of(target).all(|own| !own.flakes.contains(pattern));
+        let inherit = |patterns: fn(&ExpectationSet) -> &Vec<String>| {
+            let own: BTreeSet<_> = of(target).flat_map(patterns).collect();
+            of(original).flat_map(patterns).filter(|p| !own.contains(p)).cloned().collect()
+        };
         let baselines = of(original).filter(|_| !has_baseline).flat_map(|set| set.baseline.clone());
         let heritage = ExpectationSet {
             target: Some(target.clone()),
             baseline: baselines.collect(),
-            skips: of(original).flat_map(|set| &set.skips).filter(is_new_skip).cloned().collect(),
-            flakes: of(original)
-                .flat_map(|set| &set.flakes)
-                .filter(is_new_flake)
-                .cloned()
-                .collect(),
+            skips: inherit(|set| &set.skips),
+            flakes: inherit(|set| &set.flakes),
+            single_thread: inherit(|set| &set.single_thread),
+            ..ExpectationSet::default()
         };
-        if heritage != (ExpectationSet { target: heritage.target.clone(), ..Default::default() }) {
+        if !heritage.is_empty() {
             sets.push(heritage);
         }
     }

@@ -138,8 +138,6 @@ fn check(definition: &mut SweepDefinition, now: Timestamp) -> Result<Timestamp, 
     }
     planning::check(&mut spec.run)?;
     spec.run.devices.iter().try_for_each(|text| text.parse::<Selector>().map(drop))?;
-    farm_model::pattern_set(&spec.run.tests)
-        .map_err(|error| farm_model::bad_pattern("--test", &error))?;
     definition.webhook.iter().try_for_each(webhook::check)?;
     Schedule::of(spec)?.after(now)
 }

@@ -25,7 +25,12 @@ fn test_edit(name: &str, results: &[&TestResult], current: Option<Expected>) -> 
         return Some(Edit::Flake(FlakeCause::Flaked));
     }
     let outcomes: BTreeSet<_> = results.iter().map(|result| result.outcome).collect();
+    // A plain line for the row would also excuse one of its tests.
+    let is_at_exit =
+        results.iter().all(|result| result.found_in.is_some() && result.name == result.group);
     let wanted = match Vec::from_iter(outcomes.iter().copied())[..] {
+        [O::Crash] if is_at_exit => E::CrashAtExit,
+        [O::Timeout] if is_at_exit => E::TimeoutAtExit,
         [O::Timeout] => E::Timeout,
         [.., O::Timeout] => return Some(Edit::Flake(FlakeCause::ColumnsDisagree)),
         [.., O::Fail | O::Crash] if current == Some(E::AnyFailure) => return None,
@@ -61,7 +66,10 @@ pub fn row_edits<'a>(
     let edit = |row| match expectations.expected(row)? {
         Expected::Pass => None,
         from @ (Expected::Crash | Expected::Timeout) => Some((row, Edit::Row(from))),
-        // Such a line excuses no test, so a shared one needs no undoing.
+        // Such lines excuse no test, so a shared one needs no undoing.
+        from @ (Expected::CrashAtExit | Expected::TimeoutAtExit) => {
+            is_own(row).then_some((row, Edit::Fixed(from)))
+        }
         from => is_own(row).then_some((row, Edit::Row(from))),
     };
     rows.into_iter().filter_map(edit).collect()

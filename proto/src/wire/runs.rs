@@ -5,7 +5,17 @@ use crate::v1;
 use farm_model::{RunId, RunSpec, Tally};
 use farm_results::{Change, Flakiness, HistoryEntry, Past, Reference, Status, TestResult};
 
-enumeration!(Expected { Pass, Fail, Crash, Timeout, AnyFailure, Missing, Warn });
+enumeration!(Expected {
+    Pass,
+    Fail,
+    Crash,
+    Timeout,
+    AnyFailure,
+    Missing,
+    Warn,
+    CrashAtExit,
+    TimeoutAtExit
+});
 enumeration!(RunState { Running, Finished, Cancelled });
 enumeration!(Verdict {
     NotRun,
@@ -23,7 +33,15 @@ enumeration!(Verdict {
 enumeration!(Purpose { Company, Scheduled, Confirm, Alone, Twin, Beside });
 enumeration!(Standing { Void, Valid, Superseded });
 
-message!(ExpectationSet { target, baseline, skips, flakes });
+message!(ExpectationSet {
+    target,
+    baseline,
+    skips,
+    flakes,
+    single_thread,
+    skip_lines,
+    flake_lines
+});
 message!(Run { id, state, submitted_at, finished_at, suites, conformance, columns, notes });
 message!(Column {
     name,
@@ -34,6 +52,7 @@ message!(Column {
     info,
     host,
     tests,
+    skipped_by_file,
     tally,
     pushed,
     stands_for

@@ -94,6 +94,7 @@ fn settings(sweep: &Sweep) -> [(&'static str, String); 10] {
         (sets().map(|set| set.baseline.len()).sum::<usize>(), "baseline line"),
         (sets().map(|set| set.skips.len()).sum(), "skip"),
         (sets().map(|set| set.flakes.len()).sum(), "flake"),
+        (sets().map(|set| set.single_thread.len()).sum(), "single-thread pattern"),
     ];
     let expectations =
         expectations.into_iter().filter(|(n, _)| *n > 0).map(|(n, what)| count(n, what));
