@@ -104,11 +104,15 @@ fn plain_command(command: &str) -> String {
 
 /// The trimmed cells of a line, less the empty ones that pad it.
 fn cells(line: &str, separator: u8) -> Vec<String> {
-    let mut reader = csv::ReaderBuilder::new()
-        .has_headers(false)
-        .delimiter(separator)
-        .from_reader(line.trim().as_bytes());
-    let record = reader.records().next().and_then(Result::ok).unwrap_or_default();
+    // A reader takes long to build, so only lines with quotation marks get one.
+    let record: csv::StringRecord = if line.contains('"') {
+        let mut reader = csv::ReaderBuilder::new();
+        let mut reader =
+            reader.has_headers(false).delimiter(separator).from_reader(line.trim().as_bytes());
+        reader.records().next().and_then(Result::ok).unwrap_or_default()
+    } else {
+        line.trim().split(char::from(separator)).collect()
+    };
     // Quotation marks after a blank are not the format's, but people mean the same by them.
     let trimmed = record.iter().map(|cell| {
         let cell = cell.trim();
