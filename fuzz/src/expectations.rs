@@ -11,6 +11,7 @@ const PHRASES: &[&str] = &[
     ",Fail\n",
     ";crash\r\n",
     "Timeout",
+    ",at exit",
     "ExpectedFail",
     "Pass",
     "\u{feff}",

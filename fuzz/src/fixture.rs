@@ -38,7 +38,8 @@ impl Fixture {
     }
 }
 
-/// Visits the first of two devices, where every helper command prints `output`.
+/// Visits the first of two devices, where every helper command prints `output`. A JSON object also
+/// goes into the file that GoogleTest is asked for.
 pub fn with_context<T>(output: &str, exit: Exit, visit: impl FnOnce(&Context) -> T) -> T {
     let siblings = [(0, "Card"), (1, "Other")].map(|(index, name)| DeviceInfo {
         index,
@@ -51,6 +52,13 @@ pub fn with_context<T>(output: &str, exit: Exit, visit: impl FnOnce(&Context) ->
         siblings: &siblings,
         cache: &std::env::temp_dir(),
         environment: &Default::default(),
-        capture: &|_, _| Ok(Captured { exit, output: output.into() }),
+        capture: &|command, _| {
+            let file =
+                command.arguments.iter().find_map(|a| a.strip_prefix("--gtest_output=json:"));
+            if let Some(file) = file.filter(|_| output.starts_with('{')) {
+                fs::write(file, output).unwrap();
+            }
+            Ok(Captured { exit, output: output.into() })
+        },
     })
 }

@@ -71,8 +71,22 @@ pub fn gtest_listing(bytes: &[u8]) {
         let fixture = Fixture::new(&["unit"]);
         (fixture.open("gtest").unwrap(), fixture)
     });
-    let phrases =
-        ["\nS.", "\n  A", "\n  A/", "  # GetParam() = ", "CUDA_", "Card", "Other", "_0", "__", "0"];
+    let phrases = [
+        "\nS.",
+        "\n  A",
+        "\n  A/",
+        "  # GetParam() = ",
+        "CUDA_",
+        "Card",
+        "Other",
+        "_0",
+        "__",
+        "0",
+        r#"{"testsuites":[{"name":"S","testsuite":[{"name":"A"#,
+        r#"","value_param":""#,
+        r#""},{"name":"A"#,
+        r#""}]}]}"#,
+    ];
     with_context(&text(bytes, &phrases), Exit::Code(0), |context| check(&*GTEST.0, None, context));
 }
 
