@@ -3,6 +3,7 @@
 mod args;
 mod client;
 mod commands;
+mod earlier_reports;
 mod exit;
 mod progress;
 mod session;
@@ -24,7 +25,13 @@ fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|word| word == "internal") {
         return farm_agent::run_internal(&std::env::args().skip(2).collect::<Vec<_>>());
     }
-    let cli = match Cli::try_parse() {
+    let parsed = Cli::try_parse();
+    if !parsed.as_ref().is_err_and(|error| !error.use_stderr())
+        && let Err(failure) = earlier_reports::remove(&Vec::from_iter(std::env::args_os()))
+    {
+        return failure.report().into();
+    }
+    let cli = match parsed {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();

@@ -1,6 +1,6 @@
 //! Results rendered for people and for other tools.
 //!
-//! What they mean is for `farm_results` to say. Only [`write_all`] touches the disk.
+//! What they mean is for `farm_results` to say. Only exports touch the disk.
 
 pub mod builds;
 pub mod html;
@@ -21,7 +21,7 @@ mod terminal;
 
 pub use claims::{claims, claims_json};
 pub use diff::{DiffReport, list_title};
-pub use export::{Logs, reference_json, result_json, target_json, write_all};
+pub use export::{Logs, clear_export, reference_json, result_json, target_json, write_all};
 pub use findings::reason;
 pub use history::{flaky, history};
 pub use lab::{devices, devices_json};

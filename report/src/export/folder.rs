@@ -4,35 +4,50 @@
 //! has filled in is theirs, and no manifest can make us remove what we did not write.
 
 use farm_model::text::printable;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 const MANIFEST: &str = ".farm-export";
+/// Starts the name of a file that is being written.
+const PARTIAL: &str = ".farm-partial";
 
 pub struct ExportFolder {
     root: PathBuf,
     manifest: File,
 }
 
+/// Removes an earlier export from a folder, and what a killed one has left.
+pub fn clear_export(root: &Path) -> io::Result<()> {
+    let path = root.join(MANIFEST);
+    if path.symlink_metadata().is_err() {
+        return Ok(());
+    }
+    let listed = fs::read(&path).map_err(about(&path))?;
+    for (digest, name) in
+        String::from_utf8_lossy(&listed).lines().filter_map(|l| l.split_once("  "))
+    {
+        remove_if_ours(root, Path::new(name), digest)?;
+    }
+    for entry in root.read_dir().map_err(about(root))?.flatten() {
+        if entry.file_name().to_string_lossy().starts_with(PARTIAL) {
+            fs::remove_file(entry.path()).map_err(about(&entry.path()))?;
+        }
+    }
+    fs::remove_file(&path).map_err(about(&path))
+}
+
 impl ExportFolder {
     /// Creates the folder, or clears it of an earlier export.
     pub fn open(root: &Path) -> io::Result<Self> {
         fs::create_dir_all(root).map_err(about(root))?;
+        clear_export(root)?;
         let path = root.join(MANIFEST);
-        if path.symlink_metadata().is_ok() {
-            let listed = fs::read(&path).map_err(about(&path))?;
-            for (digest, name) in
-                String::from_utf8_lossy(&listed).lines().filter_map(|l| l.split_once("  "))
-            {
-                remove_if_ours(root, Path::new(name), digest)?;
-            }
-            fs::remove_file(&path).map_err(about(&path))?;
-        }
         Ok(Self { root: root.into(), manifest: File::create_new(&path).map_err(about(&path))? })
     }
 
-    /// Writes one file, or leaves none if `fill` fails.
+    /// The file appears whole or not at all, even if this process is killed.
     pub fn write(
         &mut self,
         name: &str,
@@ -40,14 +55,16 @@ impl ExportFolder {
     ) -> io::Result<()> {
         let path = self.root.join(name);
         let write = || {
+            let mut partial = tempfile::Builder::new();
+            partial.prefix(PARTIAL).permissions(Permissions::from_mode(0o666));
+            let mut out = BufWriter::new(partial.tempfile_in(&self.root)?);
+            fill(&mut out)?;
+            let file = out.into_inner()?;
+            // Listed first, so that no file of ours is ever taken for the user's.
+            self.manifest.write_all(format!("{}  {name}\n", digest(file.path())?).as_bytes())?;
             fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
             set_aside(&path)?;
-            let mut out = BufWriter::new(File::create_new(&path)?);
-            if let Err(error) = fill(&mut out).and_then(|()| out.flush()) {
-                fs::remove_file(&path)?;
-                return Err(error);
-            }
-            self.manifest.write_all(format!("{}  {name}\n", digest(&path)?).as_bytes())
+            file.persist(&path).map(drop).map_err(io::Error::from)
         };
         write().map_err(about(&path))
     }

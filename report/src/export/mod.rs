@@ -11,6 +11,7 @@ mod names;
 mod spreadsheet;
 mod trace;
 
+pub use folder::clear_export;
 pub use json::{reference_json, result_json, target_json};
 
 use crate::html::write_index;

@@ -81,6 +81,29 @@ fn a_cancelled_run_is_not_green() {
     assert!(read(&export(&matrix, b""), "junit.xml").contains("<error"));
 }
 
+/// Looks into the folder while a file is being written, where a kill could come.
+struct Onlooker<'a>(&'a std::path::Path);
+
+impl Logs for Onlooker<'_> {
+    fn copy_log(&mut self, attempt: AttemptId, out: &mut dyn Write) -> io::Result<()> {
+        out.write_all(&[b'x'; 100_000])?;
+        let name = format!("targets/a_b/logs/t-{attempt}.log");
+        assert!(!self.0.join(name).exists());
+        Ok(())
+    }
+
+    fn process(&mut self, _: &Attempt) -> io::Result<Option<Process>> {
+        Ok(None)
+    }
+}
+
+#[test]
+fn a_file_appears_only_once_it_is_whole() {
+    let (dir, matrix) = (tempdir().unwrap(), run(&["a/b"], vec![result("t", 0, Outcome::Fail)]));
+    write_all(&matrix, &mut Onlooker(dir.path()), dir.path()).unwrap();
+    assert_eq!(read(&dir, "targets/a_b/logs/t-1.0.log").len(), 100_000);
+}
+
 #[test]
 fn a_second_export_removes_our_files_and_keeps_the_users() {
     let dir = export(&mixed(0), b"output");
