@@ -1,16 +1,17 @@
-//! What a webhook is sent: the firing as JSON, and a `text` in the markup that Slack and Mattermost
-//! share.
+//! What a webhook is sent: the firing as JSON, and a `text` in the markup that Slack, Mattermost
+//! and Discord share.
 
 use super::{changed_targets, counts, firing_json, summary, transition};
 use farm_model::{Comparison, Firing, TargetChanges, text};
 use serde_json::{Value, json};
 
-/// Slack splits a message of more than 4,000 characters.
-const MOST_CHARACTERS: usize = 3500;
+/// Discord refuses a message of more than 2,000 characters, and counts them in UTF-16.
+const MOST_CHARACTERS: usize = 2000;
+const THE_REST: &str = "\nThe run's page has the rest.";
 const MOST_TESTS: usize = 5;
 const MOST_NAMES: usize = 5;
 const LONGEST_QUOTE: usize = 160;
-const LONGEST_REASON: usize = 600;
+const LONGEST_REASON: usize = 400;
 const ZERO_WIDTH_SPACE: char = '\u{200b}';
 
 /// `site` is where the coordinator's pages are, such as `https://lab:7878`.
@@ -19,17 +20,18 @@ pub fn message(firing: &Firing, site: &str) -> Value {
     let reason = firing.reason.as_deref().map(|reason| quote(reason, LONGEST_REASON));
     let summary = summary(&Firing { reason, ..firing.clone() });
     let mut text = format!("Sweep {}, {summary}\n{url}", name(&firing.sweep));
-    let mut parts = firing.comparison.iter().flat_map(details);
-    for part in &mut parts {
-        if text.chars().count() + part.chars().count() > MOST_CHARACTERS {
-            text += "\nThe run's page has the rest.";
+    let length = |text: &str| text.encode_utf16().count();
+    for line in firing.comparison.iter().flat_map(details) {
+        if length(&text) + 1 + length(&line) + length(THE_REST) > MOST_CHARACTERS {
+            text += THE_REST;
             break;
         }
-        text = format!("{text}\n{part}");
+        text = format!("{text}\n{line}");
     }
     // Every try sends the same bytes.
     let firing = firing_json(&Firing { delivery: None, ..firing.clone() });
-    json!({ "format": 1, "text": text, "url": url, "firing": firing })
+    // Discord reads `content`, and the others `text`.
+    json!({ "format": 1, "text": text, "content": text, "url": url, "firing": firing })
 }
 
 fn details(comparison: &Comparison) -> Vec<String> {
@@ -39,10 +41,10 @@ fn details(comparison: &Comparison) -> Vec<String> {
     ];
     let lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
     let lists = lists.map(|(label, list)| format!("{label}: {}", names(list)));
-    lists.chain(changed_targets(comparison).iter().map(|t| target(t, comparison))).collect()
+    lists.chain(changed_targets(comparison).iter().flat_map(|t| target(t, comparison))).collect()
 }
 
-fn target(target: &TargetChanges, comparison: &Comparison) -> String {
+fn target(target: &TargetChanges, comparison: &Comparison) -> Vec<String> {
     let counts = counts(std::slice::from_ref(target)).join(", ");
     let mut lines = vec![format!("{}: {counts}", name(&target.target))];
     if !target.changes.is_empty() {
@@ -55,7 +57,7 @@ fn target(target: &TargetChanges, comparison: &Comparison) -> String {
     }
     let more = (target.regressions + target.new_failures).saturating_sub(MOST_TESTS as u64);
     lines.extend((more > 0).then(|| format!("• and {more} more")));
-    lines.join("\n")
+    lines
 }
 
 fn names(names: &[String]) -> String {
@@ -142,8 +144,9 @@ mod tests {
     #[test]
     fn a_disaster_fits_one_message_with_the_worst_target_first() {
         let text = text_of((1..=50).map(|n| broken(&"x.".repeat(2000), n * 1000)).collect());
-        assert!(text.chars().count() < 4000, "{text}");
+        assert!(text.encode_utf16().count() <= 2000, "{text}");
         assert_eq!(text.lines().nth(2), Some("`pocl/cpu`: 50000 regressions"));
-        assert!(text.contains("and 49995 more") && text.ends_with("has the rest."), "{text}");
+        assert!(text.ends_with("has the rest."), "{text}");
+        assert!(text_of(vec![broken("x", 50_000)]).ends_with("and 49995 more"));
     }
 }
