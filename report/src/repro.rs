@@ -3,15 +3,19 @@
 use crate::findings::details;
 use crate::wording::weakened_mark;
 use farm_model::text::printable;
-use farm_model::{Attempt, CommandLine, Process};
+use farm_model::{Attempt, Column, CommandLine, Process, short_digest};
 use farm_results::TestResult;
 
 /// The command that runs the test alone, and then its batch if it had one.
-pub fn repro(result: &TestResult, attempt: &Attempt, process: &Process) -> String {
+pub fn repro(column: &Column, result: &TestResult, attempt: &Attempt, process: &Process) -> String {
     let command = &process.command;
     let (name, mark) = (&result.name, weakened_mark(result.weakened));
     let (id, device, outcome) = (attempt.id, &attempt.device, attempt.reading.outcome);
     let mut script = comment(&format!("{name}{mark} on {device}, attempt {id}: {outcome}"));
+    let (version, fingerprint) =
+        (&column.info.driver_version, short_digest(&column.driver_fingerprint));
+    let pushed: String = column.pushed.iter().map(|build| format!(", pushed {build}")).collect();
+    script += &comment(&format!("It ran on driver {version}, fingerprint {fingerprint}{pushed}."));
     // The result's reason may be another attempt's.
     let seen = TestResult {
         reason: attempt.reading.reason.clone(),

@@ -4,6 +4,7 @@ use crate::terminal::{Style, Table, TableCell, Tone, sentence};
 use crate::wording::{self, instant};
 use farm_model::{Conclusion, Run, RunState, Timestamp, Verdict, text};
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
 /// In the order given.
 pub fn runs(runs: &[Run], now: Timestamp, style: Style) -> String {
@@ -79,5 +80,6 @@ pub fn run_json(run: &Run) -> Value {
         "targets": run.columns.iter().map(|column| &column.name).collect::<Vec<_>>(),
         "verdicts": run.tally(),
         "notes": run.notes,
+        "pushed": BTreeSet::from_iter(run.columns.iter().flat_map(|column| &column.pushed)),
     })
 }

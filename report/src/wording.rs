@@ -154,7 +154,15 @@ pub fn title(run: &Run) -> String {
         run.finished_at.map(|end| format!(" in {}", text::duration(end.since(run.submitted_at))));
     let (suites, targets) = (run.suites.join(", "), count(run.columns.len(), "target"));
     let kind = if run.conformance { " (conformance)" } else { "" };
-    format!("Run {}{kind}: {suites} on {targets}{}", run.id, took.unwrap_or_default())
+    let pushed = pushed_builds(run).map(|builds| format!(", with {builds}")).unwrap_or_default();
+    format!("Run {}{kind}: {suites} on {targets}{}{pushed}", run.id, took.unwrap_or_default())
+}
+
+/// `pushed mine@3f1c0a7be2d4`, if the run has any. A name may stand for another by now.
+pub fn pushed_builds(run: &Run) -> Option<String> {
+    let builds = run.columns.iter().flat_map(|column| &column.pushed).map(ToString::to_string);
+    let builds = Vec::from_iter(BTreeSet::from_iter(builds));
+    (!builds.is_empty()).then(|| format!("pushed {}", builds.join(", ")))
 }
 
 /// Prints as RFC 3339, in UTC.

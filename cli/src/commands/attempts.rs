@@ -98,10 +98,21 @@ pub async fn repro(client: &Client, options: &AttemptOptions) -> Result {
     if attempts.iter().any(|(_, attempt)| attempt.reading.outcome.is_failure()) {
         attempts.retain(|(_, attempt)| attempt.reading.outcome.is_failure());
     }
-    let mut recipes = Vec::new();
+    let (mut recipes, agents) = (Vec::new(), client.agents().await?);
     for (result, attempt) in attempts {
         let process = client.process(matrix.run.id, attempt).await?;
-        recipes.extend(process.map(|process| farm_report::repro(result, attempt, &process)));
+        let column = &matrix.run.columns[result.column];
+        recipes
+            .extend(process.map(|process| farm_report::repro(column, result, attempt, &process)));
+        let mut devices = agents.iter().flat_map(|agent| &agent.inventory.devices);
+        let today = devices.find(|device| device.id == attempt.device);
+        if today.is_some_and(|device| device.driver_fingerprint != column.driver_fingerprint) {
+            tell(&format!(
+                "warning: {} has another driver build by now. The command names run {}'s own \
+                 library, which is the same build only if its files have not been replaced",
+                attempt.device, matrix.run.id
+            ));
+        }
     }
     if recipes.is_empty() {
         return Err(Failure::incomplete(format!(

@@ -145,6 +145,8 @@ async fn see_through(
     signals: &mut Signals,
 ) -> Result {
     run.notes.iter().for_each(|note| tell(&format!("warning: {note}")));
+    let pushed = farm_report::wording::pushed_builds(&run);
+    pushed.inspect(|builds| tell(&format!("run {} tests the {builds}", run.id)));
     if detach && !stopped {
         show(&run.id.to_string())?;
         return Ok(Exit::Success);

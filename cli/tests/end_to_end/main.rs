@@ -20,6 +20,7 @@ mod released;
 mod security;
 mod setup;
 mod several_machines;
+mod stale;
 mod survival;
 mod sweeps;
 mod web;

@@ -24,7 +24,7 @@ proptest! {
         };
         let result = &saying(&said).results[0];
         let attempt = Attempt { solo_arguments: Some(arguments(&said)), ..result.attempts[0].clone() };
-        let script = repro(result, &attempt, &Process { command, ..Process::default() });
+        let script = repro(&Default::default(), result, &attempt, &Process { command, ..Process::default() });
         prop_assert_eq!(text::printable_lines(&script), &*script);
 
         let output = Command::new("sh").args(["-c", &script]).env("OCL_ICD_FILENAMES", "x").output().unwrap();

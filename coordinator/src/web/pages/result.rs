@@ -56,8 +56,9 @@ impl Page for ResultPage {
         if let Some(attempt) = attempt {
             log = logs::excerpt(site, run.id, attempt.id).await?;
             let process = site.lab.store.process(run.id, attempt.id.lease, attempt.process);
-            repro =
-                process.await?.map(|process| Lines(farm_report::repro(&result, attempt, &process)));
+            repro = process.await?.map(|process| {
+                Lines(farm_report::repro(&run.columns[column], &result, attempt, &process))
+            });
         }
         let is_thinned = site.lab.store.is_thinned(run.id).await?;
         Ok(Self { attempt: attempt.cloned(), run, result, log, is_thinned, repro })
