@@ -18,14 +18,14 @@ const ALL: ResultQuery = ResultQuery { brief: false, unconfirmed: true };
 macro_rules! on_both {
     ($($test:ident),* $(,)?) => {
         mod sqlite {$(
-            #[tokio::test]
+            #[tokio::test(flavor = "multi_thread")]
             async fn $test() {
                 let folder = tempfile::tempdir().unwrap();
                 super::$test(&super::Database::Sqlite(folder.path().join("a b?%#.db"))).await;
             }
         )*}
         mod postgres {$(
-            #[tokio::test]
+            #[tokio::test(flavor = "multi_thread")]
             async fn $test() {
                 let server = test_postgres::Postgres::start();
                 super::$test(&server.url().parse().unwrap()).await;
@@ -41,6 +41,7 @@ on_both!(
     tests_keep_their_ids_whatever_their_names_hold,
     results_are_paged_and_found_by_name,
     later_runs_know_of_earlier_ones,
+    totals_that_counted_a_failure_twice_are_mended_after_an_upgrade,
     a_newer_database_is_refused,
 );
 
@@ -254,6 +255,27 @@ async fn later_runs_know_of_earlier_ones(database: &Database) {
     assert_eq!(timing.longest_pass, Duration::from_secs(4));
     assert_eq!(timing.track_record, TrackRecord::FailedConsistently);
     assert_eq!(store.mean_durations().await.unwrap()[&test], timing.typical);
+}
+
+async fn totals_that_counted_a_failure_twice_are_mended_after_an_upgrade(database: &Database) {
+    let store = lead(database).await;
+    let test = catalogued(&store, vec![planned("api@a", "a")]).await[0].id;
+    let twice = Column { tests: 1, tally: [Verdict::Fail; 2].into_iter().collect(), ..column() };
+    let old =
+        Run { id: RunId(1), state: RunState::Finished, columns: vec![twice], ..Run::default() };
+    let subtest = ResultRow::new(test, Part::Subtest("x".into()), Outcome::Fail, None);
+    let mut writes = vec![Write::Run(old), Write::Result(of_run(1), subtest)];
+    writes.extend(tested(1, test, Outcome::Fail));
+    commit(&store, writes).await.unwrap();
+    let downgrade = "DROP VIEW results_so_far; DROP TABLE unconfirmed; DROP TABLE superseded; \
+                     DROP TABLE recounts; DELETE FROM _sqlx_migrations WHERE version = 5";
+    sqlx::raw_sql(downgrade).execute(&store.writer).await.unwrap();
+
+    let store = lead(database).await;
+    let (_, no_endings) = tokio::sync::watch::channel(());
+    crate::lab::Matrices::new(store.clone(), Some(Timestamp(0))).prepare(no_endings).await;
+    assert_eq!(store.run(None).await.unwrap().unwrap().tally().failures(), 1);
+    assert_eq!(store.runs_to_recount().await.unwrap(), []);
 }
 
 async fn a_newer_database_is_refused(database: &Database) {
