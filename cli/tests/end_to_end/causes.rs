@@ -1,6 +1,6 @@
 //! Each cause of a failure, produced on purpose and named rightly.
 
-use crate::lab::{Done, Lab, POCL, attempts, many};
+use crate::lab::{Done, Lab, attempts, many};
 use serde_json::Value;
 
 fn cause(done: &Done, test: &str) -> (Value, Value) {
@@ -82,12 +82,16 @@ fn hundreds_of_failures_do_not_double_the_run() {
 }
 
 #[test]
-fn a_learned_limit_cuts_a_hang_short_and_spares_a_test_that_is_only_slow() {
-    let lab = Lab::with("hangs: hang if exists ~/worse\nslow: sleep 30000 if exists ~/worse");
-    lab.run("").exits(0);
+fn a_learned_limit_ends_a_first_try_and_decides_nothing() {
+    let lab = Lab::with(
+        "once: hang if exists ~/worse and first 1 ~/count\nslow: sleep 50000 if exists ~/worse",
+    );
+    lab.run("--jobs 2").exits(0);
     lab.write("worse", "");
-    let done = lab.farm(&format!("run {POCL} --suite cts=cts --jobs 2 --retries 0")).exits(1);
-    let done = done.verdicts("hangs=timeout slow=pass");
+    let done = lab.run("--jobs 2").exits(0).verdicts("once=pass slow=pass");
     assert_eq!(attempts(&done.result("api@slow"), "outcome"), ["timeout", "pass"]);
-    assert_eq!(attempts(&done.result("api@hangs"), "outcome"), ["timeout", "timeout"]);
+    let done = done.says("api@once was stopped after");
+    assert!(!done.stderr.contains("api@slow was stopped"), "{}", done.stderr);
+    let diff: Value = serde_json::from_str(&lab.farm("diff 1 2 --json").exits(0).stdout).unwrap();
+    assert_eq!(diff["slower"][0]["test"], "api@slow", "{diff}");
 }

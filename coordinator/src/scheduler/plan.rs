@@ -42,7 +42,7 @@ pub struct PlannedTest {
     /// Shared between columns.
     pub spec: Arc<TestSpec>,
     pub estimate: Duration,
-    /// A time limit from history, where that is shorter than the suite's.
+    /// From history. One that is shorter than the suite's applies only to a first try.
     pub learned_limit: Option<Duration>,
     pub track_record: TrackRecord,
 }

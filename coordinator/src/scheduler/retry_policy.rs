@@ -25,6 +25,8 @@ pub struct RetryPolicy<'a> {
     pub evidence: Evidence<'a>,
     pub spec: &'a RunSpec,
     pub members: &'a BTreeMap<DeviceId, Member>,
+    /// So many results are unexpected that their cause is the driver as a whole.
+    pub is_broken: bool,
 }
 
 impl<'a> RetryPolicy<'a> {
@@ -59,10 +61,11 @@ impl<'a> RetryPolicy<'a> {
         Some(tried.attempt.device.clone()).filter(|device| self.members.contains_key(device))
     }
 
-    /// A hang is costly, so its confirmation serves as its first retry too.
+    /// A hang is costly, so its confirmation serves as its first retry too. Many hangs are
+    /// waited out side by side instead.
     fn confirm(&self, tried: &AttemptRecord) -> Next {
         let (home, hung) = (self.home(tried), tried.attempt.reading.outcome == Outcome::Timeout);
-        let alone = hung && self.spec.retries > 0 && home.is_some();
+        let alone = hung && self.spec.retries > 0 && home.is_some() && !self.is_broken;
         Next::Try(if alone { Purpose::Alone } else { Purpose::Confirm }, home)
     }
 

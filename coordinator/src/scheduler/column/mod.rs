@@ -107,8 +107,9 @@ impl OpenColumn {
         if let Some(obstacle) = spec.obstacle.clone() {
             return self.settle_as(cell, Outcome::NotRun, obstacle, out);
         }
-        let step = (RetryPolicy { evidence, spec: &self.spec, members: &self.members }).next();
-        match step {
+        let is_broken = self.costs.is_broken();
+        match (RetryPolicy { evidence, spec: &self.spec, members: &self.members, is_broken }).next()
+        {
             Next::Settle => self.settle(cell, "the lab spoiled every try", out),
             Next::Try(purpose, device) => {
                 self.announce(cell, out);

@@ -32,18 +32,16 @@ impl OpenColumn {
 
     fn has_learned_limit(&self, leased: &LeasedCell) -> bool {
         let Evidence { cell, test, .. } = self.evidence(leased.cell);
-        leased.purpose == Purpose::Scheduled
-            && test.learned_limit.is_some()
-            && !cell.was_cut_short()
+        let is_shorter = test.learned_limit.is_some_and(|learned| learned < test.spec.time_limit);
+        leased.purpose == Purpose::Scheduled && is_shorter && !cell.was_cut_short()
     }
 
     fn time_limit(&self, leased: &LeasedCell) -> Duration {
         let test = self.test(leased.cell);
-        let limit = match (self.spec.timeout, test.learned_limit) {
+        let limit = match (self.spec.timeout, test.learned_limit.unwrap_or_default()) {
             (Some(timeout), _) => timeout,
-            (None, Some(learned)) if leased.limit_is_learned => learned,
-            (None, Some(learned)) => learned * 2,
-            (None, None) => test.spec.time_limit,
+            (None, learned) if leased.limit_is_learned => learned,
+            (None, learned) => learned.max(test.spec.time_limit),
         };
         if leased.purpose == Purpose::Company { limit.min(COMPANY_LIMIT) } else { limit }
     }

@@ -14,7 +14,7 @@ pub enum Behaviour {
     Flaky,
     KillsMachine,
     Hangs,
-    /// Passes, but has come to need more than its learned limit.
+    /// Passes, but has come to need nearly all of its suite's limit.
     Slowed,
     /// Fails, in its subtest `bad` and not in `good`.
     FailsInSubtest,
@@ -44,7 +44,7 @@ impl SimulatedTest {
     pub fn duration(self) -> Duration {
         match self.behaviour {
             Behaviour::Hangs => Duration::MAX,
-            Behaviour::Slowed => self.learned_limit() * 3 / 2,
+            Behaviour::Slowed => self.suite_limit() - Duration::from_millis(100),
             _ => self.usual,
         }
     }

@@ -92,15 +92,13 @@ impl Simulation {
         assert!(right, "test {case}, which {behaviour:?}, ended as {verdict}");
     }
 
-    /// No timeout counts that came at a learned limit.
+    /// No timeout counts that came before the suite's limit.
     fn check_time_limits(&self, test: &Stored) {
         let case = &test.planned.spec.case;
-        let learned = self.test(case).learned_limit();
-        let is_cut_short = |tried: &&&AttemptRecord| {
-            tried.attempt.reading.outcome == Outcome::Timeout && tried.attempt.duration <= learned
-        };
-        for tried in test.attempts.iter().filter(is_cut_short) {
-            assert!(!tried.attempt.counts(), "a learned limit has decided on test {case}");
+        for attempt in test.attempts.iter().map(|tried| &tried.attempt).filter(|a| a.counts()) {
+            let is_early = attempt.duration < self.test(case).suite_limit();
+            let cut_short = attempt.reading.outcome == Outcome::Timeout && is_early;
+            assert!(!cut_short, "a learned limit has decided on test {case}");
         }
     }
 }

@@ -153,7 +153,7 @@ fn a_learned_limit_ends_only_the_first_try_of_a_hang() {
     assert_eq!(run(&mut world, &[(Hangs, 15_000)], RunSpec::default()).1, [Verdict::Timeout]);
     let attempts = world.database.attempts.values().map(|(.., tried)| &tried.attempt);
     let tries: Vec<_> = attempts.map(|tried| (tried.duration.as_secs(), tried.counts())).collect();
-    assert_eq!(tries, [(16, false), (32, true)]);
+    assert_eq!(tries, [(16, false), (48, true)]);
 }
 
 #[test]
@@ -184,4 +184,11 @@ fn a_crash_at_exit_is_kept_when_it_comes_after_its_last_test_has_run_elsewhere()
     assert_eq!(late.attempt.standing, Standing::Superseded);
     assert_eq!(world.check(run, Default::default()), [Verdict::Fail, Verdict::Pass, Verdict::Pass]);
     assert_eq!(world.database.exits(run), [Verdict::Crash]);
+}
+
+#[test]
+fn a_driver_on_which_every_test_has_slowed_does_not_get_them_one_at_a_time() {
+    let (seconds, verdicts) = run(&mut lab(1, 8, true), &[(Slowed, 1000); 200], RunSpec::default());
+    assert_eq!(verdicts, [Verdict::Pass; 200]);
+    assert!(seconds < 400.0, "{seconds} s, where one at a time takes 1230 s");
 }
