@@ -54,6 +54,8 @@ pub struct Results {
     pub process: Option<Process>,
     /// A crash or hang after the process's last result, which is the last of `attempts`.
     pub late_fault: Option<Reading>,
+    /// The process was stopped, or its device was sick, so the lack of a late fault proves nothing.
+    pub exit_unseen: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

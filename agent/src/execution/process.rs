@@ -39,18 +39,21 @@ impl<'a> Execution<'a> {
             std::thread::sleep(POLL_INTERVAL * 4);
         }
         let unkillable = end.how == Termination::Unkillable;
+        let was_stopped = !matches!(exit, Ok(Some(_)));
         let (finished, late_fault) = tracker.finish(exit, Instant::now());
         let last_start = finished.last().map_or(start, |test| test.since);
         results.attempts = self.conclude(finished, Instant::now(), batch.len() > 1, unkillable);
         if unkillable && results.attempts.is_empty() {
             self.examine(0, Outcome::NotRun, start, true);
         }
+        let had_fault = late_fault.is_some();
         results.late_fault = late_fault.filter(|fault| {
             results.attempts.last().is_some_and(|last| {
                 last.health == Health::Well
                     && self.examine(last.position, fault.outcome, last_start, false) != Health::Sick
             })
         });
+        results.exit_unseen = was_stopped || (had_fault && results.late_fault.is_none());
         // Only this part of the environment may be stored.
         let mut environment = local.driver.recorded_environment.clone();
         environment.extend(command.environment);

@@ -95,3 +95,19 @@ fn a_learned_limit_ends_a_first_try_and_decides_nothing() {
     let diff: Value = serde_json::from_str(&lab.farm("diff 1 2 --json").exits(0).stdout).unwrap();
     assert_eq!(diff["slower"][0]["test"], "api@slow", "{diff}");
 }
+
+#[test]
+fn a_crash_at_exit_is_retried_with_the_tests_of_its_process() {
+    let lab = Lab::with(&format!("a: crash-at-exit if exists ~/always\n{}", many(40, "pass")));
+    lab.write("always", "");
+    let done = lab.run("--jobs 1").exits(1);
+    assert_eq!(cause(&done, "api"), is("crash", "consistent"));
+    assert_eq!(attempts(&done.result("api"), "outcome")[..3], ["crash"; 3]);
+    let tests = done.results().into_iter().filter(|result| result["test"] != "api");
+    assert!(tests.into_iter().all(|result| result["verdict"] == "pass"));
+
+    lab.binary("api", &format!("a: crash-at-exit if first 1 ~/count\n{}", many(40, "pass")));
+    let done = lab.run("--jobs 1").exits(0);
+    assert_eq!(done.result("api")["verdict"], "flake");
+    assert_eq!(attempts(&done.result("api"), "outcome")[..2], ["crash", "pass"]);
+}

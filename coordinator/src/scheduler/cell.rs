@@ -52,6 +52,8 @@ impl OpenCell {
 pub struct Evidence<'a> {
     pub cell: &'a OpenCell,
     pub test: &'a PlannedTest,
+    /// The tries are not the test's own, but how a process ended after it.
+    pub is_exit: bool,
     pub expectations: &'a Expectations,
 }
 
@@ -73,6 +75,7 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn judge(self, part: &Part, outcome: Outcome) -> Verdict {
+        let part = if self.is_exit { &Part::LateFault } else { part };
         if *part == Part::Test && self.cell.excused == Some(outcome) {
             return Verdict::ExpectedFail;
         }

@@ -2,7 +2,7 @@
 
 use super::ColumnId;
 use super::machines::HardwareId;
-use farm_model::{DeviceId, LeaseId, Purpose, Timestamp};
+use farm_model::{AttemptId, DeviceId, LeaseId, Purpose, Timestamp};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -21,6 +21,9 @@ pub struct LeaseRecord {
     pub exclusive: bool,
     pub estimate: Duration,
     pub tests: Vec<LeasedCell>,
+    /// It repeats the process that ended with this attempt. Its last test stands for the exit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replays: Option<AttemptId>,
     #[serde(skip)]
     pub started_at: Option<Timestamp>,
     #[serde(skip)]
@@ -65,6 +68,9 @@ pub struct LeasedCell {
     /// From when to when it ran, once that is reported.
     #[serde(skip)]
     pub ran: Option<(Timestamp, Timestamp)>,
+    /// Which of the lease's processes it ran in.
+    #[serde(skip)]
+    pub process: u32,
 }
 
 impl LeasedCell {
@@ -94,8 +100,15 @@ impl LeaseRecord {
         Some(ends.fold(self.started_at?, Timestamp::max))
     }
 
+    /// The other tests of the process that the test at this position ran in.
+    pub fn process_mates(&self, position: u32) -> impl Iterator<Item = u32> {
+        let process = self.tests[position as usize].process;
+        let others = (0..).zip(&self.tests).filter(move |(other, _)| *other != position);
+        others.filter(move |(_, t)| t.ran.is_some() && t.process == process).map(|(_, t)| t.cell)
+    }
+
     /// Whether any device of the column could do the same work.
     pub fn is_movable(&self) -> bool {
-        self.tests.iter().all(|test| test.purpose == Purpose::Scheduled)
+        self.replays.is_none() && self.tests.iter().all(|test| test.purpose == Purpose::Scheduled)
     }
 }

@@ -109,7 +109,7 @@ impl Scheduler {
             let health = Health::Sickened;
             let report =
                 AttemptReport { position, reading, started_at, health, ..Default::default() };
-            self.take_attempt(id, report, None);
+            self.take_attempt(id, report, Default::default());
         }
     }
 

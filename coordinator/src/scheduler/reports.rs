@@ -4,6 +4,31 @@ use super::cell::CellState;
 use super::{AttemptRecord, LeaseState, Scheduler, Write};
 use farm_model::{Attempt, AttemptId, AttemptReport, Health, LeaseId, Outcome, Purpose};
 use farm_model::{Reading, Record, Results, Standing, text};
+use std::time::Duration;
+
+/// What is known of a process's end, along with its last result.
+#[derive(Default)]
+pub struct ProcessEnd {
+    late_fault: Option<Reading>,
+    /// Present if it was seen to its end.
+    wall_time: Option<Duration>,
+}
+
+impl ProcessEnd {
+    /// Only a process that had all its tests, and came to exit, can show that the exit is sound.
+    fn of_replay(self, report: &AttemptReport, is_last: bool) -> Reading {
+        let outcome = report.reading.outcome;
+        let exited =
+            self.wall_time.is_some() && !outcome.is_violent() && outcome != Outcome::NotRun;
+        match self.late_fault {
+            Some(fault) => fault,
+            None if exited && is_last && report.process == 0 => Reading::pass(),
+            None => {
+                Reading::new(Outcome::NotRun, "the process did not come to exit with all its tests")
+            }
+        }
+    }
+}
 
 impl Scheduler {
     pub(super) fn report(&mut self, agent: &str, record: Record) {
@@ -27,40 +52,45 @@ impl Scheduler {
     }
 
     fn take_results(&mut self, results: Results) {
-        let Results { lease, attempts, process, mut late_fault } = results;
+        let Results { lease, attempts, process, late_fault, exit_unseen } = results;
+        let wall_time = process.as_ref().filter(|_| !exit_unseen).map(|process| process.wall_time);
+        let mut end = ProcessEnd { late_fault, wall_time };
         if let Some(process) = process {
             let run = self.leases[&lease].column.run;
             self.decisions.writes.push(Write::Process(run, lease, process));
         }
         let mut attempts = attempts.into_iter().peekable();
         while let Some(report) = attempts.next() {
-            let late_fault = if attempts.peek().is_none() { late_fault.take() } else { None };
-            self.take_attempt(lease, report, late_fault);
+            let end = attempts.peek().is_none().then(|| std::mem::take(&mut end));
+            self.take_attempt(lease, report, end.unwrap_or_default());
         }
     }
 
-    pub(super) fn take_attempt(
-        &mut self,
-        id: LeaseId,
-        mut report: AttemptReport,
-        late_fault: Option<Reading>,
-    ) {
+    pub(super) fn take_attempt(&mut self, id: LeaseId, mut report: AttemptReport, end: ProcessEnd) {
         let Some(lease) = self.leases.get_mut(&id) else { return };
         let Some(column) = self.columns.get_mut(&lease.column) else { return };
+        let is_last = || lease.tests.iter().filter(|test| test.ran.is_none()).count() == 1;
+        let is_replay =
+            lease.replays.is_some() && report.position as usize + 1 == lease.tests.len();
+        let replay_time = is_replay.then(|| end.wall_time.unwrap_or(report.duration));
+        let late_fault =
+            if is_replay { Some(end.of_replay(&report, is_last())) } else { end.late_fault };
         let leased = lease.tests.get_mut(report.position as usize);
         // The attempt's id makes a repeat harmless.
         let Some(leased) = leased.filter(|leased| leased.ran.is_none()) else { return };
         leased.ran = Some((report.started_at, report.started_at + report.duration));
+        leased.process = report.process;
         let (cell, purpose) = (leased.cell, leased.purpose);
-        let standing = match report.reading.outcome {
-            Outcome::NotRun => Standing::Void,
-            _ if report.health == Health::Sick || leased.voided => Standing::Void,
-            Outcome::Timeout if leased.limit_is_learned => Standing::Superseded,
-            _ if purpose != Purpose::Company && column.cell(cell).is_settled() => {
-                Standing::Superseded
-            }
-            _ => Standing::Valid,
-        };
+        let standing =
+            match late_fault.as_ref().filter(|_| is_replay).unwrap_or(&report.reading).outcome {
+                Outcome::NotRun => Standing::Void,
+                _ if report.health == Health::Sick || leased.voided => Standing::Void,
+                Outcome::Timeout if leased.limit_is_learned => Standing::Superseded,
+                _ if purpose != Purpose::Company && column.cell(cell).is_settled() => {
+                    Standing::Superseded
+                }
+                _ => Standing::Valid,
+            };
         report.reading.subtests.iter_mut().for_each(|subtest| fit_as_key(&mut subtest.name));
         report.reading.subtests.sort_by(|a, b| a.name.cmp(&b.name));
         report.reading.subtests.dedup_by(|a, b| a.name == b.name);
@@ -78,11 +108,18 @@ impl Scheduler {
             crowded: !report.beside.is_empty(),
             usage: None,
         };
-        let tried =
-            AttemptRecord { attempt, beside: report.beside, health: report.health, late_fault };
+        let tried = AttemptRecord {
+            attempt,
+            beside: report.beside,
+            health: report.health,
+            late_fault,
+            replay_time,
+        };
         let out = &mut self.decisions;
         out.writes.push(Write::Attempt(column.id, column.test(cell).id, tried.clone(), report.log));
-        column.take_late_fault(cell, &tried, out);
+        if let Some(exit) = (!is_replay).then(|| column.add_exit(leased, &tried)).flatten() {
+            column.advance(exit, out);
+        }
         if purpose == Purpose::Company || column.cell(cell).is_settled() {
             return column.account(cell, &tried);
         }
@@ -118,21 +155,8 @@ impl Scheduler {
         }
         let cell = test.cell;
         let Some(column) = self.columns.get_mut(&lease.column) else { return };
-        let mut valid = column.cell(cell).tries.iter_mut().map(|tried| &mut tried.attempt);
-        let Some(attempt) = valid.find(|a| a.id == id && a.standing == Standing::Valid) else {
-            return;
-        };
-        attempt.standing = Standing::Void;
-        let (test, writes) = (column.test(cell).id, &mut self.decisions.writes);
-        writes.push(Write::Standing(column.id, test, id, Standing::Void));
-        if column.cell(cell).is_settled() {
-            writes.push(Write::Reopen(column.id, test));
-            column.set_state(cell, CellState::Idle);
-        }
-        column.failing.remove(&cell);
-        if !matches!(column.cell(cell).state, CellState::Leased(_)) {
-            column.advance(cell, &mut self.decisions);
-        }
+        let cells = [Some(cell), column.exit_after(id)];
+        cells.into_iter().flatten().for_each(|cell| column.void(cell, id, &mut self.decisions));
     }
 }
 
@@ -143,5 +167,30 @@ fn fit_as_key(name: &mut String) {
     if name.len() > MOST_BYTES {
         let digest = blake3::hash(name.as_bytes()).to_hex();
         *name = format!("{}…{}", &name[..name.floor_char_boundary(MOST_BYTES)], &digest[..16]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_process_that_was_seen_to_exit_clears_a_fault_at_exit() {
+        use Outcome::{Crash, Fail, NotRun, Pass};
+        for (last_test, process, is_last, was_seen, exit) in [
+            (Pass, 0, true, true, Pass),
+            (Fail, 0, true, true, Pass),
+            (Crash, 0, true, true, NotRun),
+            // An earlier test has crashed, and the cause may have gone with it.
+            (Pass, 1, true, true, NotRun),
+            (Pass, 0, false, true, NotRun),
+            (Pass, 0, true, false, NotRun),
+        ] {
+            let reading = Reading::new(last_test, "");
+            let report = AttemptReport { reading, process, ..AttemptReport::default() };
+            let end =
+                ProcessEnd { late_fault: None, wall_time: was_seen.then_some(Duration::ZERO) };
+            assert_eq!(end.of_replay(&report, is_last).outcome, exit, "{report:?}");
+        }
     }
 }

@@ -68,8 +68,13 @@ impl Scheduler {
         let attempt = &tried.attempt;
         let Some(lease) = self.leases.get_mut(&attempt.id.lease) else { return };
         let Some(column) = self.columns.get_mut(&lease.column) else { return };
+        column.find_replayed_exit(lease);
         let Some(leased) = lease.tests.get_mut(attempt.id.position as usize) else { return };
         leased.ran = Some((attempt.started_at, attempt.started_at + attempt.duration));
+        leased.process = attempt.process;
+        if tried.replay_time.is_none() {
+            column.add_exit(leased, &tried);
+        }
         if attempt.purpose == Purpose::Company {
             column.account(leased.cell, &tried);
         } else {
@@ -80,6 +85,7 @@ impl Scheduler {
     fn restore_lease(&mut self, id: LeaseId) {
         let Some(lease) = self.leases.get_mut(&id) else { return };
         let Some(column) = self.columns.get_mut(&lease.column) else { return };
+        column.find_replayed_exit(lease);
         // The column itself is stored less often than its leases.
         column.summary.devices.insert(lease.device.clone());
         if !lease.tests.iter().any(|test| test.is_pending()) {
@@ -102,18 +108,24 @@ impl Scheduler {
 }
 
 impl OpenColumn {
+    /// Exits get their cells in another order than before.
+    fn find_replayed_exit(&self, lease: &mut LeaseRecord) {
+        let exit = lease.replays.and_then(|origin| self.exit_after(origin));
+        if let Some((last, exit)) = lease.tests.last_mut().zip(exit) {
+            last.cell = exit;
+        }
+    }
+
     pub(super) fn restore_verdicts(&mut self, stored: Verdicts) {
         let mut verdicts: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (test, part, verdict) in stored {
             let of_test = verdicts.entry((test, part == Part::LateFault)).or_default();
             of_test.insert(if part == Part::Test { 0 } else { of_test.len() }, verdict);
         }
-        for cell in 0..self.cells.len() as u32 {
+        for cell in 0..self.plan.tests.len() as u32 {
             let test = self.test(cell).id;
             for verdict in verdicts.remove(&(test, true)).unwrap_or_default() {
-                let key = (self.test(cell).suite.clone(), self.test(cell).spec.group.clone());
-                self.late_faults.insert(key, (test, verdict));
-                self.summary.tally.add(verdict);
+                self.set_stored_exit(cell, Some((test, verdict)));
             }
             if let Some(verdicts) = verdicts.remove(&(test, false)) {
                 self.set_state(cell, CellState::Settled(verdicts.into()));

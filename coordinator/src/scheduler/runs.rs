@@ -89,7 +89,8 @@ impl Scheduler {
         let reached = |(id, run): (&RunId, &OpenRun)| {
             let limit = run.spec.max_fails?;
             let columns = self.columns.range(columns_of(*id));
-            let failures: u64 = columns.map(|(_, column)| column.summary.tally.failures()).sum();
+            let failures: u64 =
+                columns.map(|(_, c)| c.summary.tally.failures() - c.unconfirmed_exits()).sum();
             (failures >= limit.into()).then_some((*id, limit))
         };
         for (id, limit) in self.runs.iter().filter_map(reached).collect::<Vec<_>>() {
@@ -185,7 +186,7 @@ impl Scheduler {
             Progress {
                 column: column.summary.name.clone(),
                 tests: column.summary.tests,
-                done: (column.cells.len() - column.unsettled) as u64 + failing,
+                done: column.settled_tests() as u64 + failing,
                 failed: column.tally_so_far().failures(),
                 time_left: remaining.per_slot.max(remaining.longest_lease),
                 waiting: waited.map(|since| (since + column.spec.device_wait).since(self.now)),

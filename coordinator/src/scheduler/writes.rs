@@ -57,11 +57,18 @@ pub struct AttemptRecord {
     pub attempt: Attempt,
     pub beside: Vec<LeaseId>,
     pub health: Health,
-    /// The crash or hang of its process after this, its last result.
+    /// The crash or hang of its process after this, its last result. For a replay, however that ended.
     pub late_fault: Option<Reading>,
+    /// Present if its process was only run to see how it exits: how long the process took.
+    pub replay_time: Option<Duration>,
 }
 
 impl AttemptRecord {
+    /// An agent casts doubt only on failures.
+    pub fn may_be_voided(&self) -> bool {
+        self.attempt.reading.outcome.is_failure() || self.late_fault.is_some()
+    }
+
     /// Whether it was stopped at a learned limit.
     pub fn was_cut_short(&self) -> bool {
         (self.attempt.reading.outcome, self.attempt.standing)
@@ -91,6 +98,7 @@ impl Part {
     pub fn of<'a>(&self, tried: &'a AttemptRecord) -> Option<(Outcome, &'a Option<String>)> {
         let reading = &tried.attempt.reading;
         match self {
+            Self::Test | Self::Subtest(_) if tried.replay_time.is_some() => None,
             Self::Test => Some((reading.outcome, &reading.reason)),
             Self::Subtest(name) => {
                 // Subtests are sorted on arrival.

@@ -11,6 +11,7 @@ use sqlx::Row as _;
 use std::fmt::Display;
 use std::io::{BufReader, BufWriter};
 use std::str::FromStr;
+use std::time::Duration;
 
 fn unreadable(error: impl Display) -> StoreError {
     StoreError::Unreadable(error.to_string())
@@ -77,6 +78,7 @@ detail!(AttemptDetail {
     beside: Vec<LeaseId>,
     health: Health,
     late_fault: Option<Reading>,
+    replay_time: Option<Duration>,
 });
 
 detail!(ResultDetail {
@@ -86,7 +88,7 @@ detail!(ResultDetail {
 });
 
 pub fn attempt_row(column: ColumnId, test: TestId, tried: AttemptRecord) -> [Value; 13] {
-    let AttemptRecord { attempt, beside, health, late_fault } = tried;
+    let AttemptRecord { attempt, beside, health, late_fault, replay_time } = tried;
     let Reading { outcome, reason, subtests, measurements } = attempt.reading;
     let Attempt { id, slot, process, solo_arguments, .. } = attempt;
     let detail = AttemptDetail {
@@ -98,6 +100,7 @@ pub fn attempt_row(column: ColumnId, test: TestId, tried: AttemptRecord) -> [Val
         beside,
         health,
         late_fault,
+        replay_time,
     };
     row![
         column.run.0,
@@ -133,7 +136,7 @@ pub fn read_attempt(row: &Row) -> Result<AttemptRecord> {
         crowded: !beside.is_empty(),
         usage: None,
     };
-    Ok(AttemptRecord { attempt, beside, health, late_fault })
+    Ok(AttemptRecord { attempt, beside, health, late_fault, replay_time: detail.replay_time })
 }
 
 pub fn result_row(column: ColumnId, result: ResultRow) -> [Value; 8] {

@@ -86,11 +86,12 @@ impl v1::Record {
     pub fn new(number: u64, record: Record) -> Self {
         let (lease, body) = match record {
             Record::Started(lease) => (lease, Body::Started(v1::Started {})),
-            Record::Results(Results { lease, attempts, process, late_fault }) => {
+            Record::Results(Results { lease, attempts, process, late_fault, exit_unseen }) => {
                 let results = v1::Results {
                     attempts: attempts.to_wire(),
                     process: process.to_wire(),
                     late_fault: late_fault.to_wire(),
+                    exit_unseen,
                 };
                 (lease, Body::Results(results))
             }
@@ -115,6 +116,7 @@ impl v1::Record {
                 attempts: Wire::from_wire(results.attempts),
                 process: Wire::from_wire(results.process),
                 late_fault: Wire::from_wire(results.late_fault),
+                exit_unseen: results.exit_unseen,
             }),
             Body::Shortened(shortened) => Record::Shortened(lease, shortened.positions),
             Body::Released(release) => Record::Released(lease, Wire::from_wire(release)),

@@ -144,7 +144,7 @@ impl Agent {
                 ..Default::default()
             };
             let process = (position as usize + 1 == count).then(|| process(lease));
-            Entry::Results(v1::Results { attempts: vec![attempt], process, late_fault: None })
+            Entry::Results(v1::Results { attempts: vec![attempt], process, ..Default::default() })
         };
         let mut entries = vec![Entry::Started(v1::Started {})];
         entries.extend((0..).zip(&lease.tests).map(result));

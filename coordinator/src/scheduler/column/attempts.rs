@@ -1,12 +1,17 @@
 //! What a new attempt changes in its column.
 
 use super::OpenColumn;
-use crate::scheduler::{AttemptRecord, Decisions, Part, ResultRow, Write};
-use farm_model::{Alert, Outcome, Purpose, Standing};
+use crate::scheduler::cell::CellState;
+use crate::scheduler::{AttemptRecord, Decisions, Write};
+use farm_model::{AttemptId, Outcome, Purpose, Standing};
 
 impl OpenColumn {
     /// Adds an attempt to its test's evidence.
     pub fn remember(&mut self, cell: u32, tried: AttemptRecord) {
+        if self.is_exit(cell) {
+            self.account(cell, &tried);
+            return self.cell(cell).tries.extend(tried.exit());
+        }
         let spec = self.test(cell).spec.clone();
         let outcome = tried.attempt.reading.outcome;
         if tried.attempt.counts()
@@ -26,9 +31,31 @@ impl OpenColumn {
         tries.push(tried);
     }
 
+    /// Strikes an attempt from a cell's evidence, and withdraws a verdict that rested on it.
+    pub fn void(&mut self, cell: u32, id: AttemptId, out: &mut Decisions) {
+        let mut tries = self.cell(cell).tries.iter_mut().map(|tried| &mut tried.attempt);
+        let Some(attempt) = tries.find(|a| a.id == id && a.standing == Standing::Valid) else {
+            return;
+        };
+        attempt.standing = Standing::Void;
+        let test = self.test(cell).id;
+        out.writes.push(Write::Standing(self.id, test, id, Standing::Void));
+        if self.is_exit(cell) {
+            return self.reopen_exits(cell, out);
+        }
+        if self.cell(cell).is_settled() {
+            out.writes.push(Write::Reopen(self.id, test));
+            self.set_state(cell, CellState::Idle);
+        }
+        self.failing.remove(&cell);
+        if !matches!(self.cell(cell).state, CellState::Leased(_)) {
+            self.advance(cell, out);
+        }
+    }
+
     pub fn account(&mut self, cell: u32, tried: &AttemptRecord) {
         let attempt = &tried.attempt;
-        if attempt.purpose == Purpose::Scheduled {
+        if attempt.purpose == Purpose::Scheduled && !self.is_exit(cell) {
             let is_evidence = attempt.counts() || tried.was_cut_short();
             let unexpected = is_evidence && self.evidence(cell).is_unexpected(tried);
             self.costs.turns += 1;
@@ -42,31 +69,5 @@ impl OpenColumn {
             self.costs.retries += u32::from(attempt.purpose.is_retry());
             self.costs.retry_time += attempt.duration;
         }
-    }
-
-    /// A group has one result for its faults at exit: the first, or the first that is unexpected.
-    pub fn take_late_fault(&mut self, cell: u32, tried: &AttemptRecord, out: &mut Decisions) {
-        // Even if another try has given the test its verdict, no other has seen this process end.
-        let is_sound = tried.attempt.standing != Standing::Void && tried.attempt.purpose.decides();
-        let Some(fault) = tried.late_fault.as_ref().filter(|_| is_sound) else { return };
-        let (test, group) = (self.test(cell).id, self.test(cell).spec.group.clone());
-        let mut row = ResultRow::new(test, Part::LateFault, fault.outcome, fault.reason.clone());
-        row.verdict = self.evidence(cell).judge(&row.part, fault.outcome);
-        let key = (self.test(cell).suite.clone(), group.clone());
-        if let Some(&(earlier_test, earlier)) = self.late_faults.get(&key) {
-            if earlier.is_failure() || !row.verdict.is_failure() {
-                return;
-            }
-            self.summary.tally.remove(earlier);
-            out.writes.push(Write::WithdrawLateFault(self.id, earlier_test));
-        }
-        self.late_faults.insert(key, (test, row.verdict));
-        self.summary.tally.add(row.verdict);
-        if row.verdict.is_failure() {
-            let (column, reason) = (self.summary.name.clone(), row.reason.clone());
-            out.alerts
-                .push((self.id.run, Alert { column, test: group, verdict: row.verdict, reason }));
-        }
-        out.writes.push(Write::Result(self.id, row));
     }
 }

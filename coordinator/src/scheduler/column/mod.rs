@@ -2,16 +2,18 @@
 
 mod attempts;
 mod costs;
+mod exits;
 mod verdicts;
 
 use super::cell::{CellState, Evidence, OpenCell};
 use super::machines::Member;
 use super::queue::{Class, Queue, Rank, Subqueue};
 use super::retry_policy::{Next, RetryPolicy};
-use super::{ColumnId, Decisions, PlannedColumn, PlannedTest, SKIPPED_BY_FILE};
+use super::{AttemptRecord, ColumnId, Decisions, PlannedColumn, PlannedTest, SKIPPED_BY_FILE};
 use costs::Costs;
+use exits::Exits;
 use farm_model::{Column, DeviceId, Expectations, Isolation, LeaseId, Outcome, Purpose, RunSpec};
-use farm_model::{TestId, Timestamp, TrackRecord, Verdict};
+use farm_model::{Timestamp, TrackRecord, Verdict};
 use farm_results::counted;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -22,6 +24,8 @@ const EARLY_TEST: Duration = Duration::from_secs(10);
 /// Up to this long, a test that needs the whole hardware may hold up those that failed last time.
 const BRIEF_TEST: Duration = Duration::from_secs(1);
 
+const SPOILED: &str = "the lab spoiled every try";
+
 #[derive(Default)]
 pub struct OpenColumn {
     pub id: ColumnId,
@@ -29,7 +33,7 @@ pub struct OpenColumn {
     pub spec: Arc<RunSpec>,
     pub plan: Arc<PlannedColumn>,
     pub expectations: Expectations,
-    /// One for each planned test.
+    /// One for each planned test, and then one for each process with a fault at exit.
     pub cells: Vec<OpenCell>,
     pub unsettled: usize,
     pub queue: Queue,
@@ -51,8 +55,7 @@ pub struct OpenColumn {
     /// The verdicts so far of the unsettled tests that have been unexpected.
     unconfirmed: BTreeMap<u32, Box<[Verdict]>>,
     pub costs: Costs,
-    /// By suite and group, the result for a crash at exit: the test that it is filed under.
-    pub late_faults: BTreeMap<(Arc<str>, String), (TestId, Verdict)>,
+    exits: Exits,
     /// Groups whose line in the baseline has excused a test.
     pub excusing_rows: BTreeSet<String>,
     pub notes: BTreeSet<String>,
@@ -82,7 +85,7 @@ impl OpenColumn {
     }
 
     pub fn test(&self, cell: u32) -> &PlannedTest {
-        &self.plan.tests[cell as usize]
+        &self.plan.tests[self.planned_cell(cell) as usize]
     }
 
     pub fn cell(&mut self, cell: u32) -> &mut OpenCell {
@@ -90,8 +93,13 @@ impl OpenColumn {
     }
 
     pub fn evidence(&self, cell: u32) -> Evidence<'_> {
-        let (test, cell) = (self.test(cell), &self.cells[cell as usize]);
-        Evidence { cell, test, expectations: &self.expectations }
+        let (test, is_exit) = (self.test(cell), self.is_exit(cell));
+        Evidence {
+            cell: &self.cells[cell as usize],
+            test,
+            is_exit,
+            expectations: &self.expectations,
+        }
     }
 
     /// Puts a test that has no verdict wherever its attempts say that it belongs.
@@ -101,22 +109,28 @@ impl OpenColumn {
         if evidence.cell.is_settled() {
             return;
         }
+        if evidence.is_exit {
+            return self.advance_exit(cell, out);
+        }
         if self.expectations.skips(&spec.name, &spec.group) {
             return self.settle_as(cell, Outcome::Skip, SKIPPED_BY_FILE.into(), out);
         }
         if let Some(obstacle) = spec.obstacle.clone() {
             return self.settle_as(cell, Outcome::NotRun, obstacle, out);
         }
-        let is_broken = self.costs.is_broken();
-        match (RetryPolicy { evidence, spec: &self.spec, members: &self.members, is_broken }).next()
-        {
-            Next::Settle => self.settle(cell, "the lab spoiled every try", out),
+        match self.next(cell) {
+            Next::Settle => self.settle(cell, SPOILED, out),
             Next::Try(purpose, device) => {
                 self.announce(cell, out);
                 self.show_unconfirmed(cell, out);
                 self.enqueue(cell, purpose, device);
             }
         }
+    }
+
+    fn next(&self, cell: u32) -> Next {
+        let (evidence, is_broken) = (self.evidence(cell), self.costs.is_broken());
+        RetryPolicy { evidence, spec: &self.spec, members: &self.members, is_broken }.next()
     }
 
     fn enqueue(&mut self, cell: u32, purpose: Purpose, device: Option<DeviceId>) {
@@ -135,6 +149,8 @@ impl OpenColumn {
         let last = evidence.cell.tries.last().map(|tried| tried.attempt.duration);
         let retry_cost =
             last.filter(|_| class == Class::Retry).unwrap_or_default() + evidence.retry_time();
+        // A replay costs a whole batch.
+        let retry_cost = if evidence.is_exit { Duration::MAX } else { retry_cost };
         let rank = Rank::new(class, retry_cost, test.estimate, cell);
         // A test that is likely to fail could damage a shared process, and would be run twice.
         let likely_to_pass = !failed_last_time
@@ -179,7 +195,7 @@ impl OpenColumn {
                 self.unsettled -= 1;
                 self.failing.remove(&cell);
                 let tries = &mut self.cell(cell).tries;
-                if !tries.iter().any(|tried| tried.attempt.reading.outcome.is_failure()) {
+                if !tries.iter().any(AttemptRecord::may_be_voided) {
                     *tries = Default::default();
                 }
             }

@@ -50,6 +50,10 @@ impl OpenColumn {
 
     /// Gives the verdict that the attempts so far support; without one, `not_run` and why.
     pub fn settle(&mut self, cell: u32, why_no_more: &str, out: &mut Decisions) {
+        if self.is_exit(cell) {
+            let next = self.settle_exit(cell, why_no_more, out);
+            return next.into_iter().for_each(|next| self.advance_exit(next, out));
+        }
         self.announce(cell, out);
         let evidence = self.evidence(cell);
         let harmful = evidence.counting().any(|tried| tried.health == Health::Sickened);
@@ -87,6 +91,9 @@ impl OpenColumn {
     }
 
     pub fn settle_as(&mut self, cell: u32, outcome: Outcome, reason: String, out: &mut Decisions) {
+        if self.is_exit(cell) {
+            return self.settle(cell, &reason, out);
+        }
         let row = ResultRow::new(self.test(cell).id, Part::Test, outcome, Some(reason));
         self.record(cell, vec![row], out);
     }

@@ -26,24 +26,33 @@ impl OpenColumn {
             _ if costs.is_broken() => {
                 costs.retry_time < allowance && costs.retries < costs.turns / 4
             }
+            _ if self.follows_another_exit(cell) => costs.retry_time < allowance.max(RETRY_TIME),
             _ => is_first || costs.retry_time < allowance.max(RETRY_TIME),
         }
     }
 
     fn has_learned_limit(&self, leased: &LeasedCell) -> bool {
-        let Evidence { cell, test, .. } = self.evidence(leased.cell);
+        let Evidence { cell, test, is_exit, .. } = self.evidence(leased.cell);
         let is_shorter = test.learned_limit.is_some_and(|learned| learned < test.spec.time_limit);
-        leased.purpose == Purpose::Scheduled && is_shorter && !cell.was_cut_short()
+        leased.purpose == Purpose::Scheduled && is_shorter && !is_exit && !cell.was_cut_short()
     }
 
-    fn time_limit(&self, leased: &LeasedCell) -> Duration {
+    pub(in crate::scheduler) fn time_limit(
+        &self,
+        leased: &LeasedCell,
+        is_replay: bool,
+    ) -> Duration {
         let test = self.test(leased.cell);
         let limit = match (self.spec.timeout, test.learned_limit.unwrap_or_default()) {
             (Some(timeout), _) => timeout,
             (None, learned) if leased.limit_is_learned => learned,
             (None, learned) => learned.max(test.spec.time_limit),
         };
-        if leased.purpose == Purpose::Company { limit.min(COMPANY_LIMIT) } else { limit }
+        if leased.purpose == Purpose::Company && !is_replay {
+            limit.min(COMPANY_LIMIT)
+        } else {
+            limit
+        }
     }
 }
 
@@ -51,6 +60,14 @@ impl Scheduler {
     pub(super) fn issue(&mut self, id: ColumnId, device: &DeviceId, mut tests: Vec<LeasedCell>) {
         let Some(column) = self.columns.get_mut(&id) else { return };
         let Some(hardware) = column.members.get(device).map(|m| m.hardware.clone()) else { return };
+        let replays = tests.last().and_then(|test| column.origin(test.cell));
+        if let Some(origin) = replays {
+            let mates = self.leases[&origin.lease].process_mates(origin.position);
+            tests.splice(
+                ..tests.len() - 1,
+                mates.map(|cell| LeasedCell::new(cell, Purpose::Company)),
+            );
+        }
         tests.iter_mut().for_each(|test| test.limit_is_learned = column.has_learned_limit(test));
         let Some(main) = tests.iter().min_by_key(|test| test.purpose) else { return };
         self.last_lease = LeaseId(self.last_lease.0 + 1);
@@ -61,7 +78,7 @@ impl Scheduler {
             evidence.cell.tries.iter().any(|t| t.attempt.reading.outcome == Outcome::Timeout);
         let leased_test = |leased: &LeasedCell| LeasedTest {
             case: column.test(leased.cell).spec.case.clone(),
-            time_limit: column.time_limit(leased),
+            time_limit: column.time_limit(leased, replays.is_some()),
         };
         let lease = Lease {
             id: self.last_lease,
@@ -91,6 +108,7 @@ impl Scheduler {
             exclusive: lease.exclusive,
             estimate: tests.iter().map(|test| column.test(test.cell).estimate).sum(),
             tests,
+            replays,
             ..LeaseRecord::default()
         };
         record.owed().for_each(|cell| column.set_state(cell, CellState::Leased(lease.id)));

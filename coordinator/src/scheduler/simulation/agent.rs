@@ -2,7 +2,9 @@
 
 use super::behaviour::{Behaviour, SimulatedTest};
 use farm_model::{AttemptId, AttemptReport, Device, DeviceId, Health, Inventory, Lease, LeaseId};
-use farm_model::{LeasedTest, Order, Outcome, Reading, Record, Release, Results, Timestamp};
+use farm_model::{
+    LeasedTest, Order, Outcome, Process, Reading, Record, Release, Results, Timestamp,
+};
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
@@ -118,16 +120,23 @@ impl SimulatedAgent {
                 return false;
             }
             self.spoiled.extend(self.sick.then(|| case.clone()));
+            // A sick device may let the last test pass, and fail only as the process cleans up.
+            let is_last = running.position + 1 == running.lease.tests.len();
+            let spares = self.sick
+                && is_last
+                && self.symptoms.is_empty()
+                && test.behaviour == Behaviour::Passes;
             let reading = match test.duration() > *time_limit {
                 true => Reading::new(Outcome::Timeout, ""),
-                false => test.reading(self.sick, random),
+                false => test.reading(self.sick && !spares, random),
             };
             let at_exit = match () {
                 _ if reading.outcome.is_violent() => None,
+                _ if spares => Some(Outcome::Fail),
                 _ if needed > *time_limit => Some(Outcome::Timeout),
                 _ => running
                     .at_exit(tests)
-                    .any(SimulatedTest::crashes_at_exit)
+                    .any(|test| test.crashes_at_exit(random))
                     .then_some(Outcome::Crash),
             };
             let duration = test.duration().min(*time_limit);
@@ -152,7 +161,8 @@ impl SimulatedAgent {
         let is_violent = reading.outcome.is_violent();
         let unsuspected =
             self.symptoms.is_empty() && running.position + 1 < running.end && !is_violent;
-        let noticed = self.sick && !unsuspected;
+        let noticed = self.sick && !unsuspected && at_exit != Some(Outcome::Fail);
+        let ends = is_violent || noticed || running.position + 1 == running.end;
         let report = AttemptReport {
             position,
             reading,
@@ -174,8 +184,10 @@ impl SimulatedAgent {
         self.spool.push_back(Record::Results(Results {
             lease,
             attempts: vec![report],
+            process: ends
+                .then(|| Process { wall_time: now.since(running.since), ..Process::default() }),
+            exit_unseen: noticed || running.end < running.lease.tests.len(),
             late_fault: at_exit.filter(|_| !noticed).map(|outcome| Reading::new(outcome, "")),
-            ..Results::default()
         }));
         (running.position, running.since) = (running.position + 1, now);
         if is_violent {

@@ -23,6 +23,10 @@ pub enum Behaviour {
     /// Passes, and its process crashes after its last test.
     CrashesAtExit,
     HangsAtExit,
+    /// Its process crashes at exit half of the time.
+    FlakyAtExit,
+    /// Its process exits after the learned limits, and within the suite's.
+    SlowAtExit,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -51,11 +55,16 @@ impl SimulatedTest {
 
     /// How long its process goes on after its last test.
     pub fn time_to_exit(self) -> Duration {
-        if self.behaviour == Behaviour::HangsAtExit { Duration::MAX } else { Duration::ZERO }
+        match self.behaviour {
+            Behaviour::HangsAtExit => Duration::MAX,
+            Behaviour::SlowAtExit => Duration::from_secs(2),
+            _ => Duration::ZERO,
+        }
     }
 
-    pub fn crashes_at_exit(self) -> bool {
+    pub fn crashes_at_exit(self, random: &mut fastrand::Rng) -> bool {
         self.behaviour == Behaviour::CrashesAtExit
+            || (self.behaviour == Behaviour::FlakyAtExit && random.bool())
     }
 
     /// Of a try that ends by itself.

@@ -22,8 +22,8 @@ struct Stored<'a> {
 
 impl Stored<'_> {
     fn counting(&self) -> impl Iterator<Item = &Reading> {
-        let attempts = self.attempts.iter().map(|tried| &tried.attempt);
-        attempts.filter(|attempt| attempt.counts()).map(|attempt| &attempt.reading)
+        let own = self.attempts.iter().filter(|tried| tried.replay_time.is_none());
+        own.map(|tried| &tried.attempt).filter(|a| a.counts()).map(|attempt| &attempt.reading)
     }
 }
 
@@ -42,7 +42,7 @@ impl Simulation {
             }
             for group in (0..self.groups).map(|number| format!("g{number}")) {
                 let tests = tests.iter().filter(|test| test.planned.spec.group == group);
-                check_exits(&group, &tests.collect::<Vec<_>>(), &saved.spec);
+                self.check_exits(&group, &tests.collect::<Vec<_>>(), &saved.spec);
             }
         }
         let verdicts = self.database.check_run(run, saved.plans[0].tests.len());
@@ -92,10 +92,59 @@ impl Simulation {
         assert!(right, "test {case}, which {behaviour:?}, ended as {verdict}");
     }
 
+    /// A group has at most one result for its exits, which one of its tests must explain. A
+    /// process that always ends badly is not missed, once it has been seen to.
+    fn check_exits(&self, group: &str, tests: &[&Stored], spec: &RunSpec) {
+        use Behaviour::{CrashesAtExit, FlakyAtExit, HangsAtExit, SlowAtExit, Slowed};
+        let has = |behaviour| {
+            tests.iter().any(|t| self.test(&t.planned.spec.case).behaviour == behaviour)
+        };
+        let is_excused =
+            spec.expectations.iter().any(|set| set.baseline.get(group) == Some(&Expected::Crash));
+        let attempts = tests.iter().flat_map(|test| &test.attempts);
+        let sound: Vec<_> = attempts.filter(|t| t.attempt.standing != Standing::Void).collect();
+        let ended = |tried: &AttemptRecord, outcome| {
+            tried.late_fault.as_ref().is_some_and(|fault| fault.outcome == outcome)
+        };
+        // Word of the sickness can come after the run's end, or be lost with its agent.
+        let unsuspected = sound.iter().any(|tried| ended(tried, Outcome::Fail));
+        let rows = tests.iter().filter_map(|test| test.results.get(&Part::LateFault));
+        let found: Vec<_> = rows.map(|row| row.verdict).collect();
+        let crashes = has(CrashesAtExit) || has(FlakyAtExit);
+        let is_explained = match found[..] {
+            [] => true,
+            [Verdict::Crash] => crashes && !is_excused,
+            [Verdict::ExpectedFail] => crashes && is_excused,
+            // An exit has what is left of the last test's limit.
+            [Verdict::Timeout] => has(HangsAtExit) || (has(SlowAtExit) && has(Slowed)),
+            [Verdict::Flake] => has(FlakyAtExit) || unsuspected,
+            [Verdict::Fail] => unsuspected,
+            [Verdict::UnexpectedImprovement] => unsuspected && is_excused,
+            [Verdict::NotRun] => {
+                tests.iter().flat_map(|test| &test.attempts).any(|t| t.late_fault.is_some())
+            }
+            _ => false,
+        };
+        assert!(is_explained, "nothing in {group} explains its exits' results: {found:?}");
+
+        let deciding = || sound.iter().filter(|tried| tried.attempt.purpose.decides());
+        let crashed = deciding().any(|tried| ended(tried, Outcome::Crash));
+        let hung = deciding().any(|tried| ended(tried, Outcome::Timeout)) && !has(SlowAtExit);
+        assert!(!(crashed || hung) || !found.is_empty(), "a fault at exit of {group} is lost");
+        if ((crashed && !is_excused) || hung) && !has(FlakyAtExit) {
+            let is_green = |verdict: &Verdict| !verdict.is_failure() && *verdict != Verdict::NotRun;
+            assert!(
+                !found.iter().any(is_green),
+                "a consistent fault at exit of {group} is {found:?}"
+            );
+        }
+    }
+
     /// No timeout counts that came before the suite's limit.
     fn check_time_limits(&self, test: &Stored) {
         let case = &test.planned.spec.case;
-        for attempt in test.attempts.iter().map(|tried| &tried.attempt).filter(|a| a.counts()) {
+        let own = test.attempts.iter().filter(|tried| tried.replay_time.is_none());
+        for attempt in own.map(|tried| &tried.attempt).filter(|attempt| attempt.counts()) {
             let is_early = attempt.duration < self.test(case).suite_limit();
             let cut_short = attempt.reading.outcome == Outcome::Timeout && is_early;
             assert!(!cut_short, "a learned limit has decided on test {case}");
@@ -119,27 +168,4 @@ fn check_subtests(test: &Stored) {
         let found = test.results.get(&Part::Subtest(name.into())).map(|row| row.verdict);
         assert_eq!(found, right.filter(|_| ran), "subtest {name} of test {case}");
     }
-}
-
-/// A group has one result for its faults at exit, which is a failure if any was unexpected.
-fn check_exits(group: &str, tests: &[&Stored], spec: &RunSpec) {
-    let expects_crash =
-        spec.expectations.iter().any(|set| set.baseline.get(group) == Some(&Expected::Crash));
-    let judge = |outcome| match outcome {
-        Outcome::Crash if expects_crash => Verdict::ExpectedFail,
-        outcome => outcome.into(),
-    };
-    let attempts = tests.iter().flat_map(|test| &test.attempts);
-    let sound =
-        attempts.filter(|t| t.attempt.standing != Standing::Void && t.attempt.purpose.decides());
-    let seen: Vec<_> =
-        sound.filter_map(|tried| Some(judge(tried.late_fault.as_ref()?.outcome))).collect();
-    let rows = tests.iter().filter_map(|test| test.results.get(&Part::LateFault));
-    let found: Vec<_> = rows.map(|row| row.verdict).collect();
-    let right = match found[..] {
-        [] => seen.is_empty(),
-        [one] => seen.contains(&one) && one.is_failure() == seen.iter().any(|v| v.is_failure()),
-        _ => false,
-    };
-    assert!(right, "the exits of {group} were {seen:?}, and its results are {found:?}");
 }

@@ -88,6 +88,8 @@ fn behaviour(random: &mut fastrand::Rng) -> Behaviour {
         27..32 => Behaviour::FlakyInSubtest,
         32..36 => Behaviour::CrashesAtExit,
         36..38 => Behaviour::HangsAtExit,
+        38..41 => Behaviour::FlakyAtExit,
+        41..43 => Behaviour::SlowAtExit,
         _ => Behaviour::Passes,
     }
 }

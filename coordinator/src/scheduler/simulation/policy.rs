@@ -2,8 +2,9 @@
 
 use super::behaviour::Behaviour::{self, *};
 use super::world::{LabFault, Simulation};
-use crate::scheduler::Part;
+use crate::scheduler::{Part, ResultRow};
 use farm_model::{Cause, RunId, RunSpec, Standing, TrackRecord, Verdict};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 fn lab(agents: u32, slots: u32, has_history: bool) -> Simulation {
@@ -191,4 +192,63 @@ fn a_driver_on_which_every_test_has_slowed_does_not_get_them_one_at_a_time() {
     let (seconds, verdicts) = run(&mut lab(1, 8, true), &[(Slowed, 1000); 200], RunSpec::default());
     assert_eq!(verdicts, [Verdict::Pass; 200]);
     assert!(seconds < 400.0, "{seconds} s, where one at a time takes 1230 s");
+}
+
+fn exit_of(world: &Simulation) -> &ResultRow {
+    world.database.results.values().find(|row| row.part == Part::LateFault).unwrap()
+}
+
+#[test]
+fn a_crash_at_exit_is_confirmed_with_all_the_tests_of_its_process() {
+    let mut world = lab(1, 1, true);
+    // The cause is the first of its batch, so its last test alone would exit well.
+    let tests = [vec![(CrashesAtExit, 200)], vec![(Passes, 100); 40]].concat();
+    assert_eq!(run(&mut world, &tests, RunSpec::default()).1, [Verdict::Pass; 41]);
+    let exit = exit_of(&world);
+    assert_ne!(exit.test.0, 0);
+    assert_eq!(
+        (exit.verdict, exit.diagnosis.unwrap().cause()),
+        (Verdict::Crash, Cause::Consistent)
+    );
+}
+
+#[test]
+fn a_flake_at_exit_does_not_hide_another_process_that_always_crashes() {
+    for (last, verdict) in [(Passes, Verdict::Flake), (CrashesAtExit, Verdict::Crash)] {
+        let mut world = lab(1, 1, true);
+        let tests =
+            [vec![(FlakyAtExit, 300); 8], vec![(Passes, 200); 40], vec![(last, 100)]].concat();
+        // With a record of failure, no test shares a process.
+        world.track_record = TrackRecord::Failed;
+        run(&mut world, &tests, RunSpec::default());
+        assert_eq!(exit_of(&world).verdict, verdict);
+    }
+}
+
+#[test]
+fn one_process_is_retried_when_all_of_a_group_crash_at_exit() {
+    let mut world = lab(2, 2, true);
+    run(&mut world, &[(CrashesAtExit, 100); 400], RunSpec::default());
+    let attempts = world.database.attempts.values();
+    let replayed: BTreeSet<_> =
+        attempts.filter(|(.., t)| t.replay_time.is_some()).map(|(_, test, _)| *test).collect();
+    assert_eq!(replayed, [exit_of(&world).test].into());
+}
+
+#[test]
+fn a_learned_limit_does_not_make_a_hang_of_a_slow_exit() {
+    let mut world = lab(1, 1, true);
+    let id = world.submit(&[(SlowAtExit, 100)], RunSpec { retries: 0, ..RunSpec::default() });
+    world.finish();
+    assert_eq!((world.database.attempts.len(), world.database.exits(id)), (2, Vec::new()));
+}
+
+#[test]
+fn max_fails_waits_for_a_crash_at_exit_to_be_confirmed() {
+    let mut world = lab(1, 1, true);
+    let tests = [vec![(CrashesAtExit, 1500)], vec![(Passes, 1000); 100]].concat();
+    let (_, verdicts) =
+        run(&mut world, &tests, RunSpec { max_fails: Some(1), ..RunSpec::default() });
+    assert!(verdicts.contains(&Verdict::NotRun), "{verdicts:?}");
+    assert!(exit_of(&world).diagnosis.unwrap().alone.tries > 1);
 }
