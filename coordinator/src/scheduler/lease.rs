@@ -28,6 +28,9 @@ pub struct LeaseRecord {
     pub started_at: Option<Timestamp>,
     #[serde(skip)]
     pub recalled: bool,
+    /// Since it began, or since its last record.
+    #[serde(skip)]
+    pub silence: Duration,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,7 +40,7 @@ pub enum LeaseState {
     Open,
     /// Finished or given back. Nothing speaks against its tests.
     Closed,
-    /// Its agent vanished while it may have been running, and has not said why.
+    /// Its agent vanished or fell silent while it may have been running, and has not said why.
     Lost,
     /// Its agent died while it ran.
     AgentDied,
@@ -92,6 +95,11 @@ impl LeaseRecord {
     pub fn owed(&self) -> impl Iterator<Item = u32> {
         let owed = self.tests.iter().filter(|t| t.is_pending() && t.purpose != Purpose::Company);
         owed.map(|test| test.cell)
+    }
+
+    /// After a restore, only its results say so.
+    pub fn has_begun(&self) -> bool {
+        self.started_at.is_some() || self.tests.iter().any(|test| test.ran.is_some())
     }
 
     /// When its first test without a result began, if the lease has started.

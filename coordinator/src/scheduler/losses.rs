@@ -118,7 +118,11 @@ impl Scheduler {
         let Some(column) = self.columns.get_mut(&lease.column) else { return };
         lease.state = state;
         let hardware = lease.hardware_id();
-        self.hardware.entry(hardware.clone()).or_default().leases.remove(&id);
+        let held = self.hardware.entry(hardware.clone()).or_default();
+        if held.leases.remove(&id) {
+            // The leases that have waited for this one get their whole time.
+            held.silence = Default::default();
+        }
         self.to_fill.insert(hardware);
         column.leases.remove(&id);
         // A lease with nothing pending is known by that to have ended.

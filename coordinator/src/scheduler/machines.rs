@@ -1,12 +1,14 @@
 //! Agents and their hardware: who is there, and which columns each device serves.
 
+use super::deadlines::Stall;
 use super::queue::Subqueue;
 use super::{ColumnId, Scheduler, Write};
 use farm_model::{AgentStatus, Device, DeviceId, Inventory, LeaseId, Selector, Timestamp};
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 /// Agents try to reconnect at least this often.
-const RECONNECTION_TIME: std::time::Duration = std::time::Duration::from_millis(2500);
+const RECONNECTION_TIME: Duration = Duration::from_millis(2500);
 
 pub struct KnownAgent {
     pub inventory: Inventory,
@@ -15,6 +17,10 @@ pub struct KnownAgent {
 }
 
 impl KnownAgent {
+    pub(super) fn is_online(&self) -> bool {
+        self.presence == Presence::Online
+    }
+
     pub(super) fn is_expected_back(&self, now: Timestamp) -> bool {
         let just_left =
             matches!(self.presence, Presence::Away(since) if now.since(since) < RECONNECTION_TIME);
@@ -44,6 +50,9 @@ pub struct Hardware {
     pub leases: BTreeSet<LeaseId>,
     /// The columns that it can take work from now, each through one of its devices.
     pub serves: Vec<(ColumnId, DeviceId)>,
+    /// How long it has held leases without a word on any.
+    pub silence: Duration,
+    pub stalls: Vec<Stall>,
 }
 
 /// A device that serves a column.
@@ -81,6 +90,9 @@ impl Scheduler {
         if drained {
             self.drained.insert(name);
         } else {
+            let devices = self.devices_named(&name).into_iter();
+            let hardware: Vec<_> = devices.map(|device| device.hardware.clone()).collect();
+            self.end_stalls(&agent, |stalled, _| hardware.iter().any(|name| name == stalled));
             self.drained.remove(&name);
         }
         self.assign_devices(&agent);
@@ -127,9 +139,33 @@ impl Scheduler {
         ids.take_while(|id| id.agent == agent).cloned().collect()
     }
 
-    fn is_drained(&self, device: &Device) -> bool {
-        let mut ids = device.stands_for.iter().chain([&device.id]);
-        ids.any(|id| self.drained.contains(&id.0)) || self.drained.contains(device.id.agent())
+    /// The name under which a device is drained: its agent's, its own, or the one that it stands for.
+    fn drained_as<'a>(&self, device: &'a Device) -> Option<&'a str> {
+        let ids = device.stands_for.iter().chain([&device.id]).map(|id| id.0.as_str());
+        [device.id.agent()].into_iter().chain(ids).find(|name| self.drained.contains(*name))
+    }
+
+    /// Why the coordinator gives no work to a device that its agent offers.
+    fn obstacle(&self, device: &Device) -> Option<String> {
+        if let Some(name) = self.drained_as(device) {
+            return Some(format!("drained; see farm resume {name}"));
+        }
+        let hardware =
+            HardwareId { agent: device.id.agent().into(), name: device.hardware.clone() };
+        Some(self.hardware.get(&hardware)?.stalls.first()?.describe())
+    }
+
+    /// An agent's devices, or the one with this id.
+    fn devices_named(&self, name: &str) -> Vec<&Device> {
+        let id = DeviceId(name.into());
+        let devices = self.agents.get(id.agent()).into_iter().flat_map(|a| &a.inventory.devices);
+        devices.filter(|device| id.agent() == name || device.id == id).collect()
+    }
+
+    /// For a device's id, the other name that keeps it drained.
+    pub fn drained_through(&self, id: &str) -> Option<&str> {
+        let device = self.devices_named(id).into_iter().find(|device| device.id.0 == id)?;
+        self.drained_as(device).filter(|name| *name != id)
     }
 
     /// Works out anew which columns an agent's devices serve.
@@ -141,7 +177,7 @@ impl Scheduler {
         let Some(agent) = self.agents.get(name) else { return };
         let in_service = |device: &&Device| {
             let present = agent.presence != Presence::Gone;
-            present && device.out_of_service.is_none() && !self.is_drained(device)
+            present && device.out_of_service.is_none() && self.obstacle(device).is_none()
         };
         let devices: Vec<_> = agent.inventory.devices.iter().filter(in_service).collect();
         let prefix = format!("{name}/");
@@ -199,7 +235,7 @@ impl Scheduler {
     }
 
     pub(super) fn is_online(&self, agent: &str) -> bool {
-        self.agents.get(agent).is_some_and(|agent| agent.presence == Presence::Online)
+        self.agents.get(agent).is_some_and(KnownAgent::is_online)
     }
 
     /// The run that an agent may store a log of this lease for.
@@ -216,17 +252,15 @@ impl Scheduler {
 
     /// Whether this is an agent's name or a device's id.
     pub fn knows(&self, name: &str) -> bool {
-        let id = DeviceId(name.into());
-        self.agents.get(id.agent()).is_some_and(|agent| {
-            id.agent() == name || agent.inventory.devices.iter().any(|device| device.id == id)
-        })
+        self.agents.contains_key(name) || !self.devices_named(name).is_empty()
     }
 
     pub fn agents(&self) -> Vec<AgentStatus> {
         let status = |agent: &KnownAgent| {
             let mut inventory = agent.inventory.clone();
-            for device in inventory.devices.iter_mut().filter(|device| self.is_drained(device)) {
-                device.out_of_service.get_or_insert("drained; see farm resume".into());
+            for device in &mut inventory.devices {
+                device.out_of_service =
+                    device.out_of_service.take().or_else(|| self.obstacle(device));
             }
             let online = agent.presence == Presence::Online;
             AgentStatus {

@@ -4,6 +4,7 @@
 mod activity;
 mod cell;
 mod column;
+mod deadlines;
 mod dispatch;
 mod lease;
 mod losses;
@@ -70,6 +71,7 @@ pub struct Decisions {
 #[derive(Default)]
 pub struct Scheduler {
     now: Timestamp,
+    last_tick: Timestamp,
     /// How long leases outlive their agent's stream.
     lease_time: Duration,
     last_lease: LeaseId,
@@ -98,6 +100,7 @@ impl Scheduler {
             Event::Connected { inventory, held, new_spool } => {
                 let name = inventory.agent.clone();
                 self.builds.tell_again(&name);
+                self.end_stalls(&name, |_, _| true);
                 self.connect(inventory);
                 self.reconcile(&name, &held, new_spool);
             }
@@ -107,6 +110,7 @@ impl Scheduler {
             Event::Drained(name, drained) => self.drain(name, drained),
             Event::Tick => {
                 self.expire_agents();
+                self.end_overdue_leases();
                 self.forget_borrowed_agents();
                 self.tick_runs();
             }

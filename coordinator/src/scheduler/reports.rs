@@ -32,6 +32,15 @@ impl ProcessEnd {
 
 impl Scheduler {
     pub(super) fn report(&mut self, agent: &str, record: Record) {
+        match &record {
+            Record::Released(id, how) => self.end_stalls_of(agent, *id, *how),
+            Record::Started(id) | Record::Results(Results { lease: id, .. })
+                if self.run_of_lease(agent, *id).is_some() =>
+            {
+                self.hear_of(*id)
+            }
+            _ => {}
+        }
         let owns = |lease| self.run_of_lease(agent, lease).is_some();
         match record {
             Record::Started(id) if owns(id) => {

@@ -147,7 +147,7 @@ impl Scheduler {
             let overdue = column.parked.iter().filter(|(_, since)| self.now.since(**since) >= wait);
             for cell in overdue.map(|(cell, _)| *cell).collect::<Vec<_>>() {
                 let why =
-                    "two machines were lost while they held this test, and one has not returned";
+                    "two machines were lost or stuck while they held this test, and one still is";
                 column.settle_as(cell, Outcome::NotRun, why.into(), &mut self.decisions);
             }
             // Lets idle devices look again for overdue work to take over.

@@ -20,6 +20,9 @@ struct ActiveLease {
     process: u32,
     /// The position of the current process's first test.
     first: usize,
+    /// Until then nothing is heard of it, and it cannot be stopped.
+    stuck_until: Timestamp,
+    is_revoked: bool,
 }
 
 impl ActiveLease {
@@ -73,7 +76,7 @@ impl SimulatedAgent {
         leases.map(|lease| lease.id).chain(spooled).collect()
     }
 
-    pub fn obey(&mut self, order: Order) {
+    pub fn obey(&mut self, order: Order, now: Timestamp) {
         let (id, at_once) = match order {
             Order::Run(lease) => return self.waiting.push(lease),
             Order::Recall(id) => (id, false),
@@ -81,16 +84,34 @@ impl SimulatedAgent {
             Order::Prepare(..) => return,
         };
         let waiting = self.waiting.extract_if(.., |lease| lease.id == id).count();
-        let stopped =
-            self.running.extract_if(.., |running| at_once && running.lease.id == id).count();
+        let is_stuck = |running: &ActiveLease| running.stuck_until > now;
+        let stops = |running: &mut ActiveLease| {
+            running.is_revoked |= at_once && running.lease.id == id;
+            running.is_revoked && running.lease.id == id && !is_stuck(running)
+        };
+        let stopped = self.running.extract_if(.., stops).count();
         if waiting + stopped > 0 {
             self.spool.push_back(Record::Released(id, Release::Returned));
         }
-        for running in self.running.iter_mut().filter(|running| running.lease.id == id) {
+        for running in
+            self.running.iter_mut().filter(|running| running.lease.id == id && !is_stuck(running))
+        {
             let given_back = (running.position + 1..running.end).map(|position| position as u32);
             self.spool.push_back(Record::Shortened(id, given_back.collect()));
             running.end = running.position + 1;
         }
+    }
+
+    /// Its first running lease, if it has one, stands still.
+    pub fn stick(&mut self, until: Timestamp) {
+        if let Some(running) = self.running.first_mut() {
+            (running.stuck_until, running.since) = (until, until);
+        }
+    }
+
+    /// That time does not count for the running tests.
+    pub fn suspend(&mut self, time: Duration) {
+        self.running.iter_mut().for_each(|running| running.since = running.since + time);
     }
 
     pub fn die(&mut self, how: Release) {
@@ -109,6 +130,13 @@ impl SimulatedAgent {
     pub fn work(&mut self, now: Timestamp, tests: &Tests, random: &mut fastrand::Rng) -> bool {
         for index in (0..self.running.len()).rev() {
             let running = &self.running[index];
+            if running.stuck_until > now {
+                continue;
+            }
+            if running.is_revoked {
+                self.obey(Order::Revoke(running.lease.id), now);
+                continue;
+            }
             let LeasedTest { case, time_limit } = &running.lease.tests[running.position];
             let test = tests[case];
             let time_to_exit = running.at_exit(tests).map(SimulatedTest::time_to_exit).max();
@@ -226,6 +254,8 @@ impl SimulatedAgent {
                 position: 0,
                 process: 0,
                 first: 0,
+                stuck_until: now,
+                is_revoked: false,
                 since: now,
             });
         }

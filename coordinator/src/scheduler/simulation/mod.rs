@@ -5,6 +5,7 @@
 mod agent;
 mod behaviour;
 mod database;
+mod deadlines;
 mod invariants;
 mod policy;
 mod world;
@@ -54,6 +55,11 @@ fn simulate(seed: u64) -> Vec<Verdict> {
     // One power cut at most: two under one test cannot be told from the test's doing.
     let mut power_cut = Some(LabFault::PowerCut);
     let mut lasting_loss = false;
+    // Seldom, since a deadline is many steps away.
+    if seed % 25 == 4 {
+        lasting_loss = true;
+        world.strike(LabFault::StickLease, Duration::from_secs(random.u64(..2) * 100_000 + 400));
+    }
     for _ in 0..random.usize(..12) {
         let fault = match random.u32(..40) {
             0 => LabFault::Scrap,
@@ -62,6 +68,7 @@ fn simulate(seed: u64) -> Vec<Verdict> {
             13..22 => LabFault::CutLink,
             22..26 => LabFault::SickDevice,
             26..28 => LabFault::WipeAgent,
+            28..30 => LabFault::Suspend,
             _ => LabFault::KillCoordinator,
         };
         lasting_loss |= fault == LabFault::Scrap;

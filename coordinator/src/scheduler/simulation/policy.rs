@@ -7,7 +7,7 @@ use farm_model::{Cause, RunId, RunSpec, Standing, TrackRecord, Verdict};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-fn lab(agents: u32, slots: u32, has_history: bool) -> Simulation {
+pub fn lab(agents: u32, slots: u32, has_history: bool) -> Simulation {
     let mut world = Simulation::new(1);
     (world.link_speed, world.has_history) = (1.0, has_history);
     (0..agents).for_each(|_| world.add_agent("gpu", slots));

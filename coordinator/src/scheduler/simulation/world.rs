@@ -25,6 +25,9 @@ pub enum LabFault {
     WipeAgent,
     CutLink,
     SickDevice,
+    Suspend,
+    /// A lease stands still, and keeps its slot, while its agent answers.
+    StickLease,
 }
 
 #[derive(Default)]
@@ -46,6 +49,7 @@ pub struct Simulation {
     machines: Vec<Machine>,
     tests: Tests,
     coordinator_down_until: Timestamp,
+    may_stall: bool,
     /// How likely a link is to deliver in a step.
     pub link_speed: f32,
     /// Whether plans know how long their tests take, and have learned limits from that.
@@ -54,6 +58,7 @@ pub struct Simulation {
     pub track_record: TrackRecord,
     /// How many groups a run's tests are dealt into.
     pub groups: usize,
+    pub device_wait: Duration,
 }
 
 impl Simulation {
@@ -74,6 +79,8 @@ impl Simulation {
             has_history,
             track_record: TrackRecord::Sound,
             groups: 1,
+            device_wait: Duration::from_secs(120),
+            may_stall: false,
         }
     }
 
@@ -117,7 +124,7 @@ impl Simulation {
         let devices = self.machines.iter().map(|machine| &machine.agent.inventory.devices[0]);
         let targets: BTreeSet<_> = devices.map(|device| device.target.clone()).collect();
         let column = |target| (Column { target, ..Column::default() }, planned.clone());
-        let spec = RunSpec { device_wait: Duration::from_secs(120), ..spec };
+        let spec = RunSpec { device_wait: self.device_wait, ..spec };
         let plan =
             Plan { spec, columns: targets.into_iter().map(column).collect(), ..Plan::default() };
         self.scheduler.handle(self.now, Event::Submitted(run, plan));
@@ -131,6 +138,11 @@ impl Simulation {
             self.scheduler.handle(self.now, Event::Cancelled(run));
             self.commit();
         }
+    }
+
+    /// How many pieces of hardware are taken to be stuck.
+    pub fn stalled(&self) -> usize {
+        self.scheduler.hardware.values().filter(|hardware| !hardware.stalls.is_empty()).count()
     }
 
     pub fn test(&self, case: &str) -> SimulatedTest {
@@ -149,6 +161,14 @@ impl Simulation {
                 self.coordinator_down_until = until;
                 self.machines.iter_mut().for_each(|machine| machine.link = None);
                 self.scheduler = Scheduler::restore(until, LEASE_TIME, self.database.saved());
+            }
+            LabFault::Suspend => {
+                machine.agent.suspend(length);
+                machine.down_until = machine.down_until.max(until);
+            }
+            LabFault::StickLease => {
+                self.may_stall = true;
+                machine.agent.stick(until);
             }
             LabFault::CutLink => machine.cut_until = until,
             LabFault::SickDevice => (machine.agent.sick, machine.sick_until) = (true, until),
@@ -204,6 +224,7 @@ impl Simulation {
         (0..self.machines.len()).for_each(|index| self.exchange(index));
         if now.0 % 250_000 == 0 {
             self.scheduler.handle(now, Event::Tick);
+            assert!(self.may_stall || self.stalled() == 0, "a sound lease has met its deadline");
         }
         self.commit();
     }
@@ -222,7 +243,7 @@ impl Simulation {
             (agent.inventory.clone(), VecDeque::new())
         });
         if self.random.f32() < self.link_speed {
-            orders.drain(..).for_each(|order| agent.obey(order));
+            orders.drain(..).for_each(|order| agent.obey(order, self.now));
         }
         if self.random.f32() < self.link_speed {
             if *known != agent.inventory {
