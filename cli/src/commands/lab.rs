@@ -51,10 +51,17 @@ async fn without_coordinator(place: &Place) -> Result<Vec<AgentStatus>> {
 pub async fn set_drained(client: &Client, name: String, drained: bool) -> Result {
     let request = v1::SetDrainedRequest { name: name.clone(), drained };
     client.answer(client.connection.lab().set_drained(request).await)?;
-    tell(&match drained {
-        true => format!("{name} takes no more work; its running tests go on to their end"),
-        false => format!("{name} is no longer drained"),
-    });
+    if drained {
+        tell(&format!("{name} takes no more work; its running tests go on to their end"));
+        return Ok(Exit::Success);
+    }
+    tell(&format!("{name} is no longer drained"));
+    let devices = client.agents().await?.into_iter().flat_map(|agent| agent.inventory.devices);
+    for device in devices.filter(|device| device.id.0 == name || device.id.agent() == name) {
+        if let Some(cause) = device.out_of_service {
+            tell(&format!("warning: {} is still out of service: {cause}", device.id));
+        }
+    }
     Ok(Exit::Success)
 }
 

@@ -5,6 +5,7 @@ mod builds;
 mod causes;
 mod changes;
 mod chaos;
+mod draining;
 mod equal_cards;
 mod expectation_limits;
 mod expectations;

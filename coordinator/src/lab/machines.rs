@@ -18,8 +18,13 @@ impl Lab {
                     format!("{name:?} is no agent or device of this lab; see farm devices");
                 return Err(Error::not_found(message));
             }
-            state.handle(Event::Drained(name, drained));
-            Ok(())
+            state.handle(Event::Drained(name.clone(), drained));
+            match state.scheduler.drained_through(&name).filter(|_| !drained) {
+                None => Ok(()),
+                Some(other) => Err(Error::failed_precondition(format!(
+                    "{name} stays out of service, because {other} is drained; see farm resume {other}"
+                ))),
+            }
         });
         change.await?
     }
