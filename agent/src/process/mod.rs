@@ -16,6 +16,7 @@ use crate::lock;
 use farm_model::CommandLine;
 use farm_suites::Captured;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::io::{self, BufReader, Read, Write};
@@ -28,6 +29,8 @@ use tempfile::TempDir;
 
 /// This very program, even after an upgrade has replaced its file.
 const OWN_PROGRAM: &str = "/proc/self/exe";
+/// Well beyond the time for which a warden waits for a killed process to die.
+const WARDEN_PATIENCE: Duration = Duration::from_secs(30);
 const MOST_CAPTURED_BYTES: usize = 64 << 20;
 
 /// Variables that point drivers' compiler caches somewhere else.
@@ -122,6 +125,7 @@ pub enum ProcessEvent {
 pub struct Supervised<'a> {
     supervisor: &'a Supervisor,
     warden: Option<WardenHandle>,
+    killed_at: Option<Instant>,
     _temporary: TempDir,
 }
 
@@ -160,7 +164,12 @@ impl Supervisor {
             idle.and_then(|mut warden| warden.child.try_wait().ok()?.is_none().then_some(warden));
         let mut warden = idle.map_or_else(WardenHandle::start, Ok)?;
         warden.send(&Request::Start(whole))?;
-        Ok(Supervised { supervisor: self, warden: Some(warden), _temporary: temporary })
+        Ok(Supervised {
+            supervisor: self,
+            warden: Some(warden),
+            killed_at: None,
+            _temporary: temporary,
+        })
     }
 
     /// Runs a short command to its end.
@@ -210,6 +219,13 @@ impl Supervised<'_> {
         };
         let Some(warden) = &mut self.warden else { return lost(io::ErrorKind::BrokenPipe.into()) };
         match warden.receive(patience) {
+            Ok(None) if self.killed_at.is_some_and(|at| at.elapsed() > WARDEN_PATIENCE) => {
+                // One that was only stopped cleans up now. For one that is stuck, a thread waits.
+                let _ = kill_process(Pid::from_child(&warden.child), Signal::CONT);
+                let warden = self.warden.take();
+                std::thread::spawn(move || drop(warden));
+                lost(io::Error::other("it does not answer"))
+            }
             Ok(None) => ProcessEvent::Quiet,
             Ok(Some((OUTPUT_FRAME, bytes))) => ProcessEvent::Output(bytes),
             Ok(Some((_, bytes))) => match serde_json::from_slice::<ProcessEnd>(&bytes) {
@@ -225,6 +241,7 @@ impl Supervised<'_> {
     }
 
     pub fn kill(&mut self) {
+        self.killed_at.get_or_insert_with(Instant::now);
         // A warden that cannot be told is dead, which the next event will show.
         let _ = self.warden.as_mut().map(|warden| warden.send(&Request::Kill));
     }

@@ -14,6 +14,7 @@ mod health;
 mod lab;
 mod metrics;
 mod one_machine;
+mod open_runs;
 mod other_suites;
 mod postgres;
 mod proxy;
