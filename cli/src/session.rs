@@ -47,11 +47,15 @@ impl Place {
 }
 
 async fn on_own<T>(
-    coordinator: LocalCoordinator,
+    mut coordinator: LocalCoordinator,
     command: impl AsyncFnOnce(&Client) -> Result<T>,
 ) -> Result<T> {
     let client = Client::new(&coordinator.admin_url)?;
-    let end = command(&client).await;
+    let end = tokio::select! {
+        biased;
+        failure = coordinator.failure() => Err(failure.into()),
+        end = command(&client) => end,
+    };
     // An open connection would hold up the stop.
     drop(client);
     coordinator.stop().await;

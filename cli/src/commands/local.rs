@@ -61,7 +61,9 @@ async fn run_on(
     };
     let url = coordinator.agent_url.clone();
     tokio::select! {
-        () = coordinator.failed() => Err(Failure::incomplete("the coordinator cannot go on")),
+        // Its failure is the cause of whatever the others would say.
+        biased;
+        failure = coordinator.failure() => Err(failure.into()),
         refusal = agent.serve(&url) => Err(Failure::incomplete(refusal)),
         exit = submission => exit,
     }

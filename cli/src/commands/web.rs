@@ -17,11 +17,11 @@ pub async fn execute(place: &Place, WebCommand::Serve { listen, web }: WebComman
     start_log(Level::WARN);
     let (mut signals, state, settings) = (Signals::take()?, place.state()?, web.settings());
     let is_open = settings.open;
-    let pages = LocalCoordinator::start_for_pages(&state, &listen, settings).await?;
+    let mut pages = LocalCoordinator::start_for_pages(&state, &listen, settings).await?;
     let (site, token) = (&pages.public_url, &pages.admin_url.token);
     show(&if is_open { format!("{site}/") } else { format!("{site}/sign-in?token={token}") })?;
     tell(&format!("Serving {} at that link, until Ctrl-C.", state.display()));
-    signals.next().await;
+    let failure = signals.unless_stopped(pages.failure()).await;
     pages.stop().await;
-    Ok(Exit::Success)
+    failure.map_or(Ok(Exit::Success), |failure| Err(failure.into()))
 }

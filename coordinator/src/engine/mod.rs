@@ -16,7 +16,7 @@ use sessions::Sessions;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 use tokio::sync::{mpsc, oneshot, watch};
-use tokio::task::{JoinHandle, JoinSet};
+use tokio::task::{JoinError, JoinHandle, JoinSet};
 
 const TICK: Duration = Duration::from_millis(250);
 const RELOAD_PAUSE: Duration = Duration::from_secs(1);
@@ -179,7 +179,8 @@ impl Task {
             if is_due && committed.is_none() {
                 committed = committing.join_next().await;
             }
-            if let Some(Err(error)) = committed.map(|end| end.expect("a commit does not panic")) {
+            let pass_on = |panic: JoinError| std::panic::resume_unwind(panic.into_panic());
+            if let Some(Err(error)) = committed.map(|end| end.unwrap_or_else(pass_on)) {
                 self.notifier.refuse(replies, &error);
                 return Err(error);
             }

@@ -3,7 +3,7 @@
 use super::port::{self, Port};
 use super::term::{Setup, Term};
 use super::{DATABASE, ELSEWHERE, FOLDER, ServerError, failover, urls};
-use crate::store::{Database, Store, StoreError};
+use crate::store::{Database, Store};
 use crate::{Security, Settings};
 use farm_proto::FarmUrl;
 use farm_state::Folder;
@@ -100,7 +100,7 @@ impl Daemon {
                 );
             }
             tokio::select! {
-                () = term.deposed() => return Err(StoreError::Deposed.into()),
+                failure = term.failure() => return Err(failure),
                 _ = addresses.changed() => {}
             }
         }

@@ -79,13 +79,28 @@ impl LocalCoordinator {
         Ok(Self { admin_url, agent_url, public_url: setup.url, port, term, _folder: folder })
     }
 
-    /// Waits until the coordinator cannot go on: another has taken over its database.
-    pub async fn failed(&mut self) {
-        self.term.deposed().await;
+    /// Waits until the coordinator cannot go on.
+    pub async fn failure(&mut self) -> ServerError {
+        self.term.failure().await
     }
 
     /// Open runs stay open, and go on at the next start.
     pub async fn stop(self) {
         tokio::join!(self.term.end(), self.port.close());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_panic_in_the_scheduler_is_told_as_one() {
+        let state = tempfile::tempdir().unwrap();
+        let mut coordinator = LocalCoordinator::start_private(state.path()).await.unwrap();
+        coordinator.term.lab.engine.post(|_| panic!("on purpose")).await;
+        let told = coordinator.failure().await.to_string();
+        assert!(told.contains("scheduler has panicked") && told.contains("on purpose"), "{told}");
+        coordinator.stop().await;
     }
 }

@@ -42,6 +42,11 @@ pub enum ServerError {
          with --files. If it is lost, write {id} into {folder}/id to go on without it"
     )]
     OtherFiles { folder: String, id: String },
+    #[error(
+        "the coordinator's {0} has panicked, which is a bug in farm ({1}); results are safe, and \
+         open runs go on at the next start"
+    )]
+    Panic(&'static str, tokio::task::JoinError),
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }

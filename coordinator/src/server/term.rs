@@ -1,6 +1,6 @@
 //! One stretch of a coordinator's being in charge: its store, its engine and its routes.
 
-use super::STOP_PATIENCE;
+use super::{STOP_PATIENCE, ServerError};
 use crate::engine::Engine;
 use crate::lab::access::Access;
 use crate::lab::{Lab, Matrices, builds};
@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::watch;
-use tokio::task::JoinHandle;
+use tokio::task::{JoinHandle, JoinSet};
 
 /// What stays the same from term to term.
 pub struct Setup {
@@ -29,6 +29,7 @@ pub struct Term {
     routes: axum::Router,
     stop: watch::Sender<bool>,
     engine: JoinHandle<()>,
+    upkeep: JoinSet<()>,
 }
 
 /// What the port needs of a term.
@@ -75,19 +76,13 @@ impl Term {
             stopping,
         };
         let routes = service::routes(lab.clone()).prepare().into_axum_router();
-        Ok(Self { lab, routes, stop, engine: task })
+        Ok(Self { lab, routes, stop, engine: task, upkeep: JoinSet::new() })
     }
 
     /// From now on sweeps fire, and old things expire.
-    pub fn start_upkeep(&self) {
-        let (lab, mut stopping) = (self.lab.clone(), self.stop.subscribe());
-        tokio::spawn(async move {
-            let upkeep = async { tokio::join!(builds::upkeep(lab.clone()), sweeps::upkeep(lab)) };
-            tokio::select! {
-                _ = upkeep => {}
-                _ = stopping.wait_for(|stop| *stop) => {}
-            }
-        });
+    pub fn start_upkeep(&mut self) {
+        self.upkeep.spawn(builds::upkeep(self.lab.clone()));
+        self.upkeep.spawn(sweeps::upkeep(self.lab.clone()));
     }
 
     pub fn handler(&self) -> Handler {
@@ -95,14 +90,25 @@ impl Term {
         Handler { routes: self.routes.clone(), trouble, stopping: self.stop.subscribe() }
     }
 
-    /// Waits until another coordinator has taken over the database.
-    pub async fn deposed(&mut self) {
-        let _ = (&mut self.engine).await;
+    /// Waits until the term cannot go on: it is deposed, or one of its tasks has panicked.
+    pub async fn failure(&mut self) -> ServerError {
+        loop {
+            tokio::select! {
+                end = &mut self.engine => return match end {
+                    Ok(()) => StoreError::Deposed.into(),
+                    Err(panic) => ServerError::Panic("scheduler", panic),
+                },
+                Some(end) = self.upkeep.join_next() => if let Err(panic) = end {
+                    return ServerError::Panic("upkeep of sweeps and builds", panic);
+                },
+            }
+        }
     }
 
     /// Open runs stay open, and go on in the next term.
     pub async fn end(mut self) {
         self.stop.send_replace(true);
+        self.upkeep.abort_all();
         // A commit that is cut off has acknowledged nothing, and is sent again.
         if !self.engine.is_finished()
             && tokio::time::timeout(STOP_PATIENCE, &mut self.engine).await.is_err()
