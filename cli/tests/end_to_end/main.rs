@@ -12,6 +12,7 @@ mod expectations;
 mod harness_faults;
 mod health;
 mod lab;
+mod lost_data;
 mod metrics;
 mod one_machine;
 mod open_runs;

@@ -2,8 +2,8 @@
 
 use super::port::{self, Port};
 use super::term::{Setup, Term};
-use super::{DATABASE, ELSEWHERE, FOLDER, ServerError, failover, urls};
-use crate::store::{Database, Store};
+use super::{DATABASE, ELSEWHERE, FOLDER, ServerError, failover, lost_database, urls};
+use crate::store::Database;
 use crate::{Security, Settings};
 use farm_proto::FarmUrl;
 use farm_state::Folder;
@@ -43,6 +43,9 @@ impl Daemon {
     pub async fn open(config: DaemonConfig) -> Result<Self, ServerError> {
         let folder = Folder::lock(&config.state.join(FOLDER))?;
         let files = config.files.as_deref().map_or(Ok(folder.path().into()), files_folder)?;
+        let in_folder = || Database::Sqlite(folder.path().join(DATABASE));
+        let database = config.database.clone().unwrap_or_else(in_folder);
+        lost_database::check_file(&database, &files)?;
         let listener = port::listen(&config.listen).await?;
         let bound = listener.local_addr()?;
         let (tls, pin) = config.security.acceptor(bound, &files).map_err(ServerError::Tls)?.unzip();
@@ -51,7 +54,7 @@ impl Daemon {
         note_what_is_elsewhere(folder.path(), config.database.as_ref(), &files)?;
         Ok(Self {
             state: config.state,
-            database: config.database.unwrap_or(Database::Sqlite(folder.path().join(DATABASE))),
+            database,
             lease_time: config.lease_time,
             local_address: urls::local_address(bound),
             setup: Setup {
@@ -76,7 +79,7 @@ impl Daemon {
 
     /// Begins a term, and keeps the URL files true until another coordinator takes over.
     pub(super) async fn lead(&mut self, files_id: Option<&str>) -> Result<Infallible, ServerError> {
-        let store = Store::connect(&self.database).await?;
+        let store = lost_database::connect(&self.database, &self.setup.files).await?;
         let term = self.term.insert(Term::begin(&self.setup, store, Some(self.lease_time)).await?);
         if let Some(id) = files_id {
             term.lab.store.set_files_id(id).await?;

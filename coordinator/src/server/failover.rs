@@ -1,7 +1,7 @@
 //! A coordinator on PostgreSQL: stands by, leads when the database lets it, and steps down when
 //! it can no longer be sure of that.
 
-use super::{Daemon, ServerError};
+use super::{Daemon, ServerError, lost_database};
 use crate::store::{Candidate, StoreError};
 use std::convert::Infallible;
 use std::io;
@@ -43,9 +43,14 @@ async fn session(
     let mut candidate = with_timeout(Candidate::connect(&daemon.database)).await?;
     loop {
         let leads = with_timeout(candidate.try_to_lead()).await?;
-        if let Some(id) = with_timeout(candidate.files_id()).await?.filter(|id| id != files_id) {
-            let folder = daemon.setup.files.display().to_string();
-            return Err(ServerError::OtherFiles { folder, id });
+        match with_timeout(candidate.files_id()).await? {
+            Some(id) if id != files_id => {
+                let folder = daemon.setup.files.display().to_string();
+                return Err(ServerError::OtherFiles { folder, id });
+            }
+            // Before any table is made, which would be in the way of a dump that is loaded.
+            None => lost_database::check_no_files(&daemon.database, &daemon.setup.files)?,
+            Some(_) => {}
         }
         with_timeout(exchange_addresses(&mut candidate, &address, &addresses)).await?;
         if leads {

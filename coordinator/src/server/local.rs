@@ -2,8 +2,8 @@
 
 use super::port::{self, Port};
 use super::term::{Setup, Term};
-use super::{DATABASE, DEFAULT_LEASE_TIME, FOLDER, ServerError, has_database, urls};
-use crate::store::Store;
+use super::{DATABASE, DEFAULT_LEASE_TIME, FOLDER, ServerError, has_database, lost_database, urls};
+use crate::store::Database;
 use crate::{Settings, WebSettings};
 use farm_model::Role;
 use farm_proto::FarmUrl;
@@ -21,6 +21,10 @@ pub struct LocalCoordinator {
     port: Port,
     term: Term,
     _folder: Option<Folder>,
+}
+
+fn database(state: &Path) -> Database {
+    Database::Sqlite(state.join(FOLDER).join(DATABASE))
 }
 
 impl LocalCoordinator {
@@ -45,6 +49,7 @@ impl LocalCoordinator {
         web: WebSettings,
     ) -> Result<Self, ServerError> {
         if !has_database(state) {
+            lost_database::check_no_files(&database(state), &state.join(FOLDER))?;
             return Err(ServerError::Empty(state.into()));
         }
         Self::start(state, listen, Settings { web, ..Settings::default() }, None).await
@@ -66,7 +71,7 @@ impl LocalCoordinator {
             settings: settings.into(),
             addresses: Default::default(),
         };
-        let store = Store::open(&setup.files.join(DATABASE)).await?;
+        let store = lost_database::connect(&database(state), &setup.files).await?;
         let term = Term::begin(&setup, store, folder.as_ref().map(|_| DEFAULT_LEASE_TIME)).await?;
         let port = Port::open(listener, None);
         port.serve(&term);

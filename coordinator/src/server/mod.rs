@@ -3,6 +3,7 @@
 mod daemon;
 mod failover;
 mod local;
+mod lost_database;
 mod port;
 mod term;
 mod urls;
@@ -43,6 +44,11 @@ pub enum ServerError {
     )]
     OtherFiles { folder: String, id: String },
     #[error(
+        "{fault}, but {files} holds a lab's logs or uploads; bring the database back, with \
+         farm restore or --database, or move the folders logs and uploads away to start a new lab"
+    )]
+    LostDatabase { fault: String, files: PathBuf },
+    #[error(
         "the coordinator's {0} has panicked, which is a bug in farm ({1}); results are safe, and \
          open runs go on at the next start"
     )]
@@ -52,5 +58,5 @@ pub enum ServerError {
 }
 
 pub fn has_database(state: &Path) -> bool {
-    state.join(FOLDER).join(DATABASE).exists()
+    lost_database::has_content(&state.join(FOLDER).join(DATABASE))
 }

@@ -31,7 +31,6 @@ pub use snapshot::copy_sqlite;
 pub use sweeps::{Recent, SparedRuns, SweepWrite};
 
 use sqlx::Pool;
-use std::path::Path;
 
 type Db = sqlx::Any;
 type Row = sqlx::any::AnyRow;
@@ -94,7 +93,8 @@ impl Store {
     }
 
     /// The same, for an SQLite file.
-    pub async fn open(path: &Path) -> Result<Self> {
+    #[cfg(test)]
+    pub async fn open(path: &std::path::Path) -> Result<Self> {
         Self::connect(&Database::Sqlite(path.into())).await
     }
 

@@ -1,0 +1,61 @@
+//! Mishaps and commands that must cost a lab none of what it has stored.
+
+use crate::lab::{Lab, POCL, noise};
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use test_postgres::Postgres;
+
+/// Each file in the folder, with its content.
+fn files_in(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let of_entry = |path: PathBuf| match path.is_dir() {
+        true => files_in(&path),
+        false => [(path.clone(), fs::read(path).unwrap())].into(),
+    };
+    fs::read_dir(folder).unwrap().flat_map(|entry| of_entry(entry.unwrap().path())).collect()
+}
+
+fn remove_database(lab: &Lab) {
+    for file in ["farm.db", "farm.db-wal", "farm.db-shm"] {
+        let _ = fs::remove_file(lab.path("farm/coordinator").join(file));
+    }
+}
+
+#[test]
+fn no_lab_starts_among_the_logs_of_one_whose_database_is_missing_or_empty() {
+    let lab = Lab::with(&format!("big: {}", noise()));
+    lab.run("").exits(0);
+    lab.farm("backup saved").exits(0);
+    remove_database(&lab);
+    for fault in ["farm.db is missing", "farm.db is empty"] {
+        let before = files_in(&lab.path("farm"));
+        let mut coordinator = lab.coordinator_command("");
+        coordinator.env_remove("FARM_DATABASE");
+        lab.spawn(coordinator).end().exits(3).says(fault);
+        lab.run("").exits(3).says(fault);
+        lab.farm("runs").exits(3).says(fault);
+        assert!(files_in(&lab.path("farm")) == before, "the state folder has changed");
+        lab.write("farm/coordinator/farm.db", "");
+    }
+    lab.farm("restore saved").exits(0);
+    lab.farm("log 1 api@big").exits(0);
+}
+
+#[test]
+fn uploads_outlast_a_start_on_the_wrong_database() {
+    let (lab, postgres) = (Lab::new(), Postgres::start());
+    let on = |url: &str| lab.coordinator_command(&format!("--database {url}"));
+    lab.build_suite("a");
+    let coordinator = lab.listening(lab.spawn(on(&postgres.url())));
+    lab.push_suite("").exits(0);
+    drop(coordinator);
+    let before = files_in(&lab.path("farm/coordinator/uploads"));
+
+    let mut forgetful = lab.coordinator_command("");
+    forgetful.env_remove("FARM_DATABASE");
+    lab.spawn(forgetful).end().exits(3).says("kept its database in postgres://");
+    postgres.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public");
+    lab.spawn(on(&postgres.url())).end().exits(3).says("is empty");
+    assert_eq!(postgres.sql("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"), "0");
+    assert!(files_in(&lab.path("farm/coordinator/uploads")) == before);
+}
