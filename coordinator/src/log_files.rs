@@ -17,6 +17,13 @@ impl LogFiles {
         self.0.join(format!("{run}/{attempt}.zst"))
     }
 
+    /// The latest run that has a folder here.
+    pub fn last_run(&self) -> RunId {
+        let folders = std::fs::read_dir(&self.0).into_iter().flatten().flatten();
+        let runs = folders.filter_map(|folder| folder.file_name().to_str()?.parse().ok());
+        RunId(runs.max().unwrap_or(0))
+    }
+
     /// A file that vanishes unless it is kept.
     pub fn begin(&self, run: RunId) -> io::Result<NamedTempFile> {
         let folder = self.0.join(run.to_string());

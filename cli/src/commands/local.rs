@@ -7,7 +7,7 @@ use crate::exit::{Failure, Result};
 use crate::signals::Signals;
 use crate::terminal::{start_log, tell};
 use farm_agent::{Agent, Config};
-use farm_coordinator::LocalCoordinator;
+use farm_coordinator::{LocalCoordinator, has_database};
 use std::path::Path;
 
 /// The agent's configuration in the last `farm run`, so that a resumption need not repeat it.
@@ -25,7 +25,13 @@ pub async fn run(place: &Place, options: &RunOptions, agent_options: &AgentOptio
     let last = as_last_time.then(|| last_config(&state)).flatten();
     let config = last.map_or_else(|| agent_options.config(offers), Ok)?;
 
-    let mut coordinator = LocalCoordinator::start_private(&state).await?;
+    // A dry run leaves no lab where there was none.
+    let scratch = (options.dry_run && !has_database(&state)).then(tempfile::tempdir).transpose()?;
+    let state = scratch.as_ref().map_or(state, |scratch| scratch.path().into());
+    let mut coordinator = match options.dry_run {
+        true => LocalCoordinator::start_for_planning(&state).await?,
+        false => LocalCoordinator::start_private(&state).await?,
+    };
     let exit = run_on(&mut coordinator, &state, config, options, inputs).await;
     coordinator.stop().await;
     exit
@@ -52,11 +58,15 @@ async fn run_on(
     for (driver, fault) in broken.filter(|_| !inventory.devices.is_empty()) {
         tell(&format!("warning: the driver {driver} is left out: {fault}"));
     }
-    end_interrupted_runs(&client, options.resume).await?;
+    if !options.dry_run {
+        end_interrupted_runs(&client, options.resume).await?;
+    }
     let submission = async {
         agent.joined().await;
         let exit = submit::submit(&client, options, inputs, false, &mut signals).await;
-        agent.halt().await;
+        if !options.dry_run {
+            agent.halt().await;
+        }
         exit
     };
     let url = coordinator.agent_url.clone();

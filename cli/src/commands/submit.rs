@@ -33,7 +33,7 @@ pub async fn submit(
     detach: bool,
     signals: &mut Signals,
 ) -> Result {
-    let out = options.out.as_deref();
+    let out = options.out.as_deref().filter(|_| !options.dry_run);
     prepare_folder(out)?;
     let spec = match (options.resume, options.failed_in) {
         (Some(name), _) => {

@@ -59,3 +59,48 @@ fn uploads_outlast_a_start_on_the_wrong_database() {
     assert_eq!(postgres.sql("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"), "0");
     assert!(files_in(&lab.path("farm/coordinator/uploads")) == before);
 }
+
+#[test]
+fn numbers_go_on_after_an_older_backup_is_restored() {
+    let lab = Lab::with(&format!("big: {}", noise()));
+    let last_log =
+        |run: &str| files_in(&lab.path("farm/coordinator/logs").join(run)).pop_last().unwrap().0;
+    let lease_of =
+        |run| -> u32 { last_log(run).file_prefix().unwrap().to_str().unwrap().parse().unwrap() };
+    lab.run("").exits(0);
+    lab.farm("backup saved").exits(0);
+    lab.run("").exits(0).says("Run 2 ");
+    let lease = lease_of("2");
+    fs::remove_dir_all(lab.path("farm/coordinator")).unwrap();
+    lab.farm("restore saved").exits(0);
+    lab.run("").exits(0).says("Run 3 ");
+    assert!(lease_of("3") > lease);
+    lab.farm("matrix 2").exits(64).says("newer than a backup that was restored");
+
+    // An earlier farm noted no numbers, but its logs tell.
+    remove_database(&lab);
+    fs::remove_file(lab.path("farm/last-numbers")).unwrap();
+    lab.farm("restore saved").exits(0);
+    lab.run("").exits(0).says("Run 4 ");
+}
+
+#[test]
+fn a_dry_run_changes_nothing_and_an_interrupted_run_goes_on_after_it() {
+    let lab = Lab::with("a: record ~/log\nb: pid ~/pid; await ~/go; record ~/log");
+    lab.run("--dry-run").exits(0).says("2 tests would run");
+    assert!(!lab.path("farm").exists());
+
+    let run = lab.start(&format!("run {POCL} --suite cts=cts --jobs 1"));
+    lab.pid("pid");
+    drop(run);
+    // The first reader moves the killed process's journal into the file.
+    let runs = lab.farm("runs --json").exits(0).stdout;
+    let stored = || fs::read(lab.path("farm/coordinator/farm.db")).unwrap();
+    let before = stored();
+    lab.write("go", "");
+    let ran = lab.read("log");
+    lab.run("--dry-run").exits(0).says("2 tests would run");
+    assert_eq!((lab.farm("runs --json").exits(0).stdout, lab.read("log")), (runs, ran));
+    assert!(stored() == before, "the database has changed");
+    lab.farm("run --resume 1").exits(0).says("Run 1 ").verdicts("a=pass b=pass");
+}

@@ -1,11 +1,14 @@
 //! The one task that owns the scheduler. It takes in what has happened, commits the writes in one
 //! transaction, and only then lets acknowledgements, leases and replies out.
 
+mod numbers;
 mod round;
 mod sessions;
 
+pub use numbers::Numbers;
 pub use sessions::{Greeting, ListAnswer, Session, ToAgent};
 
+use crate::DEFAULT_LEASE_TIME;
 use crate::error::Error;
 use crate::scheduler::{Event, Plan, Scheduler};
 use crate::store::{Store, StoreError};
@@ -27,6 +30,25 @@ const JOBS_PER_COMMIT: usize = 64;
 type StateJob = Box<dyn FnOnce(&mut EngineState) -> Option<Reply> + Send>;
 type Reply = Box<dyn FnOnce(Result<(), Error>) + Send>;
 
+#[derive(Clone)]
+pub enum Mode {
+    /// Answers from what is stored.
+    Reading,
+    /// Also takes agents in, so that a run can be planned. It stores nothing, and leaves open runs
+    /// and agents' records as they are.
+    Planning,
+    Scheduling {
+        lease_time: Duration,
+        numbers: Numbers,
+    },
+}
+
+impl Mode {
+    pub fn schedules(&self) -> bool {
+        matches!(self, Self::Scheduling { .. })
+    }
+}
+
 /// A handle on the task.
 #[derive(Clone)]
 pub struct Engine {
@@ -45,30 +67,31 @@ pub struct EngineState {
     /// Since this was loaded from the database.
     pub attempts_stored: u64,
     last_run: RunId,
+    /// Present if it schedules, and only then is anything committed.
+    numbers: Option<Numbers>,
     ended: VecDeque<RunId>,
 }
 
 struct Task {
     store: Store,
     lab_id: String,
-    lease_time: Option<Duration>,
+    mode: Mode,
     notifier: Notifier,
 }
 
 impl Engine {
-    /// Without a lease time, it schedules and writes nothing.
     pub async fn start(
         store: Store,
-        lease_time: Option<Duration>,
+        mode: Mode,
         stopping: watch::Receiver<bool>,
     ) -> Result<(Self, JoinHandle<()>), StoreError> {
         let lab_id = store.lab_id().await?;
-        let task = Task { store, lab_id, lease_time, notifier: Notifier::default() };
+        let task = Task { store, lab_id, mode, notifier: Notifier::default() };
         let state = task.load().await?;
         let (jobs, inbox) = mpsc::channel(JOBS_PER_COMMIT);
         let (endings, trouble) =
             (task.notifier.endings.subscribe(), task.notifier.trouble.subscribe());
-        let engine = Self { jobs, schedules: lease_time.is_some(), endings, trouble };
+        let engine = Self { jobs, schedules: task.mode.schedules(), endings, trouble };
         Ok((engine, tokio::spawn(task.run(state, inbox, stopping))))
     }
 
@@ -115,14 +138,26 @@ impl EngineState {
 
 impl Task {
     async fn load(&self) -> Result<EngineState, StoreError> {
-        let (saved, lease_time) = (self.store.saved().await?, self.lease_time.unwrap_or_default());
+        let mut saved = self.store.saved().await?;
+        saved.open_runs.retain(|_| !matches!(self.mode, Mode::Planning));
+        let mut last_run = self.store.run(None).await?.map(|run| run.id).unwrap_or_default();
+        let (lease_time, numbers) = match &self.mode {
+            Mode::Scheduling { lease_time, numbers } => {
+                last_run = last_run.max(numbers.last_run);
+                saved.last_lease = saved.last_lease.max(numbers.last_lease);
+                numbers.note(last_run, saved.last_lease);
+                (*lease_time, Some(numbers.clone()))
+            }
+            Mode::Reading | Mode::Planning => (DEFAULT_LEASE_TIME, None),
+        };
         Ok(EngineState {
             scheduler: Scheduler::restore(farm_state::now(), lease_time, saved),
             sessions: Sessions::new(self.lab_id.clone(), self.store.spools().await?),
             alerts: BTreeMap::new(),
             attempts_stored: 0,
             ended: VecDeque::new(),
-            last_run: self.store.run(None).await?.map(|run| run.id).unwrap_or_default(),
+            last_run,
+            numbers,
         })
     }
 
@@ -156,7 +191,8 @@ impl Task {
         inbox: &mut mpsc::Receiver<StateJob>,
         stopping: &mut watch::Receiver<bool>,
     ) -> Result<(), StoreError> {
-        let (schedules, mut tick) = (self.lease_time.is_some(), tokio::time::interval(TICK));
+        let (decides, mut tick) =
+            (!matches!(self.mode, Mode::Reading), tokio::time::interval(TICK));
         tick.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         // Never more than one.
         let mut committing = JoinSet::new();
@@ -165,7 +201,7 @@ impl Task {
             let mut committed = None;
             tokio::select! {
                 count = inbox.recv_many(&mut jobs, JOBS_PER_COMMIT - taken) => if count == 0 { break },
-                _ = tick.tick(), if schedules => jobs.push(Box::new(|state: &mut EngineState| {
+                _ = tick.tick(), if decides => jobs.push(Box::new(|state: &mut EngineState| {
                     state.handle(Event::Tick);
                     None
                 })),
@@ -175,7 +211,7 @@ impl Task {
             taken += jobs.len();
             replies.extend(jobs.drain(..).filter_map(|job| job(&mut state)));
             let is_due = taken == JOBS_PER_COMMIT || (taken > 0 && committing.is_empty());
-            let round = is_due.then(|| if schedules { state.decide() } else { Round::default() });
+            let round = is_due.then(|| if decides { state.decide() } else { Round::default() });
             if is_due && committed.is_none() {
                 committed = committing.join_next().await;
             }

@@ -1,7 +1,7 @@
 //! What some jobs have led to: writes, and all that may leave only once those are committed.
 
 use super::sessions::Outgoing;
-use super::{EngineState, Reply};
+use super::{EngineState, Numbers, Reply};
 use crate::error::Error;
 use crate::scheduler::Write;
 use crate::store::{Commit, Store, StoreError};
@@ -15,7 +15,8 @@ const ENDED_RUNS_KEPT: usize = 16;
 
 #[derive(Default)]
 pub struct Round {
-    commit: Option<Commit>,
+    /// With where its numbers are noted, and the last run's.
+    commit: Option<(Commit, Numbers, RunId)>,
     outgoing: Outgoing,
     pub replies: Vec<Reply>,
     ended: Vec<RunId>,
@@ -47,18 +48,22 @@ impl EngineState {
         let outgoing = self.sessions.address(&spools, decisions.orders);
         let (last_lease, changes) =
             (self.scheduler.last_lease(), !writes.is_empty() || !spools.is_empty());
-        let commit = changes.then_some(Commit { last_lease, writes, spools });
+        let numbers = self.numbers.clone().filter(|_| changes);
+        let commit =
+            numbers.map(|numbers| (Commit { last_lease, writes, spools }, numbers, self.last_run));
         Round { commit, outgoing, replies: Vec::new(), ended }
     }
 }
 
 impl Round {
     pub async fn finish(self, store: Store, notifier: Notifier) -> Result<(), StoreError> {
-        if let Some(commit) = self.commit {
+        if let Some((commit, numbers, last_run)) = self.commit {
+            let last_lease = commit.last_lease;
             if let Err(error) = store.commit(commit).await {
                 notifier.refuse(self.replies, &error);
                 return Err(error);
             }
+            numbers.note(last_run, last_lease);
             notifier.trouble.send_if_modified(|trouble| trouble.take().is_some());
         }
         self.outgoing.send();

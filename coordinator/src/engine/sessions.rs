@@ -168,7 +168,8 @@ impl EngineState {
 
     /// A record without content is of a kind that only a later version knows.
     pub fn take_records(&mut self, session: &Session, records: Vec<(u64, Option<Record>)>) {
-        if self.sessions.link(session).is_none() {
+        // What is not committed must never be acknowledged.
+        if self.sessions.link(session).is_none() || self.numbers.is_none() {
             return;
         }
         for (number, record) in records {

@@ -79,12 +79,14 @@ impl Lab {
         }
     }
 
-    /// Numbers have no gaps, so a run below the latest was there once.
+    /// A run below the latest was there once.
     async fn missing_run(&self, id: Option<RunId>) -> Error {
         let Some(id) = id else { return Error::not_found("there are no runs yet") };
         let latest = self.store.run(None).await.ok().flatten().unwrap_or_default().id;
         Error::not_found(match (1..latest.0).contains(&id.0) {
-            true => format!("run {id} has expired; farm pin keeps a run from retention"),
+            true => format!(
+                "run {id} has expired, or is newer than a backup that was restored; farm pin keeps a run from retention"
+            ),
             false => format!("there is no run {id}; see farm runs"),
         })
     }

@@ -35,7 +35,7 @@ pub struct Daemon {
     pub(super) setup: Setup,
     pub(super) port: Port,
     term: Option<Term>,
-    _folder: Folder,
+    folder: Folder,
 }
 
 impl Daemon {
@@ -65,7 +65,7 @@ impl Daemon {
             },
             port: Port::open(listener, tls),
             term: None,
-            _folder: folder,
+            folder,
         })
     }
 
@@ -80,7 +80,11 @@ impl Daemon {
     /// Begins a term, and keeps the URL files true until another coordinator takes over.
     pub(super) async fn lead(&mut self, files_id: Option<&str>) -> Result<Infallible, ServerError> {
         let store = lost_database::connect(&self.database, &self.setup.files).await?;
-        let term = self.term.insert(Term::begin(&self.setup, store, Some(self.lease_time)).await?);
+        // Beside the database's folder, which a restore replaces, or where all coordinators see it.
+        let is_shared = self.setup.files != self.folder.path();
+        let lasting = if is_shared { &self.setup.files } else { &self.state };
+        let mode = self.setup.scheduling(self.lease_time, lasting)?;
+        let term = self.term.insert(Term::begin(&self.setup, store, mode).await?);
         if let Some(id) = files_id {
             term.lab.store.set_files_id(id).await?;
         }

@@ -3,6 +3,7 @@
 use super::port::{self, Port};
 use super::term::{Setup, Term};
 use super::{DATABASE, DEFAULT_LEASE_TIME, FOLDER, ServerError, has_database, lost_database, urls};
+use crate::engine::Mode;
 use crate::store::Database;
 use crate::{Settings, WebSettings};
 use farm_model::Role;
@@ -23,6 +24,13 @@ pub struct LocalCoordinator {
     _folder: Option<Folder>,
 }
 
+enum LocalMode {
+    Reading,
+    Planning,
+    /// Only the holder of the folder's lock schedules.
+    Scheduling(Folder),
+}
+
 fn database(state: &Path) -> Database {
     Database::Sqlite(state.join(FOLDER).join(DATABASE))
 }
@@ -32,9 +40,16 @@ impl LocalCoordinator {
     pub async fn start_private(state: &Path) -> Result<Self, ServerError> {
         let folder = Folder::lock(&state.join(FOLDER))?;
         let coordinator =
-            Self::start(state, ANY_LOCAL_PORT, Settings::default(), Some(folder)).await?;
+            Self::start(state, ANY_LOCAL_PORT, Settings::default(), LocalMode::Scheduling(folder))
+                .await?;
         urls::write_local(state, &coordinator.admin_url)?;
         Ok(coordinator)
+    }
+
+    /// Plans runs for this process alone, and changes nothing that the state folder has stored.
+    pub async fn start_for_planning(state: &Path) -> Result<Self, ServerError> {
+        std::fs::create_dir_all(state.join(FOLDER))?;
+        Self::start(state, ANY_LOCAL_PORT, Settings::default(), LocalMode::Planning).await
     }
 
     /// Serves a state folder's stored results to this process alone. Nothing is scheduled.
@@ -52,15 +67,15 @@ impl LocalCoordinator {
             lost_database::check_no_files(&database(state), &state.join(FOLDER))?;
             return Err(ServerError::Empty(state.into()));
         }
-        Self::start(state, listen, Settings { web, ..Settings::default() }, None).await
+        Self::start(state, listen, Settings { web, ..Settings::default() }, LocalMode::Reading)
+            .await
     }
 
-    /// Only the holder of the folder's lock schedules.
     async fn start(
         state: &Path,
         listen: &str,
         settings: Settings,
-        folder: Option<Folder>,
+        mode: LocalMode,
     ) -> Result<Self, ServerError> {
         let listener = port::listen(listen).await?;
         let bound = listener.local_addr()?;
@@ -72,11 +87,19 @@ impl LocalCoordinator {
             addresses: Default::default(),
         };
         let store = lost_database::connect(&database(state), &setup.files).await?;
-        let term = Term::begin(&setup, store, folder.as_ref().map(|_| DEFAULT_LEASE_TIME)).await?;
+        let (mode, folder) = match mode {
+            LocalMode::Reading => (Mode::Reading, None),
+            LocalMode::Planning => (Mode::Planning, None),
+            LocalMode::Scheduling(folder) => {
+                (setup.scheduling(DEFAULT_LEASE_TIME, state)?, Some(folder))
+            }
+        };
+        let only_reads = matches!(mode, Mode::Reading);
+        let term = Term::begin(&setup, store, mode).await?;
         let port = Port::open(listener, None);
         port.serve(&term);
         let local = |role| {
-            let role = if folder.is_some() { role } else { Role::Viewer };
+            let role = if only_reads { Role::Viewer } else { role };
             let token = term.lab.access.create_transient(role);
             FarmUrl { token, address: urls::local_address(bound), ..setup.url.clone() }
         };

@@ -1,18 +1,21 @@
 //! One stretch of a coordinator's being in charge: its store, its engine and its routes.
 
 use super::{STOP_PATIENCE, ServerError};
-use crate::engine::Engine;
+use crate::engine::{Engine, Mode, Numbers};
 use crate::lab::access::Access;
 use crate::lab::{Lab, Matrices, builds};
 use crate::log_files::LogFiles;
 use crate::store::{Store, StoreError};
 use crate::{Settings, service, sweeps};
 use farm_proto::FarmUrl;
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::watch;
 use tokio::task::{JoinHandle, JoinSet};
+
+const NUMBERS: &str = "last-numbers";
 
 /// What stays the same from term to term.
 pub struct Setup {
@@ -22,6 +25,14 @@ pub struct Setup {
     pub settings: Arc<Settings>,
     /// Of all the lab's coordinators; empty where there can be only one.
     pub addresses: watch::Sender<Vec<String>>,
+}
+
+impl Setup {
+    /// `folder` is one that outlasts the database.
+    pub fn scheduling(&self, lease_time: Duration, folder: &Path) -> io::Result<Mode> {
+        let numbers = Numbers::open(&folder.join(NUMBERS), &LogFiles::new(&self.files))?;
+        Ok(Mode::Scheduling { lease_time, numbers })
+    }
 }
 
 pub struct Term {
@@ -41,28 +52,16 @@ pub struct Handler {
 }
 
 impl Term {
-    /// Without a lease time, it only reads.
-    pub async fn begin(
-        setup: &Setup,
-        mut store: Store,
-        lease_time: Option<Duration>,
-    ) -> Result<Self, StoreError> {
-        if lease_time.is_some() {
+    pub async fn begin(setup: &Setup, mut store: Store, mode: Mode) -> Result<Self, StoreError> {
+        if mode.schedules() {
             store.take_over().await?;
         }
         let access = Access::load(store.clone()).await?;
         let (stop, stopping) = watch::channel(false);
-        let (engine, task) = Engine::start(store.clone(), lease_time, stopping.clone()).await?;
-        let matrices = Matrices::new(store.clone(), lease_time.map(|_| farm_state::now()));
-        let (eager, endings, mut stopped) =
-            (matrices.clone(), engine.endings.clone(), stop.subscribe());
-        tokio::spawn(async move {
-            tokio::select! {
-                biased;
-                _ = stopped.wait_for(|stop| *stop) => {}
-                () = eager.prepare(endings) => {}
-            }
-        });
+        let active_since = mode.schedules().then(farm_state::now);
+        let (engine, task) = Engine::start(store.clone(), mode, stopping.clone()).await?;
+        let (matrices, mut upkeep) = (Matrices::new(store.clone(), active_since), JoinSet::new());
+        upkeep.spawn(matrices.clone().prepare(engine.endings.clone()));
         let lab = Lab {
             matrices,
             engine,
@@ -76,7 +75,7 @@ impl Term {
             stopping,
         };
         let routes = service::routes(lab.clone()).prepare().into_axum_router();
-        Ok(Self { lab, routes, stop, engine: task, upkeep: JoinSet::new() })
+        Ok(Self { lab, routes, stop, engine: task, upkeep })
     }
 
     /// From now on sweeps fire, and old things expire.
@@ -99,7 +98,7 @@ impl Term {
                     Err(panic) => ServerError::Panic("scheduler", panic),
                 },
                 Some(end) = self.upkeep.join_next() => if let Err(panic) = end {
-                    return ServerError::Panic("upkeep of sweeps and builds", panic);
+                    return ServerError::Panic("upkeep", panic);
                 },
             }
         }

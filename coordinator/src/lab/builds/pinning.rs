@@ -26,7 +26,9 @@ impl Lab {
         }
         let _changing = CHANGING.lock().await;
         spec.builds = self.builds_of(spec).await?;
-        self.store.mark_builds_used(&spec.builds, farm_state::now()).await?;
+        if self.engine.schedules {
+            self.store.mark_builds_used(&spec.builds, farm_state::now()).await?;
+        }
         Hold::new(&self.engine, spec).await.map(Some)
     }
 
