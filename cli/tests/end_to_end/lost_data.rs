@@ -104,3 +104,42 @@ fn a_dry_run_changes_nothing_and_an_interrupted_run_goes_on_after_it() {
     assert!(stored() == before, "the database has changed");
     lab.farm("run --resume 1").exits(0).says("Run 1 ").verdicts("a=pass b=pass");
 }
+
+/// The library that makes a process's time of day wrong.
+fn faketime() -> PathBuf {
+    let folders = fs::read_dir("/usr/lib").unwrap().flatten();
+    let mut libraries = folders.map(|folder| folder.path().join("faketime/libfaketimeMT.so.1"));
+    libraries.find(|library| library.exists()).expect("install libfaketime")
+}
+
+#[test]
+fn a_clock_that_is_wrong_by_a_year_either_way_removes_nothing() {
+    let lab = Lab::new();
+    lab.build_suite("a");
+    lab.binary("api", &format!("big: {}", noise()));
+    // Each start makes a pass over runs and builds at once.
+    let start = |offset: &str| {
+        let mut command =
+            lab.coordinator_command("--keep-runs 30d --keep-passing-logs 9d --keep-builds 9d");
+        command
+            .env("LD_PRELOAD", faketime())
+            .env("FAKETIME", offset)
+            .env("DONT_FAKE_MONOTONIC", "1");
+        lab.listening(lab.spawn(command))
+    };
+    let coordinator = start("-1y");
+    let _agent = lab.agent("box", POCL);
+    lab.push_suite("").exits(0);
+    lab.farm("submit --suite cts").exits(0);
+    lab.farm("submit --suite cts").exits(0);
+    let uploads = files_in(&lab.path("farm/coordinator/uploads"));
+    drop(coordinator);
+    for offset in ["+0", "+1y"] {
+        let coordinator = start(offset);
+        coordinator.says("has joined");
+        lab.farm("submit --suite cts").exits(0);
+        lab.farm("log 1 api@big").exits(0);
+        lab.farm("builds").exits(0).says("nightly");
+        assert!(files_in(&lab.path("farm/coordinator/uploads")) == uploads);
+    }
+}

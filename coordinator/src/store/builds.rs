@@ -2,9 +2,11 @@
 
 use super::forms::{json, to_json};
 use super::{Result, Row, Store};
-use farm_model::{Build, BuildId, Timestamp};
+use farm_model::{Build, BuildId, Timestamp, from_micros};
 use sqlx::Row as _;
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 impl Store {
     /// By name and architecture, newest first.
@@ -17,6 +19,15 @@ impl Store {
         Ok(builds)
     }
 
+    /// The lab's uptime when each build was last used.
+    pub async fn build_uses(&self) -> Result<BTreeMap<BuildId, Duration>> {
+        let query = sqlx::query_as("SELECT name, arch, digest, used_uptime FROM builds");
+        let rows: Vec<(_, _, _, i64)> = query.fetch_all(&self.readers).await?;
+        let entry =
+            |(name, arch, digest, used)| (BuildId { name, arch, digest }, from_micros(used));
+        Ok(rows.into_iter().map(entry).collect())
+    }
+
     /// Makes it the current one of its name and architecture.
     pub async fn add_build(&self, build: &Build) -> Result<()> {
         let BuildId { name, arch, digest } = &build.id;
@@ -24,8 +35,9 @@ impl Store {
         let replace = sqlx::query("UPDATE builds SET is_current = 0 WHERE name = $1 AND arch = $2");
         replace.bind(name).bind(arch).execute(&mut *transaction).await?;
         let add = sqlx::query(
-            "INSERT INTO builds VALUES ($1, $2, $3, 1, $4, $5, $6, $7, $7) \
-             ON CONFLICT (name, arch, digest) DO UPDATE SET is_current = 1, pushed_at = $7, used_at = $7",
+            "INSERT INTO builds VALUES ($1, $2, $3, 1, $4, $5, $6, $7, $7, (SELECT uptime FROM lab)) \
+             ON CONFLICT (name, arch, digest) DO UPDATE SET is_current = 1, pushed_at = $7, used_at = $7, \
+             used_uptime = excluded.used_uptime",
         );
         let add = add.bind(name).bind(arch).bind(digest).bind(to_json(&build.role));
         let add = add.bind(build.files as i64).bind(build.bytes as i64).bind(build.pushed_at.0);
@@ -37,7 +49,8 @@ impl Store {
         let mut transaction = self.write().await?;
         for BuildId { name, arch, digest } in builds {
             let mark = sqlx::query(
-                "UPDATE builds SET used_at = $4 WHERE name = $1 AND arch = $2 AND digest = $3",
+                "UPDATE builds SET used_at = $4, used_uptime = (SELECT uptime FROM lab) \
+                 WHERE name = $1 AND arch = $2 AND digest = $3",
             );
             mark.bind(name).bind(arch).bind(digest).bind(now.0).execute(&mut *transaction).await?;
         }

@@ -19,6 +19,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("sweeps", include_str!("../../migrations/0003_sweeps.sql")),
     ("pages", include_str!("../../migrations/0004_pages.sql")),
     ("references", include_str!("../../migrations/0005_references.sql")),
+    ("uptime", include_str!("../../migrations/0006_uptime.sql")),
 ];
 
 // An acknowledged result leaves its agent's spool, so every commit must survive a power cut.

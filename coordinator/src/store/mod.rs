@@ -30,7 +30,9 @@ pub use results::ResultQuery;
 pub use snapshot::copy_sqlite;
 pub use sweeps::{Recent, SparedRuns, SweepWrite};
 
+use farm_model::{from_micros, micros};
 use sqlx::Pool;
+use std::time::{Duration, Instant};
 
 type Db = sqlx::Any;
 type Row = sqlx::any::AnyRow;
@@ -83,13 +85,20 @@ pub struct Store {
     writer: Pool<Db>,
     /// None until it has taken over.
     epoch: Option<i64>,
+    /// The lab's uptime when this took over, and when that was.
+    took_over: Option<(Duration, Instant)>,
 }
 
 impl Store {
     /// Opens or creates the database, and brings it up to date.
     pub async fn connect(database: &Database) -> Result<Self> {
         database.migrate().await?;
-        Ok(Self { readers: database.readers()?, writer: database.writer()?, epoch: None })
+        Ok(Self {
+            readers: database.readers()?,
+            writer: database.writer()?,
+            epoch: None,
+            took_over: None,
+        })
     }
 
     /// The same, for an SQLite file.
@@ -104,17 +113,29 @@ impl Store {
                      WHERE NOT EXISTS (SELECT 1 FROM lab)";
         let mut transaction = self.writer.begin().await?;
         sqlx::query(found).bind(farm_state::secret()).execute(&mut *transaction).await?;
-        let raise = "UPDATE lab SET epoch = epoch + 1 RETURNING epoch";
-        let epochs: Vec<i64> = sqlx::query_scalar(raise).fetch_all(&mut *transaction).await?;
+        let raise = "UPDATE lab SET epoch = epoch + 1 RETURNING epoch, uptime";
+        let rows: Vec<(i64, i64)> = sqlx::query_as(raise).fetch_all(&mut *transaction).await?;
         transaction.commit().await?;
-        self.epoch = epochs.first().copied();
+        self.epoch = rows.first().map(|(epoch, _)| *epoch);
+        self.took_over = rows.first().map(|(_, uptime)| (from_micros(*uptime), Instant::now()));
         Ok(())
+    }
+
+    /// How long coordinators have been active on this database: a clock that cannot jump.
+    pub async fn uptime(&self) -> Result<Duration> {
+        if let Some((uptime, since)) = self.took_over {
+            return Ok(uptime + since.elapsed());
+        }
+        let stored = sqlx::query_scalar("SELECT uptime FROM lab").fetch_optional(&self.readers);
+        Ok(from_micros(stored.await?.unwrap_or(0)))
     }
 
     /// Begins a transaction that no other coordinator can take over during. Every write needs one.
     async fn write(&self) -> Result<sqlx::Transaction<'static, Db>> {
         let mut transaction = self.writer.begin().await?;
-        let fence = sqlx::query("UPDATE lab SET epoch = epoch WHERE epoch = $1").bind(self.epoch);
+        let uptime = self.took_over.map(|(uptime, since)| micros(uptime + since.elapsed()));
+        let fence = sqlx::query("UPDATE lab SET uptime = $2 WHERE epoch = $1").bind(self.epoch);
+        let fence = fence.bind(uptime.unwrap_or(0));
         match fence.execute(&mut *transaction).await?.rows_affected() {
             0 => Err(StoreError::Deposed),
             _ => Ok(transaction),

@@ -1,10 +1,13 @@
 //! Removes what has outlived its use, a short transaction at a time, and keeps what is pinned.
+//!
+//! Every time here, but a pin's, is the lab's uptime.
 
 use super::forms::number;
 use super::{Query, Result, Store};
 use crate::scheduler::ColumnId;
-use farm_model::{AttemptId, LeaseId, Pin, RunId, Timestamp};
+use farm_model::{AttemptId, LeaseId, Pin, RunId, Timestamp, micros};
 use sqlx::Row as _;
+use std::time::Duration;
 
 /// Results wait for each transaction, so none removes more rows or looks at more tests than this.
 const BITE: i64 = 1000;
@@ -13,7 +16,7 @@ const BITE: i64 = 1000;
 /// next run's number is counted from it.
 macro_rules! expired {
     () => {
-        "FROM runs r WHERE r.state <> 'running' AND r.finished_at < $1 \
+        "FROM runs r WHERE r.id IN (SELECT id FROM endings WHERE kind = 'run' AND uptime < $1) \
          AND r.id < (SELECT max(id) FROM runs) \
          AND r.id NOT IN (SELECT run FROM pins) \
          AND r.id NOT IN (SELECT run FROM sweep_references) \
@@ -81,10 +84,28 @@ impl Store {
         Ok(query.fetch_optional(&self.readers).await?.is_some())
     }
 
-    /// Takes the oldest expired run out of sight at a stroke. Its bulk stays, for [`Self::purge`].
-    pub async fn hide_a_run(&self, before: Timestamp, now: Timestamp) -> Result<Option<RunId>> {
+    /// Starts the ages of the runs and firings that have ended since the last call.
+    pub async fn note_endings(&self, now: Duration) -> Result<()> {
         let mut db = self.write().await?;
-        let oldest = sqlx::query_scalar(concat!("SELECT min(r.id) ", expired!())).bind(before.0);
+        let gone = "DELETE FROM endings WHERE (kind = 'run' AND id NOT IN (SELECT id FROM runs)) \
+                    OR (kind = 'firing' AND id NOT IN (SELECT id FROM firings))";
+        sqlx::query(gone).execute(&mut *db).await?;
+        for statement in [
+            "INSERT INTO endings SELECT 'run', id, $1 FROM runs \
+             WHERE state <> 'running' ON CONFLICT DO NOTHING",
+            "INSERT INTO endings SELECT 'firing', id, $1 FROM firings \
+             WHERE run IS NULL AND ended_at IS NOT NULL ON CONFLICT DO NOTHING",
+        ] {
+            sqlx::query(statement).bind(micros(now)).execute(&mut *db).await?;
+        }
+        Ok(db.commit().await?)
+    }
+
+    /// Takes the oldest expired run out of sight at a stroke. Its bulk stays, for [`Self::purge`].
+    pub async fn hide_a_run(&self, before: Duration, now: Duration) -> Result<Option<RunId>> {
+        let mut db = self.write().await?;
+        let oldest =
+            sqlx::query_scalar(concat!("SELECT min(r.id) ", expired!())).bind(micros(before));
         let Some(run): Option<i64> = oldest.fetch_one(&mut *db).await? else { return Ok(None) };
         for statement in [
             "DELETE FROM firings WHERE run = $1",
@@ -96,15 +117,15 @@ impl Store {
             sqlx::query(statement).bind(run).execute(&mut *db).await?;
         }
         let mark = sqlx::query("INSERT INTO expiries VALUES ($1, 'hidden', $2)");
-        mark.bind(run).bind(now.0).execute(&mut *db).await?;
+        mark.bind(run).bind(micros(now)).execute(&mut *db).await?;
         db.commit().await?;
         Ok(Some(RunId(run)))
     }
 
     /// The runs that were hidden by this time.
-    pub async fn hidden_runs(&self, by: Timestamp) -> Result<Vec<RunId>> {
+    pub async fn hidden_runs(&self, by: Duration) -> Result<Vec<RunId>> {
         let query = "SELECT run FROM expiries WHERE stage = 'hidden' AND since <= $1 ORDER BY run";
-        let runs = sqlx::query_scalar(query).bind(by.0).fetch_all(&self.readers).await?;
+        let runs = sqlx::query_scalar(query).bind(micros(by)).fetch_all(&self.readers).await?;
         Ok(runs.into_iter().map(RunId).collect())
     }
 
@@ -122,37 +143,44 @@ impl Store {
     }
 
     /// Deletes the old firings that started no run, but for each sweep's latest.
-    pub async fn forget_firings(&self, before: Timestamp) -> Result<()> {
+    pub async fn forget_firings(&self, before: Duration) -> Result<()> {
         let statement = "DELETE FROM firings WHERE id IN (SELECT id FROM firings \
-             WHERE run IS NULL AND ended_at < $1 AND deliver_at IS NULL \
+             WHERE id IN (SELECT id FROM endings WHERE kind = 'firing' AND uptime < $1) \
+             AND deliver_at IS NULL \
              AND id NOT IN (SELECT max(id) FROM firings GROUP BY sweep) LIMIT $2)";
-        while self.change(sqlx::query(statement).bind(before.0).bind(BITE)).await? {}
+        while self.change(sqlx::query(statement).bind(micros(before)).bind(BITE)).await? {}
         Ok(())
     }
 
     /// The expired runs that still have logs of passing tests.
-    pub async fn runs_to_thin(&self, before: Timestamp) -> Result<Vec<RunId>> {
+    pub async fn runs_to_thin(&self, before: Duration) -> Result<Vec<RunId>> {
         let query = sqlx::query_scalar(concat!(
             "SELECT r.id ",
             expired!(),
             " AND r.id NOT IN (SELECT run FROM expiries WHERE stage <> 'thinning') ORDER BY r.id"
         ));
-        Ok(query.bind(before.0).fetch_all(&self.readers).await?.into_iter().map(RunId).collect())
+        Ok(query
+            .bind(micros(before))
+            .fetch_all(&self.readers)
+            .await?
+            .into_iter()
+            .map(RunId)
+            .collect())
     }
 
     /// Notes that the run's passing logs are about to go. Returns false if it has been pinned since.
     pub async fn begin_thinning(
         &self,
         run: RunId,
-        before: Timestamp,
-        now: Timestamp,
+        before: Duration,
+        now: Duration,
     ) -> Result<bool> {
         let mark = sqlx::query(concat!(
             "INSERT INTO expiries SELECT r.id, 'thinning', $3 ",
             expired!(),
             " AND r.id = $2 ON CONFLICT (run) DO UPDATE SET since = excluded.since"
         ));
-        self.change(mark.bind(before.0).bind(run.0).bind(now.0)).await
+        self.change(mark.bind(micros(before)).bind(run.0).bind(micros(now))).await
     }
 
     /// None once there is no test after `after_test`.

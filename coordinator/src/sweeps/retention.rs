@@ -1,11 +1,11 @@
 //! Expires old runs, and sooner than those the logs of tests that passed.
 
-use super::{Settings, time_of_day};
+use super::Settings;
 use crate::error::Error;
 use crate::log_files::LogFiles;
 use crate::scheduler::ColumnId;
 use crate::store::Store;
-use farm_model::{RunId, Timestamp, micros};
+use farm_model::RunId;
 use std::time::Duration;
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
@@ -21,21 +21,23 @@ impl Settings {
 
 pub async fn upkeep(store: &Store, logs: &LogFiles, settings: &Settings) {
     loop {
-        if let Err(error) = expire(store, logs, settings, time_of_day()).await {
+        let pass = async { expire(store, logs, settings, store.uptime().await?).await };
+        if let Err(error) = pass.await {
             tracing::error!("retention is held up: {}", error.message);
         }
         tokio::time::sleep(settings.pause()).await;
     }
 }
 
-/// One pass. It also finishes whatever an earlier one left undone.
+/// One pass, at this uptime of the lab. It also finishes whatever an earlier one left undone.
 pub async fn expire(
     store: &Store,
     logs: &LogFiles,
     settings: &Settings,
-    now: Timestamp,
+    now: Duration,
 ) -> Result<(), Error> {
-    let ago = |age: Duration| Timestamp(now.0.saturating_sub(micros(age)));
+    store.note_endings(now).await?;
+    let ago = |age: Duration| now.saturating_sub(age);
     if let Some(before) = settings.keep_runs.map(ago) {
         while let Some(run) = store.hide_a_run(before, now).await? {
             tracing::info!("run {run} has expired");
@@ -65,8 +67,8 @@ async fn thin(
     store: &Store,
     logs: &LogFiles,
     id: RunId,
-    before: Timestamp,
-    now: Timestamp,
+    before: Duration,
+    now: Duration,
 ) -> Result<(), Error> {
     // A submission to Khronos is made of the logs of passing tests.
     let Some(run) = store.run(Some(id)).await?.filter(|run| !run.conformance) else {

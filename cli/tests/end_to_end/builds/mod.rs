@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 impl Lab {
     /// Makes `suite/` a CTS whose `test_api` plays this script. No agent has it.
-    fn build_suite(&self, script: &str) {
+    pub fn build_suite(&self, script: &str) {
         self.binary("api", script);
         fs::create_dir_all(self.path("suite/api")).unwrap();
         for file in ["api/test_api", "api/test_api.script"] {
@@ -31,7 +31,7 @@ impl Lab {
     }
 
     /// Pushes `suite/` as `nightly`.
-    fn push_suite(&self, options: &str) -> Done {
+    pub fn push_suite(&self, options: &str) -> Done {
         self.farm(&format!("push suite cts suite --name nightly {options}"))
     }
 

@@ -1,8 +1,9 @@
 //! What retention removes, and what it spares.
 
-use super::{Bench, DAY, HOUR, Runner, nightly};
+use super::{Bench, DAY, HOUR, Runner, at, nightly};
 use crate::log_files::LogFiles;
 use crate::scheduler::ColumnId;
+use crate::store::Store;
 use crate::sweeps::{Apply, Settings, apply, remove, retention};
 use farm_model::{AttemptId, LeaseId, Pin, RunId, RunSpec, SweepDefinition};
 use std::time::Duration;
@@ -28,7 +29,14 @@ impl Bench {
 
     async fn expire(&self, keep_runs: Option<Duration>, keep_passing_logs: Option<Duration>) {
         let settings = Settings { fires: true, keep_runs, keep_passing_logs };
-        retention::expire(&self.store, &self.logs(), &settings, self.clock.now).await.unwrap();
+        let uptime = self.clock.now.since(at("2027-01-01T00:00Z"));
+        retention::expire(&self.store, &self.logs(), &settings, uptime).await.unwrap();
+    }
+
+    /// Lets the coordinator be up for this long, from a pass that removes nothing.
+    async fn age(&mut self, time: Duration) {
+        self.expire(None, None).await;
+        self.clock.now = self.clock.now + time;
     }
 
     /// Of the first column, by the test's position.
@@ -86,7 +94,7 @@ async fn a_run_vanishes_whole_and_the_next_coordinator_deletes_its_bulk() {
     bench.submit(RunSpec::default(), "t0=pass").await;
     let logs = bench.logs();
     logs.keep(logs.begin(RunId(1)).unwrap(), RunId(1), attempt(0)).unwrap();
-    bench.clock.now = bench.clock.now + 2 * DAY;
+    bench.age(2 * DAY).await;
     bench.expire(Some(DAY), None).await;
     let first = ColumnId { run: RunId(1), number: 0 };
     assert_eq!(bench.runs().await, [2]);
@@ -118,7 +126,7 @@ async fn passing_logs_go_first_but_not_those_of_pinned_and_conformance_runs() {
     for position in [0, 1] {
         logs.keep(logs.begin(RunId(1)).unwrap(), RunId(1), attempt(position)).unwrap();
     }
-    bench.clock.now = bench.clock.now + 2 * DAY;
+    bench.age(2 * DAY).await;
     bench.expire(Some(9 * DAY), Some(DAY)).await;
     for (run, position, kept) in
         [(1, 0, false), (1, 1, true), (1, 2, false), (1, 1202, false), (2, 0, true), (3, 0, true)]
@@ -148,4 +156,16 @@ async fn the_database_stops_growing() {
     }
     assert_eq!(bench.runs().await, [21, 22, 23, 24]);
     assert!(sizes[2] < sizes[0] * 11 / 10, "{sizes:?}");
+}
+
+#[tokio::test]
+async fn the_uptime_goes_on_from_one_coordinator_to_the_next() {
+    let mut bench = Bench::without_webhook().await;
+    let before = bench.store.uptime().await.unwrap();
+    bench.expire(None, None).await;
+    let reader = Store::open(&bench.folder.path().join("farm.db")).await.unwrap();
+    let stored = reader.uptime().await.unwrap();
+    bench.restart_after(400 * DAY).await;
+    let after = bench.store.uptime().await.unwrap();
+    assert!(before < stored && stored <= after && after < DAY, "{before:?} {stored:?} {after:?}");
 }
