@@ -1,5 +1,9 @@
 //! A real PostgreSQL server for one test, in a temporary folder.
 
+mod pgbouncer;
+
+pub use pgbouncer::PgBouncer;
+
 use rustix::process::{Pid, Signal, getuid, kill_process};
 use std::fs::{self, File};
 use std::net::TcpListener;
@@ -33,7 +37,7 @@ impl Postgres {
         assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
         // Another process can take the port between its being found and being used.
         let started = (0..5).any(|_| {
-            postgres.port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+            postgres.port = free_port();
             postgres.launch()
         });
         assert!(started, "{}", postgres.log());
@@ -41,7 +45,7 @@ impl Postgres {
     }
 
     pub fn url(&self) -> String {
-        format!("postgres://farm:{PASSWORD}@127.0.0.1:{}/postgres", self.port)
+        url(self.port)
     }
 
     /// Ends the server as a crash would.
@@ -88,20 +92,17 @@ impl Postgres {
         );
         let log = File::create(self.folder.path().join("log")).unwrap();
         let server = self.command("postgres").args(options.split(' ')).stderr(log).spawn();
-        self.server = Some(server.unwrap());
-        while !self.log().contains("ready to accept connections") {
-            if self.server.take_if(|server| server.try_wait().unwrap().is_some()).is_some() {
-                return false;
-            }
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        true
+        let mut server = server.unwrap();
+        let is_up = comes_up(&mut server, "ready to accept connections", || self.log());
+        self.server = is_up.then_some(server);
+        is_up
     }
 
     fn log(&self) -> String {
         fs::read_to_string(self.folder.path().join("log")).unwrap_or_default()
     }
 
+    /// `program` is one of PostgreSQL's, or a whole path.
     fn command(&self, program: &str) -> Command {
         let mut command = Command::new(programs().unwrap_or_default().join(program));
         if getuid().is_root() {
@@ -110,6 +111,25 @@ impl Postgres {
         command.current_dir(self.folder.path()).env("LC_ALL", "C");
         command
     }
+}
+
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+fn url(port: u16) -> String {
+    format!("postgres://farm:{PASSWORD}@127.0.0.1:{port}/postgres")
+}
+
+/// Returns whether the server has written this to its log, or else has ended.
+fn comes_up(server: &mut Child, ready: &str, log: impl Fn() -> String) -> bool {
+    while !log().contains(ready) {
+        if server.try_wait().unwrap().is_some() {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    true
 }
 
 /// Debian keeps them off the PATH.

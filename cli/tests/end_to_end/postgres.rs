@@ -2,7 +2,7 @@
 
 use crate::lab::{Farm, Lab, POCL, many, noise, wait_until};
 use rustix::process::Signal;
-use test_postgres::Postgres;
+use test_postgres::{PgBouncer, Postgres};
 
 fn lab_with_gate() -> Lab {
     let gate = "gate: pid ~/gate; await ~/go; record ~/log";
@@ -134,4 +134,30 @@ fn mistakes_are_named_and_the_password_is_not() {
     said +=
         &(first.stderr() + &lab.farm("backup saved").exits(64).says("postgres://127.0.0.1").stderr);
     assert!(!said.contains("s3cret"), "{said}");
+}
+
+#[test]
+fn coordinators_take_turns_behind_pgbouncer_and_refuse_a_pool_that_shares_sessions() {
+    let (lab, postgres) = (lab_with_gate(), Postgres::start());
+    let behind = |pool: &PgBouncer, state: &str| {
+        let place = format!("--state {state} --files shared --listen 127.0.0.1:0");
+        lab.start(&format!("coordinator {place} --database {}", pool.url()))
+    };
+    let sharing = PgBouncer::start(&postgres, "transaction");
+    behind(&sharing, "farm").end().exits(3).says("set pool_mode = session");
+
+    let pool = PgBouncer::start(&postgres, "session");
+    let first = lab.listening(behind(&pool, "farm"));
+    let _agent = lab.agent("box1", POCL);
+    lab.farm("submit --suite cts --test big").exits(0);
+    let second = behind(&pool, "second");
+    second.says("standing by");
+    first.signal(Signal::STOP);
+    second.says("listening at");
+    first.signal(Signal::CONT);
+    first.says("standing by");
+    drop(second);
+    wait_until("the first to lead again", || first.stderr().matches("listening at").count() == 2);
+    lab.farm("log 1 api@big").exits(0);
+    assert_eq!(postgres.sql("SELECT epoch FROM lab"), "3");
 }

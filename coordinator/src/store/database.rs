@@ -1,6 +1,6 @@
 //! The two kinds of database: how each is named, connected to and migrated.
 
-use super::{Db, Result, StoreError};
+use super::{Db, Result, StoreError, postgres_driver};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
@@ -10,6 +10,7 @@ use std::fmt;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Once;
 use std::time::Duration;
 
 /// Applied in this order. One that has been released never changes.
@@ -84,7 +85,11 @@ impl fmt::Debug for Database {
 
 impl Database {
     pub(super) fn options(&self) -> Result<AnyConnectOptions> {
-        sqlx::any::install_default_drivers();
+        static DRIVERS: Once = Once::new();
+        DRIVERS.call_once(|| {
+            let drivers = &[postgres_driver::DRIVER, sqlx::sqlite::any::DRIVER];
+            sqlx::any::install_drivers(drivers).expect("nothing else installs any");
+        });
         let url = match self {
             Self::Postgres(url) => url.clone(),
             Self::Sqlite(file) => {

@@ -4,7 +4,7 @@
 //! session that has gone silent. One that has lost the lock without knowing meets the epoch's fence.
 
 use super::{Connection, Database, Result, Store, StoreError};
-use sqlx::{Connection as _, Executor};
+use sqlx::{Connection as _, Executor, Row as _};
 use std::time::Duration;
 
 /// A coordinator speaks far more often than this.
@@ -28,6 +28,7 @@ pub struct Candidate {
 impl Candidate {
     pub async fn connect(database: &Database) -> Result<Self> {
         let mut connection = Connection::connect_with(&database.options()?).await?;
+        check_own_session(database, &mut connection).await?;
         let about = "SELECT CAST(current_setting('server_version_num') AS INT) / 10000, \
                      current_setting('server_encoding')";
         let (version, encoding): (i32, String) =
@@ -89,6 +90,21 @@ impl Candidate {
         let query = sqlx::query_scalar::<_, Option<String>>("SELECT files_id FROM lab");
         unless_new(query.fetch_optional(&mut self.connection).await.map(Option::flatten))
     }
+}
+
+/// A pool that lends sessions by the transaction would pass the lock among its clients.
+async fn check_own_session(database: &Database, connection: &mut Connection) -> Result<()> {
+    // Not prepared, since such a pool loses prepared statements too.
+    async fn session_of(connection: &mut Connection) -> Result<i32> {
+        Ok(connection.fetch_one("SELECT pg_backend_pid()").await?.try_get(0)?)
+    }
+    let mut other = Connection::connect_with(&database.options()?).await?;
+    let (first, second) = (session_of(connection).await?, session_of(connection).await?);
+    let is_own = first == second && first != session_of(&mut other).await?;
+    other.close().await?;
+    let shared = "a pool shares its sessions between clients, and the lock that elects a coordinator \
+                  needs one of its own; set pool_mode = session for this database, or connect directly";
+    is_own.then_some(()).ok_or(StoreError::Unsuitable(shared.into()))
 }
 
 /// Only the leader migrates, so the others can come before the tables.

@@ -10,6 +10,7 @@ mod forms;
 mod history;
 mod matrix;
 mod pages;
+mod postgres_driver;
 mod recovery;
 mod results;
 mod retention;
