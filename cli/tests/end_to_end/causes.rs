@@ -111,3 +111,13 @@ fn a_crash_at_exit_is_retried_with_the_tests_of_its_process() {
     assert_eq!(done.result("api")["verdict"], "flake");
     assert_eq!(attempts(&done.result("api"), "outcome")[..2], ["crash", "pass"]);
 }
+
+#[test]
+fn a_resumed_run_tries_a_crash_at_exit_again() {
+    let lab = Lab::with("a: crash-at-exit if not exists ~/mended\nb");
+    lab.binary("basic", "c: record ~/log");
+    lab.run("").exits(1).verdicts("api=crash a=pass b=pass basic@c=pass");
+    lab.write("mended", "");
+    lab.farm("run --resume 1").exits(0).verdicts("a=pass b=pass basic@c=pass");
+    assert_eq!(lab.read("log").lines().count(), 1, "the other row's result is taken over");
+}

@@ -36,11 +36,19 @@ pub async fn carry_over(store: &Store, plan: &mut Plan) -> Result<(), Error> {
         let unfinished = |verdict: Verdict| {
             verdict == Verdict::NotRun || (verdict.is_unexpected() && plan.spec.retries > 0)
         };
-        let again = verdicts
+        let of_tests = verdicts.iter().filter(|(.., verdict)| unfinished(*verdict));
+        let mut again: BTreeSet<_> = of_tests.map(|(test, ..)| *test).collect();
+        // A fault at exit can be any test's of its group.
+        let exits = verdicts
             .iter()
-            .filter(|(_, part, verdict)| *part != Part::LateFault && unfinished(*verdict));
-        let again: BTreeSet<_> = again.map(|(test, ..)| *test).collect();
-        verdicts.retain(|(test, part, _)| *part == Part::LateFault || !again.contains(test));
+            .filter(|(test, part, _)| *part == Part::LateFault && again.contains(test));
+        let exits: HashSet<_> = exits.map(|(test, ..)| *test).collect();
+        let groups = tests.tests.iter().filter(|test| exits.contains(&test.id));
+        let groups: HashSet<_> = groups.map(|test| (&test.suite, &test.spec.group)).collect();
+        let mates =
+            tests.tests.iter().filter(|test| groups.contains(&(&test.suite, &test.spec.group)));
+        again.extend(mates.map(|test| test.id));
+        verdicts.retain(|(test, ..)| !again.contains(test));
         column.name = before.name;
         column.devices.extend(before.devices);
         plan.carried.push(Carried { from, verdicts, again: again.into_iter().collect() });

@@ -232,6 +232,7 @@ async fn carry(from: ColumnId, to: ColumnId, again: &[TestId], db: &mut Connecti
     copy(results).execute(&mut *db).await?;
     for test in again {
         withdraw(to, *test, false, db).await?;
+        withdraw(to, *test, true, db).await?;
     }
     for statement in [
         "INSERT INTO attempts SELECT $1, $2, lease, position, test, device, process, purpose, \
