@@ -140,6 +140,8 @@ impl Column {
 pub struct Run {
     pub id: RunId,
     pub state: RunState,
+    /// It is open, but no coordinator is running to go on with it.
+    pub interrupted: bool,
     pub submitted_at: Timestamp,
     pub finished_at: Option<Timestamp>,
     pub suites: Vec<String>,

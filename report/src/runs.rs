@@ -2,7 +2,7 @@
 
 use crate::terminal::{Style, Table, TableCell, Tone, sentence};
 use crate::wording::{self, instant};
-use farm_model::{Conclusion, Run, RunState, Timestamp, Verdict, text};
+use farm_model::{Conclusion, Run, RunState, Timestamp, Verdict};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
@@ -14,11 +14,10 @@ pub fn runs(runs: &[Run], now: Timestamp, style: Style) -> String {
     let mut table =
         Table::new(&["run", "started", "took", "suites", "targets", "results", "state"]);
     for run in runs {
-        let took = run.finished_at.unwrap_or(now).since(run.submitted_at);
         table.row([
             run.id.to_string().into(),
             age(now.since(run.submitted_at).as_secs()).into(),
-            text::duration(took).into(),
+            wording::took(run, now).into(),
             run.suites.join(", ").into(),
             run.columns.len().to_string().into(),
             run.tally().total().to_string().into(),
@@ -41,6 +40,7 @@ fn state(run: &Run) -> TableCell {
     let tally = run.tally();
     let improved = tally.count(Verdict::UnexpectedImprovement);
     let (tone, state) = match (run.state, run.conclusion()) {
+        _ if run.interrupted => (Tone::Notable, "interrupted".into()),
         (RunState::Running, _) => (Tone::Plain, "running".into()),
         (RunState::Cancelled, _) => (Tone::Notable, "cancelled".into()),
         (_, Conclusion::Incomplete) => (Tone::Notable, "incomplete".into()),
@@ -70,7 +70,7 @@ pub fn run_json(run: &Run) -> Value {
     };
     json!({
         "id": run.id,
-        "state": run.state,
+        "state": if run.interrupted { "interrupted" } else { run.state.as_str() },
         "conclusion": conclusion,
         "summary": wording::conclusion(run),
         "submitted_at": instant(run.submitted_at).to_string(),

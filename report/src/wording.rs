@@ -135,6 +135,7 @@ pub fn conclusion(run: &Run) -> String {
     ];
     let mut facts: Vec<_> = facts.into_iter().flatten().collect();
     let verb = match (run.state, run.conclusion()) {
+        _ if run.interrupted => "was interrupted",
         (RunState::Running, _) => "is still running",
         (RunState::Cancelled, _) => "was cancelled",
         (_, Conclusion::Incomplete) => "is incomplete",
@@ -146,6 +147,14 @@ pub fn conclusion(run: &Run) -> String {
         facts.insert(0, count(tally.total(), "result"));
     }
     format!("Run {} {verb}: {}.", run.id, facts.join(", "))
+}
+
+/// So far, if it is running. Nothing says when an interrupted run stopped.
+pub fn took(run: &Run, now: Timestamp) -> String {
+    match run.interrupted {
+        true => "-".into(),
+        false => text::duration(run.finished_at.unwrap_or(now).since(run.submitted_at)),
+    }
 }
 
 /// `Run 7: cts on 3 targets in 3m05s`.

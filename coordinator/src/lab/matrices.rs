@@ -28,10 +28,10 @@ pub struct Snapshot {
 }
 
 /// A run as it was, and whether its references are wanted. A restored lab may reuse a number.
-type Key = (RunId, Timestamp, RunState, bool);
+type Key = (RunId, Timestamp, RunState, bool, bool);
 
 fn key(run: &Run, with_references: bool) -> Key {
-    (run.id, run.submitted_at, run.state, with_references)
+    (run.id, run.submitted_at, run.state, run.interrupted, with_references)
 }
 
 pub(super) fn size_of_run(run: &Run) -> u64 {
@@ -121,7 +121,7 @@ impl Matrices {
             Result::Ok(Snapshot { matrix, read_at, took: farm_state::now().since(read_at) })
         });
         let kept = match key {
-            (_, _, RunState::Running, _) => {
+            (_, _, RunState::Running, ..) => {
                 let snapshot = make.await?;
                 self.kept.insert(key, snapshot.clone()).await;
                 Ok(snapshot)

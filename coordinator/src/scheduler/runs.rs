@@ -31,6 +31,7 @@ impl Scheduler {
         let run = Run {
             id,
             state: RunState::Running,
+            interrupted: false,
             submitted_at: self.now,
             finished_at: None,
             suites: spec.suites.clone(),

@@ -55,13 +55,16 @@ impl Term {
     pub async fn begin(setup: &Setup, mut store: Store, mode: Mode) -> Result<Self, StoreError> {
         if mode.schedules() {
             store.take_over().await?;
+        } else {
+            store.reads_folder = Some(setup.files.as_path().into());
         }
         let access = Access::load(store.clone()).await?;
         let (stop, stopping) = watch::channel(false);
         let active_since = mode.schedules().then(farm_state::now);
         let (engine, task) = Engine::start(store.clone(), mode, stopping.clone()).await?;
         let (matrices, mut upkeep) = (Matrices::new(store.clone(), active_since), JoinSet::new());
-        upkeep.spawn(matrices.clone().prepare(engine.endings.clone()));
+        let (eager, endings) = (matrices.clone(), engine.endings.clone());
+        upkeep.spawn(async move { eager.prepare(endings).await });
         let lab = Lab {
             matrices,
             engine,

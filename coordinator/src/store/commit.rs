@@ -251,7 +251,7 @@ async fn carry(from: ColumnId, to: ColumnId, again: &[TestId], db: &mut Connecti
 }
 
 async fn store_run(run: Run, db: &mut Connection) -> Result<()> {
-    let Run { id, state, submitted_at, finished_at, suites, conformance, columns, notes } = run;
+    let Run { id, state, submitted_at, finished_at, suites, conformance, columns, notes, .. } = run;
     let mut head = Rows::new(
         "runs",
         "ON CONFLICT (id) DO UPDATE SET \

@@ -33,6 +33,8 @@ pub use sweeps::{Recent, SparedRuns, SweepWrite};
 
 use farm_model::{from_micros, micros};
 use sqlx::Pool;
+use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 type Db = sqlx::Any;
@@ -88,6 +90,8 @@ pub struct Store {
     epoch: Option<i64>,
     /// The lab's uptime when this took over, and when that was.
     took_over: Option<(Duration, Instant)>,
+    /// For one that only reads, the folder whose lock shows whether anyone else schedules.
+    pub reads_folder: Option<Arc<Path>>,
 }
 
 impl Store {
@@ -99,12 +103,13 @@ impl Store {
             writer: database.writer()?,
             epoch: None,
             took_over: None,
+            reads_folder: None,
         })
     }
 
     /// The same, for an SQLite file.
     #[cfg(test)]
-    pub async fn open(path: &std::path::Path) -> Result<Self> {
+    pub async fn open(path: &Path) -> Result<Self> {
         Self::connect(&Database::Sqlite(path.into())).await
     }
 

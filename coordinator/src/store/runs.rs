@@ -2,8 +2,12 @@
 
 use super::forms::{RunDetail, json, unpack, word};
 use super::{Result, Row, Store};
-use farm_model::{AttemptId, LeaseId, Process, Run, RunId, RunSpec, Timestamp, from_micros};
+use farm_model::{
+    AttemptId, LeaseId, Process, Run, RunId, RunSpec, RunState, Timestamp, from_micros,
+};
+use farm_state::Folder;
 use sqlx::Row as _;
+use std::path::Path;
 
 impl Store {
     /// The run with this id, or the latest.
@@ -36,9 +40,13 @@ impl Store {
         let columns = sqlx::query("SELECT detail FROM run_columns WHERE run = $1 ORDER BY number");
         let columns = columns.bind(id).fetch_all(&self.readers).await?;
         let RunDetail { suites, conformance, notes, .. } = json(row, "detail")?;
+        let state = word(row, "state")?;
+        let is_unattended = |folder: &Path| !Folder::is_locked(folder);
         Ok(Run {
             id: RunId(id),
-            state: word(row, "state")?,
+            state,
+            interrupted: state == RunState::Running
+                && self.reads_folder.as_deref().is_some_and(is_unattended),
             submitted_at: Timestamp(row.try_get("submitted_at")?),
             finished_at: row.try_get::<Option<i64>, _>("finished_at")?.map(Timestamp),
             suites,

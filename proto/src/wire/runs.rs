@@ -42,7 +42,17 @@ message!(ExpectationSet {
     skip_lines,
     flake_lines
 });
-message!(Run { id, state, submitted_at, finished_at, suites, conformance, columns, notes });
+message!(Run {
+    id,
+    state,
+    submitted_at,
+    finished_at,
+    suites,
+    conformance,
+    columns,
+    notes,
+    interrupted
+});
 message!(Column {
     name,
     target,

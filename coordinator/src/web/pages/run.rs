@@ -31,6 +31,7 @@ impl RunMarks for Run {
     fn badge(&self) -> Badge {
         let like = |verdict: Verdict, words| Badge::new(verdict.as_str(), verdict.glyph(), words);
         match (self.state, self.conclusion()) {
+            _ if self.interrupted => like(Verdict::NotRun, "interrupted"),
             (RunState::Running, _) => Badge::new("running", '▸', "running"),
             (RunState::Cancelled, _) => like(Verdict::NotRun, "cancelled"),
             (_, Conclusion::Incomplete) => like(Verdict::NotRun, "incomplete"),
@@ -41,7 +42,7 @@ impl RunMarks for Run {
     }
 
     fn took(&self) -> String {
-        text::duration(self.finished_at.unwrap_or_else(farm_state::now).since(self.submitted_at))
+        wording::took(self, farm_state::now())
     }
 
     fn sentence(&self) -> String {

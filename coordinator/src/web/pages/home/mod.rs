@@ -43,7 +43,9 @@ impl Page for Home {
     async fn load(site: &Site, _: &str, _: NoQuery) -> Result<Self> {
         let store = &site.lab.store;
         let mut underway = Vec::new();
-        for run in store.runs(MOST_OPEN_RUNS, true).await? {
+        for run in
+            store.runs(MOST_OPEN_RUNS, true).await?.into_iter().filter(|run| !run.interrupted)
+        {
             let progress = site.underway(&run).await;
             underway.push((run, progress));
         }

@@ -62,7 +62,8 @@ impl Page for MatrixPage {
     async fn load(site: &Site, run: &str, view: MatrixQuery) -> Result<Self> {
         let run = site.run(run).await?;
         let columns = columns_named(&run, &view.target)?;
-        let underway = if run.is_open() { Some(site.underway(&run).await) } else { None };
+        let underway =
+            if run.is_open() && !run.interrupted { Some(site.underway(&run).await) } else { None };
         let Snapshot { mut matrix, read_at, .. } = site.lab.matrices.recent(&run).await?;
         if view.since.is_some() {
             matrix = site.lab.against(&matrix, &site.lab.run(view.since).await?).await?;
