@@ -1,6 +1,6 @@
 //! Each cause of a failure, produced on purpose and named rightly.
 
-use crate::lab::{Done, Lab, attempts, many};
+use crate::lab::{Done, Lab, POCL, attempts, many};
 use serde_json::Value;
 
 fn cause(done: &Done, test: &str) -> (Value, Value) {
@@ -110,6 +110,19 @@ fn a_crash_at_exit_is_retried_with_the_tests_of_its_process() {
     let done = lab.run("--jobs 1").exits(0);
     assert_eq!(done.result("api")["verdict"], "flake");
     assert_eq!(attempts(&done.result("api"), "outcome")[..2], ["crash", "pass"]);
+}
+
+#[test]
+fn a_crash_at_exit_shows_at_once_as_unconfirmed() {
+    let lab = Lab::with("a: crash-at-exit; await ~/go if not first 1 ~/count");
+    let run = lab.start(&format!("run {POCL} --suite cts=cts"));
+    run.says("CRASH");
+    lab.farm("export 1 --out open").exits(0);
+    let open: Value = serde_json::from_str(&lab.read("open/results.json")).unwrap();
+    let exit = open["results"].as_array().unwrap().iter().find(|result| result["test"] == "api");
+    assert_eq!(exit.unwrap()["unconfirmed"], true, "{open}");
+    lab.write("go", "");
+    run.end().exits(1).verdicts("api=crash a=pass");
 }
 
 #[test]

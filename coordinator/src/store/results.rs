@@ -34,7 +34,10 @@ impl ResultQuery {
 /// The table to read results from, and what says in SQL whether one of its rows is unconfirmed.
 pub(super) fn source(with_unconfirmed: bool) -> (&'static str, &'static str) {
     if with_unconfirmed {
-        ("results_so_far", "unconfirmed")
+        // A fault at exit is stored at once, and replaced as its retries come in.
+        let is_unconfirmed = "(CASE WHEN part = '!' AND verdict IN ('fail', 'crash', 'timeout') \
+                              THEN 1 ELSE unconfirmed END)";
+        ("results_so_far", is_unconfirmed)
     } else {
         ("results", "CAST(0 AS BIGINT)")
     }
