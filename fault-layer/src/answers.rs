@@ -47,6 +47,8 @@ unsafe extern "C" fn device_info(
 ) -> i32 {
     let added = [
         value("advertise"),
+        chosen("amd_topology").then_some("cl_amd_device_attribute_query"),
+        chosen("nvidia_topology").then_some("cl_nv_device_attribute_query"),
         chosen("gl_sharing").then_some("cl_khr_gl_sharing"),
         chosen("sub_groups").then_some("cl_khr_subgroups cl_khr_subgroup_rotate"),
     ];
@@ -56,6 +58,15 @@ unsafe extern "C" fn device_info(
         match name {
             CL_DEVICE_LOCAL_MEM_SIZE if chosen("low_limit") => {
                 answer(&[512u64], size, out, size_out)
+            }
+            CL_DEVICE_TOPOLOGY_AMD if chosen("amd_topology") => {
+                let place = [crate::devices::bus(device), 2, 1];
+                answer(&[&1_u32.to_ne_bytes()[..], &[0; 17], &place].concat(), size, out, size_out)
+            }
+            // The bus, the slot and the domain.
+            0x4008..=0x400a if chosen("nvidia_topology") => {
+                let place = [crate::devices::bus(device).into(), 6, 3_u32];
+                answer(&[place[name as usize - 0x4008]], size, out, size_out)
             }
             CL_DEVICE_EXTENSIONS if !added.is_empty() => {
                 let mut text = vec![0u8; 1 << 16];

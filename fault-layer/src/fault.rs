@@ -7,6 +7,7 @@ pub const VARIABLE: &str = "FAULT_LAYER";
 
 const KNOWN: &[&str] = &[
     "advertise",
+    "amd_topology",
     "corrupt",
     "crash",
     "drop_callback",
@@ -21,14 +22,18 @@ const KNOWN: &[&str] = &[
     "gl_sharing",
     "gl_wrong_size",
     "hang",
+    "hide_first_device",
     "hold_flush",
     "ignore_wait_list",
     "jitter_time",
     "lazy",
+    "load",
     "low_limit",
     "mute_printf",
     "mute_status",
+    "nvidia_topology",
     "racy_atomics",
+    "reverse_devices",
     "reverse_time",
     "sick",
     "skip_barrier",
@@ -66,4 +71,9 @@ pub fn value(name: &str) -> Option<&'static str> {
 
 pub fn chosen(name: &str) -> bool {
     CHOSEN.contains_key(name)
+}
+
+/// Whether a fault that names a file is chosen, and the file is there.
+pub fn is_switched_on(name: &str) -> bool {
+    value(name).is_some_and(|flag| std::path::Path::new(flag).exists())
 }

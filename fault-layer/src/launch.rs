@@ -1,6 +1,6 @@
 //! Launches that are held back, let through too soon, refused, or fatal.
 
-use crate::fault::{chosen, value};
+use crate::fault::{chosen, is_switched_on, value};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 use std::ffi::c_void;
@@ -63,7 +63,9 @@ unsafe extern "C" fn launch(
             std::thread::sleep(std::time::Duration::from_millis(10));
         }
     }
-    if value("sick").is_some_and(|flag| std::path::Path::new(flag).exists()) {
+    // SAFETY: the test that names the library has made it.
+    drop(value("load").map(|library| unsafe { libloading::Library::new(library) }));
+    if is_switched_on("sick") {
         return CL_OUT_OF_RESOURCES;
     }
     // SAFETY: the arguments are the caller's, or room of the size that is named.

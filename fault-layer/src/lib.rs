@@ -12,6 +12,7 @@ macro_rules! next {
 }
 
 mod answers;
+mod devices;
 mod fault;
 mod gl;
 mod launch;
@@ -91,6 +92,7 @@ pub unsafe extern "C" fn clInitLayer(
     TARGET.get_or_init(|| Dispatch(table));
     for install in [
         answers::install,
+        devices::install,
         gl::install,
         launch::install,
         source::install,

@@ -123,6 +123,12 @@ impl<'a> StandIn<'a> {
                     self.act(test, &format!("fail cannot create {rest}: {error}"))?;
                 }
             }
+            "write" => {
+                let content = vec![1; rest.parse::<usize>()? << 20];
+                if fs::write(std::env::temp_dir().join("written"), content).is_err() {
+                    self.act(test, "fail the file is wrong")?;
+                }
+            }
             "allocate" => {
                 std::hint::black_box(vec![1u8; rest.parse::<usize>()? << 20].leak());
             }

@@ -34,6 +34,7 @@
 //! | `invalid-utf8`, `escapes`, `environment` | bad bytes; terminal escapes; `NAME=VALUE` lines |
 //! | `child [FILE]`, `daemon [FILE]` | leaves a process that holds the pipe, and writes its id; `daemon` has its own session |
 //! | `scratch NAME` | creates the file in `TMPDIR`, and fails if it was there |
+//! | `write MB` | leaves a file that large in `TMPDIR`, and fails without a cause if it cannot |
 //! | `allocate MB` | fills that much memory, and keeps it |
 //! | `usage` | prints the usage and exits 0; in `@init`, listing still works |
 //! | `device NAME` | in `@start`: the header's device, in place of asking OpenCL |
