@@ -50,7 +50,7 @@ impl Agent {
     }
 
     pub fn inventory(&self) -> Inventory {
-        self.link.offer.inventory.borrow().clone()
+        self.link.offer.inventory.borrow().clone().completed()
     }
 
     /// Works for a coordinator, reconnecting for ever, until that refuses this agent.

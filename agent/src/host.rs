@@ -1,13 +1,14 @@
 //! What the kernel says about this machine.
 
 use farm_model::Host;
-use regex::Regex;
+use rustix::fs::{StatVfs, StatVfsMountFlags};
+use rustix::time::ClockId;
 use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::Duration;
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate};
 use sysinfo::{RefreshKind, System};
 
@@ -67,68 +68,26 @@ pub fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths.into_iter().collect())
 }
 
+/// How long the machine has been suspended since it booted. The monotonic clock leaves that out.
+pub fn time_suspended() -> Duration {
+    let read = |clock| Duration::try_from(rustix::time::clock_gettime(clock)).unwrap_or_default();
+    let awake = read(ClockId::Monotonic);
+    read(ClockId::Boottime).saturating_sub(awake)
+}
+
+/// In bytes, of which a disk that can take no more files has none.
 pub fn free_disk(folder: &Path) -> u64 {
-    // Some network file systems report no size at all.
-    let disk = rustix::fs::statvfs(folder).ok().filter(|disk| disk.f_blocks > 0);
-    disk.map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize))
+    // Some file systems report no size, or no number of files. A read-only one is never what fills up.
+    let is_limited =
+        |disk: &StatVfs| disk.f_blocks > 0 && !disk.f_flag.contains(StatVfsMountFlags::RDONLY);
+    let Some(disk) = rustix::fs::statvfs(folder).ok().filter(is_limited) else { return u64::MAX };
+    if disk.f_files > 0 && disk.f_favail == 0 {
+        0
+    } else {
+        disk.f_bavail.saturating_mul(disk.f_frsize)
+    }
 }
 
 pub fn disk_is_full(folder: &Path) -> bool {
     free_disk(folder) < LEAST_FREE_DISK
-}
-
-/// The kernel's messages from now on.
-pub struct KernelLog(Option<File>);
-
-static TOPICS: LazyLock<Regex> = LazyLock::new(|| {
-    let gpus = "nvrm|xid|gpu|drm|i915|xe 0|panfrost|panthor|mali|adreno|kfd";
-    Regex::new(&format!("(?i-u){gpus}|iommu|out of memory|oom-kill")).expect("it is constant")
-});
-
-impl KernelLog {
-    const MOST_LINES: usize = 200;
-
-    /// Gives nothing where the log cannot be read, which is usual without privileges.
-    pub fn follow(path: &Path) -> Self {
-        let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path).ok();
-        Self(file.and_then(|mut file| file.seek(SeekFrom::End(0)).ok().map(|_| file)))
-    }
-
-    /// The new lines that are about GPUs or memory.
-    pub fn take(&mut self) -> Vec<String> {
-        let mut bytes = Vec::new();
-        // The kernel gives one whole record to each read, and refuses a buffer that is too small.
-        let mut record = [0; 8192];
-        while let Some(Ok(length @ 1..)) = self.0.as_mut().map(|file| file.read(&mut record)) {
-            bytes.extend(&record[..length]);
-            if bytes.len() > 1 << 20 {
-                break;
-            }
-        }
-        let text = String::from_utf8_lossy(&bytes);
-        let messages = text.lines().filter(|line| !line.starts_with(' '));
-        let messages =
-            messages.map(|line| line.split_once(';').map_or(line, |(_, message)| message));
-        messages
-            .filter(|line| TOPICS.is_match(line))
-            .take(Self::MOST_LINES)
-            .map(Into::into)
-            .collect()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use std::io::Write;
-
-    proptest::proptest! {
-        #[test]
-        fn a_gpus_line_is_found_among_any_bytes(noise: Vec<u8>) {
-            let mut file = tempfile::NamedTempFile::new().unwrap();
-            let mut log = KernelLog::follow(file.path());
-            file.write_all(&[&noise[..], b"\n4,1,1,-;NVRM: Xid 79; again\n"].concat()).unwrap();
-            proptest::prop_assert_eq!(log.take().pop(), Some("NVRM: Xid 79; again".into()));
-        }
-    }
 }

@@ -14,7 +14,7 @@ pub fn run_internal(arguments: &[String]) -> ExitCode {
     let done = match (&words[..], selection(words.get(1..).unwrap_or_default())) {
         (["warden"], _) => crate::process::warden::run(),
         (["probe", library], _) => answer(&farm_kernels::probe(library)),
-        (["canary", ..], Some(selection)) => answer(&farm_kernels::canary(&selection)),
+        (["canary", ..], Some(selection)) => answer(&Ok::<_, ()>(farm_kernels::canary(&selection))),
         (["builtin", ..], Some(selection)) => {
             farm_kernels::run(&selection, &arguments[5..], &mut std::io::stdout())
         }

@@ -21,7 +21,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             }
         }
         ["probe", library] => println!("{}", serde_json::to_string_pretty(&probe(library)?)?),
-        ["canary", library] => canary(&selection(library)?)?,
+        ["canary", library] => canary(&selection(library)?).result?,
         ["run", library, wanted @ ..] => {
             run(&selection(library)?, &expand(wanted), &mut std::io::stdout())?
         }

@@ -99,18 +99,15 @@ fn describe(device: Device, platform_index: u32, index: u32) -> check::Result<De
         platform_name: platform_text(CL_PLATFORM_NAME)?,
         platform_version: platform_text(CL_PLATFORM_VERSION)?,
         platform_profile: platform_text(CL_PLATFORM_PROFILE)?,
-        uuid: None,
-        pci_address: None,
         features: crate::feature::features(device, &extensions),
         extensions,
         limits: limits(device),
+        ..DeviceInfo::default()
     };
     if info.extensions.contains("cl_khr_device_uuid") {
         info.uuid = uuid(device);
     }
-    if info.extensions.contains("cl_khr_pci_bus_info") {
-        info.pci_address = pci_address(device);
-    }
+    info.pci_address = crate::pci::address(device, &info.extensions);
     Ok(info)
 }
 
@@ -120,12 +117,6 @@ fn uuid(device: Device) -> Option<String> {
     let hex = format!("{:032x}", u128::from_be_bytes(bytes));
     (bytes != [0; 16])
         .then(|| [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-"))
-}
-
-fn pci_address(device: Device) -> Option<String> {
-    let [domain, bus, slot, function]: [u32; 4] =
-        device.info(CL_DEVICE_PCI_BUS_INFO_KHR).value().ok()?;
-    Some(format!("{domain:04x}:{bus:02x}:{slot:02x}.{function:x}"))
 }
 
 fn limits(device: Device) -> BTreeMap<String, u64> {

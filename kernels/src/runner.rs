@@ -56,22 +56,28 @@ pub fn run(selection: &Selection, tests: &[String], out: &mut dyn Write) -> io::
     Ok(())
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CanaryReport {
+    /// The device in the selected position, if one of the selected name is there.
+    pub device: Option<DeviceInfo>,
+    pub result: Result<(), String>,
+}
+
 /// Proves that the device still computes, with the smallest kernel that can.
-pub fn canary(selection: &Selection) -> Result<(), String> {
-    let (device, info) = find(selection)?;
+pub fn canary(selection: &Selection) -> CanaryReport {
+    let (device, info) = match find(selection) {
+        Ok(found) => found,
+        Err(cause) => return CanaryReport { device: None, result: Err(cause) },
+    };
     let reading = read(|record| {
-        crate::groups::canary(&Bench::new(
-            device,
-            device.context()?,
-            &info,
-            selection.seed,
-            record,
-        )?)
+        let bench = Bench::new(device, device.context()?, &info, selection.seed, record)?;
+        crate::groups::canary(&bench)
     });
-    match reading.outcome {
+    let result = match reading.outcome {
         Outcome::Pass => Ok(()),
         _ => Err(reading.reason.unwrap_or_default()),
-    }
+    };
+    CanaryReport { device: Some(info), result }
 }
 
 fn find(selection: &Selection) -> Result<(Device, DeviceInfo), String> {

@@ -1,6 +1,6 @@
 //! The lab: agents, and the devices and suites that they offer.
 
-use crate::{DeviceId, DeviceInfo, HeldBuild, Host, Timestamp};
+use crate::{DeviceId, DeviceInfo, HeldBuild, Host, Timestamp, target_with_chip};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -26,6 +26,20 @@ pub struct Inventory {
 }
 
 impl Inventory {
+    /// Completes what an agent has reported. An agent names targets and fingerprints as every
+    /// coordinator understands them, and the rest follows from each device's `info`.
+    pub fn completed(mut self) -> Self {
+        for device in &mut self.devices {
+            device.driver_fingerprint = device.whole_fingerprint();
+            if let Some(target) =
+                target_with_chip(&device.target, &device.driver, &device.info.name)
+            {
+                device.former_target = Some(std::mem::replace(&mut device.target, target));
+            }
+        }
+        self
+    }
+
     /// The devices of the drivers that are installed there.
     pub fn installed(&self) -> impl Iterator<Item = &Device> {
         self.devices.iter().filter(|device| device.build.is_none())
@@ -57,6 +71,36 @@ pub struct Device {
     pub build: Option<String>,
     /// For a pushed driver, the same device under the same driver as it is installed.
     pub stands_for: Option<DeviceId>,
+    /// Its target's name without the chip, if that is another. The first release used it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub former_target: Option<String>,
+}
+
+impl Device {
+    /// Its target, and then that target's former name.
+    pub fn target_names(&self) -> impl Iterator<Item = &String> {
+        [&self.target].into_iter().chain(&self.former_target)
+    }
+
+    /// Covers the driver's libraries and modules too. It ends in the fingerprint that does not.
+    pub fn whole_fingerprint(&self) -> String {
+        let (own, DeviceInfo { libraries, modules, .. }) = (&self.driver_fingerprint, &self.info);
+        if libraries.is_empty() || own.contains('+') {
+            return own.clone();
+        }
+        // The same library may have another name on a twin.
+        let mut parts: Vec<_> =
+            libraries.values().chain(modules.values()).chain([own]).cloned().collect();
+        parts.sort();
+        format!("{}+{own}", &blake3::hash(parts.join("\n").as_bytes()).to_hex()[..32])
+    }
+}
+
+/// Whether two fingerprints are of one driver. One of the first release covers less, and so goes
+/// with any that ends in it.
+pub fn same_driver(a: &str, b: &str) -> bool {
+    let extends = |whole: &str, part| whole.split_once('+').is_some_and(|(_, end)| end == part);
+    a == b || extends(a, b) || extends(b, a)
 }
 
 /// An agent as the coordinator last knew it.
@@ -112,4 +156,49 @@ pub fn check_name(what: &str, name: &str) -> Result<(), String> {
         "{name:?} cannot be the name of {what}: use up to 100 letters, digits, '.', '_' and '-', \
          starting with a letter or digit"
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn completed(libraries: &[(&str, &str)], module: &str) -> Device {
+        let info = DeviceInfo {
+            name: "basic-haswell-EPYC".into(),
+            libraries: libraries
+                .iter()
+                .map(|(name, digest)| (name.to_string(), digest.to_string()))
+                .collect(),
+            modules: [("gpu".into(), module.into())].into(),
+            ..DeviceInfo::default()
+        };
+        let (driver, target, driver_fingerprint) =
+            ("pocl".into(), "pocl/epyc".into(), "icd".into());
+        let devices =
+            vec![Device { driver, target, driver_fingerprint, info, ..Device::default() }];
+        let mut inventory = Inventory { devices, ..Inventory::default() }.completed();
+        assert_eq!(inventory.clone().completed(), inventory);
+        inventory.devices.remove(0)
+    }
+
+    #[test]
+    fn a_device_keeps_its_former_target() {
+        assert_eq!(
+            Vec::from_iter(completed(&[], "").target_names()),
+            ["pocl/epyc-basic", "pocl/epyc"]
+        );
+    }
+
+    #[test]
+    fn a_fingerprint_covers_libraries_and_modules_and_goes_with_the_one_that_did_not() {
+        let fingerprint = |libraries, module| completed(libraries, module).driver_fingerprint;
+        let first = fingerprint(&[("llvm", "1")], "580");
+        assert!(same_driver(&first, &fingerprint(&[("renamed", "1")], "580")));
+        assert!(!same_driver(&first, &fingerprint(&[("llvm", "2")], "580")));
+        assert!(!same_driver(&first, &fingerprint(&[("llvm", "1")], "590")));
+        assert_eq!(fingerprint(&[], "580"), "icd");
+        assert!(
+            same_driver(&first, "icd") && same_driver("icd", &first) && !same_driver(&first, "cd")
+        );
+    }
 }

@@ -16,6 +16,8 @@ pub struct Lease {
     pub tests: Vec<LeasedTest>,
     /// Nothing else may run on the hardware meanwhile.
     pub exclusive: bool,
+    /// Its test may be why a device fell sick, so make sure that this one is well before it starts.
+    pub check_first: bool,
     /// Use an empty compiler cache, in case the usual one is damaged.
     pub fresh_cache: bool,
     /// Keep all of the log, not only its head and tail.

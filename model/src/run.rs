@@ -1,6 +1,6 @@
 //! What a user asks to have run, and how far it has come.
 
-use crate::{BuildId, PUSHED_TARGET, Tally, Timestamp, Verdict, short_digest};
+use crate::{BuildId, Device, PUSHED_TARGET, Tally, Timestamp, Verdict, same_driver, short_digest};
 use crate::{Conclusion, DeviceId, DeviceInfo, ExpectationSet, Host, ListRequest, RunId};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -107,6 +107,10 @@ pub struct Column {
     pub pushed: Vec<BuildId>,
     /// For a pushed driver, the target of the same driver as it is installed on that hardware.
     pub stands_for: Option<String>,
+    /// The target's name without the chip, if that is another. The first release used it.
+    pub former_target: Option<String>,
+    /// By agent, the version of its kernel. Empty in a column of the first release.
+    pub kernels: BTreeMap<String, String>,
 }
 
 impl Column {
@@ -116,22 +120,82 @@ impl Column {
         self.target.starts_with(PUSHED_TARGET)
     }
 
-    /// Its target, and then the one that it stands for.
-    pub fn target_names(&self) -> impl Iterator<Item = &String> {
-        [&self.target].into_iter().chain(&self.stands_for)
+    /// Its target, and then those whose history and expectations it takes over, the nearest first.
+    pub fn target_names(&self) -> impl Iterator<Item = &str> {
+        self.own_names().chain(self.original_names())
+    }
+
+    /// Its target, and then that target's former name.
+    pub fn own_names(&self) -> impl Iterator<Item = &str> {
+        [&*self.target].into_iter().chain(self.former_target.as_deref())
+    }
+
+    /// The same for the target that it stands for.
+    pub fn original_names(&self) -> impl Iterator<Item = &str> {
+        let chip = self.former_target.as_ref().and_then(|former| self.target.strip_prefix(former));
+        let original = self.stands_for.as_deref();
+        original
+            .into_iter()
+            .chain(original.zip(chip).and_then(|(name, chip)| name.strip_suffix(chip)))
+    }
+
+    /// Whether the first release planned it, so that its target may be another's former name. In a
+    /// later column that name is of other devices, such as PoCL's usual backend.
+    pub fn has_former_naming(&self) -> bool {
+        self.kernels.is_empty()
+    }
+
+    /// Whether a device has this column's target and driver, and reports what its devices do.
+    pub fn is_served_by(&self, device: &Device) -> bool {
+        device.target_names().any(|name| *name == self.target)
+            && same_driver(&self.driver_fingerprint, &device.driver_fingerprint)
+            && self.info.is_like(&device.info)
+    }
+
+    pub fn has_driver_of(&self, other: &Self) -> bool {
+        same_driver(&self.driver_fingerprint, &other.driver_fingerprint)
+    }
+
+    pub fn add_device(&mut self, id: &DeviceId, host: &Host) {
+        if self.devices.insert(id.clone()) {
+            self.kernels.insert(id.agent().into(), host.kernel.clone());
+        }
     }
 
     /// What differs from an earlier column of the same target, as far as it bears on this suite.
     pub fn changes_since(&self, earlier: &Self, suite: &str) -> Vec<String> {
-        let build = |column: &Self| column.builds.get(suite).map(|build| short_digest(build));
-        let driver = match earlier.info.driver_version == self.info.driver_version {
-            true => ("driver build", [earlier, self].map(|c| short_digest(&c.driver_fingerprint))),
-            false => ("driver version", [earlier, self].map(|c| c.info.driver_version.clone())),
+        let change = |what: &str, of: &dyn Fn(&Self) -> String| {
+            let [old, new] = [earlier, self].map(of);
+            (old != new).then(|| format!("{what} {old} → {new}"))
         };
-        let suite = ("suite build", [earlier, self].map(|c| build(c).unwrap_or_default()));
-        let kernel = ("kernel", [earlier, self].map(|c| c.host.kernel.clone()));
-        let changed = [driver, suite, kernel].into_iter().filter(|(_, [old, new])| old != new);
-        changed.map(|(what, [old, new])| format!("{what} {old} → {new}")).collect()
+        let parts = |what: &str, of: fn(&Self) -> &BTreeMap<String, String>| {
+            let names: BTreeSet<_> = of(earlier).keys().chain(of(self).keys()).collect();
+            let part = |name: &String| {
+                let version =
+                    |column: &Self| of(column).get(name).cloned().unwrap_or("none".into());
+                change(&format!("{what} {name}"), &version)
+            };
+            // A column of the first release does not say.
+            let both_say = !earlier.info.libraries.is_empty() && !self.info.libraries.is_empty();
+            names.into_iter().filter(|_| both_say).filter_map(part).collect::<Vec<_>>()
+        };
+        let mut changes =
+            Vec::from_iter(change("driver version", &|c| c.info.driver_version.clone()));
+        // Another version has other libraries as a matter of course.
+        if changes.is_empty() && !self.has_driver_of(earlier) {
+            changes.extend(change("driver build", &|c| short_digest(&c.driver_fingerprint)));
+            changes.extend(parts("library", |column| &column.info.libraries));
+        }
+        changes.extend(parts("kernel module", |column| &column.info.modules));
+        let build =
+            |column: &Self| short_digest(column.builds.get(suite).map_or("", |build| build));
+        changes.extend(change("suite build", &build));
+        changes.extend(change("kernel", &|column| {
+            let kernels: BTreeSet<_> =
+                column.kernels.values().chain([&column.host.kernel]).collect();
+            kernels.into_iter().cloned().collect::<Vec<_>>().join(" and ")
+        }));
+        changes
     }
 }
 
@@ -167,7 +231,7 @@ impl Run {
         };
         let rules: [&dyn Fn(&Column) -> bool; 3] =
             [&|column| column.name == name, &|column| is_of_driver(&column.target), &|column| {
-                column.stands_for.iter().any(|other| other == name || is_of_driver(other))
+                column.target_names().skip(1).any(|other| other == name || is_of_driver(other))
             }];
         let mut found = rules.into_iter().map(|picks| {
             (0..self.columns.len()).filter(|index| picks(&self.columns[*index])).collect::<Vec<_>>()
@@ -217,6 +281,58 @@ pub struct Alert {
 mod tests {
     use super::*;
     use Verdict::*;
+
+    fn column(fingerprint: &str, llvm: Option<&str>, module: &str, kernels: &[&str]) -> Column {
+        let mut column = Column { driver_fingerprint: fingerprint.into(), ..Column::default() };
+        if let Some(llvm) = llvm {
+            column.info.libraries =
+                [("libLLVM.so".into(), llvm.into()), ("libz.so".into(), "z".into())].into();
+            column.info.modules = [("amdgpu".into(), module.into())].into();
+        }
+        column.host.kernel = kernels[0].into();
+        for (agent, kernel) in kernels.iter().enumerate() {
+            let host = Host { kernel: kernel.to_string(), ..Host::default() };
+            column.add_device(&DeviceId(format!("{agent}/x/0")), &host);
+        }
+        column
+    }
+
+    #[test]
+    fn changes_name_the_library_the_module_and_the_kernels() {
+        let (old, new) = (
+            column("a+i", Some("1"), "6.2", &["6.8"]),
+            column("b+i", Some("2"), "6.3", &["6.8", "6.9"]),
+        );
+        let expected = [
+            "driver build a+i → b+i",
+            "library libLLVM.so 1 → 2",
+            "kernel module amdgpu 6.2 → 6.3",
+            "kernel 6.8 → 6.8 and 6.9",
+        ];
+        assert_eq!(new.changes_since(&old, "cts"), expected);
+    }
+
+    #[test]
+    fn a_fingerprint_that_covers_more_is_no_change_of_driver() {
+        let new = column("a+i", Some("1"), "6.2", &["6.8"]);
+        assert!(new.changes_since(&column("i", None, "", &["6.8"]), "cts").is_empty());
+        assert_eq!(
+            new.changes_since(&column("j", None, "", &["6.8"]), "cts"),
+            ["driver build j → a+i"]
+        );
+    }
+
+    #[test]
+    fn a_pushed_driver_follows_former_names_too() {
+        let column = Column {
+            target: "pushed/x/apu-renoir".into(),
+            former_target: Some("pushed/x/apu".into()),
+            stands_for: Some("mesa/apu-renoir".into()),
+            ..Column::default()
+        };
+        let expected = ["pushed/x/apu-renoir", "pushed/x/apu", "mesa/apu-renoir", "mesa/apu"];
+        assert_eq!(Vec::from_iter(column.target_names()), expected);
+    }
 
     #[test]
     fn incompleteness_outranks_failures_and_those_improvements() {

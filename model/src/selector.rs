@@ -83,13 +83,13 @@ impl Condition {
 
 impl Key {
     fn values<'a>(&self, agent: &'a Inventory, device: &'a Device) -> Vec<&'a str> {
-        let info = &device.info;
+        let (info, targets) = (&device.info, device.target_names().map(String::as_str));
         match self {
             Self::AnyName => {
                 let kind = info.device_type.as_str();
-                vec![&device.target, &device.driver, &device.id.0, &agent.agent, kind]
+                targets.chain([&*device.driver, &device.id.0, &agent.agent, kind]).collect()
             }
-            Self::Target => vec![&device.target],
+            Self::Target => targets.collect(),
             Self::Vendor => {
                 let nicknames = VENDOR_NICKNAMES.iter().filter(|(v, _)| info.vendor.starts_with(v));
                 nicknames.map(|(_, nickname)| *nickname).chain([info.vendor.as_str()]).collect()

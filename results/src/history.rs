@@ -55,7 +55,7 @@ impl<'a> DriverChanges<'a> {
     /// Takes columns from the oldest on. A driver is a change where a device had another before. On
     /// devices that are all new, it is one unless the target has had it.
     pub fn next(&mut self, run: RunId, column: &'a Column) -> Option<String> {
-        let differs = |other: &&Column| other.driver_fingerprint != column.driver_fingerprint;
+        let differs = |other: &&Column| !other.has_driver_of(column);
         let served = column.devices.iter().filter_map(|id| self.devices.insert(id, column));
         let served: Vec<_> = served.collect();
         let drivers = self.targets.entry(&column.target).or_default();

@@ -26,4 +26,4 @@ pub use history::{DriverChanges, Flakiness, HistoryEntry};
 pub use last_known::LastKnown;
 pub use matrix::{Group, Matrix};
 pub use result::{Past, TestResult};
-pub use scope::{Scope, counterparts, setup_changes};
+pub use scope::{Scope, counterparts, is_same_target, setup_changes};

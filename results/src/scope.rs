@@ -17,11 +17,11 @@ pub enum Scope {
 }
 
 impl Scope {
-    /// The targets whose columns can hold this one's references.
-    pub fn targets<'a>(&self, column: &'a Column) -> Vec<&'a String> {
+    /// The targets whose columns can hold this one's references: a name, and then its former one.
+    pub fn targets<'a>(&self, column: &'a Column) -> Vec<&'a str> {
         match self {
-            Self::Lab if column.is_trial() => column.stands_for.iter().collect(),
-            _ => vec![&column.target],
+            Self::Lab if column.is_trial() => column.original_names().collect(),
+            _ => column.own_names().collect(),
         }
     }
 
@@ -29,9 +29,9 @@ impl Scope {
     pub fn sources(&self, column: &Column, earlier: &Run) -> Vec<usize> {
         let targets = self.targets(column);
         let fits = |other: &Column| match self {
-            _ if !targets.contains(&&other.target) => false,
+            _ if !is_named(other, &targets) => false,
             Self::Sweep { each_device: true, .. } => self.place(other) == self.place(column),
-            Self::Build => other.driver_fingerprint == column.driver_fingerprint,
+            Self::Build => other.has_driver_of(column),
             _ => true,
         };
         by_likeness(column, earlier, fits)
@@ -50,10 +50,21 @@ impl Scope {
     }
 }
 
+/// `names` are a target's, and then its former one.
+fn is_named(column: &Column, names: &[&str]) -> bool {
+    let place = names.iter().position(|name| *name == column.target);
+    place.is_some_and(|place| place == 0 || column.has_former_naming())
+}
+
+/// Whether an earlier column is of the same target, under its name of the time.
+pub fn is_same_target(earlier: &Column, now: &Column) -> bool {
+    is_named(earlier, &Vec::from_iter(now.own_names()))
+}
+
 fn by_likeness(column: &Column, earlier: &Run, fits: impl Fn(&Column) -> bool) -> Vec<usize> {
     let mut found: Vec<_> = earlier.columns.iter().zip(0..).filter(|(c, _)| fits(c)).collect();
     found.sort_by_key(|(other, _)| {
-        let same_driver = other.driver_fingerprint == column.driver_fingerprint;
+        let same_driver = other.has_driver_of(column);
         Reverse((other.devices == column.devices, same_driver, other.name == column.name))
     });
     found.into_iter().map(|(_, index)| index).collect()
@@ -66,8 +77,12 @@ fn by_likeness(column: &Column, earlier: &Run, fits: impl Fn(&Column) -> bool) -
 pub fn counterparts(before: &Run, after: &Run) -> Vec<Option<usize>> {
     let counterpart = |column: &Column| {
         let all = |fits: &dyn Fn(&Column) -> bool| by_likeness(column, before, fits);
-        let is_same_driver =
-            |other: &Column| other.target_names().any(|a| column.target_names().any(|b| a == b));
+        let stands_for = |a: &Column, b: &Column| is_named(b, &Vec::from_iter(a.original_names()));
+        let is_same_driver = |other: &Column| {
+            stands_for(column, other)
+                || stands_for(other, column)
+                || (column.stands_for.is_some() && column.stands_for == other.stands_for)
+        };
         let is_alone = |c: &Column| c.is_trial() && c.stands_for.is_none();
         let mut neighbours =
             all(&|other| (is_alone(other) || is_alone(column)) && share_hardware(other, column));
@@ -77,7 +92,8 @@ pub fn counterparts(before: &Run, after: &Run) -> Vec<Option<usize>> {
         {
             neighbours.clear();
         }
-        let same_target = all(&|other| other.target == column.target);
+        let same_target =
+            all(&|other| is_same_target(other, column) || is_same_target(column, other));
         same_target.into_iter().chain(all(&is_same_driver)).chain(neighbours).next()
     };
     after.columns.iter().map(counterpart).collect()
@@ -94,7 +110,7 @@ fn share_hardware(a: &Column, b: &Column) -> bool {
 /// What differs in two columns' drivers, suite builds, kernels and targets.
 pub fn setup_changes(earlier: &Column, now: &Column) -> Vec<String> {
     let shared = now.builds.keys().filter(|suite| earlier.builds.contains_key(*suite));
-    let target = (earlier.target != now.target)
+    let target = (!is_same_target(earlier, now) && !is_same_target(now, earlier))
         .then(|| format!("target {} → {}", earlier.target, now.target));
     let changes = shared.flat_map(|suite| now.changes_since(earlier, suite)).chain(target);
     BTreeSet::from_iter(changes).into_iter().collect()

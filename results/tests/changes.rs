@@ -123,3 +123,25 @@ fn a_driver_changes_where_a_device_gets_another() {
     assert_eq!(marks(&[("b", "old"), ("a", "new"), ("b", "old"), ("c", "new")]), [2]);
     assert_eq!(marks(&[("a", "old"), ("a", "new"), ("a", "old")]), [2, 3]);
 }
+
+#[test]
+fn a_renamed_target_follows_the_first_releases_columns_of_its_former_name() {
+    let column = |target: &str, fingerprint: &str| Column {
+        target: target.into(),
+        driver_fingerprint: fingerprint.into(),
+        devices: [DeviceId("box/pocl/0".into())].into(),
+        ..Column::default()
+    };
+    let (old, kernels) = (column("pocl/cpu", "icd"), [("box".into(), String::new())]);
+    let usual = Column { kernels: kernels.clone().into(), ..column("pocl/cpu", "all+icd") };
+    let former_target = Some("pocl/cpu".into());
+    let renamed =
+        Column { former_target, kernels: kernels.into(), ..column("pocl/cpu-basic", "all+icd") };
+    let earlier = farm_model::Run { columns: vec![usual, old.clone()], ..Default::default() };
+    for scope in [farm_results::Scope::Lab, farm_results::Scope::Build] {
+        assert_eq!(scope.sources(&renamed, &earlier), [1]);
+    }
+    assert!(farm_results::setup_changes(&old, &renamed).is_empty());
+    let mut changes = DriverChanges::default();
+    assert_eq!((changes.next(RunId(1), &old), changes.next(RunId(2), &renamed)), (None, None));
+}

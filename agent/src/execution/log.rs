@@ -4,7 +4,7 @@ use farm_model::Log;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// A log up to this size travels inside its record.
 const INLINE_BYTES: usize = 64 << 10;
@@ -49,7 +49,11 @@ impl LogWriter {
     }
 
     fn store(&mut self, bytes: &[u8]) {
-        let create = || zstd::Encoder::new(File::create(&self.path)?, LEVEL);
+        let create = || {
+            // A cleaner may have removed it while it stood empty.
+            std::fs::create_dir_all(folder_of(&self.path))?;
+            zstd::Encoder::new(File::create(&self.path)?, LEVEL)
+        };
         if let Ok(Err(error)) =
             self.file.get_or_insert_with(create).as_mut().map(|file| file.write_all(bytes))
         {
@@ -66,7 +70,12 @@ impl LogWriter {
             self.store(format!("\n[farm] {} bytes are left out here\n", self.dropped).as_bytes());
         }
         self.store(&rest);
-        let Some(Err(error)) = self.file.take().map(|file| file?.finish()?.sync_data()) else {
+        // The record that names it must not outlast it in a power cut.
+        let keep = |file: io::Result<zstd::Encoder<File>>| {
+            file?.finish()?.sync_data()?;
+            File::open(folder_of(&self.path))?.sync_all()
+        };
+        let Some(Err(error)) = self.file.take().map(keep) else {
             return Log::Uploaded;
         };
         let _ = std::fs::remove_file(&self.path);
@@ -82,6 +91,10 @@ impl Drop for LogWriter {
             let _ = std::fs::remove_file(&self.path);
         }
     }
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().unwrap_or(file)
 }
 
 fn inline(bytes: &[u8]) -> Log {

@@ -2,6 +2,8 @@
 //!
 //! `progress` and `tracker` decide. The rest starts the processes and spools the results.
 
+mod conditions;
+mod kernel_log;
 mod log;
 mod process;
 mod progress;
@@ -10,12 +12,12 @@ mod tracker;
 
 use crate::board::{Directive, Job};
 use crate::health::Monitor;
-use crate::host::KernelLog;
 use crate::leases::Leases;
 use crate::machine::Machine;
 use crate::offer::Offer;
 use farm_model::{Record, Release, SuiteError};
 use farm_suites::{Batch, Launch};
+use kernel_log::KernelLog;
 use progress::Progress;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
@@ -71,9 +73,13 @@ impl Execution<'_> {
     /// Returns the lease's last records, which are spooled as its slot is freed.
     fn run(mut self) -> Vec<Record> {
         let (id, spool, mut last_results) = (self.job.lease.id, &self.executor.machine.spool, None);
+        if self.job.lease.check_first {
+            self.executor.health.check_first(self.job);
+        }
         while let Some(batch) = self.progress.next_batch(self.directive()) {
             let build = self.with_batch(&batch, |batch| self.job.suite.adapter.build_for(batch));
-            if !self.still_holds(build) {
+            if !self.still_holds(build) || self.executor.machine.disk_fault().is_some() {
+                self.stop();
                 break;
             }
             spool.append(last_results.take());
@@ -90,18 +96,16 @@ impl Execution<'_> {
         self.executor.leases.board().directive(self.job.lease.id)
     }
 
-    /// Whether driver and suite are still the ones that the lease is for, and results can be kept.
-    /// If not, the coordinator is told and the lease stops.
+    /// Whether driver and suite are still the ones that the lease is for.
     fn still_holds(&self, build: Result<String, SuiteError>) -> bool {
-        let (Executor { machine, offer, leases, .. }, lease) = (self.executor, &self.job.lease);
-        let holds = build.is_ok_and(|build| build == lease.suite_build)
+        build.is_ok_and(|build| build == self.job.lease.suite_build)
             && !self.job.local.driver.has_changed()
-            && machine.disk_fault().is_none();
-        if !holds {
-            offer.refresh(false);
-            leases.withdraw(Directive::Stop, |other| other.id == lease.id);
-        }
-        holds
+    }
+
+    /// Ends the lease because something here has changed, and tells the coordinator of that.
+    fn stop(&self) {
+        self.executor.offer.refresh(false);
+        self.executor.leases.withdraw(Directive::Stop, |other| other.id == self.job.lease.id);
     }
 
     fn with_batch<T>(&self, positions: &[u32], visit: impl FnOnce(&Batch) -> T) -> T {

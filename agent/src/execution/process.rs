@@ -1,16 +1,15 @@
 //! Runs one of a lease's processes from its start to its end.
 
 use super::Execution;
+use super::conditions::Conditions;
 use super::log::LogWriter;
+use super::reports::ProcessFacts;
 use super::tracker::{Assignment, Tracker};
 use crate::board::Job;
-use crate::process::{ProcessEnd, ProcessEvent, Supervised, Termination};
-use farm_model::{AttemptId, CommandLine, Health, Outcome, Process, Record, Results};
+use crate::process::{POLL_INTERVAL, ProcessEnd, ProcessEvent, Supervised, Termination};
+use farm_model::{AttemptId, CommandLine, Outcome, Process, Record, Results};
 use farm_suites::{Exit, Launch};
-use std::time::{Duration, Instant};
-
-/// How soon a running lease notices that it is recalled or revoked.
-const POLL_INTERVAL: Duration = Duration::from_millis(50);
+use std::time::Instant;
 
 impl<'a> Execution<'a> {
     /// Spools results as they come, and returns those that belong with the process's end.
@@ -21,39 +20,45 @@ impl<'a> Execution<'a> {
             LogWriter::new(path, lease.whole_log)
         };
         let assignment = Assignment { tests: &lease.tests, batch, open_log: &open_log };
-        let mut results = Results { lease: lease.id, ..Results::default() };
         let (start, started, since) = (Instant::now(), self.start(batch), Instant::now());
         executor.leases.board().next_test(job, since);
-        let (process, Launch { command, reader }) = match started {
+        let (mut process, Launch { command, reader }) = match started {
             Ok(started) => started,
             Err(cause) => {
-                let (finished, _) = Tracker::new(assignment, None, since).finish(Err(cause), since);
-                results.attempts = self.conclude(finished, since, false, false);
-                return results;
+                let finished = Tracker::new(assignment, None, since).finish(Err(cause), since);
+                return self.conclude(finished, since, &ProcessFacts::default());
             }
         };
         let mut tracker = Tracker::new(assignment, Some(reader), since);
-        let (end, exit) = self.watch(process, &mut tracker, batch.len() > 1);
+        let conditions =
+            Conditions::new(process.temporary_folder(), &command, &local.driver.environment);
+        let mut facts = ProcessFacts {
+            conditions: Some(conditions),
+            shared: batch.len() > 1,
+            unkillable: false,
+        };
+        let (end, exit) = self.watch(&mut process, &mut tracker, &mut facts);
+        let was_stopped = !matches!(exit, Ok(Some(_)));
+        let finished = tracker.finish(exit, Instant::now());
+        let had_fault = finished.iter().any(|test| test.late_fault.is_some());
         if end.how.is_from_outside() {
             // A shutdown signals the agent too; let that be known before this is.
             std::thread::sleep(POLL_INTERVAL * 4);
         }
-        let unkillable = end.how == Termination::Unkillable;
-        let was_stopped = !matches!(exit, Ok(Some(_)));
-        let (finished, late_fault) = tracker.finish(exit, Instant::now());
-        let last_start = finished.last().map_or(start, |test| test.since);
-        results.attempts = self.conclude(finished, Instant::now(), batch.len() > 1, unkillable);
-        if unkillable && results.attempts.is_empty() {
+        if let (Some(conditions), Termination::Lost(_)) = (&mut facts.conditions, &end.how) {
+            conditions.warden_was_lost = true;
+        }
+        facts.unkillable = end.how == Termination::Unkillable;
+        let mut results = self.conclude(finished, Instant::now(), &facts);
+        if facts.unkillable && results.attempts.is_empty() {
             self.examine(0, Outcome::NotRun, start, true);
         }
-        let had_fault = late_fault.is_some();
-        results.late_fault = late_fault.filter(|fault| {
-            results.attempts.last().is_some_and(|last| {
-                last.health == Health::Well
-                    && self.examine(last.position, fault.outcome, last_start, false) != Health::Sick
-            })
-        });
         results.exit_unseen = was_stopped || (had_fault && results.late_fault.is_none());
+        drop(process);
+        if executor.offer.lacks_disk() {
+            // It may have been the process's own folder that filled it.
+            executor.offer.publish();
+        }
         // Only this part of the environment may be stored.
         let mut environment = local.driver.recorded_environment.clone();
         environment.extend(command.environment);
@@ -79,36 +84,38 @@ impl<'a> Execution<'a> {
     /// it. Also returns the end as [`Tracker::finish`] takes it.
     fn watch(
         &mut self,
-        mut process: Supervised,
+        process: &mut Supervised,
         tracker: &mut Tracker,
-        shared: bool,
+        facts: &mut ProcessFacts,
     ) -> (ProcessEnd, Result<Option<Exit>, String>) {
-        let (spool, lease) = (&self.executor.machine.spool, self.job.lease.id);
+        let spool = &self.executor.machine.spool;
         let (mut timed_out, mut abandoned) = (None, false);
         let end = loop {
-            let (dying, before) = (abandoned || timed_out.is_some(), Instant::now());
-            let left = if dying { POLL_INTERVAL } else { tracker.time_left(before) };
-            let (finished, is_quiet) = match process.next(left.min(POLL_INTERVAL)) {
-                ProcessEvent::Output(bytes) => (tracker.read(&bytes, Instant::now()), false),
-                ProcessEvent::Quiet => (Vec::new(), true),
+            let dying = abandoned || timed_out.is_some();
+            let left = if dying { POLL_INTERVAL } else { tracker.time_left() };
+            let output = match process.next(left.min(POLL_INTERVAL)) {
+                ProcessEvent::Output(bytes) => bytes,
+                ProcessEvent::Quiet => Vec::new(),
                 ProcessEvent::Ended(end) => break end,
             };
+            let now = Instant::now();
+            facts.conditions.iter_mut().for_each(|conditions| conditions.watch(now));
+            let finished = tracker.read(&output, now);
             if !finished.is_empty() && !abandoned {
-                let paused = Instant::now();
-                let attempts = self.conclude(finished, tracker.since, shared, false);
-                spool.append([Record::Results(Results { lease, attempts, ..Results::default() })]);
-                tracker.extend_limit(paused.elapsed());
+                let results = self.conclude(finished, tracker.since, facts);
+                spool.append([Record::Results(results)]);
+                tracker.extend_limit(Instant::now());
             }
             let directive = self.directive();
             if let Some(given_back) = self.progress.shorten(directive, tracker.current()) {
-                spool.append([Record::Shortened(lease, given_back)]);
+                spool.append([Record::Shortened(self.job.lease.id, given_back)]);
             }
             abandoned |= !self.progress.wants_more(directive);
             if !dying {
-                timed_out = tracker.exceeded_limit(before, is_quiet);
-                if abandoned || timed_out.is_some() {
-                    process.kill();
-                }
+                timed_out = tracker.exceeded_limit(left.is_zero() && output.is_empty());
+            }
+            if abandoned || timed_out.is_some() {
+                process.kill();
             }
         };
         let exit = end.how.clone().exit(timed_out).map(|exit| (!abandoned).then_some(exit));

@@ -2,6 +2,7 @@
 
 use crate::board::Directive;
 use farm_model::Release;
+use std::collections::BTreeSet;
 
 #[derive(Default)]
 pub struct Progress {
@@ -11,6 +12,8 @@ pub struct Progress {
     untried_before: Option<usize>,
     one_by_one: bool,
     shortened: bool,
+    /// The tests that have been given a second try.
+    excused: BTreeSet<u32>,
     /// The number of the current process.
     pub process: u32,
 }
@@ -32,9 +35,18 @@ impl Progress {
         goes_on.then(|| self.untried[..if self.one_by_one { 1 } else { left }].to_vec())
     }
 
-    /// Notes a result. False if the test has one already, or was given back.
-    pub fn take_result(&mut self, position: u32) -> bool {
-        self.untried.extract_if(.., |untried| *untried == position).count() > 0
+    /// False if the test has a result already, or was given back.
+    pub fn awaits(&self, position: u32) -> bool {
+        self.untried.contains(&position)
+    }
+
+    pub fn take_result(&mut self, position: u32) {
+        self.untried.retain(|untried| *untried != position);
+    }
+
+    /// Whether a test that was disturbed is to run again. Only once: it may do the disturbing.
+    pub fn excuse(&mut self, position: u32) -> bool {
+        self.excused.insert(position)
     }
 
     /// The tests to give back now. That is done once, when it is known which one is running.
@@ -63,9 +75,10 @@ mod tests {
     fn what_a_crash_left_untried_goes_to_the_next_process() {
         let mut progress = Progress::new(3);
         assert_eq!((progress.next_batch(Continue), progress.process), (Some(vec![0, 1, 2]), 0));
-        assert!(progress.take_result(0) && !progress.take_result(0));
+        progress.take_result(0);
+        assert!(!progress.awaits(0) && progress.awaits(1));
         assert_eq!((progress.next_batch(Continue), progress.process), (Some(vec![1, 2]), 1));
-        assert!(progress.take_result(2) && progress.take_result(1));
+        [2, 1].into_iter().for_each(|position| progress.take_result(position));
         assert_eq!((progress.next_batch(Continue), progress.release()), (None, Release::Finished));
     }
 
@@ -87,8 +100,15 @@ mod tests {
         assert_eq!(progress.shorten(Shorten, None), None);
         assert_eq!(progress.shorten(Shorten, Some(1)), Some(vec![2, 3]));
         assert_eq!(progress.shorten(Shorten, Some(2)), None);
-        assert!(progress.wants_more(Shorten) && !progress.take_result(2));
-        assert!(progress.take_result(1) && !progress.wants_more(Shorten));
+        assert!(progress.wants_more(Shorten) && !progress.awaits(2));
+        progress.take_result(1);
+        assert!(!progress.wants_more(Shorten));
+    }
+
+    #[test]
+    fn each_test_is_excused_once() {
+        let mut progress = Progress::new(2);
+        assert_eq!([0, 1, 0].map(|position| progress.excuse(position)), [true, true, false]);
     }
 
     #[test]

@@ -1,12 +1,23 @@
-//! Turns finished tests into reports, once the driver and the device are known to be sound.
+//! Turns finished tests into reports, once the driver, the device and the lab are known to be sound.
 
 use super::Execution;
+use super::conditions::{Conditions, LabFault};
 use super::tracker::Finished;
 use crate::health::Symptom;
-use farm_model::{AttemptId, AttemptReport, Health, Outcome, Reading, text};
+use farm_model::{AttemptId, AttemptReport, Health, Outcome, Reading, Results, text};
 use std::time::Instant;
 
 const REASON_CHARACTERS: usize = 1000;
+
+/// What is known of the process that tests have finished in.
+#[derive(Default)]
+pub struct ProcessFacts<'a> {
+    /// None if it could not be started.
+    pub conditions: Option<Conditions<'a>>,
+    /// It has several tests.
+    pub shared: bool,
+    pub unkillable: bool,
+}
 
 impl Execution<'_> {
     pub(super) fn examine(
@@ -15,27 +26,26 @@ impl Execution<'_> {
         outcome: Outcome,
         since: Instant,
         unkillable: bool,
-    ) -> Health {
+    ) -> Option<Health> {
         let lease = &self.job.lease;
         // Retries come one at a time, and form a streak soon enough.
         let is_last = outcome.is_failure()
             && !lease.fresh_cache
             && (lease.whole_log || !self.executor.leases.board().has_waiting(&lease.device));
         let (attempt, ran) = (AttemptId { lease: lease.id, position }, since..Instant::now());
-        self.executor
-            .health
-            .examine(self.job, Symptom { attempt, outcome, ran, is_last, unkillable })
+        let symptom = Symptom { attempt, outcome, ran, is_last, unkillable };
+        self.executor.health.examine(self.job, symptom)
     }
 
     /// Makes reports of finished tests, as far as they are this lease's and this driver's. The
     /// lease's next test, if any, began at `next`.
     pub(super) fn conclude(
         &mut self,
-        mut finished: Vec<Finished>,
+        finished: Vec<Finished>,
         next: Instant,
-        shared: bool,
-        unkillable: bool,
-    ) -> Vec<AttemptReport> {
+        process: &ProcessFacts,
+    ) -> Results {
+        let mut results = Results { lease: self.job.lease.id, ..Results::default() };
         let beside = self.executor.leases.board().next_test(self.job, next);
         let failed = finished.iter().any(|test| test.reading.outcome != Outcome::Pass);
         let pushed = self.job.local.driver.pushed.iter().chain(&self.job.suite.pushed);
@@ -43,21 +53,17 @@ impl Execution<'_> {
         // The whole check costs too much for every pass. A process keeps the program that it was
         // started from, but loads its driver a little later.
         let in_doubt = failed || self.job.local.driver.has_changed();
-        let holds = !in_doubt || self.still_holds(self.job.suite.adapter.build());
-        finished.retain(|test| holds && self.progress.take_result(test.position));
-        let report = |mut test: Finished| {
-            let health = self.examine(test.position, test.reading.outcome, test.since, unkillable);
-            if test.reading.outcome.is_failure() {
-                for line in self.kernel_log.take() {
-                    test.log.note(&format!("kernel: {line}"));
-                }
-            }
-            if health != Health::Well {
-                let reason = test.reading.reason.get_or_insert_default();
-                reason.push_str("; the device was found sick afterwards");
-            }
-            let solo = shared.then(|| self.launch(&[test.position]).map(|l| l.command.arguments));
-            AttemptReport {
+        if in_doubt && !self.still_holds(self.job.suite.adapter.build()) {
+            self.stop();
+            return results;
+        }
+        for mut test in finished {
+            let Some(health) = self.judge(&mut test, process) else { continue };
+            self.progress.take_result(test.position);
+            let solo =
+                process.shared.then(|| self.launch(&[test.position]).map(|l| l.command.arguments));
+            results.late_fault = test.late_fault;
+            results.attempts.push(AttemptReport {
                 position: test.position,
                 reading: bounded(test.reading),
                 started_at: farm_state::time_of(test.since + test.offset),
@@ -68,9 +74,63 @@ impl Execution<'_> {
                 beside: beside.clone(),
                 log: test.log.finish(),
                 health,
+            });
+        }
+        results
+    }
+
+    /// Takes from a test the blame for what the lab has done. None if it is to have no result.
+    fn judge(&mut self, test: &mut Finished, process: &ProcessFacts) -> Option<Health> {
+        let Finished { position, since, reading: Reading { outcome, .. }, .. } = *test;
+        if !self.progress.awaits(position) {
+            return None;
+        }
+        let late = test.late_fault.as_ref().map(|fault| fault.outcome);
+        let went_wrong = outcome.is_failure() || outcome == Outcome::NotRun || late.is_some();
+        let conditions = process.conditions.as_ref().filter(|_| went_wrong && !process.unkillable);
+        let machine = &self.executor.machine;
+        let unwritable =
+            || machine.spool.fault().map(|_| LabFault::DiskFull(machine.folder.path().into()));
+        match conditions.and_then(|conditions| conditions.fault(test).or_else(unwritable)) {
+            Some(LabFault::Disturbance) if self.progress.excuse(position) => return None,
+            Some(LabFault::DiskFull(folder)) => {
+                // Before the result, so that the test waits for room if the disk is still full.
+                self.executor.offer.publish();
+                let reason = format!("the disk of {} had no room for it", folder.display());
+                (test.reading, test.late_fault) = (Reading::new(Outcome::NotRun, reason), None);
+                return Some(Health::Well);
             }
+            _ => {}
+        }
+        // A test that fails and then hangs or crashes is as likely to have harmed the device as one
+        // that does so before its result.
+        let worst =
+            late.filter(|late| outcome.is_failure() && late.is_violent()).unwrap_or(outcome);
+        let health = self.examine(position, worst, since, process.unkillable);
+        let late_health = match late {
+            Some(late) if health == Some(Health::Well) && !outcome.is_failure() => {
+                self.examine(position, late, since, false)
+            }
+            _ => health.map(|health| if health == Health::Well { health } else { Health::Sick }),
         };
-        finished.into_iter().map(report).collect()
+        let Some((health, late_health)) = health.zip(late_health) else {
+            self.stop();
+            return None;
+        };
+        test.late_fault.take_if(|_| late_health == Health::Sick);
+        if went_wrong {
+            self.kernel_log
+                .take()
+                .iter()
+                .for_each(|line| test.log.note(&format!("kernel: {line}")));
+        }
+        if health != Health::Well {
+            test.reading
+                .reason
+                .get_or_insert_default()
+                .push_str("; the device was found sick afterwards");
+        }
+        Some(health)
     }
 }
 

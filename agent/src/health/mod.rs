@@ -13,6 +13,8 @@ use std::time::{Duration, Instant};
 
 /// A suite that cannot start would otherwise cost a canary for each of its tests.
 const CANARY_FRESH: Duration = Duration::from_secs(1);
+/// A device may fall sick while it stands idle, so a canary speaks for it only this long.
+const CANARY_VOUCHES: Duration = Duration::from_secs(60);
 
 /// An attempt that has just ended.
 pub struct Symptom {
@@ -36,18 +38,35 @@ struct DeviceHealth {
     last_pass: Option<Instant>,
     /// When the canary ran, the last time that it passed.
     last_canary: Option<Range<Instant>>,
+    /// When it was found well, if no test has ended on it since.
+    untouched_since: Option<Instant>,
+    /// The start of a test that failed as the first on a device that was known to be well.
+    failed_first: Option<Instant>,
     is_sick: bool,
     /// The start of the test that was alone on the hardware before the first symptom, if one was.
     suspect: Option<Instant>,
 }
 
 impl DeviceHealth {
-    fn test_passed(&mut self, now: Instant) {
-        (self.last_pass, self.canary_passes) = (Some(now), 0);
+    fn found_well(at: Option<Instant>) -> Self {
+        Self { untouched_since: at, ..Self::default() }
+    }
+
+    /// Takes in an attempt that casts no doubt on the device.
+    fn test_ended(&mut self, outcome: Outcome, now: Instant) {
+        self.untouched_since = None;
+        if outcome == Outcome::Pass {
+            (self.last_pass, self.canary_passes) = (Some(now), 0);
+        }
     }
 
     /// Takes in an attempt that went wrong, and says whether the device must be checked now.
     fn needs_check(&mut self, symptom: &Symptom, now: Instant) -> bool {
+        let vouches = |at| (at..at + CANARY_VOUCHES).contains(&symptom.ran.start);
+        let is_first = self.untouched_since.take().is_some_and(vouches);
+        if is_first && symptom.outcome.is_failure() {
+            self.failed_first = Some(symptom.ran.start);
+        }
         if self.is_sick || symptom.unkillable {
             return !self.is_sick;
         }
@@ -57,7 +76,7 @@ impl DeviceHealth {
         }
         let streak = 3 << self.canary_passes.min(3);
         let can_wait = match (symptom.outcome, &self.last_canary) {
-            (Outcome::Fail, _) => !symptom.is_last && self.doubtful.len() + 1 < streak,
+            (Outcome::Fail, _) => !is_first && !symptom.is_last && self.doubtful.len() + 1 < streak,
             (Outcome::NotRun, Some(canary)) => now - canary.end < CANARY_FRESH,
             _ => false,
         };
@@ -88,11 +107,19 @@ impl DeviceHealth {
             [only] => Some(only),
             _ => None,
         };
-        (onset, self.doubtful.drain(..).map(|(id, _)| id).collect())
+        (onset, self.take_doubtful())
     }
 
+    fn take_doubtful(&mut self) -> Vec<AttemptId> {
+        self.doubtful.drain(..).map(|(id, _)| id).collect()
+    }
+
+    /// A sick device makes sound tests fail, and a test that passed may have made it sick. So a mere
+    /// failure is blamed only if nothing else has run since the device was known to be well.
     fn after(&self, symptom: &Symptom) -> Health {
-        match symptom.outcome.is_violent() && self.suspect == Some(symptom.ran.start) {
+        let start = Some(symptom.ran.start);
+        match (symptom.outcome.is_violent() || self.failed_first == start) && self.suspect == start
+        {
             true => Health::Sickened,
             false if self.is_sick => Health::Sick,
             false => Health::Well,

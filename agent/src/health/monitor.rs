@@ -2,12 +2,13 @@
 
 use super::{DeviceHealth, Symptom};
 use crate::board::{Directive, Job};
+use crate::drivers::CanaryFault;
 use crate::leases::Leases;
 use crate::lock;
 use crate::machine::Machine;
 use crate::offer::{LocalDevice, Offer};
 use backon::{BackoffBuilder, ExponentialBuilder};
-use farm_model::{CommandLine, DeviceId, DeviceType, Health, Outcome, Record};
+use farm_model::{AttemptId, CommandLine, Device, DeviceId, DeviceType, Health, Outcome, Record};
 use farm_suites::Exit;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -31,32 +32,77 @@ impl Monitor {
         Self { machine, offer, leases, devices: Mutex::default() }
     }
 
-    /// Says whether an attempt is evidence, running the canary if that is in doubt.
-    pub fn examine(self: &Arc<Self>, job: &Job, symptom: Symptom) -> Health {
-        let device = lock(&self.devices).entry(job.lease.device.clone()).or_default().clone();
-        // A pass need not wait for a canary.
-        if let (Outcome::Pass, Ok(mut device)) = (symptom.outcome, device.try_lock()) {
-            device.test_passed(symptom.ran.end);
-        }
+    fn health_of(&self, local: &LocalDevice) -> Arc<Mutex<DeviceHealth>> {
+        let new = || Arc::new(Mutex::new(DeviceHealth::found_well(local.well_at)));
+        lock(&self.devices).entry(local.device.id.clone()).or_insert_with(new).clone()
+    }
+
+    /// Says whether an attempt is evidence, running the canary if that is in doubt. None if the
+    /// driver's devices have changed places, so that it may have run on another.
+    pub fn examine(self: &Arc<Self>, job: &Job, symptom: Symptom) -> Option<Health> {
+        let device = self.health_of(&job.local);
         // A GPU that has dropped off the bus makes processes end before their first test.
-        let went_wrong = symptom.outcome.is_failure() || symptom.outcome == Outcome::NotRun;
-        if !(symptom.unkillable || (went_wrong && job.local.has_canary)) {
-            return Health::Well;
+        let went_wrong = symptom.outcome == Outcome::NotRun
+            || (symptom.outcome.is_failure() && job.local.has_canary);
+        if !(went_wrong || symptom.unkillable) {
+            // It need not wait for a canary.
+            _ = device
+                .try_lock()
+                .map(|mut device| device.test_ended(symptom.outcome, symptom.ran.end));
+            return Some(Health::Well);
         }
         let mut device = lock(&device);
-        let start = Instant::now();
-        if device.needs_check(&symptom, start) {
-            let fails = |cause| format!("the canary kernel fails: {cause}");
-            let checked = match symptom.unkillable {
-                true => Err("a killed test process does not die".into()),
-                false => job.local.canary(&self.machine.supervisor).map_err(fails),
-            };
-            match checked {
-                Ok(()) => device.canary_passed(start..Instant::now()),
-                Err(cause) => self.quarantine(job, &mut device, &symptom, cause),
-            }
+        let is_telling = symptom.unkillable || !job.local.driver.has_changed();
+        if is_telling && device.needs_check(&symptom, Instant::now()) {
+            self.check(job, &mut device, &symptom);
         }
-        device.after(&symptom)
+        (device.is_sick || !job.local.driver.has_changed()).then(|| device.after(&symptom))
+    }
+
+    /// Runs the canary before a job, so that a sickness after its test can only be that test's doing.
+    pub fn check_first(self: &Arc<Self>, job: &Job) {
+        let (device, now) = (self.health_of(&job.local), Instant::now());
+        let mut device = lock(&device);
+        let (attempt, outcome) = (AttemptId::default(), Outcome::NotRun);
+        let nothing = Symptom { attempt, outcome, ran: now..now, is_last: true, unkillable: false };
+        if job.local.has_canary && !device.is_sick {
+            self.check(job, &mut device, &nothing);
+            device.untouched_since = Some(Instant::now());
+        }
+    }
+
+    fn check(self: &Arc<Self>, job: &Job, device: &mut DeviceHealth, symptom: &Symptom) {
+        let (LocalDevice { driver, device: Device { info, .. }, has_canary, .. }, start) =
+            (&*job.local, Instant::now());
+        let supervisor = &self.machine.supervisor;
+        if symptom.unkillable {
+            return self.quarantine(
+                job,
+                device,
+                symptom,
+                "a killed test process does not die".into(),
+            );
+        }
+        let fault = match has_canary.then(|| driver.canary(supervisor, info)) {
+            Some(Ok(())) => return device.canary_passed(start..Instant::now()),
+            canary => canary.and_then(Result::err),
+        };
+        let may_have_moved = matches!(fault, None | Some(CanaryFault::Misplaced(_)));
+        let moved = may_have_moved.then(|| driver.moved_devices(supervisor)).flatten();
+        if moved.is_some() {
+            tracing::warn!(
+                "the devices of the driver {} have changed places",
+                driver.declared.name
+            );
+            self.machine.spool.append([Record::Voided(device.take_doubtful())]);
+        }
+        match fault {
+            _ if moved.iter().flatten().any(|now| now.is_same_hardware(info)) => {}
+            Some(cause) => {
+                self.quarantine(job, device, symptom, format!("the canary kernel fails: {cause}"))
+            }
+            None => device.canary_passed(start..Instant::now()),
+        }
     }
 
     fn quarantine(
@@ -94,15 +140,37 @@ impl Monitor {
         for pause in [Duration::ZERO].into_iter().chain(pauses.build()) {
             self.run_recovery_command(local);
             std::thread::sleep(pause.max(first_pause));
-            // A new driver is judged afresh.
-            let current = self.offer.device(id).filter(|local| local.has_canary);
-            if current.is_none_or(|local| local.canary(&self.machine.supervisor).is_ok()) {
-                break;
+            if let Some(health) = self.recovered(local) {
+                tracing::info!("{id} is back in service");
+                lock(&self.devices).insert(id.clone(), Arc::new(Mutex::new(health)));
+                return self.offer.edit_withheld(|all| all.remove(id));
             }
         }
-        tracing::info!("{id} is back in service");
-        lock(&self.devices).remove(id);
-        self.offer.edit_withheld(|all| all.remove(id));
+    }
+
+    /// What is known of a device that was sick, if it is so no longer.
+    fn recovered(&self, was: &LocalDevice) -> Option<DeviceHealth> {
+        let (id, supervisor) = (&was.device.id, &self.machine.supervisor);
+        self.offer.refresh(false);
+        // A new driver is judged afresh.
+        let driver = match self.offer.device(id) {
+            Some(local) if !local.has_canary => return Some(DeviceHealth::default()),
+            Some(local) => match local.driver.canary(supervisor, &local.device.info) {
+                Ok(()) => return Some(DeviceHealth::found_well(Some(Instant::now()))),
+                Err(CanaryFault::Misplaced(_)) => local.driver.clone(),
+                Err(_) => return None,
+            },
+            // It has dropped off its bus, and may come back.
+            None => {
+                match self.offer.driver(&was.driver.declared).filter(|_| !was.driver.is_replaced())
+                {
+                    Some(driver) => driver,
+                    None => return Some(DeviceHealth::default()),
+                }
+            }
+        };
+        driver.moved_devices(supervisor);
+        None
     }
 
     fn run_recovery_command(&self, local: &LocalDevice) {

@@ -1,7 +1,7 @@
 //! When the canary is due, and who is blamed once it fails.
 
 use super::*;
-use Outcome::{Crash, Fail, NotRun, Timeout};
+use Outcome::{Crash, Fail, NotRun, Pass, Skip, Timeout};
 use std::sync::LazyLock;
 
 fn at(seconds: u32) -> Instant {
@@ -37,7 +37,7 @@ fn a_driver_that_fails_test_after_test_is_checked_ever_more_seldom_until_one_pas
         clock - start
     };
     assert_eq!([(); 5].map(|()| streak(&mut device)), [3, 6, 12, 24, 24]);
-    device.test_passed(at(69));
+    device.test_ended(Pass, at(69));
     assert_eq!(streak(&mut device), 3);
 }
 
@@ -64,7 +64,7 @@ fn sickness_voids_the_failures_since_the_last_canary_and_begins_after_the_last_p
     needs_check(&mut device, Fail, 0..1);
     device.canary_passed(at(1)..at(2));
     needs_check(&mut device, Fail, 2..3);
-    device.test_passed(at(4));
+    device.test_ended(Pass, at(4));
     needs_check(&mut device, Fail, 4..5);
     let crash = symptom(Crash, 5..6);
     let (onset, voided) = device.fall_sick(&crash, std::iter::empty());
@@ -93,4 +93,25 @@ fn a_test_that_still_hangs_is_blamed_for_the_failures_that_began_after_it() {
     device.fall_sick(&crash, std::iter::once(at(0)));
     assert_eq!(device.after(&crash), Health::Sick);
     assert_eq!(device.after(&symptom(Timeout, 0..60)), Health::Sickened);
+}
+
+#[test]
+fn a_failure_is_the_cause_only_if_nothing_else_has_run_since_a_recent_canary() {
+    let blame = |well_at: Option<u32>, earlier: Option<Outcome>, start| {
+        let (mut device, failure) =
+            (DeviceHealth::found_well(well_at.map(at)), symptom(Fail, start..start + 1));
+        earlier.into_iter().for_each(|outcome| device.test_ended(outcome, at(start)));
+        let is_checked = device.needs_check(&failure, at(start + 1));
+        device.fall_sick(&failure, std::iter::empty());
+        (is_checked, device.after(&failure))
+    };
+    assert_eq!(blame(Some(1), None, 2), (true, Health::Sickened));
+    for doubt in [
+        blame(Some(1), Some(Pass), 2),
+        blame(Some(1), Some(Skip), 2),
+        blame(Some(1), None, 100),
+        blame(None, None, 2),
+    ] {
+        assert_eq!(doubt, (false, Health::Sick));
+    }
 }

@@ -29,9 +29,10 @@ async fn upload(
     attempt: AttemptId,
 ) -> Result<(), Status> {
     let Ok(mut file) = std::fs::File::open(machine.spool.log_path(attempt)) else { return Ok(()) };
+    let size = file.metadata().ok().map(|file| file.len());
     let (agent, spool_id, attempt) =
         (machine.name.clone(), machine.spool.ids().0, attempt.to_wire());
-    let mut head = v1::LogChunk { agent, spool_id, attempt, data: Vec::new() };
+    let mut head = v1::LogChunk { agent, spool_id, attempt, data: Vec::new(), size };
     let chunks = std::iter::from_fn(move || {
         let mut chunk = std::mem::take(&mut head);
         let read = (&mut file).take(CHUNK_BYTES as u64).read_to_end(&mut chunk.data);

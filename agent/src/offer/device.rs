@@ -2,56 +2,56 @@
 
 use super::Suite;
 use crate::drivers::Driver;
+use crate::host;
 use crate::machine::Machine;
 use crate::process::Supervisor;
 use crate::slots::{CPU, Capacity};
-use crate::{host, internal};
 use farm_model::{CommandLine, Device, DeviceInfo, DeviceType, SuiteError};
-use farm_suites::{Context, Exit};
+use farm_suites::Context;
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
-
-const CANARY_LIMIT: Duration = Duration::from_secs(30);
+use std::time::Instant;
 
 pub struct LocalDevice {
+    /// As the agent reports it.
     pub device: Device,
+    /// Its whole fingerprint.
+    pub fingerprint: String,
     pub driver: Arc<Driver>,
     /// Those of its hardware.
     pub slots: Range<u32>,
     /// The canary has passed with this very driver, so its failure would say something. A driver
     /// that cannot yet run any kernel must get its failures, not a quarantine.
     pub has_canary: bool,
+    /// When it passed the canary, if it ran one as it was found.
+    pub well_at: Option<Instant>,
 }
 
 impl LocalDevice {
     pub fn new(device: Device, driver: Arc<Driver>) -> Self {
-        Self { device, driver, slots: 0..0, has_canary: false }
-    }
-
-    /// A second try with an empty cache keeps a damaged cache from condemning the device.
-    pub fn canary(&self, supervisor: &Supervisor) -> Result<(), String> {
-        let command =
-            internal::device_command(&supervisor.own_program, "canary", &self.device.info, 0);
-        let run = |new| supervisor.capture(&command, &self.driver.environment, new, CANARY_LIMIT);
-        let first = run(false)?;
-        match internal::read_answer(&first) {
-            Err(_) if !matches!(first.exit, Exit::TimedOut(_)) => {
-                internal::read_answer(&run(true)?)
-            }
-            answer => answer,
+        let mut infos = driver.devices.iter().flatten();
+        let canary =
+            infos.position(|info| *info == device.info).and_then(|at| driver.canaries.get(at));
+        let (has_canary, well_at) =
+            (canary.is_none_or(Result::is_ok), canary.cloned().and_then(Result::ok));
+        Self {
+            fingerprint: device.whole_fingerprint(),
+            device,
+            driver,
+            slots: 0..0,
+            has_canary,
+            well_at,
         }
     }
 
-    /// Finds out whether the driver can have health checks.
-    pub fn try_canary(&mut self, supervisor: &Supervisor) {
+    pub fn warn_if_unchecked(&self) {
         let id = &self.device.id;
-        let warn = |cause: &String| {
+        let fault = self.driver.canaries.iter().find_map(|canary| canary.as_ref().err());
+        if let Some(cause) = fault.filter(|_| !self.has_canary) {
             tracing::warn!(
                 "{id} gets no health checks: its driver fails the canary kernel ({cause})"
-            )
-        };
-        self.has_canary = self.canary(supervisor).inspect_err(warn).is_ok();
+            );
+        }
     }
 
     /// Lends the adapter of a suite's build what it needs to know of this device.
@@ -67,7 +67,7 @@ impl LocalDevice {
             let command = suite.link(command.clone(), driver);
             supervisor.capture(&command, &driver.environment, false, limit).map_err(SuiteError::Lab)
         };
-        let owner = format!("{} {} {build}", device.target, device.driver_fingerprint);
+        let owner = format!("{} {} {build}", device.info.name, self.fingerprint);
         visit(&Context {
             device: &device.info,
             siblings: driver.devices.as_deref().unwrap_or_default(),

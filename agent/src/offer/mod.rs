@@ -8,10 +8,13 @@ pub use device::{LocalDevice, give_slots, shared_hardware};
 pub use suites::{Suite, Suites, open_suites};
 
 use crate::board::Job;
+use crate::drivers::{Declared, Driver};
 use crate::machine::Machine;
 use crate::pushed::PushedBuilds;
 use crate::{host, lock};
-use farm_model::{Device, DeviceId, Inventory, Lease, ListRequest, SuiteError, TestSpec};
+use farm_model::{
+    Device, DeviceId, Inventory, Lease, ListRequest, SuiteError, TestSpec, same_driver,
+};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -26,6 +29,7 @@ pub struct Offer {
     /// The devices that take no work, with the reason.
     withheld: Mutex<BTreeMap<DeviceId, String>>,
     closed: AtomicBool,
+    lacks_disk: AtomicBool,
     /// Each listing or fetch that is under way holds a clone.
     busy: Arc<()>,
     pub pushed: PushedBuilds,
@@ -51,10 +55,19 @@ impl Offer {
                 "the driver {name} is configured without a library, and is not registered"
             );
         }
-        let (installed, (surveying, withheld, closed, busy, pushed)) =
+        let (installed, (surveying, withheld, closed, lacks_disk, busy, pushed)) =
             (Mutex::new(installed), Default::default());
-        let offer =
-            Self { machine, installed, surveying, withheld, closed, busy, pushed, inventory };
+        let offer = Self {
+            machine,
+            installed,
+            surveying,
+            withheld,
+            closed,
+            lacks_disk,
+            busy,
+            pushed,
+            inventory,
+        };
         offer.publish();
         Ok(offer)
     }
@@ -93,6 +106,17 @@ impl Offer {
         self.devices().into_iter().find(|local| local.device.id == *id)
     }
 
+    /// The driver that is declared so, as it was last probed.
+    pub fn driver(&self, declared: &Declared) -> Option<Arc<Driver>> {
+        let pushed = self.pushed.describe().1.into_iter().map(|local| local.driver.clone());
+        self.installed()
+            .drivers
+            .iter()
+            .cloned()
+            .chain(pushed)
+            .find(|driver| driver.declared == *declared)
+    }
+
     /// This very build of a suite, installed or pushed.
     fn suite(&self, name: &str, build: &str) -> Option<Arc<Suite>> {
         match self.installed().builds.get(name) {
@@ -104,7 +128,7 @@ impl Offer {
     /// None if the lease is not for what is on offer now.
     pub fn job(&self, lease: Lease) -> Option<Job> {
         let local = self.device(&lease.device).filter(|local| {
-            local.device.driver_fingerprint == lease.driver_fingerprint
+            same_driver(&local.fingerprint, &lease.driver_fingerprint)
                 && !lock(&self.withheld).contains_key(&lease.device)
                 && !self.closed.load(Ordering::SeqCst)
         })?;
@@ -139,12 +163,18 @@ impl Offer {
         self.publish();
     }
 
+    /// Whether the inventory says that the disk is full.
+    pub fn lacks_disk(&self) -> bool {
+        self.lacks_disk.load(Ordering::SeqCst)
+    }
+
     /// Brings the inventory up to date. The link sends it if it has changed.
     pub fn publish(&self) {
         self.inventory.send_if_modified(|inventory| {
             let closed = self.closed.load(Ordering::SeqCst).then(|| "its agent is stopping".into());
-            let (installed, for_all) =
-                (self.installed(), closed.or_else(|| self.machine.disk_fault()));
+            let (installed, disk_fault) = (self.installed(), self.machine.disk_fault());
+            self.lacks_disk.store(disk_fault.is_some(), Ordering::SeqCst);
+            let for_all = closed.or(disk_fault);
             let withheld = lock(&self.withheld);
             let device = |local: &Arc<LocalDevice>| Device {
                 out_of_service: for_all.as_ref().or(withheld.get(&local.device.id)).cloned(),

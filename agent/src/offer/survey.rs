@@ -3,7 +3,7 @@
 use super::{LocalDevice, give_slots, shared_hardware};
 use crate::drivers::{self, Driver, Identities};
 use crate::machine::Machine;
-use farm_model::{Device, DeviceId, target_name};
+use farm_model::{Device, DeviceId, model_target, same_driver, target_with_chip};
 use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
@@ -30,8 +30,11 @@ pub fn run(machine: &Machine, old: &Installed, retry_faults: bool) -> io::Result
     let (drivers, builds) = std::thread::scope(|scope| {
         let probes = known.into_iter().map(|known| {
             known.map_err(|declared| {
-                let folder = machine.folder.path().join("drivers").join(&declared.name);
-                scope.spawn(move || Arc::new(Driver::probe(declared, &folder, &machine.supervisor)))
+                // An old run's reproduction names this folder, so no other library may take it.
+                let library = blake3::hash(declared.library.as_bytes()).to_hex();
+                let folder = format!("drivers/{}/{}", declared.name, &library[..12]);
+                let folder = machine.folder.path().join(folder);
+                scope.spawn(move || Arc::new(Driver::load(declared, &folder, &machine.supervisor)))
             })
         });
         let probes: Vec<_> = probes.collect();
@@ -67,8 +70,11 @@ fn devices(machine: &Machine, drivers: &[Arc<Driver>]) -> io::Result<Vec<Arc<Loc
         let (name, aliases) = (&driver.declared.name, &machine.config.aliases);
         for (info, number) in infos.iter().zip(identities.number(name, infos)) {
             let id = DeviceId::new(&machine.name, name, number);
-            let derived = target_name(name, &info.name);
-            let target = aliases.get(&id.0).or(aliases.get(&derived)).cloned().unwrap_or(derived);
+            let derived = model_target(name, &info.name);
+            let with_chip = target_with_chip(&derived, name, &info.name);
+            let names = [Some(&id.0), with_chip.as_ref(), Some(&derived)];
+            let alias = names.into_iter().find_map(|name| aliases.get(name?));
+            let target = alias.cloned().unwrap_or(derived);
             let hardware = shared_hardware(name, info, devices.iter().map(|local| &local.device));
             let hardware = hardware.unwrap_or(format!("{name}/{number}"));
             let device = Device { id, target, hardware, ..driver.device(info) };
@@ -77,17 +83,13 @@ fn devices(machine: &Machine, drivers: &[Arc<Driver>]) -> io::Result<Vec<Arc<Loc
     }
     give_slots(machine, &mut devices, &[]);
     let key = |local: &LocalDevice| local.device.id.0[machine.name.len() + 1..].to_owned();
-    std::thread::scope(|scope| {
-        for local in &mut devices {
-            local.has_canary =
-                identities.proven.get(&key(local)) == Some(&local.device.driver_fingerprint);
-            if !local.has_canary {
-                scope.spawn(|| local.try_canary(&machine.supervisor));
-            }
-        }
-    });
+    for local in &mut devices {
+        let proven = identities.proven.get(&key(local));
+        local.has_canary |= proven.is_some_and(|proven| same_driver(proven, &local.fingerprint));
+        local.warn_if_unchecked();
+    }
     let proven = devices.iter().filter(|local| local.has_canary);
-    identities.proven.extend(proven.map(|l| (key(l), l.device.driver_fingerprint.clone())));
+    identities.proven.extend(proven.map(|local| (key(local), local.fingerprint.clone())));
     if identities != remembered {
         identities.save(&file)?;
     }

@@ -17,8 +17,10 @@ pub enum Termination {
     Signal(i32),
     /// Killed, and still there: stuck in the kernel.
     Unkillable,
-    /// The lab's fault: it could not be started or watched.
+    /// The lab's fault: it could not be started.
     Failed(String),
+    /// The lab's fault: its warden died or stopped answering.
+    Lost(String),
 }
 
 impl ProcessEnd {
@@ -39,7 +41,11 @@ impl Termination {
             (Self::Signal(signal), None) if Self::Signal(signal).is_from_outside() => {
                 Err(format!("{} from outside farm", Exit::Signal(signal).describe()))
             }
+            (Self::Signal(libc::SIGXFSZ), _) => {
+                Err("it ran into the agent's limit on file size".into())
+            }
             (Self::Failed(cause), _) => Err(cause),
+            (Self::Lost(cause), _) => Err(format!("its warden was lost: {cause}")),
             (Self::Code(code), _) => Ok(Exit::Code(code)),
             (_, Some(limit)) => Ok(Exit::TimedOut(limit)),
             (Self::Signal(signal), None) => Ok(Exit::Signal(signal)),

@@ -5,33 +5,38 @@
 //! agent's own memory out of the process's peak, which a child inherits from its parent.
 
 mod ending;
+mod handle;
 mod lines;
 mod spawn;
+mod stopwatch;
 pub mod warden;
 
 pub use ending::{ProcessEnd, Termination};
 pub use lines::LineBuffer;
+pub use stopwatch::{POLL_INTERVAL, stall_in};
 
-use crate::lock;
+use crate::{host, lock};
 use farm_model::CommandLine;
 use farm_suites::Captured;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Signal, kill_process};
+use handle::WardenHandle;
+use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::io::{self, BufReader, Read, Write};
-use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use stopwatch::Stopwatch;
+use sysinfo::{ProcessStatus, ProcessesToUpdate};
 use tempfile::TempDir;
 
 /// This very program, even after an upgrade has replaced its file.
 const OWN_PROGRAM: &str = "/proc/self/exe";
-/// Well beyond the time for which a warden waits for a killed process to die.
-const WARDEN_PATIENCE: Duration = Duration::from_secs(30);
 const MOST_CAPTURED_BYTES: usize = 64 << 20;
+/// A driver can take seconds to release a large context.
+const DEATH_PATIENCE: Duration = Duration::from_secs(15);
+/// A warden that has said nothing this long after it was told to kill is stuck itself.
+const WARDEN_PATIENCE: Duration = DEATH_PATIENCE.saturating_add(Duration::from_secs(5));
 
 /// Variables that point drivers' compiler caches somewhere else.
 pub const CACHE_VARIABLES: &[&str] = &[
@@ -57,56 +62,6 @@ enum Request {
 const OUTPUT_FRAME: u8 = b'o';
 const END_FRAME: u8 = b'e';
 
-struct WardenHandle {
-    child: Child,
-    requests: Option<ChildStdin>,
-    frames: BufReader<ChildStdout>,
-}
-
-impl WardenHandle {
-    fn start() -> io::Result<Self> {
-        let mut command = Command::new(OWN_PROGRAM);
-        command.arg0("farm").args(["internal", "warden"]).env_clear();
-        // Its own group keeps the terminal's Ctrl-C from it and from the tests.
-        let mut child =
-            command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let frames = BufReader::new(child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
-        Ok(Self { requests: child.stdin.take(), frames, child })
-    }
-
-    fn send(&mut self, request: &Request) -> io::Result<()> {
-        let mut line = serde_json::to_vec(request)?;
-        line.push(b'\n');
-        self.requests.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write_all(&line)
-    }
-
-    fn receive(&mut self, patience: Duration) -> io::Result<Option<(u8, Vec<u8>)>> {
-        if self.frames.buffer().is_empty() {
-            let mut readable = [PollFd::new(self.frames.get_ref(), PollFlags::IN)];
-            let timeout = Timespec::try_from(patience).ok();
-            if matches!(poll(&mut readable, timeout.as_ref()), Ok(0) | Err(rustix::io::Errno::INTR))
-            {
-                return Ok(None);
-            }
-        }
-        let mut header = [0; 5];
-        self.frames.read_exact(&mut header)?;
-        let [kind, length @ ..] = header;
-        let mut payload = vec![0; u32::from_le_bytes(length) as usize];
-        self.frames.read_exact(&mut payload)?;
-        Ok(Some((kind, payload)))
-    }
-}
-
-impl Drop for WardenHandle {
-    fn drop(&mut self) {
-        // The end of its input tells it to clean up and leave. It may be writing, so read on.
-        self.requests = None;
-        let _ = io::copy(&mut self.frames, &mut io::sink());
-        let _ = self.child.wait();
-    }
-}
-
 /// Starts processes, each with a temporary folder of its own.
 pub struct Supervisor {
     temporary: PathBuf,
@@ -125,8 +80,9 @@ pub enum ProcessEvent {
 pub struct Supervised<'a> {
     supervisor: &'a Supervisor,
     warden: Option<WardenHandle>,
-    killed_at: Option<Instant>,
-    _temporary: TempDir,
+    /// Runs from when the warden was told to kill the process.
+    killed: Option<Stopwatch>,
+    temporary: TempDir,
 }
 
 impl Supervisor {
@@ -138,6 +94,12 @@ impl Supervisor {
         Ok(Self { temporary, own_program, idle: Mutex::default() })
     }
 
+    /// A cleaner may have removed the folder that these are in.
+    pub fn temporary_folder(&self) -> io::Result<TempDir> {
+        std::fs::create_dir_all(&self.temporary)?;
+        TempDir::new_in(&self.temporary)
+    }
+
     /// `command.environment` goes on top of `environment`.
     pub fn start(
         &self,
@@ -145,7 +107,7 @@ impl Supervisor {
         environment: &Environment,
         fresh_cache: bool,
     ) -> io::Result<Supervised<'_>> {
-        let temporary = TempDir::new_in(&self.temporary)?;
+        let temporary = self.temporary_folder()?;
         let folder = temporary.path().to_string_lossy();
         let mut whole = CommandLine { environment: environment.clone(), ..command.clone() };
         whole.environment.extend(command.environment.clone());
@@ -160,16 +122,11 @@ impl Supervisor {
             whole.directory = folder.into();
         }
         let idle = lock(&self.idle).pop();
-        let idle =
-            idle.and_then(|mut warden| warden.child.try_wait().ok()?.is_none().then_some(warden));
-        let mut warden = idle.map_or_else(WardenHandle::start, Ok)?;
+        let mut warden =
+            idle.filter(WardenHandle::is_ready).map_or_else(WardenHandle::start, Ok)?;
+        warden.is_busy = true;
         warden.send(&Request::Start(whole))?;
-        Ok(Supervised {
-            supervisor: self,
-            warden: Some(warden),
-            killed_at: None,
-            _temporary: temporary,
-        })
+        Ok(Supervised { supervisor: self, warden: Some(warden), killed: None, temporary })
     }
 
     /// Runs a short command to its end.
@@ -182,13 +139,12 @@ impl Supervisor {
     ) -> Result<Captured, String> {
         let started = self.start(command, environment, fresh_cache);
         let mut process = started.map_err(|e| format!("cannot start {}: {e}", command.program))?;
-        let (deadline, mut output, mut killed) = (Instant::now() + limit, Vec::new(), false);
+        let (mut stopwatch, mut output) = (Stopwatch::start(), Vec::new());
         let how = loop {
-            if !killed && Instant::now() >= deadline {
+            if stopwatch.elapsed() >= limit {
                 process.kill();
-                killed = true;
             }
-            match process.next(if killed { limit } else { deadline - Instant::now() }) {
+            match process.next(POLL_INTERVAL) {
                 ProcessEvent::Output(bytes) if output.len() < MOST_CAPTURED_BYTES => {
                     output.extend(bytes)
                 }
@@ -199,7 +155,7 @@ impl Supervisor {
                 ProcessEvent::Ended(end) => break end.how,
             }
         };
-        let exit = how.exit(killed.then_some(limit))?;
+        let exit = how.exit(process.killed.is_some().then_some(limit))?;
         Ok(Captured { exit, output: String::from_utf8_lossy(&output).into() })
     }
 
@@ -211,38 +167,57 @@ impl Supervisor {
 }
 
 impl Supervised<'_> {
+    pub fn temporary_folder(&self) -> &Path {
+        self.temporary.path()
+    }
+
     pub fn next(&mut self, patience: Duration) -> ProcessEvent {
-        let lost = |error| {
-            ProcessEvent::Ended(ProcessEnd::of(Termination::Failed(format!(
-                "its warden was lost: {error}"
-            ))))
-        };
-        let Some(warden) = &mut self.warden else { return lost(io::ErrorKind::BrokenPipe.into()) };
-        match warden.receive(patience) {
-            Ok(None) if self.killed_at.is_some_and(|at| at.elapsed() > WARDEN_PATIENCE) => {
-                // One that was only stopped cleans up now. For one that is stuck, a thread waits.
-                let _ = kill_process(Pid::from_child(&warden.child), Signal::CONT);
-                let warden = self.warden.take();
-                std::thread::spawn(move || drop(warden));
-                lost(io::Error::other("it does not answer"))
-            }
-            Ok(None) => ProcessEvent::Quiet,
-            Ok(Some((OUTPUT_FRAME, bytes))) => ProcessEvent::Output(bytes),
-            Ok(Some((_, bytes))) => match serde_json::from_slice::<ProcessEnd>(&bytes) {
-                Ok(end) => {
-                    let warden = self.warden.take().filter(|_| end.how != Termination::Unkillable);
-                    lock(&self.supervisor.idle).extend(warden);
-                    ProcessEvent::Ended(end)
+        self.receive(patience).unwrap_or_else(|error| {
+            self.warden = None;
+            ProcessEvent::Ended(ProcessEnd::of(Termination::Lost(error.to_string())))
+        })
+    }
+
+    fn receive(&mut self, patience: Duration) -> io::Result<ProcessEvent> {
+        let is_overdue =
+            self.killed.as_mut().is_some_and(|since| since.elapsed() > WARDEN_PATIENCE);
+        match self.warden.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.receive(patience)? {
+            None if is_overdue => Err(io::Error::other("it does not answer")),
+            None => Ok(ProcessEvent::Quiet),
+            Some((OUTPUT_FRAME, bytes)) => Ok(ProcessEvent::Output(bytes)),
+            Some((_, bytes)) => {
+                let end: ProcessEnd = serde_json::from_slice(&bytes)?;
+                if let Some(mut warden) =
+                    self.warden.take().filter(|_| end.how != Termination::Unkillable)
+                {
+                    warden.is_busy = false;
+                    lock(&self.supervisor.idle).push(warden);
                 }
-                Err(error) => lost(error.into()),
-            },
-            Err(error) => lost(error),
+                Ok(ProcessEvent::Ended(end))
+            }
         }
     }
 
     pub fn kill(&mut self) {
-        self.killed_at.get_or_insert_with(Instant::now);
-        // A warden that cannot be told is dead, which the next event will show.
-        let _ = self.warden.as_mut().map(|warden| warden.send(&Request::Kill));
+        if self.killed.is_none() {
+            self.killed = Some(Stopwatch::start());
+            // A warden that cannot be told is dead or stuck, which a later event will show.
+            let _ = self.warden.as_mut().map(|warden| warden.send(&Request::Kill));
+        }
     }
+}
+
+/// Returns whether any was still alive.
+fn kill_descendants(ancestor: Pid) -> bool {
+    let system = host::processes(ProcessesToUpdate::All);
+    let all: Vec<_> = system.iter().flat_map(|system| system.processes().values()).collect();
+    let (mut parents, mut any) =
+        (vec![sysinfo::Pid::from_u32(ancestor.as_raw_pid() as u32)], false);
+    while let Some(parent) = parents.pop() {
+        for child in all.iter().filter(|process| process.parent() == Some(parent)) {
+            any |= child.kill() && child.status() != ProcessStatus::Zombie;
+            parents.push(child.pid());
+        }
+    }
+    any
 }

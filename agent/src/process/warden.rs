@@ -1,19 +1,17 @@
 //! The warden's own process: runs one command at a time for the agent, and leaves nothing of it.
 
 use super::spawn::spawn;
-use super::{END_FRAME, OUTPUT_FRAME, ProcessEnd, Request, Termination};
-use crate::host;
+use super::stopwatch::{POLL_INTERVAL, Stopwatch};
+use super::{
+    DEATH_PATIENCE, END_FRAME, OUTPUT_FRAME, ProcessEnd, Request, Termination, kill_descendants,
+};
 use farm_model::CommandLine;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Resource, Rlimit, Signal};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
 use std::os::fd::{AsFd, FromRawFd};
-use std::time::{Duration, Instant};
-use sysinfo::ProcessesToUpdate;
-
-/// A driver can take seconds to release a large context.
-const DEATH_PATIENCE: Duration = Duration::from_secs(15);
+use std::time::Duration;
 
 struct Warden {
     requests: BufReader<File>,
@@ -73,10 +71,11 @@ impl Warden {
     fn watch(&mut self, pid: Pid, output: PipeReader) -> ProcessEnd {
         let mut output = Some(output);
         let mut end = None;
-        let mut dying_since: Option<Instant> = None;
+        let mut dying_since: Option<Stopwatch> = None;
         loop {
             let has_children = reap(pid, &mut end);
-            let overdue = dying_since.is_some_and(|since| since.elapsed() > DEATH_PATIENCE);
+            let overdue =
+                dying_since.as_mut().is_some_and(|since| since.elapsed() > DEATH_PATIENCE);
             if !has_children || overdue {
                 // Every writer is dead, so the pipe holds all that is left.
                 while self.relay(&mut output) {}
@@ -85,8 +84,9 @@ impl Warden {
                     .unwrap_or(ProcessEnd::of(Termination::Unkillable));
             }
             if end.is_some() || dying_since.is_some() || self.agent_is_gone {
-                dying_since.get_or_insert_with(Instant::now);
-                kill_all(pid);
+                dying_since.get_or_insert_with(Stopwatch::start);
+                let _ = rustix::process::kill_process_group(pid, Signal::KILL);
+                kill_descendants(rustix::process::getpid());
             }
             let [signalled, asked, printed] = self.wait(output.as_ref(), dying_since.is_some());
             if signalled {
@@ -94,7 +94,7 @@ impl Warden {
             }
             if asked {
                 self.read_request();
-                dying_since.get_or_insert_with(Instant::now);
+                dying_since.get_or_insert_with(Stopwatch::start);
             }
             if printed {
                 self.relay(&mut output);
@@ -112,8 +112,7 @@ impl Warden {
         let sources = [Some(signals), requests, output.map(AsFd::as_fd)];
         let mut ready =
             sources.map(|fd| PollFd::from_borrowed_fd(fd.unwrap_or(signals), PollFlags::IN));
-        let soon = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
-        let _ = poll(&mut ready, dying.then_some(&soon));
+        let _ = poll(&mut ready, Timespec::try_from(POLL_INTERVAL).ok().filter(|_| dying).as_ref());
         std::array::from_fn(|i| sources[i].is_some() && !ready[i].revents().is_empty())
     }
 
@@ -156,15 +155,6 @@ fn reap(main: Pid, end: &mut Option<ProcessEnd>) -> bool {
             });
         }
     }
-}
-
-/// Kills the process group and every child. What left the group becomes a child as its parents die.
-fn kill_all(group: Pid) {
-    let _ = rustix::process::kill_process_group(group, Signal::KILL);
-    let own = Some(sysinfo::Pid::from_u32(std::process::id()));
-    let system = host::processes(ProcessesToUpdate::All);
-    let all = system.iter().flat_map(|system| system.processes().values());
-    all.filter(|process| process.parent() == own).for_each(|child| _ = child.kill());
 }
 
 /// Turns the end of a child into input. Polite signals are swallowed: only the agent ends a warden.

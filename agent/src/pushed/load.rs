@@ -7,9 +7,10 @@ use crate::machine::Machine;
 use crate::offer::{LocalDevice, Offer, Suite, give_slots, shared_hardware};
 use crate::process::CACHE_VARIABLES;
 use farm_model::{BUILD_FOLDER, BuildId, BuildRole, Device, DeviceId, DeviceInfo, DeviceType};
-use farm_model::{PUSHED_TARGET, target_name, text};
+use farm_model::{PUSHED_TARGET, model_target, text};
 use farm_suites::SuiteConfig;
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 const CAUSE_CHARACTERS: usize = 1000;
@@ -24,6 +25,11 @@ pub struct Loaded {
 }
 
 impl Loaded {
+    /// Whether a driver's devices have moved, or it loads other libraries of this machine's.
+    pub fn is_outdated(&self) -> bool {
+        self.devices.first().is_some_and(|local| local.driver.has_changed())
+    }
+
     pub fn inspect(&self) {
         self.copy.inspect();
         // Only the adapter knows which other files are inputs.
@@ -41,7 +47,8 @@ pub(super) fn load(
         BuildRole::Suite { kind } => suite(kind, &copy).map(|suite| (Some(suite), Vec::new())),
         BuildRole::Driver { icd, env } => {
             let driver = probe(machine, id, icd, env, &copy);
-            devices(machine, offer, id, driver).map(|devices| (None, devices))
+            devices(machine, offer, id, driver, &copy.folder.join("devices.json"))
+                .map(|devices| (None, devices))
         }
     };
     // Without this machine's path, those with the same fault say the same.
@@ -90,7 +97,7 @@ fn probe(
         env,
         discovered: false,
     };
-    Driver::probe(declared, &copy.folder.join("icd"), &machine.supervisor).pushed_as(copy.clone())
+    Driver::load(declared, &copy.folder.join("icd"), &machine.supervisor).pushed_as(copy.clone())
 }
 
 fn devices(
@@ -98,15 +105,19 @@ fn devices(
     offer: &Offer,
     id: &BuildId,
     driver: Driver,
+    numbers_file: &Path,
 ) -> Result<Vec<Arc<LocalDevice>>, String> {
     let (infos, driver) = (driver.devices.clone()?, Arc::new(driver));
     let (others, mut devices) = (offer.devices(), Vec::new());
-    for (info, number) in infos.iter().zip(Identities::default().number(&id.name, &infos)) {
+    let mut identities = Identities::load(numbers_file).unwrap_or_default();
+    let numbers = identities.number(&id.name, &infos);
+    identities.save(numbers_file).map_err(|error| error.to_string())?;
+    for (info, number) in infos.iter().zip(numbers) {
         let earlier = || others.iter().map(Arc::as_ref).chain(&devices).map(|local| &local.device);
         let original = original_of(info, earlier());
         let model = match original {
             Some(original) => original.target.clone(),
-            None => target_name(&id.name, &info.name),
+            None => model_target(&id.name, &info.name),
         };
         let model = model.split_once('/').map_or(&*model, |(_driver, model)| model);
         let known = original.map(|original| original.hardware.clone());
@@ -124,7 +135,7 @@ fn devices(
         devices.push(LocalDevice::new(device, driver.clone()));
     }
     give_slots(machine, &mut devices, &others);
-    devices.iter_mut().for_each(|local| local.try_canary(&machine.supervisor));
+    devices.iter().for_each(LocalDevice::warn_if_unchecked);
     Ok(devices.into_iter().map(Arc::new).collect())
 }
 
@@ -134,7 +145,7 @@ fn original_of<'a>(
     info: &DeviceInfo,
     others: impl Iterator<Item = &'a Device>,
 ) -> Option<&'a Device> {
-    let model = |info: &DeviceInfo| target_name("", &info.name);
+    let model = |info: &DeviceInfo| model_target("", &info.name);
     let is_it =
         |old: &DeviceInfo| match (&old.pci_address, &info.pci_address, &old.uuid, &info.uuid) {
             _ if old.platform_name != info.platform_name || old.device_type != info.device_type => {
@@ -147,7 +158,13 @@ fn original_of<'a>(
         };
     let installed = others.filter(|device| device.build.is_none());
     let unlikeness = |old: &&Device| {
-        (old.info.uuid != info.uuid, model(&old.info) != model(info), old.info.index != info.index)
+        let old = &old.info;
+        (
+            old.uuid != info.uuid,
+            model(old) != model(info),
+            old.name != info.name,
+            old.index != info.index,
+        )
     };
     installed.filter(|old| is_it(&old.info)).min_by_key(unlikeness)
 }

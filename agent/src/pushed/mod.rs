@@ -82,7 +82,9 @@ impl PushedBuild {
                 ))),
             };
             self.repairs += 1;
-        } else if self.fault().is_some_and(|f| f.may_pass && f.since.elapsed() > RETRY_PAUSE) {
+        } else if self.loaded().is_some_and(Loaded::is_outdated)
+            || self.fault().is_some_and(|f| f.may_pass && f.since.elapsed() > RETRY_PAUSE)
+        {
             self.state = BuildState::Pending;
         }
     }

@@ -43,6 +43,34 @@ fn after_a_hang_that_wedges_the_device_the_other_tests_move_to_a_twin() {
 }
 
 #[test]
+fn the_failure_of_a_test_that_wedges_a_sound_device_stands() {
+    for (earlier, action) in [("", "fail"), ("earlier", "fail; hang-at-exit")] {
+        let lab = Lab::with(&format!("a: touch ~/box1.sick; {action}"));
+        lab.binary("earlier", "t");
+        let _coordinator = lab.coordinator();
+        let _sick = sickly(&lab, "box1", "");
+        if !earlier.is_empty() {
+            lab.farm("submit --suite cts --test earlier").exits(0);
+        }
+        let done = lab.farm("submit --suite cts --test api --timeout 5s --device-wait 1s");
+        done.exits(1).verdicts("a=fail").says("found sick afterwards");
+    }
+}
+
+#[test]
+fn a_failure_that_may_have_wedged_the_device_stands_once_it_has_done_so_again() {
+    let lab = Lab::with("a: touch ~/box1.sick; fail");
+    lab.binary("earlier", "t");
+    lab.write("agent.toml", format!("recovery = [\"rm\", {:?}]", lab.path("box1.sick")));
+    let _coordinator = lab.coordinator();
+    let _sick = sickly(&lab, "box1", "--config agent.toml");
+    lab.farm("submit --suite cts --test earlier").exits(0);
+    lab.binary("sound", "t: fail if exists ~/box1.sick");
+    let done = lab.farm("submit --suite cts --test api|sound");
+    done.exits(1).verdicts("a=fail sound@t=pass");
+}
+
+#[test]
 fn a_device_that_falls_sick_by_itself_blames_no_test() {
     for script in ["a: crash if env BOX=box1", "@init: exit 1 if env BOX=box1\na"] {
         let lab = Lab::with(script);

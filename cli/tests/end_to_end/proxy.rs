@@ -13,6 +13,8 @@ pub struct Proxy {
     frozen: Arc<AtomicBool>,
     streams: Arc<Mutex<Vec<TcpStream>>>,
     arranged: Arc<Mutex<Option<(Mishap, Regex)>>>,
+    /// It freezes once this much has gone to the coordinator.
+    allowance: Arc<Mutex<Option<usize>>>,
     heard: Arc<Mutex<[Vec<u8>; 2]>>,
 }
 
@@ -63,7 +65,12 @@ impl Proxy {
     }
 
     fn carry(&self, bytes: &mut [u8], direction: usize) {
-        self.heard.lock().unwrap()[direction].extend_from_slice(bytes);
+        let mut heard = self.heard.lock().unwrap();
+        heard[direction].extend_from_slice(bytes);
+        if self.allowance.lock().unwrap().take_if(|bytes| heard[0].len() > *bytes).is_some() {
+            self.freeze(true);
+        }
+        drop(heard);
         let mut arranged = self.arranged.lock().unwrap();
         let Some(place) = arranged.as_ref().and_then(|(_, mark)| Some(mark.find(bytes)?.start()))
         else {
@@ -79,6 +86,14 @@ impl Proxy {
     /// Strikes once, when this text comes by.
     pub fn arrange(&self, mishap: Mishap, mark: &str) {
         *self.arranged.lock().unwrap() = Some((mishap, Regex::new(mark).unwrap()));
+    }
+
+    pub fn freeze_after(&self, bytes: usize) {
+        *self.allowance.lock().unwrap() = Some(bytes);
+    }
+
+    pub fn is_frozen(&self) -> bool {
+        self.frozen.load(Ordering::SeqCst)
     }
 
     /// All that has gone to the coordinator, and all that has come from it.

@@ -64,7 +64,11 @@ impl LogUpload {
         self.file.write_all(data).map_err(cannot_store)
     }
 
-    pub fn keep(self) -> Result<()> {
+    /// `size` is what the sender has announced. A part must not take the place of the whole log.
+    pub fn keep(self, size: Option<u64>) -> Result<()> {
+        if size.is_some_and(|size| size != self.size) {
+            return Err(Error::unavailable("only a part of the log has arrived"));
+        }
         let keep = || self.logs.keep(self.file, self.run, self.attempt);
         tokio::task::block_in_place(keep).map_err(cannot_store)
     }

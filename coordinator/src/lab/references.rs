@@ -137,7 +137,11 @@ impl Matrices {
                 lacking.retain(|column| sources[*column].is_empty() || lacks(known, *column));
                 useful
             });
-            let spent = BTreeSet::from_iter(sources.into_iter().flatten());
+            let mut spent = BTreeSet::from_iter(sources.into_iter().flatten());
+            // A column under a former name may still be of use to another target of that name.
+            let is_named =
+                |name: &str| columns.iter().any(|c| scope.targets(c).first() == Some(&name));
+            spent.retain(|number| is_named(&run.columns[*number].target));
             superseded
                 .extend(spent.difference(&useful).map(|n| ColumnId { run: id, number: *n as u32 }));
         }

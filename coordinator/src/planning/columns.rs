@@ -12,14 +12,14 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
     let selectors = selectors.map_err(Error::invalid_argument)?;
     check_suites(spec, lab)?;
     let mut served = vec![false; selectors.len()];
-    let mut columns = BTreeMap::new();
+    let mut chosen = Vec::new();
     let mut left_out = BTreeMap::new();
     for agent in lab {
         let inventory = &agent.inventory;
         let picked = |device: &&Device| {
-            let mut names = inventory.original_of(device).into_iter().chain([*device]);
-            let wanted =
-                spec.only.is_empty() || names.any(|named| spec.only.contains_key(&named.target));
+            let names = inventory.original_of(device).into_iter().chain([*device]);
+            let wanted = spec.only.is_empty()
+                || names.flat_map(Device::target_names).any(|name| spec.only.contains_key(name));
             wanted
                 && has_its_driver(spec, inventory, device)
                 && Selector::any_matches(&selectors, inventory, device)
@@ -32,16 +32,10 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
             for (served, selector) in served.iter_mut().zip(&selectors) {
                 *served |= selector.matches(inventory, device);
             }
-            let new = column_of(spec, inventory, device);
-            let own = spec.each_device.then_some(&device.id);
-            let key = (&device.target, own, &device.driver_fingerprint, new.builds.clone());
-            let column = columns.entry(key).or_insert(new);
-            column.devices.insert(device.id.clone());
-            let original = inventory.original_of(device).map(|original| original.target.clone());
-            column.stands_for = column.stands_for.take().or(original);
+            chosen.push((inventory, device));
         }
     }
-    let columns = named(columns.into_values().collect());
+    let columns = named(group(spec, chosen));
     left_out.retain(|target, _| columns.iter().all(|column| column.target != **target));
     let mut notes = pushed::absentees(spec, &selectors, lab);
     notes.extend(left_out.iter().map(|(target, why)| format!("{target} is left out: {why}")));
@@ -66,7 +60,9 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
         false => spec.only.keys().find(|target| {
             // A pushed driver is tried on what failed under the one that it stands for.
             let is_asked_for = spec.with_drivers.is_empty() || target.starts_with(PUSHED_TARGET);
-            is_asked_for && columns.iter().all(|column| column.target != **target)
+            let has_it =
+                |c: &Column| c.target == **target || c.former_target.as_ref() == Some(target);
+            is_asked_for && !columns.iter().any(has_it)
         }),
     };
     if unserved.is_some() || columns.is_empty() {
@@ -76,6 +72,25 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
     }
     check_conformance(spec, &columns)?;
     Ok((columns, notes))
+}
+
+fn group(spec: &RunSpec, mut devices: Vec<(&Inventory, &Device)>) -> Vec<Column> {
+    // A fingerprint of the first release goes with several, which it must not bring together.
+    devices.sort_by_key(|(_, device)| device.info.libraries.is_empty());
+    let mut by_target: BTreeMap<_, Vec<Column>> = BTreeMap::new();
+    for (agent, device) in devices {
+        let (new, columns) =
+            (column_of(spec, agent, device), by_target.entry(&device.target).or_default());
+        let fits =
+            |c: &Column| !spec.each_device && c.builds == new.builds && c.is_served_by(device);
+        let index = columns.iter().position(fits).unwrap_or(columns.len());
+        columns.extend((index == columns.len()).then_some(new));
+        let column = &mut columns[index];
+        column.add_device(&device.id, &agent.host);
+        let original = agent.original_of(device).map(|original| original.target.clone());
+        column.stands_for = column.stands_for.take().or(original);
+    }
+    by_target.into_values().flatten().collect()
 }
 
 fn check_suites(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(), Error> {
@@ -115,6 +130,7 @@ fn column_of(spec: &RunSpec, agent: &Inventory, device: &Device) -> Column {
     let pushed = driver.into_iter().chain(&spec.suites);
     Column {
         target: device.target.clone(),
+        former_target: device.former_target.clone(),
         driver_fingerprint: device.driver_fingerprint.clone(),
         builds: spec.suites.iter().map(|suite| (suite.clone(), build(suite))).collect(),
         pushed: pushed.filter_map(|name| spec.build(name, &agent.host.arch)).cloned().collect(),
@@ -185,4 +201,36 @@ fn what_the_lab_has(lab: &[AgentStatus]) -> String {
             .into();
     }
     format!("no OpenCL driver gives a device ({})", Vec::from_iter(faults).join("; "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// With no library, it is an agent of the first release.
+    fn agent(name: &str, llvm: Option<&str>) -> Inventory {
+        let mut device =
+            Device { driver: "pocl".into(), target: "pocl/epyc".into(), ..Device::default() };
+        (device.id.0, device.driver_fingerprint) = (format!("{name}/pocl/0"), "icd".into());
+        device.info.name = "basic-haswell-EPYC".into();
+        device.info.libraries.extend(llvm.map(|digest| ("llvm".into(), digest.into())));
+        Inventory { agent: name.into(), devices: vec![device], ..Inventory::default() }.completed()
+    }
+
+    #[test]
+    fn an_agent_of_the_first_release_joins_a_twin_and_never_unites_two_drivers() {
+        let lab = [agent("a", None), agent("b", Some("1")), agent("c", Some("2"))];
+        let columns = group(&RunSpec::default(), lab.iter().map(|a| (a, &a.devices[0])).collect());
+        let agents = |column: &Column| column.devices.iter().map(|id| id.agent()).collect();
+        assert_eq!(columns.iter().map(agents).collect::<Vec<String>>(), ["ab", "c"]);
+    }
+
+    #[test]
+    fn an_upgraded_agent_goes_on_serving_a_column_of_the_first_release() {
+        let device = agent("a", Some("1")).devices.remove(0);
+        let (target, driver_fingerprint) = ("pocl/epyc".into(), "icd".into());
+        let column =
+            Column { target, driver_fingerprint, info: device.info.clone(), ..Column::default() };
+        assert!(device.target != column.target && column.is_served_by(&device));
+    }
 }

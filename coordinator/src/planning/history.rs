@@ -2,7 +2,7 @@
 
 use crate::scheduler::{Plan, Timing};
 use crate::store::{Store, StoreError};
-use farm_model::TestSpec;
+use farm_model::{TestId, TestSpec};
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -17,12 +17,11 @@ pub async fn learn(store: &Store, plan: &mut Plan) -> Result<(), StoreError> {
     let limits_apply = plan.spec.timeout.is_none() && !plan.spec.listing.conformance;
     let mut elsewhere: Option<HashMap<_, _>> = None;
     for (column, planned) in &mut plan.columns {
-        let timings = store.timings(&column.target).await?;
+        let timings = timings_of(store, column.own_names().collect()).await?;
         // A trial teaches no limit, not even to the next trial: it has the installed target's.
-        let installed = match (column.is_trial(), &column.stands_for) {
-            (false, _) => None,
-            (true, Some(target)) => Some(store.timings(target).await?),
-            (true, None) => Some(HashMap::new()),
+        let installed = match column.is_trial() {
+            true => Some(timings_of(store, column.original_names().collect()).await?),
+            false => None,
         };
         for test in &mut planned.tests {
             let teacher = installed.as_ref().unwrap_or(&timings).get(&test.execution);
@@ -40,6 +39,18 @@ pub async fn learn(store: &Store, plan: &mut Plan) -> Result<(), StoreError> {
         }
     }
     Ok(())
+}
+
+/// What was learned under a target's name outranks what was under its former one.
+async fn timings_of(
+    store: &Store,
+    names: Vec<&str>,
+) -> Result<HashMap<TestId, Timing>, StoreError> {
+    let mut timings = HashMap::new();
+    for name in names.into_iter().rev() {
+        timings.extend(store.timings(name).await?);
+    }
+    Ok(timings)
 }
 
 /// Shorter than the suite's limit for a quick test, and longer for one that has come near it.

@@ -122,13 +122,13 @@ pub fn namesakes(spec: &RunSpec, lab: &[AgentStatus]) -> Vec<String> {
     spec.suites.iter().filter(|suite| spec.is_pushed(suite)).filter_map(note).collect()
 }
 
-/// Judges a pushed driver by the installed one's expectations. A baseline of its own replaces
-/// that one's, while skips and flakes add up.
+/// Judges a pushed driver by the installed one's expectations, and a renamed target by those under
+/// its former name. A baseline of its own replaces that one's, while skips and flakes add up.
 pub fn inherit_expectations(sets: &mut Vec<ExpectationSet>, columns: &[Column]) {
     let heirs =
-        columns.iter().filter_map(|column| Some((&column.target, column.stands_for.as_ref()?)));
-    for (target, original) in heirs.collect::<BTreeSet<_>>() {
-        let of = |name| sets.iter().filter(move |set| set.target.as_ref() == Some(name));
+        columns.iter().flat_map(|c| c.target_names().skip(1).map(|name| (&*c.target, name)));
+    for (target, original) in heirs {
+        let of = |name| sets.iter().filter(move |set| set.target.as_deref() == Some(name));
         let has_baseline = of(target).any(|set| !set.baseline.is_empty());
         // A run that is resumed has inherited before.
         let inherit = |patterns: fn(&ExpectationSet) -> &Vec<String>| {
@@ -137,7 +137,7 @@ pub fn inherit_expectations(sets: &mut Vec<ExpectationSet>, columns: &[Column]) 
         };
         let baselines = of(original).filter(|_| !has_baseline).flat_map(|set| set.baseline.clone());
         let heritage = ExpectationSet {
-            target: Some(target.clone()),
+            target: Some(target.into()),
             baseline: baselines.collect(),
             skips: inherit(|set| &set.skips),
             flakes: inherit(|set| &set.flakes),

@@ -14,8 +14,11 @@ pub async fn carry_over(store: &Store, plan: &mut Plan) -> Result<(), Error> {
     let mut planned = std::mem::take(&mut plan.columns);
     for (number, before) in (0..).zip(old.columns) {
         let same = |column: &Column| {
-            (&column.target, &column.driver_fingerprint, &column.builds)
-                == (&before.target, &before.driver_fingerprint, &before.builds)
+            (column.target == before.target
+                || column.former_target.as_ref() == Some(&before.target))
+                && column.has_driver_of(&before)
+                && column.info.is_like(&before.info)
+                && column.builds == before.builds
                 && (!plan.spec.each_device || column.devices == before.devices)
         };
         let Some(index) = planned.iter().position(|(column, _)| same(column)) else {

@@ -2,7 +2,7 @@
 //! mistyped.
 
 use crate::scheduler::PlannedTest;
-use farm_model::{AgentStatus, Column, PUSHED_TARGET, RunSpec, pattern_set};
+use farm_model::{AgentStatus, Column, Device, PUSHED_TARGET, RunSpec, pattern_set};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 const MOST_NAMED: usize = 5;
@@ -50,7 +50,7 @@ pub fn notes(spec: &RunSpec, columns: &[Column], listings: &[Vec<PlannedTest>]) 
 /// A folder with a mistyped target's name would otherwise be ignored without a word.
 pub fn targets(spec: &RunSpec, lab: &[AgentStatus]) -> Option<String> {
     let known: HashSet<_> =
-        lab.iter().flat_map(|a| &a.inventory.devices).map(|d| &d.target).collect();
+        lab.iter().flat_map(|a| &a.inventory.devices).flat_map(Device::target_names).collect();
     let named = spec.expectations.iter().filter_map(|set| set.target.as_ref());
     let unknown: Vec<_> = named
         .filter(|target| !known.contains(target) && !target.starts_with(PUSHED_TARGET))

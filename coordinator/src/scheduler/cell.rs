@@ -34,8 +34,14 @@ pub enum CellState {
 impl OpenCell {
     /// It was there when an agent died or a device fell sick, and may be why.
     pub fn is_suspect(&self) -> bool {
-        let mut on_sick = self.tries.iter().filter(|tried| tried.health != Health::Well);
-        !self.strikes.is_empty() || on_sick.any(|tried| tried.attempt.reading.outcome.is_violent())
+        !self.strikes.is_empty() || self.has_failed_on_sick_device()
+    }
+
+    pub fn has_failed_on_sick_device(&self) -> bool {
+        let mut failures =
+            self.tries.iter().filter(|tried| tried.attempt.reading.outcome.is_failure());
+        failures
+            .any(|tried| tried.health != Health::Well || tried.attempt.standing == Standing::Void)
     }
 
     pub fn was_cut_short(&self) -> bool {

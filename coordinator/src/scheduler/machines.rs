@@ -69,7 +69,7 @@ fn slots_of(members: impl Iterator<Item = Member>) -> u32 {
 
 impl Scheduler {
     pub(super) fn connect(&mut self, inventory: Inventory) {
-        let name = inventory.agent.clone();
+        let (name, inventory) = (inventory.agent.clone(), inventory.completed());
         self.decisions.writes.push(Write::Agent(inventory.clone(), self.now));
         self.note_build_faults(&inventory);
         let agent = KnownAgent { inventory, presence: Presence::Online, last_seen: self.now };
@@ -191,8 +191,7 @@ impl Scheduler {
                 .all(|(suite, build)| agent.inventory.has_suite(suite, build));
             let selectors = &self.runs[&id.run].selectors;
             for device in devices.iter().filter(|_| has_builds) {
-                if device.target != column.summary.target
-                    || device.driver_fingerprint != column.summary.driver_fingerprint
+                if !column.summary.is_served_by(device)
                     || column.plan.only_device.as_ref().is_some_and(|only| *only != device.id)
                     || !Selector::any_matches(selectors, &agent.inventory, device)
                 {

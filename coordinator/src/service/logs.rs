@@ -10,13 +10,13 @@ use tonic::{Status, Streaming};
 
 pub async fn receive(lab: &Lab, mut chunks: Streaming<v1::LogChunk>) -> Result<(), Status> {
     let first = chunks.message().await?.ok_or(Status::invalid_argument("the upload is empty"))?;
-    let v1::LogChunk { agent, spool_id, attempt, data } = first;
+    let v1::LogChunk { agent, spool_id, attempt, data, size } = first;
     let mut upload = lab.begin_log_upload(agent, spool_id, Wire::from_wire(attempt)).await?;
     upload.add(&data)?;
     while let Some(chunk) = chunks.message().await? {
         upload.add(&chunk.data)?;
     }
-    Ok(upload.keep()?)
+    Ok(upload.keep(size)?)
 }
 
 pub async fn send(

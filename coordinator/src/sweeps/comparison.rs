@@ -45,7 +45,13 @@ pub async fn compare(
         Some(_) => store.run(previous).await?.unwrap_or_default().columns,
         None => Vec::new(),
     };
-    let places: BTreeSet<_> = before.iter().map(|column| scope.place(column)).collect();
+    let is_renamed = |was: &&farm_model::Column| {
+        run.columns
+            .iter()
+            .any(|now| was.target != now.target && farm_results::is_same_target(was, now))
+    };
+    let places: BTreeSet<_> =
+        before.iter().filter(|was| !is_renamed(was)).map(|column| scope.place(column)).collect();
     let spec = store.spec(run.id).await?.unwrap_or_default();
     let named = spec.devices.iter().chain(&spec.with_drivers);
     let is_unmatched = |selector: &&String| run.notes.contains(&unserved_note(selector));

@@ -36,7 +36,9 @@ pub fn awaited(
     let online = || agents.iter().filter(|agent| agent.online).map(|agent| &agent.inventory);
     let is_there = |column: &&Column| {
         online().any(|agent| {
-            let offers = |name: &String| agent.devices.iter().any(|device| device.target == *name);
+            let offers = |name: &str| {
+                agent.devices.iter().flat_map(|d| d.target_names()).any(|own| own == name)
+            };
             let has_twin = column.target_names().any(offers);
             column.devices.iter().any(|device| device.agent() == agent.agent)
                 || (has_twin && !spec.run.each_device)

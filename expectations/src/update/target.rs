@@ -19,14 +19,15 @@ pub struct TargetFiles<'a> {
     is_finished: bool,
     expectations: Expectations,
     shared: Baseline,
-    /// A pushed driver's baseline must never empty, or the installed one's would apply again.
+    /// A baseline that replaces an inherited one must never empty, or that would apply again.
     keeps_every_line: bool,
     fails: TextFile,
     flakes: TextFile,
 }
 
 impl<'a> TargetFiles<'a> {
-    /// A pushed driver's first baseline starts as a copy of the installed one's, which it replaces.
+    /// The first baseline of a pushed driver or a renamed target starts as a copy of the one that
+    /// it has inherited, which it replaces.
     pub fn open(
         name: &'a str,
         matrix: &'a Matrix,
@@ -35,10 +36,16 @@ impl<'a> TargetFiles<'a> {
     ) -> Result<Self, Error> {
         let folder = layout::folder(directory, name)?;
         let columns = &matrix.run.columns;
-        let mut own_columns = columns.iter().filter(|column| column.target == name);
-        let original = own_columns.find_map(|column| column.stands_for.as_deref());
-        let installed = original.and_then(|original| set_of(sets, Some(original)));
-        let installed = installed.cloned().unwrap_or_default();
+        let own_columns = columns.iter().filter(|column| column.target == name);
+        let mut installed = ExpectationSet::default();
+        for original in own_columns.flat_map(|column| column.target_names().skip(1)) {
+            let set = set_of(sets, Some(original)).cloned().unwrap_or_default();
+            installed.skips.extend(set.skips);
+            installed.flakes.extend(set.flakes);
+            if installed.baseline.is_empty() {
+                installed.baseline = set.baseline;
+            }
+        }
         let keeps_every_line = !installed.baseline.is_empty();
 
         let mut inherited = ExpectationSet { target: Some(name.into()), ..installed };

@@ -16,6 +16,7 @@ message!(Lease {
     command,
     tests,
     exclusive,
+    check_first,
     fresh_cache,
     whole_log,
     seed,

@@ -65,6 +65,8 @@ message!(Column {
     skipped_by_file,
     tally,
     pushed,
+    former_target,
+    kernels,
     stands_for
 });
 message!(Progress { column, tests, done, failed, time_left as time_left_us, waiting as waiting_us });

@@ -28,7 +28,9 @@ message!(DeviceInfo {
     pci_address,
     extensions,
     features,
-    limits
+    limits,
+    libraries,
+    modules
 });
 message!(Device {
     id,
@@ -40,7 +42,8 @@ message!(Device {
     info,
     out_of_service,
     build,
-    stands_for
+    stands_for,
+    former_target
 });
 message!(Host { os, kernel, arch, cpu });
 message!(Inventory {

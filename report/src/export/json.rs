@@ -101,6 +101,12 @@ pub fn target_json(column: &Column) -> Value {
         "host": column.host,
         "verdicts": column.tally,
     });
+    if !column.kernels.is_empty() {
+        target["kernels"] = json!(column.kernels);
+    }
+    if let Some(former) = &column.former_target {
+        target["former_target"] = json!(former);
+    }
     if !column.pushed.is_empty() {
         (target["pushed"], target["stands_for"]) = (json!(column.pushed), json!(column.stands_for));
     }

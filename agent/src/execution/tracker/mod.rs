@@ -5,9 +5,10 @@
 mod tests;
 
 use super::log::LogWriter;
-use crate::process::LineBuffer;
+use crate::process::{LineBuffer, stall_in};
 use farm_model::{LeasedTest, Outcome, Reading};
 use farm_suites::{Event, Exit, Reader};
+use std::mem::take;
 use std::time::{Duration, Instant};
 
 /// What a process prints before its first test goes at the head of every test's log.
@@ -24,6 +25,18 @@ pub struct Finished {
     pub offset: Duration,
     pub duration: Duration,
     pub log: LogWriter,
+    /// How long the agent stood still meanwhile, which is no part of `duration`.
+    pub stalled: Duration,
+    pub complaints: Complaints,
+    /// For a process's last test, the crash or hang that came after its result.
+    pub late_fault: Option<Reading>,
+}
+
+/// The errors of a failed write that a test has printed.
+#[derive(Clone, Copy, Default)]
+pub struct Complaints {
+    pub of_space: bool,
+    pub of_quota: bool,
 }
 
 /// The tests of one process.
@@ -54,8 +67,10 @@ struct Output {
     /// The test that has started last. Its log is open until the next starts or the process ends.
     current: Option<u32>,
     log: Option<LogWriter>,
-    /// Readings that are final, with when each came.
-    ended: Vec<(u32, Reading, Instant)>,
+    stalled: Duration,
+    complaints: Complaints,
+    /// Readings that are final, with how long each took.
+    ended: Vec<(u32, Reading, Duration)>,
     finished: Vec<Finished>,
     late_fault: Option<Reading>,
 }
@@ -76,28 +91,39 @@ impl<'a> Tracker<'a> {
         in_force.map(|position| tests[*position as usize].time_limit).max().unwrap_or_default()
     }
 
-    pub fn time_left(&self, now: Instant) -> Duration {
-        self.limit().saturating_sub(now - self.limit_start)
+    pub fn time_left(&self) -> Duration {
+        self.limit().saturating_sub(self.now - self.limit_start)
     }
 
     /// The limit, if it has run out. A test that prints without pause is never quiet, but its time
     /// runs out all the same.
-    pub fn exceeded_limit(&self, now: Instant, is_quiet: bool) -> Option<Duration> {
+    pub fn exceeded_limit(&self, is_quiet: bool) -> Option<Duration> {
         let grace = if is_quiet { Duration::ZERO } else { BACKLOG_TIME };
-        Some(self.limit()).filter(|limit| now - self.limit_start >= *limit + grace)
+        Some(self.limit()).filter(|limit| self.now - self.limit_start >= *limit + grace)
     }
 
     /// For time in which nobody read the process's output, so that it may have had to wait.
-    pub fn extend_limit(&mut self, by: Duration) {
-        self.limit_start += by;
+    pub fn extend_limit(&mut self, now: Instant) {
+        self.limit_start += now - self.now;
+        self.now = self.now.max(now);
     }
 
-    /// Returns the tests that another has followed. The last waits for the process's end, which
-    /// may still show a fault.
-    pub fn read(&mut self, bytes: &[u8], now: Instant) -> Vec<Finished> {
+    fn advance(&mut self, now: Instant) {
+        let stall = stall_in(now - self.now);
+        self.limit_start += stall;
+        self.output.stalled += stall;
         self.now = self.now.max(now);
+    }
+
+    /// Takes what has come since the last look, if anything. Returns the tests that another has
+    /// followed. The last waits for the process's end, which may still show a fault.
+    pub fn read(&mut self, bytes: &[u8], now: Instant) -> Vec<Finished> {
+        self.advance(now);
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
             let line = self.output.lines.push(piece);
+            let says = |words| line.as_ref().is_some_and(|line| line.contains(words));
+            self.output.complaints.of_space |= says("No space left on device");
+            self.output.complaints.of_quota |= says("Disk quota exceeded");
             let events = self.reader.as_mut().zip(line).map(|(reader, line)| reader.line(&line));
             events.into_iter().flatten().for_each(|event| self.apply(event));
             match &mut self.output.log {
@@ -109,7 +135,7 @@ impl<'a> Tracker<'a> {
                 self.output.preamble.truncate(PREAMBLE_BYTES);
             }
         }
-        std::mem::take(&mut self.output.finished)
+        take(&mut self.output.finished)
     }
 
     fn open_log(&self, position: u32) -> LogWriter {
@@ -137,7 +163,8 @@ impl<'a> Tracker<'a> {
                 self.output.log = log.or_else(|| Some(self.open_log(position)));
             }
             Event::Ended(index, reading) => {
-                self.output.ended.extend(batch.get(index).map(|at| (*at, reading, self.now)));
+                let time = (self.now - self.since).saturating_sub(self.output.stalled);
+                self.output.ended.extend(batch.get(index).map(|at| (*at, reading, time)));
             }
             Event::LateFault(reading) => self.output.late_fault = Some(reading),
         }
@@ -147,26 +174,32 @@ impl<'a> Tracker<'a> {
     fn close_tests(&mut self) {
         let (since, mut log) =
             (std::mem::replace(&mut self.since, self.now), self.output.log.take());
-        let ended = std::mem::take(&mut self.output.ended);
+        let (ended, stalled) = (take(&mut self.output.ended), take(&mut self.output.stalled));
+        let complaints = take(&mut self.output.complaints);
         let (shares, logged) =
             (ended.len() as u32, self.current().unwrap_or(self.assignment.batch[0]));
-        for (index, (position, reading, at)) in (0..).zip(ended) {
+        for (index, (position, reading, time)) in (0..).zip(ended) {
             let log =
                 log.take_if(|_| position == logged).unwrap_or_else(|| self.open_log(position));
-            let duration = (at - since) / shares;
+            let duration = time / shares;
             let offset = duration * index;
-            self.output.finished.push(Finished { position, reading, since, offset, duration, log });
+            self.output.finished.push(Finished {
+                position,
+                reading,
+                since,
+                offset,
+                duration,
+                log,
+                stalled,
+                complaints,
+                late_fault: None,
+            });
         }
     }
 
     /// `end` is an error if the lab failed the process, and none if the process was abandoned.
-    /// Returns the last tests, and the fault that came after them.
-    pub fn finish(
-        mut self,
-        end: Result<Option<Exit>, String>,
-        now: Instant,
-    ) -> (Vec<Finished>, Option<Reading>) {
-        self.now = self.now.max(now);
+    pub fn finish(mut self, end: Result<Option<Exit>, String>, now: Instant) -> Vec<Finished> {
+        self.advance(now);
         let unread = match (end, self.reader.take()) {
             (Ok(Some(exit)), Some(mut reader)) => {
                 let last_line = Some(self.output.lines.take()).filter(|line| !line.is_empty());
@@ -185,6 +218,9 @@ impl<'a> Tracker<'a> {
             self.apply(Event::Ended(0, Reading::new(Outcome::NotRun, cause)));
         }
         self.close_tests();
-        (self.output.finished, self.output.late_fault)
+        if let Some(last) = self.output.finished.last_mut() {
+            last.late_fault = self.output.late_fault;
+        }
+        self.output.finished
     }
 }

@@ -80,10 +80,16 @@ impl Scheduler {
             case: column.test(leased.cell).spec.case.clone(),
             time_limit: column.time_limit(leased, replays.is_some()),
         };
+        let Some(agent) = self.agents.get(device.agent()).map(|agent| &agent.inventory) else {
+            return;
+        };
+        // An agent of the first release knows only its own form of the column's.
+        let own =
+            agent.devices.iter().find(|own| own.id == *device).map(|own| &own.driver_fingerprint);
         let lease = Lease {
             id: self.last_lease,
             device: device.clone(),
-            driver_fingerprint: column.summary.driver_fingerprint.clone(),
+            driver_fingerprint: own.unwrap_or(&column.summary.driver_fingerprint).clone(),
             suite: test.suite.to_string(),
             suite_build: column.summary.builds.get(&*test.suite).cloned().unwrap_or_default(),
             command: test.spec.command.clone(),
@@ -95,6 +101,7 @@ impl Scheduler {
                     test.spec.isolation == Isolation::Hardware || evidence.cell.is_suspect()
                 }
             },
+            check_first: evidence.cell.has_failed_on_sick_device(),
             fresh_cache: purpose.is_retry() && !timed_out,
             whole_log: column.spec.listing.conformance,
             seed: column.spec.seed,
@@ -113,7 +120,7 @@ impl Scheduler {
         };
         record.owed().for_each(|cell| column.set_state(cell, CellState::Leased(lease.id)));
         column.leases.insert(lease.id);
-        column.summary.devices.insert(device.clone());
+        column.summary.add_device(device, &agent.host);
         if let Some(run) = self.runs.get_mut(&id.run) {
             run.served += column.costs.calibrate(record.estimate);
         }

@@ -43,6 +43,7 @@ impl Page for Capabilities {
         devices.dedup_by_key(|device| key(device));
         let column = |device: &Device| Column {
             target: device.target.clone(),
+            former_target: device.former_target.clone(),
             driver_fingerprint: device.driver_fingerprint.clone(),
             ..Column::default()
         };
