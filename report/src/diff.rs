@@ -4,7 +4,7 @@ use crate::terminal::{Printout, Style, Tone};
 use crate::wording::{count, fixes, label, some_of, weakened_mark};
 use farm_model::Run;
 use farm_model::text::shorten;
-use farm_results::{Diff, DiffList, Difference};
+use farm_results::{Diff, DiffList, Difference, is_same_target, setup_changes};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
@@ -48,8 +48,16 @@ impl DiffReport<'_> {
     fn compared_with(&self) -> BTreeMap<&str, &str> {
         let Diff { before, after, .. } = self.diff;
         let pairs = self.pairs().map(|[was, now]| (&before.columns[was], &after.columns[now]));
-        let odd = pairs.filter(|(was, now)| !self.of_columns && was.target != now.target);
+        let odd = pairs.filter(|(was, now)| !self.of_columns && !is_same_target(was, now));
         odd.map(|(was, now)| (&*now.name, &*was.name)).collect()
+    }
+
+    /// By the later column's name, what differs in its driver, suites and kernel.
+    fn setup_changes(&self) -> BTreeMap<&str, Vec<String>> {
+        let Diff { before, after, .. } = self.diff;
+        let pairs = self.pairs().map(|[was, now]| (&before.columns[was], &after.columns[now]));
+        let changes = pairs.map(|(was, now)| (&*now.name, setup_changes(was, now)));
+        changes.filter(|(_, changes)| !changes.is_empty()).collect()
     }
 
     /// The new targets, and the vanished ones.
@@ -67,6 +75,7 @@ impl DiffReport<'_> {
         let mut json = json!({
             "before": before, "after": after, "compared": diff.compared,
             "not_compared": diff.not_compared, "new_targets": new, "vanished_targets": vanished,
+            "changes": self.setup_changes(),
         });
         let entry = |entry: &Difference| {
             json!({
@@ -91,6 +100,9 @@ impl DiffReport<'_> {
         page.line(0, Tone::Strong, &format!("From {before} to {after}"));
         for (later, earlier) in self.compared_with() {
             page.line(0, Tone::Plain, &format!("{later} is compared with {earlier}"));
+        }
+        for (column, changes) in self.setup_changes() {
+            page.line(0, Tone::Plain, &format!("{column}: {}", some_of(&changes, MOST_LINES)));
         }
         for &kind in DiffList::ALL {
             let (tone, most) = match kind {

@@ -116,7 +116,7 @@ fn a_crash_at_exit_is_retried_with_the_tests_of_its_process() {
 fn a_crash_at_exit_shows_at_once_as_unconfirmed() {
     let lab = Lab::with("a: crash-at-exit; await ~/go if not first 1 ~/count");
     let run = lab.start(&format!("run {POCL} --suite cts=cts"));
-    run.says("CRASH");
+    run.says("crash: api on");
     lab.farm("export 1 --out open").exits(0);
     let open: Value = serde_json::from_str(&lab.read("open/results.json")).unwrap();
     let exit = open["results"].as_array().unwrap().iter().find(|result| result["test"] == "api");

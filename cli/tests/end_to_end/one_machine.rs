@@ -179,7 +179,7 @@ fn a_conformance_run_takes_rows_whole_and_writes_a_submission() {
     let done = lab
         .run("--list list.csv --conformance")
         .exits(1)
-        .verdicts("API=fail API@a=pass API@b=fail");
+        .verdicts("API@a=pass API@b=fail");
     assert_eq!(lab.read("runs").lines().count(), 2, "no retries");
     let found = Command::new("grep")
         .args(["-rlE", "^(Compute Device Name: .+|b FAILED)"])

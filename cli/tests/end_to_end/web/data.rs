@@ -51,9 +51,9 @@ fn the_pages_agree_with_the_commands() {
     assert_eq!(beta["targets"][0]["failures"], json!({ "new": 2, "unknown": 1, "old": 1 }));
     let devices = &site.json("/runs/2/timeline?target=beta")["devices"];
     let attempts = exported["results"].as_array().unwrap().iter();
-    let attempts =
-        attempts.filter(|r| text(&r["target"]).starts_with("beta") && r["found_in"].is_null());
-    let attempts: usize = attempts.map(|r| r["attempts"].as_array().unwrap().len()).sum();
+    let results = attempts.filter(|r| text(&r["target"]).starts_with("beta"));
+    let attempts = results.flat_map(|r| r["attempts"].as_array().unwrap());
+    let attempts = std::collections::BTreeSet::from_iter(attempts.map(|a| text(&a["id"]))).len();
     assert_eq!(
         (each(devices, "id"), &devices[0]["attempts"]),
         ("beta/beta/0".into(), &json!(attempts))

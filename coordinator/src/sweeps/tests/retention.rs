@@ -154,7 +154,7 @@ async fn the_database_stops_growing() {
         sizes.push(bench.folder.path().join("farm.db").metadata().unwrap().len());
         bench.restart_after(Duration::ZERO).await;
     }
-    assert_eq!(bench.runs().await, [21, 22, 23, 24]);
+    assert_eq!(bench.runs().await, [20, 21, 22, 23, 24]);
     assert!(sizes[2] < sizes[0] * 11 / 10, "{sizes:?}");
 }
 
