@@ -2,6 +2,7 @@
 
 use farm_model::Host;
 use rustix::fs::{StatVfs, StatVfsMountFlags};
+use rustix::thread::{CpuSet, sched_getaffinity};
 use rustix::time::ClockId;
 use std::collections::BTreeSet;
 use std::fs;
@@ -40,6 +41,16 @@ pub fn boot_id() -> String {
 
 pub fn cores() -> u32 {
     std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32)
+}
+
+/// The numbers of the cores that this process may use. Agents in containers on one machine would
+/// all choose the same first ones, so the list starts anywhere.
+pub fn core_numbers() -> Vec<usize> {
+    let allowed = sched_getaffinity(None).unwrap_or_default();
+    let mut cores: Vec<_> = (0..CpuSet::MAX_CPU).filter(|core| allowed.is_set(*core)).collect();
+    let start = fastrand::usize(..=cores.len());
+    cores.rotate_left(start);
+    cores
 }
 
 /// Of the machine, or of this process's control group where that has less.

@@ -21,7 +21,7 @@ pub struct Leases {
 
 impl Leases {
     pub fn new(machine: Arc<Machine>, start: Start) -> Self {
-        Self { board: Mutex::default(), machine, start }
+        Self { board: Mutex::new(Board::new(host::core_numbers())), machine, start }
     }
 
     pub fn board(&self) -> MutexGuard<'_, Board> {

@@ -2,6 +2,7 @@
 
 use crate::offer::{Suites, open_suites};
 use crate::process::Supervisor;
+use crate::slots::Resources;
 use crate::spool::Spool;
 use crate::{Config, StartError, host};
 use farm_state::Folder;
@@ -14,6 +15,8 @@ pub struct Machine {
     pub spool: Spool,
     pub suites: Suites,
     pub supervisor: Supervisor,
+    /// As they were before any test ran.
+    pub resources: Resources,
 }
 
 impl Machine {
@@ -26,7 +29,9 @@ impl Machine {
         let suites = open_suites(&config, folder.path(), &supervisor.own_program);
         let suites = suites.map_err(StartError::Config)?;
         let spool = Spool::open(&folder.path().join("spool"), host::boot_id())?;
-        Ok(Self { name, config, folder, spool, suites, supervisor })
+        let resources =
+            Resources { cores: host::cores(), memory: host::available_memory(), jobs: config.jobs };
+        Ok(Self { name, config, folder, spool, suites, supervisor, resources })
     }
 
     /// Why results cannot be kept at present.

@@ -47,8 +47,14 @@ pub struct Measurement {
 
 impl Measurement {
     pub const COMPILE_SECONDS: &str = "compile_seconds";
+    pub const CORES: &str = "cores";
     pub const DEVICE_SECONDS: &str = "device_seconds";
     pub const WORST_ULP: &str = "worst_ulp";
+
+    /// How many a threaded or cut test was given. Its time compares only with times on as many.
+    pub fn cores(count: u32) -> Self {
+        Self { name: Self::CORES.into(), value: count.into(), detail: None }
+    }
 }
 
 words! {
@@ -60,6 +66,8 @@ words! {
         Scheduled,
         /// A failure in a shared process, tried in a process of its own.
         Confirm,
+        /// A retry in a process of its own, while the run's other tests go on.
+        Again,
         /// A retry on the same device with the hardware to itself.
         Alone,
         /// A retry on another device of the column.
@@ -74,9 +82,10 @@ words! {
 impl Purpose {
     /// Whether such an attempt bears on the verdict, rather than only on its cause.
     pub fn decides(self) -> bool {
-        matches!(self, Self::Scheduled | Self::Confirm | Self::Alone)
+        matches!(self, Self::Scheduled | Self::Confirm | Self::Again | Self::Alone)
     }
 
+    /// Whether it is a retry for which the hardware is emptied first.
     pub fn is_retry(self) -> bool {
         matches!(self, Self::Alone | Self::Twin | Self::Beside)
     }
@@ -125,6 +134,12 @@ pub struct Usage {
 }
 
 impl Attempt {
+    /// How long it would take on one core, as far as that is known.
+    pub fn work(&self) -> Duration {
+        let own = self.usage.filter(|_| self.solo_arguments.is_none());
+        own.map_or(self.duration, |usage| usage.cpu_time.max(self.duration))
+    }
+
     /// Whether the verdict rests on this attempt.
     pub fn counts(&self) -> bool {
         self.standing == Standing::Valid && self.purpose.decides()
@@ -150,4 +165,10 @@ pub struct Process {
     pub wall_time: Duration,
     pub cpu_time: Duration,
     pub peak_memory_bytes: u64,
+}
+
+impl Process {
+    pub fn usage(&self) -> Usage {
+        Usage { cpu_time: self.cpu_time, peak_memory_bytes: self.peak_memory_bytes }
+    }
 }

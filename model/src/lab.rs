@@ -23,6 +23,7 @@ pub struct Inventory {
     pub builds: Vec<HeldBuild>,
     /// It leaves once it has no work, and is not expected back.
     pub borrowed: bool,
+    pub capacity: crate::Capacity,
 }
 
 impl Inventory {
@@ -64,6 +65,8 @@ pub struct Device {
     pub hardware: String,
     /// How many processes the hardware runs at once.
     pub slots: u32,
+    /// How many of those may be tests that wait for the device. Zero if all may.
+    pub device_slots: u32,
     pub info: DeviceInfo,
     /// Why the device takes no work, if so.
     pub out_of_service: Option<String>,

@@ -1,6 +1,6 @@
 //! Work as the coordinator hands it to an agent, and what the agent says of it.
 
-use crate::{AttemptId, BuildId, DeviceId, LeaseId, Process, Reading, Timestamp};
+use crate::{AttemptId, BuildId, DeviceId, LeaseId, Needs, Process, Reading, Timestamp};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -16,6 +16,9 @@ pub struct Lease {
     pub tests: Vec<LeasedTest>,
     /// Nothing else may run on the hardware meanwhile.
     pub exclusive: bool,
+    /// A threaded test is kept to this many cores.
+    pub needs: Needs,
+    pub cut: Option<Cut>,
     /// Its test may be why a device fell sick, so make sure that this one is well before it starts.
     pub check_first: bool,
     /// Use an empty compiler cache, in case the usual one is damaged.
@@ -24,6 +27,14 @@ pub struct Lease {
     pub whole_log: bool,
     pub seed: u32,
     pub priority: i32,
+}
+
+/// How a lease's one test is to run in pieces.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Cut {
+    pub at_once: u32,
+    /// What the pieces must cover together, or else the test runs whole.
+    pub coverage: u64,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -58,6 +69,8 @@ pub struct Results {
     pub late_fault: Option<Reading>,
     /// The process was stopped, or its device was sick, so the lack of a late fault proves nothing.
     pub exit_unseen: bool,
+    /// What the process's one test has covered, if it passed whole and says.
+    pub coverage: Option<u64>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -16,6 +16,7 @@ mod lab;
 mod lease;
 mod outcome;
 mod patterns;
+mod resources;
 mod run;
 mod selector;
 mod size;
@@ -34,9 +35,15 @@ pub use lab::*;
 pub use lease::*;
 pub use outcome::*;
 pub use patterns::*;
+pub use resources::*;
 pub use run::*;
 pub use selector::*;
 pub use size::*;
 pub use sweep::*;
 pub use target::*;
 pub use test::*;
+
+/// For `skip_serializing_if`, where what is stored by the million is mostly empty.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

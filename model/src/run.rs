@@ -111,6 +111,8 @@ pub struct Column {
     pub former_target: Option<String>,
     /// By agent, the version of its kernel. Empty in a column of the first release.
     pub kernels: BTreeMap<String, String>,
+    /// In the column that ended a long run: what set the run's length, as a sentence.
+    pub bottleneck: Option<String>,
 }
 
 impl Column {
@@ -216,6 +218,10 @@ pub struct Run {
 }
 
 impl Run {
+    pub fn bottleneck(&self) -> Option<&str> {
+        self.columns.iter().find_map(|column| column.bottleneck.as_deref())
+    }
+
     pub fn tally(&self) -> Tally {
         let mut sum = Tally::default();
         self.columns.iter().for_each(|column| sum.merge(&column.tally));

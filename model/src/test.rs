@@ -1,5 +1,6 @@
 //! Tests as a suite's adapter lists them.
 
+use crate::{Needs, is_default};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -30,9 +31,18 @@ pub struct TestSpec {
     /// What picks this test within `command`.
     pub case: String,
     pub isolation: Isolation,
+    /// What its binary is known to need, until history knows better.
+    #[serde(skip_serializing_if = "is_default")]
+    pub needs: Needs,
+    /// How many pieces it can be cut into, if any.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pieces: u32,
+    /// From history, a digest of what it covers when it runs whole. Without one it is not cut.
+    #[serde(skip_serializing_if = "is_default")]
+    pub coverage: Option<u64>,
     /// How long the test may take when neither the user nor history says.
     pub time_limit: Duration,
-    /// A rough guess that orders tests until history knows better.
+    /// A rough guess of its time on one core, which orders tests until history knows better.
     pub typical_duration: Duration,
     /// Runs in a reduced ("wimpy") form.
     pub weakened: bool,
@@ -40,6 +50,17 @@ pub struct TestSpec {
     pub claims: Vec<String>,
     /// Why the test cannot run, where listing already shows it. It ends as `not_run`.
     pub obstacle: Option<String>,
+}
+
+impl TestSpec {
+    /// How many cores would make it end sooner.
+    pub fn most_cores(&self) -> u32 {
+        match self.coverage {
+            _ if self.needs.threaded => u32::MAX,
+            Some(_) if self.pieces > 0 => self.pieces,
+            _ => self.needs.cores(),
+        }
+    }
 }
 
 pub const MOST_LIST_BYTES: usize = 8 << 20;

@@ -49,6 +49,7 @@ pub fn matrix(matrix: &Matrix, view: &View, style: Style) -> String {
     findings(&mut page, run, &notable, has(Filter::Failing));
 
     page.gap();
+    run.bottleneck().inspect(|sentence| page.line(0, Tone::Plain, sentence));
     run.notes.iter().for_each(|note| page.item("Note: ", Tone::Notable, note));
     let tone = match run.conclusion() {
         Conclusion::AsExpected => Tone::Good,

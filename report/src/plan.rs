@@ -2,10 +2,12 @@
 
 use crate::terminal::{Printout, Style, Tone, sentence};
 use crate::wording::{count, some_of, weakened_mark};
-use farm_model::{Column, Isolation, TestSpec};
+use farm_model::{Column, Isolation, TestSpec, text};
+use std::time::Duration;
 
-/// Every test is named. Columns with the same tests share one list.
-pub fn plan(columns: &[(Column, Vec<TestSpec>)], style: Style) -> String {
+/// Every test is named. Columns with the same tests share one list. A coordinator of the first
+/// release gives no estimate.
+pub fn plan(columns: &[(Column, Vec<TestSpec>)], estimate: Duration, style: Style) -> String {
     if columns.is_empty() {
         return sentence(style, "Nothing would run: no device matches.");
     }
@@ -39,6 +41,14 @@ pub fn plan(columns: &[(Column, Vec<TestSpec>)], style: Style) -> String {
         blocked => total += &format!("; {blocked} cannot."),
     }
     page.heading(Tone::Strong, &total);
+    if !estimate.is_zero() {
+        let time = text::duration(estimate.max(Duration::from_secs(1)));
+        page.line(
+            0,
+            Tone::Plain,
+            &format!("In an idle lab that takes about {time}, before any retries."),
+        );
+    }
     page.finish()
 }
 

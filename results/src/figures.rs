@@ -12,9 +12,11 @@ const SLOWER_DEVICE_SECONDS: f64 = 0.05;
 /// Another seed samples other inputs, which moves the worst error a little.
 const WORSE_ULP: f64 = 0.5;
 
-/// Only passes are timed against each other: a failure may stop early.
+/// Only passes are timed against each other: a failure may stop early. Both must have had as
+/// many cores.
 pub fn slower(was: &TestResult, now: &TestResult) -> Option<String> {
-    if (was.outcome, now.outcome) != (Outcome::Pass, Outcome::Pass) {
+    let cores = |result: &TestResult| Some(result.measurement(Measurement::CORES)?.value);
+    if (was.outcome, now.outcome) != (Outcome::Pass, Outcome::Pass) || cores(was) != cores(now) {
         return None;
     }
     let compare = |a: f64, b: f64, least: f64| {

@@ -29,6 +29,11 @@ pub trait Adapter: Send + Sync {
     /// The tests that this device has to run.
     fn list(&self, request: &ListRequest, context: &Context) -> Result<Vec<TestSpec>, SuiteError>;
 
+    /// For a batch of one test that can be cut, the command of each piece, the largest first.
+    fn pieces(&self, _: &Batch) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The process that runs a batch. The batch came over the network: it is checked again here.
     fn launch(&self, batch: &Batch, context: &Context) -> Result<Launch, SuiteError>;
 }
@@ -83,6 +88,12 @@ pub trait Reader {
     fn line(&mut self, line: &str) -> Vec<Event>;
 
     fn finish(&mut self, exit: Exit) -> Vec<Event>;
+
+    /// The wrapping sum of a digest of each case that the process has announced, so that a test's
+    /// pieces add up to the whole. Zero if it announces none.
+    fn coverage(&self) -> u32 {
+        0
+    }
 }
 
 /// What a line or the exit has shown. Numbers are positions in [`Batch::cases`].

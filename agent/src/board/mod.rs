@@ -5,7 +5,7 @@ mod tests;
 
 use crate::offer::{LocalDevice, Suite};
 use crate::slots::Slots;
-use farm_model::{DeviceId, Lease, LeaseId};
+use farm_model::{DeviceId, Lease, LeaseId, Limits, Shortage};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -19,6 +19,7 @@ pub struct Job {
     pub lease: Lease,
     pub local: Arc<LocalDevice>,
     pub suite: Arc<Suite>,
+    pub limits: Limits,
 }
 
 /// What a running lease is to do. A later one never gives way to an earlier one.
@@ -54,6 +55,10 @@ impl Job {
 }
 
 impl Board {
+    pub fn new(cores: Vec<usize>) -> Self {
+        Self { slots: Slots::new(cores), ..Self::default() }
+    }
+
     /// A lease that is here already stays as it is.
     pub fn add(&mut self, job: Job) {
         if self.leases().all(|held| held != job.lease.id) {
@@ -61,14 +66,18 @@ impl Board {
         }
     }
 
-    /// Moves the next lease that can start into a slot. None overtakes another on its hardware,
-    /// or an exclusive one would never get its turn.
+    /// Moves the next lease that can start into a slot. One is overtaken on its hardware only
+    /// by the other kind of test, or a large or exclusive one would never start.
     pub fn start_next(&mut self, now: Instant, memory: fn() -> u64) -> Option<(Arc<Job>, u32)> {
-        let mut seen = BTreeSet::new();
-        let mut heads = self.waiting.iter().filter(|(_, job)| seen.insert(job.hardware()));
-        let (key, slot) = heads.find_map(|(key, job)| {
-            let numbers = job.local.slots.clone();
-            Some((*key, self.slots.take(job.hardware(), numbers, job.lease.exclusive, memory)?))
+        let mut held_up = BTreeSet::new();
+        let (key, slot) = self.waiting.iter().find_map(|(key, job)| {
+            let (hardware, numbers) = (job.hardware(), job.local.slots.clone());
+            if held_up.contains(hardware) {
+                return None;
+            }
+            let slot = self.slots.take(hardware, numbers, &job.limits, &job.lease, memory);
+            held_up.extend(slot.is_err_and(|lack| lack != Shortage::Share).then_some(hardware));
+            Some((*key, slot.ok()?))
         })?;
         let job = Arc::new(self.waiting.remove(&key)?);
         for other in self.running.values_mut().filter(|r| r.job.hardware() == job.hardware()) {
@@ -99,6 +108,11 @@ impl Board {
         let shares = |r: &&RunningJob| r.job.hardware() == job.hardware();
         let all = self.running.values().filter(shares).map(|r| (r.job.lease.id, r.since));
         all.filter(|(id, _)| *id != job.lease.id)
+    }
+
+    /// The cores that a running job's processes are kept to. None means all.
+    pub fn cores(&self, job: &Job, slot: u32) -> Vec<usize> {
+        self.slots.cores(job.hardware(), slot).to_vec()
     }
 
     pub fn directive(&self, id: LeaseId) -> Directive {

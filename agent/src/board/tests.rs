@@ -9,10 +9,15 @@ use std::time::Duration;
 
 /// Each piece of hardware has two slots, and one device of the same name.
 fn job(id: i64, hardware: &str, priority: i32, exclusive: bool) -> Job {
-    let device =
-        Device { id: DeviceId(hardware.into()), hardware: hardware.into(), ..Device::default() };
+    let device = Device {
+        id: DeviceId(hardware.into()),
+        hardware: hardware.into(),
+        slots: 2,
+        ..Device::default()
+    };
     let (id, driver) = (LeaseId(id), Driver::unprobed(Declared::default(), Path::new("")));
     Job {
+        limits: Limits::of(&device, Default::default()),
         lease: Lease { id, device: device.id.clone(), priority, exclusive, ..Lease::default() },
         local: Arc::new(LocalDevice { slots: 0..2, ..LocalDevice::new(device, driver.into()) }),
         suite: Suite::installed(Box::new(Builtin::new(String::new())), "".into()),
@@ -47,6 +52,18 @@ fn a_waiting_exclusive_lease_holds_up_its_own_hardware_only() {
     assert_eq!(start_all(&mut board), [2]);
     board.finish(LeaseId(2));
     assert_eq!(start_all(&mut board), [3]);
+}
+
+#[test]
+fn a_lease_that_waits_for_the_device_lets_one_that_needs_a_core_pass() {
+    let device = Device { slots: 2, device_slots: 1, ..Device::default() };
+    let mut board = board([(1, false), (2, false), (3, true)].map(|(id, host_bound)| {
+        let mut job =
+            Job { limits: Limits::of(&device, Default::default()), ..job(id, "a", 0, false) };
+        job.lease.needs.host_bound = host_bound;
+        job
+    }));
+    assert_eq!(start_all(&mut board), [1, 3]);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 /// A log up to this size travels inside its record.
 const INLINE_BYTES: usize = 64 << 10;
 /// Of a longer log, this much of the head is kept, and as much of the tail.
-const KEPT_BYTES: usize = 8 << 20;
+pub const KEPT_BYTES: usize = 8 << 20;
 /// The head of a log that is to be whole. Only a runaway test prints more.
 const WHOLE_BYTES: usize = 1000 << 20;
 const LEVEL: i32 = 1;

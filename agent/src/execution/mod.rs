@@ -5,6 +5,7 @@
 mod conditions;
 mod kernel_log;
 mod log;
+mod pieces;
 mod process;
 mod progress;
 mod reports;
@@ -87,7 +88,9 @@ impl Execution<'_> {
                 // Should a test take the machine down, this is how it will be known.
                 spool.sync(spool.append([Record::Started(id)]));
             }
-            last_results = Some(Record::Results(self.run_process(&batch)));
+            last_results = Some(Record::Results(
+                self.run_in_pieces().unwrap_or_else(|| self.run_process(&batch)),
+            ));
         }
         last_results.into_iter().chain([Record::Released(id, self.progress.release())]).collect()
     }
@@ -116,10 +119,14 @@ impl Execution<'_> {
     }
 
     fn launch(&self, batch: &[u32]) -> Result<Launch, SuiteError> {
-        let (Job { lease, local, suite }, supervisor) =
+        self.with_batch(batch, |batch| self.launch_batch(batch))
+    }
+
+    fn launch_batch(&self, batch: &Batch) -> Result<Launch, SuiteError> {
+        let (Job { lease, local, suite, .. }, supervisor) =
             (self.job, &self.executor.machine.supervisor);
         let launch = local.with_context(supervisor, suite, &lease.suite_build, |context| {
-            self.with_batch(batch, |batch| suite.adapter.launch(batch, context))
+            suite.adapter.launch(batch, context)
         })?;
         Ok(Launch { command: suite.link(launch.command, &local.driver), ..launch })
     }

@@ -9,6 +9,7 @@ use crate::board::Job;
 use crate::process::{POLL_INTERVAL, ProcessEnd, ProcessEvent, Supervised, Termination};
 use farm_model::{AttemptId, CommandLine, Outcome, Process, Record, Results};
 use farm_suites::{Exit, Launch};
+use std::io;
 use std::time::Instant;
 
 impl<'a> Execution<'a> {
@@ -49,7 +50,12 @@ impl<'a> Execution<'a> {
             conditions.warden_was_lost = true;
         }
         facts.unkillable = end.how == Termination::Unkillable;
+        let covered = match &finished[..] {
+            [test] if batch.len() == 1 && test.reading.outcome == Outcome::Pass => test.coverage,
+            _ => 0,
+        };
         let mut results = self.conclude(finished, Instant::now(), &facts);
+        results.coverage = (covered != 0).then(|| self.coverage(covered));
         if facts.unkillable && results.attempts.is_empty() {
             self.examine(0, Outcome::NotRun, start, true);
         }
@@ -59,25 +65,51 @@ impl<'a> Execution<'a> {
             // It may have been the process's own folder that filled it.
             executor.offer.publish();
         }
+        results.process = Some(self.process_record(command, start, &end));
+        results
+    }
+
+    pub(super) fn process_record(
+        &self,
+        command: CommandLine,
+        start: Instant,
+        end: &ProcessEnd,
+    ) -> Process {
         // Only this part of the environment may be stored.
-        let mut environment = local.driver.recorded_environment.clone();
+        let mut environment = self.job.local.driver.recorded_environment.clone();
         environment.extend(command.environment);
-        results.process = Some(Process {
+        Process {
             number: self.progress.process,
             command: CommandLine { environment, ..command },
             wall_time: start.elapsed(),
             cpu_time: end.cpu_time,
             peak_memory_bytes: end.peak_memory_bytes,
-        });
-        results
+        }
+    }
+
+    /// A reader's sum, under a digest of what else decides which cases a test has.
+    pub(super) fn coverage(&self, sum: u32) -> u64 {
+        let extensions = &self.job.local.device.info.extensions;
+        let basis = format!("{} {extensions:?}", self.job.lease.suite_build);
+        let [a, b, c, d, ..] = *blake3::hash(basis.as_bytes()).as_bytes();
+        u64::from(u32::from_le_bytes([a, b, c, d])) << 32 | u64::from(sum)
     }
 
     fn start(&self, batch: &[u32]) -> Result<(Supervised<'a>, Launch), String> {
         let launch = self.launch(batch).map_err(|error| error.to_string())?;
-        let (Job { local, lease, .. }, supervisor) = (self.job, &self.executor.machine.supervisor);
-        let process =
-            supervisor.start(&launch.command, &local.driver.environment, lease.fresh_cache);
+        let process = self.start_process(&launch.command);
         Ok((process.map_err(|error| format!("cannot start a process: {error}"))?, launch))
+    }
+
+    pub(super) fn start_process(&self, command: &CommandLine) -> io::Result<Supervised<'a>> {
+        let (executor, Job { local, lease, .. }) = (self.executor, self.job);
+        let cores = executor.leases.board().cores(self.job, self.slot);
+        executor.machine.supervisor.start(
+            command,
+            &local.driver.environment,
+            lease.fresh_cache,
+            cores,
+        )
     }
 
     /// Reads the process to its end, and kills it when its time is up or nothing more is wanted of

@@ -4,7 +4,7 @@ use super::Execution;
 use super::conditions::{Conditions, LabFault};
 use super::tracker::Finished;
 use crate::health::Symptom;
-use farm_model::{AttemptId, AttemptReport, Health, Outcome, Reading, Results, text};
+use farm_model::{AttemptId, AttemptReport, Health, Measurement, Outcome, Reading, Results, text};
 use std::time::Instant;
 
 const REASON_CHARACTERS: usize = 1000;
@@ -62,6 +62,9 @@ impl Execution<'_> {
             self.progress.take_result(test.position);
             let solo =
                 process.shared.then(|| self.launch(&[test.position]).map(|l| l.command.arguments));
+            if self.job.lease.needs.threaded {
+                test.reading.measurements.push(Measurement::cores(self.job.lease.needs.cores()));
+            }
             results.late_fault = test.late_fault;
             results.attempts.push(AttemptReport {
                 position: test.position,

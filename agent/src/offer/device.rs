@@ -2,10 +2,9 @@
 
 use super::Suite;
 use crate::drivers::Driver;
-use crate::host;
 use crate::machine::Machine;
 use crate::process::Supervisor;
-use crate::slots::{CPU, Capacity};
+use crate::slots::CPU;
 use farm_model::{CommandLine, Device, DeviceInfo, DeviceType, SuiteError};
 use farm_suites::Context;
 use std::ops::Range;
@@ -82,11 +81,12 @@ impl LocalDevice {
 pub fn give_slots(machine: &Machine, new: &mut [LocalDevice], others: &[Arc<LocalDevice>]) {
     let hardware = |local: &LocalDevice| local.device.hardware.clone();
     let mut numbers = others.iter().map(|other| (hardware(other), other.slots.clone())).collect();
-    let (cores, memory, jobs) = (host::cores(), host::available_memory(), machine.config.jobs);
-    Capacity { cores, memory, jobs }.divide(&mut numbers, new.iter().map(hardware).collect());
+    machine.resources.divide(&mut numbers, new.iter().map(hardware).collect());
     for local in new {
         local.slots = numbers[&local.device.hardware].clone();
-        local.device.slots = local.slots.len() as u32;
+        let device = &mut local.device;
+        device.slots = local.slots.len() as u32;
+        device.device_slots = machine.resources.device_slots(&device.hardware, device.slots);
     }
 }
 

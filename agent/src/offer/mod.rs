@@ -13,9 +13,9 @@ use crate::machine::Machine;
 use crate::pushed::PushedBuilds;
 use crate::{host, lock};
 use farm_model::{
-    Device, DeviceId, Inventory, Lease, ListRequest, SuiteError, TestSpec, same_driver,
+    Device, DeviceId, Inventory, Lease, Limits, ListRequest, SuiteError, TestSpec, same_driver,
 };
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use survey::Installed;
@@ -132,7 +132,8 @@ impl Offer {
                 && !lock(&self.withheld).contains_key(&lease.device)
                 && !self.closed.load(Ordering::SeqCst)
         })?;
-        Some(Job { suite: self.suite(&lease.suite, &lease.suite_build)?, local, lease })
+        let limits = Limits::of(&local.device, self.inventory.borrow().capacity);
+        Some(Job { suite: self.suite(&lease.suite, &lease.suite_build)?, local, lease, limits })
     }
 
     /// The tests of a suite on a device, which blocks.
@@ -184,9 +185,13 @@ impl Offer {
                 Some((driver.declared.name.clone(), driver.devices.as_ref().err()?.clone()))
             });
             let (builds, pushed_devices) = self.pushed.describe();
+            let devices: Vec<Device> =
+                installed.devices.iter().chain(&pushed_devices).map(device).collect();
+            let hardware: BTreeSet<_> = devices.iter().map(|device| &device.hardware).collect();
             let new = Inventory {
+                capacity: self.machine.resources.capacity(hardware.len()),
                 suites: installed.builds.clone(),
-                devices: installed.devices.iter().chain(&pushed_devices).map(device).collect(),
+                devices,
                 builds,
                 driver_faults: faults.collect(),
                 ..inventory.clone()

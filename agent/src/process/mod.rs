@@ -53,8 +53,8 @@ pub type Environment = BTreeMap<String, String>;
 /// A line from the agent to a warden.
 #[derive(Serialize, Deserialize)]
 enum Request {
-    /// With the whole environment.
-    Start(CommandLine),
+    /// With the whole environment, and the cores to keep it to.
+    Start(CommandLine, Vec<usize>),
     Kill,
 }
 
@@ -100,12 +100,13 @@ impl Supervisor {
         TempDir::new_in(&self.temporary)
     }
 
-    /// `command.environment` goes on top of `environment`.
+    /// `command.environment` goes on top of `environment`. Without `cores`, it may use all.
     pub fn start(
         &self,
         command: &CommandLine,
         environment: &Environment,
         fresh_cache: bool,
+        cores: Vec<usize>,
     ) -> io::Result<Supervised<'_>> {
         let temporary = self.temporary_folder()?;
         let folder = temporary.path().to_string_lossy();
@@ -125,7 +126,7 @@ impl Supervisor {
         let mut warden =
             idle.filter(WardenHandle::is_ready).map_or_else(WardenHandle::start, Ok)?;
         warden.is_busy = true;
-        warden.send(&Request::Start(whole))?;
+        warden.send(&Request::Start(whole, cores))?;
         Ok(Supervised { supervisor: self, warden: Some(warden), killed: None, temporary })
     }
 
@@ -137,7 +138,7 @@ impl Supervisor {
         fresh_cache: bool,
         limit: Duration,
     ) -> Result<Captured, String> {
-        let started = self.start(command, environment, fresh_cache);
+        let started = self.start(command, environment, fresh_cache, Vec::new());
         let mut process = started.map_err(|e| format!("cannot start {}: {e}", command.program))?;
         let (mut stopwatch, mut output) = (Stopwatch::start(), Vec::new());
         let how = loop {

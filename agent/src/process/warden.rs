@@ -8,6 +8,7 @@ use super::{
 use farm_model::CommandLine;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Resource, Rlimit, Signal};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
 use std::os::fd::{AsFd, FromRawFd};
@@ -35,8 +36,8 @@ pub fn run() -> io::Result<()> {
         agent_is_gone: false,
     };
     while !warden.agent_is_gone {
-        if let Some(Request::Start(command)) = warden.read_request() {
-            let end = match start(&command) {
+        if let Some(Request::Start(command, cores)) = warden.read_request() {
+            let end = match start(&command, &cores) {
                 Ok((pid, output)) => warden.watch(pid, output),
                 Err(e) => ProcessEnd::of(Termination::Failed(format!(
                     "cannot start {}: {e}",
@@ -52,10 +53,19 @@ pub fn run() -> io::Result<()> {
     Ok(())
 }
 
-fn start(line: &CommandLine) -> io::Result<(Pid, PipeReader)> {
+fn start(line: &CommandLine, cores: &[usize]) -> io::Result<(Pid, PipeReader)> {
     let (output, input) = io::pipe()?;
+    let all = if cores.is_empty() { None } else { sched_getaffinity(None).ok() };
+    if all.is_some() {
+        let mut set = CpuSet::new();
+        cores.iter().for_each(|core| set.set(*core));
+        // The child inherits it. If the cores have been taken from the agent, it may use any.
+        let _ = sched_setaffinity(None, &set);
+    }
     // SAFETY: a warden has one thread.
-    let pid = unsafe { spawn(line, input.as_fd())? };
+    let pid = unsafe { spawn(line, input.as_fd()) };
+    all.map(|all| sched_setaffinity(None, &all));
+    let pid = pid?;
     rustix::fs::fcntl_setfl(&output, rustix::fs::OFlags::NONBLOCK)?;
     Ok((pid, output))
 }

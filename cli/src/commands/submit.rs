@@ -125,13 +125,15 @@ async fn dry_run(client: &Client, spec: RunSpec) -> Result {
     let answer = client.connection.runs().plan(Wire::<v1::RunSpec>::to_wire(spec)).await;
     let mut parts = client.answer(answer)?;
     let mut columns: Vec<(Column, Vec<TestSpec>)> = Vec::new();
+    let mut estimate = Duration::ZERO;
     while let Some(part) = client.next(&mut parts).await? {
+        estimate = estimate.max(Wire::from_wire(part.estimate_us));
         columns.extend(part.column.map(|column| (Wire::from_wire(column), Vec::new())));
         if let Some((_, tests)) = columns.last_mut() {
             tests.extend(Vec::<TestSpec>::from_wire(part.tests));
         }
     }
-    show(&farm_report::plan(&columns, style()))?;
+    show(&farm_report::plan(&columns, estimate, style()))?;
     Ok(Exit::Success)
 }
 

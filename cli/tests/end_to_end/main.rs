@@ -23,6 +23,7 @@ mod other_suites;
 mod postgres;
 mod proxy;
 mod released;
+mod resources;
 mod security;
 mod setup;
 mod several_machines;

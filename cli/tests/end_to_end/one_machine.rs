@@ -176,10 +176,7 @@ fn max_fails_ends_a_run_early() {
 fn a_conformance_run_takes_rows_whole_and_writes_a_submission() {
     let lab = Lab::with("a: say first; record ~/runs\nb: fail; record ~/runs");
     lab.write("list.csv", "API,api/test_api\n");
-    let done = lab
-        .run("--list list.csv --conformance")
-        .exits(1)
-        .verdicts("API@a=pass API@b=fail");
+    let done = lab.run("--list list.csv --conformance").exits(1).verdicts("API@a=pass API@b=fail");
     assert_eq!(lab.read("runs").lines().count(), 2, "no retries");
     let found = Command::new("grep")
         .args(["-rlE", "^(Compute Device Name: .+|b FAILED)"])

@@ -5,9 +5,10 @@ use crate::engine::EngineState;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::planning::{self, Hold};
-use crate::scheduler::{Event, Plan};
+use crate::scheduler::{Event, Plan, Scheduler};
 use farm_model::{Alert, Column, Expectations, Pin, Progress, Run, RunId, RunSpec, RunState};
 use farm_model::{TestSpec, Timestamp};
+use std::time::Duration;
 
 const LONGEST_NOTE: usize = 200;
 
@@ -41,13 +42,21 @@ impl Lab {
     pub async fn dry_run(
         &self,
         spec: RunSpec,
-    ) -> Result<impl Iterator<Item = (Column, Vec<TestSpec>)> + use<>> {
-        let (Plan { spec, columns, .. }, _) = self.draft(spec).await?;
-        Ok(columns.into_iter().map(move |(column, planned)| {
+    ) -> Result<impl Iterator<Item = (Column, Duration, Vec<TestSpec>)> + use<>> {
+        let (mut plan, _hold) = self.draft(spec).await?;
+        planning::foresee(&self.store, &mut plan).await?;
+        let (agents, copy) = (self.agents().await?, plan.clone());
+        let estimates = planning::off_thread(|| Scheduler::estimate(agents, copy)).await;
+        let Plan { spec, columns, .. } = plan;
+        Ok(columns.into_iter().zip(estimates).map(move |((column, planned), estimate)| {
             let expectations =
                 Expectations::for_target(&spec.expectations, &column.target).unwrap_or_default();
             let tests = planned.tests.into_iter().map(|test| TestSpec::clone(&test.spec));
-            (column, tests.filter(|test| !expectations.skips(&test.name, &test.group)).collect())
+            (
+                column,
+                estimate,
+                tests.filter(|test| !expectations.skips(&test.name, &test.group)).collect(),
+            )
         }))
     }
 

@@ -1,9 +1,10 @@
 //! What earlier runs say of a plan's tests.
 
-use crate::scheduler::{Plan, Timing};
+use crate::scheduler::{LearnedNeeds, Plan, PlannedTest, Timing};
 use crate::store::{Store, StoreError};
-use farm_model::{TestId, TestSpec};
+use farm_model::{CORE, Isolation, Needs, TestId, TestSpec};
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// A learned limit is this, plus many times the longest pass: a cold compiler cache alone can
@@ -11,9 +12,25 @@ use std::time::Duration;
 const LIMIT_FLOOR: Duration = Duration::from_secs(20);
 const LIMIT_FACTOR: u32 = 20;
 
-/// Gives the tests their ids, and their estimates and time limits from earlier runs.
+/// With less CPU time than this, or less of a core, a test mostly waits for its device.
+const HOST_BOUND_TIME: Duration = Duration::from_secs(1);
+const HOST_BOUND_PERCENT: u32 = 40;
+/// A test that shares the cores with too many gets less of one, and must not be believed.
+const LEAST_PERCENT: u32 = 80;
+
+/// Gives the tests their ids, and their estimates, needs and time limits from earlier runs.
 pub async fn learn(store: &Store, plan: &mut Plan) -> Result<(), StoreError> {
     store.catalogue(plan.columns.iter_mut().flat_map(|(_, c)| &mut c.tests).collect()).await?;
+    recall(store, plan).await
+}
+
+/// The same for a plan that will not run. It stores nothing.
+pub async fn foresee(store: &Store, plan: &mut Plan) -> Result<(), StoreError> {
+    store.look_up(plan.columns.iter_mut().flat_map(|(_, c)| &mut c.tests).collect()).await?;
+    recall(store, plan).await
+}
+
+async fn recall(store: &Store, plan: &mut Plan) -> Result<(), StoreError> {
     let limits_apply = plan.spec.timeout.is_none() && !plan.spec.listing.conformance;
     let mut elsewhere: Option<HashMap<_, _>> = None;
     for (column, planned) in &mut plan.columns {
@@ -23,12 +40,22 @@ pub async fn learn(store: &Store, plan: &mut Plan) -> Result<(), StoreError> {
             true => Some(timings_of(store, column.original_names().collect()).await?),
             false => None,
         };
+        let mut needs = HashMap::new();
+        for name in Vec::from_iter(column.target_names()).into_iter().rev() {
+            needs.extend(store.needs(name).await?);
+        }
         for test in &mut planned.tests {
             let teacher = installed.as_ref().unwrap_or(&timings).get(&test.execution);
             let teacher = teacher.filter(|_| limits_apply);
             test.learned_limit = teacher.and_then(|timing| learned_limit(timing, &test.spec));
-            if let Some(timing) = timings.get(&test.execution) {
-                (test.estimate, test.track_record) = (timing.typical, timing.track_record);
+            let own = timings.get(&test.execution);
+            test.track_record = own.map(|timing| timing.track_record).unwrap_or_default();
+            if let Some(timing) = own.or(installed.as_ref().and_then(|of| of.get(&test.execution)))
+            {
+                test.estimate = timing.typical;
+                if !plan.spec.listing.conformance {
+                    adopt_needs(test, needs.get(&test.execution));
+                }
                 continue;
             }
             if elsewhere.is_none() {
@@ -39,6 +66,32 @@ pub async fn learn(store: &Store, plan: &mut Plan) -> Result<(), StoreError> {
         }
     }
     Ok(())
+}
+
+/// Puts what a test has needed on its target in place of what its binary is known to need.
+fn adopt_needs(test: &mut PlannedTest, learned: Option<&LearnedNeeds>) {
+    let known = test.spec.needs;
+    let Some(learned) = learned else {
+        if known.host_bound && test.estimate < HOST_BOUND_TIME {
+            Arc::make_mut(&mut test.spec).needs.host_bound = false;
+        }
+        return;
+    };
+    let cpu_time = test.estimate * learned.cpu_percent.min(CORE) / CORE;
+    let host_bound = cpu_time >= HOST_BOUND_TIME && learned.cpu_percent >= HOST_BOUND_PERCENT;
+    let spec = Arc::make_mut(&mut test.spec);
+    // These took as many cores as they were given.
+    let most = if known.threaded || spec.pieces > 0 { CORE } else { u32::MAX };
+    spec.needs = Needs {
+        host_bound,
+        cpu_percent: if host_bound { learned.cpu_percent.clamp(LEAST_PERCENT, most) } else { 0 },
+        memory_mib: learned.memory_mib.saturating_add(learned.memory_mib / 4),
+        ..known
+    };
+    spec.coverage = learned.coverage;
+    if learned.runs_alone > 0 {
+        spec.isolation = Isolation::Hardware;
+    }
 }
 
 /// What was learned under a target's name outranks what was under its former one.

@@ -10,7 +10,7 @@ mod resume;
 mod unmatched;
 
 pub use columns::unserved_note;
-pub use history::learn;
+pub use history::{foresee, learn};
 pub use pushed::Hold;
 pub use resume::carry_over;
 

@@ -72,6 +72,7 @@ impl<'a> Evidence<'a> {
         self.valid().filter(|tried| tried.attempt.counts())
     }
 
+    /// Those for which the hardware was emptied.
     pub fn retries(self) -> impl Iterator<Item = &'a AttemptRecord> {
         self.valid().filter(|tried| tried.attempt.purpose.is_retry())
     }
@@ -104,9 +105,10 @@ impl<'a> Evidence<'a> {
         self.verdicts(tried).find(|verdict| verdict.is_failure())
     }
 
-    /// The only evidence is a failure that another test in its process could have caused.
+    /// The only evidence is a failure that other tests could have caused, by sharing its process or
+    /// by leaving it too little room.
     pub fn is_unconfirmed(self) -> bool {
-        self.counting().all(|tried| tried.attempt.solo_arguments.is_some())
+        self.counting().all(|tried| tried.attempt.solo_arguments.is_some() || tried.lacked_room())
             && self.counting().any(|tried| {
                 tried.attempt.reading.outcome.is_failure() && self.is_unexpected(tried)
             })
@@ -114,7 +116,7 @@ impl<'a> Evidence<'a> {
 
     /// Counts the tries by condition. `unexpected` gives none for a try that says nothing.
     fn diagnose(self, unexpected: impl Fn(&'a AttemptRecord) -> Option<bool>) -> Diagnosis {
-        let mut diagnosis = Diagnosis::default();
+        let (mut diagnosis, mut in_other_company) = (Diagnosis::default(), 0);
         for tried in self.valid() {
             let Some(unexpected) = unexpected(tried) else { continue };
             let attempt = &tried.attempt;
@@ -123,12 +125,20 @@ impl<'a> Evidence<'a> {
                 Purpose::Twin => &mut diagnosis.twin,
                 // Rid of its batch, it passed: that speaks against the batch, not for flakiness.
                 Purpose::Confirm if !unexpected => &mut diagnosis.alone,
+                Purpose::Again if !unexpected && in_company => {
+                    in_other_company += 1;
+                    continue;
+                }
                 Purpose::Beside => &mut diagnosis.beside,
                 _ if in_company => &mut diagnosis.beside,
                 _ => &mut diagnosis.alone,
             };
             count.tries += 1;
             count.unexpected += u32::from(unexpected);
+        }
+        // If it is sound alone, to be sound beside other tests than before is no sign of flakiness.
+        if diagnosis.alone.tries == 0 || !diagnosis.alone.never() {
+            diagnosis.beside.tries += in_other_company;
         }
         diagnosis
     }

@@ -2,7 +2,8 @@
 
 use super::ColumnId;
 use super::machines::HardwareId;
-use farm_model::{AttemptId, DeviceId, LeaseId, Purpose, Timestamp};
+use super::workload::Demand;
+use farm_model::{AttemptId, DeviceId, LeaseId, Needs, Purpose, Timestamp, is_default};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -19,6 +20,14 @@ pub struct LeaseRecord {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub disowned: bool,
     pub exclusive: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub needs: Needs,
+    /// Its test was to run in pieces.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_cut: bool,
+    /// It was given while the hardware emptied for another, and does not prolong that wait.
+    #[serde(skip)]
+    pub fills_gap: bool,
     pub estimate: Duration,
     pub tests: Vec<LeasedCell>,
     /// It repeats the process that ended with this attempt. Its last test stands for the exit.
@@ -89,6 +98,14 @@ impl LeasedCell {
 impl LeaseRecord {
     pub(super) fn hardware_id(&self) -> HardwareId {
         HardwareId { agent: self.device.agent().into(), name: self.hardware.clone() }
+    }
+
+    pub(super) fn demand(&self) -> Demand {
+        match () {
+            _ if self.exclusive => Demand::Hardware,
+            _ if self.needs.host_bound => Demand::Cores,
+            _ => Demand::Device,
+        }
     }
 
     /// The tests that wait for a result from this lease.

@@ -63,7 +63,8 @@ impl Scheduler {
             for (place, id) in hardware.leases.iter().enumerate() {
                 let lease = &self.leases[id];
                 // Word of its start may have gone down with the machine.
-                let running = lease.started_at.is_some() || place < hardware.slots.max(1) as usize;
+                let running =
+                    lease.started_at.is_some() || place < hardware.limits.slots.max(1) as usize;
                 if !self.columns[&lease.column].members.is_empty() {
                     lost.push((*id, if running { LeaseState::Lost } else { LeaseState::Closed }));
                 }
@@ -123,7 +124,7 @@ impl Scheduler {
             // The leases that have waited for this one get their whole time.
             held.silence = Default::default();
         }
-        self.to_fill.insert(hardware);
+        self.to_fill.extend(held.neighbours.iter().cloned().chain([hardware]));
         column.leases.remove(&id);
         // A lease with nothing pending is known by that to have ended.
         if lease.tests.iter().any(|test| test.is_pending()) {

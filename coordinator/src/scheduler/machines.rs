@@ -2,8 +2,9 @@
 
 use super::deadlines::Stall;
 use super::queue::Subqueue;
+use super::workload::Width;
 use super::{ColumnId, Scheduler, Write};
-use farm_model::{AgentStatus, Device, DeviceId, Inventory, LeaseId, Selector, Timestamp};
+use farm_model::{AgentStatus, Device, DeviceId, Inventory, LeaseId, Limits, Selector, Timestamp};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -45,7 +46,9 @@ pub struct HardwareId {
 
 #[derive(Default)]
 pub struct Hardware {
-    pub slots: u32,
+    pub limits: Limits,
+    /// The other hardware of its agent, which shares its cores and memory.
+    pub neighbours: Vec<HardwareId>,
     /// Open leases, in the order in which the agent starts them.
     pub leases: BTreeSet<LeaseId>,
     /// The columns that it can take work from now, each through one of its devices.
@@ -59,12 +62,13 @@ pub struct Hardware {
 #[derive(Debug, Clone)]
 pub struct Member {
     pub hardware: HardwareId,
-    pub slots: u32,
+    pub limits: Limits,
 }
 
-fn slots_of(members: impl Iterator<Item = Member>) -> u32 {
-    let by_hardware: BTreeMap<_, _> = members.map(|m| (m.hardware, m.slots)).collect();
-    by_hardware.values().sum()
+/// Of one agent's members. Hardware that several share counts once.
+fn width_of(members: impl Iterator<Item = Member>) -> Width {
+    let by_hardware: BTreeMap<_, _> = members.map(|m| (m.hardware, m.limits)).collect();
+    Width::of_agent(by_hardware.into_values())
 }
 
 impl Scheduler {
@@ -185,7 +189,7 @@ impl Scheduler {
             let mine = column.members.range(DeviceId(prefix.clone())..).map(|(device, _)| device);
             let before: Vec<_> = mine.take_while(|d| d.0.starts_with(&prefix)).cloned().collect();
             let left = before.iter().filter_map(|device| column.members.remove(device));
-            column.slots = column.slots.saturating_sub(slots_of(left));
+            let old_width = width_of(left);
             let mut joined = Vec::new();
             let has_builds = (column.summary.builds.iter())
                 .all(|(suite, build)| agent.inventory.has_suite(suite, build));
@@ -198,16 +202,17 @@ impl Scheduler {
                     continue;
                 }
                 let hardware = HardwareId { agent: name.into(), name: device.hardware.clone() };
-                let slots = device.slots.max(1);
+                let limits = Limits::of(device, agent.inventory.capacity);
                 if agent.presence == Presence::Online {
                     let entry = self.hardware.entry(hardware.clone()).or_default();
-                    entry.slots = slots;
+                    entry.limits = limits;
                     entry.serves.push((*id, device.id.clone()));
                     self.to_fill.insert(hardware.clone());
                 }
-                joined.push((device.id.clone(), Member { hardware, slots }));
+                joined.push((device.id.clone(), Member { hardware, limits }));
             }
-            column.slots += slots_of(joined.iter().map(|(_, member)| member.clone()));
+            let new_width = width_of(joined.iter().map(|(_, member)| member.clone()));
+            column.width = column.width.replace(old_width, new_width);
             column.members.extend(joined);
             let deserted = column.members.is_empty();
             column.deserted_since = deserted.then(|| column.deserted_since.unwrap_or(self.now));
@@ -218,6 +223,11 @@ impl Scheduler {
                     stranded.iter().for_each(|rank| column.advance(rank.cell, &mut self.decisions));
                 }
             }
+        }
+        let all = self.hardware_of(name);
+        for id in &all {
+            let others = all.iter().filter(|other| *other != id).cloned();
+            self.hardware.entry(id.clone()).or_default().neighbours = others.collect();
         }
         for id in self.leases_of(name) {
             let lease = &self.leases[&id];

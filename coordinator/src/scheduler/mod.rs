@@ -18,6 +18,7 @@ mod retry_policy;
 mod runs;
 #[cfg(test)]
 mod simulation;
+mod workload;
 mod writes;
 
 pub use activity::{DeviceActivity, RunningTest};
@@ -25,7 +26,9 @@ pub use lease::{LeaseRecord, LeaseState};
 pub use plan::{Carried, Plan, PlannedColumn, PlannedTest, Verdicts};
 pub use pushed_builds::Awaited;
 pub use restore::{Saved, SavedRun};
-pub use writes::{AttemptRecord, ColumnId, Part, ResultRow, SKIPPED_BY_FILE, Timing, Write};
+pub use writes::{
+    AttemptRecord, ColumnId, LearnedNeeds, Part, ResultRow, SKIPPED_BY_FILE, Timing, Write,
+};
 
 use column::OpenColumn;
 use farm_model::{Alert, Inventory, LeaseId, Order, Record, RunId, RunSpec, Timestamp};

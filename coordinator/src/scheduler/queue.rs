@@ -1,5 +1,6 @@
 //! A column's waiting tests, in the order in which they should start.
 
+use super::workload::{Demand, Workload};
 use farm_model::DeviceId;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,6 +9,7 @@ use std::time::Duration;
 /// Earlier classes go first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Class {
+    /// With the retries that need no empty hardware.
     Confirm,
     /// Needs the hardware to itself for a moment, which is free while the slots are still empty.
     BrieflyExclusive,
@@ -29,17 +31,25 @@ pub struct Rank {
     retry_cost: u32,
     estimate: Reverse<u32>,
     pub cell: u32,
+    pub demand: Demand,
 }
 
 impl Rank {
     /// Times are kept in milliseconds, since a large run holds a million of these.
-    pub fn new(class: Class, retry_cost: Duration, estimate: Duration, cell: u32) -> Self {
+    pub fn new(
+        class: Class,
+        retry_cost: Duration,
+        estimate: Duration,
+        cell: u32,
+        demand: Demand,
+    ) -> Self {
         let milliseconds = |time: Duration| time.as_millis().try_into().unwrap_or(u32::MAX);
         Self {
             class,
             retry_cost: milliseconds(retry_cost),
             estimate: Reverse(milliseconds(estimate)),
             cell,
+            demand,
         }
     }
 
@@ -59,34 +69,41 @@ pub enum Subqueue {
 
 #[derive(Default)]
 pub struct Queue {
-    /// The single tests, and the first of each batch subqueue.
-    for_any_device: BTreeSet<Rank>,
+    /// The single tests, and the first of each batch subqueue. Those that wait for the device
+    /// stand apart, since either kind may fit where the other does not.
+    for_any_device: [BTreeSet<Rank>; 2],
     subqueues: BTreeMap<Subqueue, BTreeSet<Rank>>,
     /// The sum of all estimates.
-    work: Duration,
+    work: Workload,
 }
 
 impl Queue {
     pub fn insert(&mut self, subqueue: &Subqueue, rank: Rank) {
-        self.change(subqueue, |ranks| _ = ranks.insert(rank));
-        self.work += rank.estimate();
+        self.change(subqueue, rank.demand, |ranks| _ = ranks.insert(rank));
+        self.work[rank.demand] += rank.estimate();
     }
 
     pub fn remove(&mut self, subqueue: &Subqueue, rank: Rank) {
-        self.change(subqueue, |ranks| _ = ranks.remove(&rank));
-        self.work -= rank.estimate();
+        self.change(subqueue, rank.demand, |ranks| _ = ranks.remove(&rank));
+        self.work[rank.demand] -= rank.estimate();
     }
 
-    fn change(&mut self, subqueue: &Subqueue, change: impl FnOnce(&mut BTreeSet<Rank>)) {
+    fn change(
+        &mut self,
+        subqueue: &Subqueue,
+        demand: Demand,
+        change: impl FnOnce(&mut BTreeSet<Rank>),
+    ) {
+        let for_any_device = &mut self.for_any_device[usize::from(demand != Demand::Device)];
         if *subqueue == Subqueue::Single {
-            return change(&mut self.for_any_device);
+            return change(for_any_device);
         }
         let ranks = self.subqueues.entry(subqueue.clone()).or_default();
         let head = ranks.first().copied();
         change(ranks);
         if matches!(subqueue, Subqueue::Batch(_)) && head.as_ref() != ranks.first() {
-            head.inspect(|head| _ = self.for_any_device.remove(head));
-            self.for_any_device.extend(ranks.first());
+            head.inspect(|head| _ = for_any_device.remove(head));
+            for_any_device.extend(ranks.first());
         }
     }
 
@@ -96,23 +113,31 @@ impl Queue {
 
     /// The first test for any device that is of this class or a later one.
     pub fn first_from(&self, class: Class) -> Option<Rank> {
-        let start = Rank::new(class, Duration::ZERO, Duration::MAX, 0);
-        self.for_any_device.range(start..).next().copied()
+        self.firsts_from(class, Duration::MAX).min()
     }
 
-    /// The next test that any device may take, and the next that only this one may.
-    pub fn heads(&self, device: &DeviceId) -> [Option<Rank>; 2] {
-        [
-            self.for_any_device.first().copied(),
-            self.subqueue(&Subqueue::Device(device.clone().into())).next(),
-        ]
+    /// Of each kind, the longest ordinary test for any device that takes no longer than this.
+    pub fn longest_within(&self, time: Duration) -> impl Iterator<Item = Rank> + use<'_> {
+        self.firsts_from(Class::Ordinary, time).filter(|rank| rank.class == Class::Ordinary)
     }
 
-    pub fn has_work_for_any_device(&self) -> bool {
-        !self.for_any_device.is_empty()
+    fn firsts_from(&self, class: Class, time: Duration) -> impl Iterator<Item = Rank> + use<'_> {
+        let start = Rank::new(class, Duration::ZERO, time, 0, Demand::Device);
+        self.for_any_device.iter().filter_map(move |ranks| ranks.range(start..).next().copied())
     }
 
-    pub fn work(&self) -> Duration {
+    /// The next tests that any device may take, and the next that only this one may.
+    pub fn heads(&self, device: &DeviceId) -> impl Iterator<Item = Rank> + use<'_> {
+        let own = self.subqueue(&Subqueue::Device(device.clone().into())).next();
+        self.for_any_device.iter().filter_map(|ranks| ranks.first().copied()).chain(own)
+    }
+
+    /// Whether there is a test for any device that has this demand.
+    pub fn has_work_for_any_device(&self, demand: Demand) -> bool {
+        !self.for_any_device[usize::from(demand != Demand::Device)].is_empty()
+    }
+
+    pub fn work(&self) -> Workload {
         self.work
     }
 }

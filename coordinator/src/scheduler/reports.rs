@@ -2,8 +2,8 @@
 
 use super::cell::CellState;
 use super::{AttemptRecord, LeaseState, Scheduler, Write};
-use farm_model::{Attempt, AttemptId, AttemptReport, Health, LeaseId, Outcome, Purpose};
-use farm_model::{Reading, Record, Results, Standing, text};
+use farm_model::{Attempt, AttemptId, AttemptReport, Health, LeaseId, Outcome, Process, Purpose};
+use farm_model::{Reading, Record, Results, Standing, Usage, text};
 use std::time::Duration;
 
 /// What is known of a process's end, along with its last result.
@@ -12,6 +12,7 @@ pub struct ProcessEnd {
     late_fault: Option<Reading>,
     /// Present if it was seen to its end.
     wall_time: Option<Duration>,
+    usage: Option<Usage>,
 }
 
 impl ProcessEnd {
@@ -61,17 +62,19 @@ impl Scheduler {
     }
 
     fn take_results(&mut self, results: Results) {
-        let Results { lease, attempts, process, late_fault, exit_unseen } = results;
+        let Results { lease, attempts, process, late_fault, exit_unseen, coverage } = results;
         let wall_time = process.as_ref().filter(|_| !exit_unseen).map(|process| process.wall_time);
-        let mut end = ProcessEnd { late_fault, wall_time };
-        if let Some(process) = process {
-            let run = self.leases[&lease].column.run;
-            self.decisions.writes.push(Write::Process(run, lease, process));
-        }
+        let usage = process.as_ref().map(Process::usage);
+        let mut end = ProcessEnd { late_fault, wall_time, usage };
         let mut attempts = attempts.into_iter().peekable();
         while let Some(report) = attempts.next() {
             let end = attempts.peek().is_none().then(|| std::mem::take(&mut end));
             self.take_attempt(lease, report, end.unwrap_or_default());
+        }
+        if let Some(process) = process {
+            let (record, out) = (&self.leases[&lease], &mut self.decisions);
+            self.columns[&record.column].learn(record, &process, coverage, out);
+            out.writes.push(Write::Process(record.column.run, lease, process));
         }
     }
 
@@ -81,6 +84,7 @@ impl Scheduler {
         let is_last = || lease.tests.iter().filter(|test| test.ran.is_none()).count() == 1;
         let is_replay =
             lease.replays.is_some() && report.position as usize + 1 == lease.tests.len();
+        let usage = end.usage;
         let replay_time = is_replay.then(|| end.wall_time.unwrap_or(report.duration));
         let late_fault =
             if is_replay { Some(end.of_replay(&report, is_last())) } else { end.late_fault };
@@ -115,7 +119,7 @@ impl Scheduler {
             process: report.process,
             solo_arguments: report.solo_arguments,
             crowded: !report.beside.is_empty(),
-            usage: None,
+            usage,
         };
         let tried = AttemptRecord {
             attempt,
@@ -133,6 +137,9 @@ impl Scheduler {
             return column.account(cell, &tried);
         }
         column.remember(cell, tried);
+        if purpose == Purpose::Alone {
+            column.excuse_crowding(cell, out);
+        }
         // A late try that says nothing must not take the test from the lease that has it now.
         let elsewhere = matches!(column.cell(cell).state, CellState::Leased(other) if other != id);
         if standing == Standing::Valid || !elsewhere {
@@ -197,8 +204,10 @@ mod tests {
         ] {
             let reading = Reading::new(last_test, "");
             let report = AttemptReport { reading, process, ..AttemptReport::default() };
-            let end =
-                ProcessEnd { late_fault: None, wall_time: was_seen.then_some(Duration::ZERO) };
+            let end = ProcessEnd {
+                wall_time: was_seen.then_some(Duration::ZERO),
+                ..ProcessEnd::default()
+            };
             assert_eq!(end.of_replay(&report, is_last).outcome, exit, "{report:?}");
         }
     }

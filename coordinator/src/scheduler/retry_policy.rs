@@ -9,6 +9,8 @@ use std::time::Duration;
 
 /// A test gets no further retry once its retries have taken this long.
 const RETRY_TIME_PER_TEST: Duration = Duration::from_secs(30);
+/// Retries go on beside the run's other tests if those last at least this long.
+const TIME_TO_SPARE: Duration = Duration::from_secs(3);
 /// Enough to name the cause again, for a test that goes on failing as it did last time.
 const RETRIES_OF_OLD_FAILURE: u32 = 4;
 /// How often a test is tried when the lab spoils each try.
@@ -27,6 +29,8 @@ pub struct RetryPolicy<'a> {
     pub members: &'a BTreeMap<DeviceId, Member>,
     /// So many results are unexpected that their cause is the driver as a whole.
     pub is_broken: bool,
+    /// Of the column's tests.
+    pub time_left: Duration,
 }
 
 impl<'a> RetryPolicy<'a> {
@@ -65,7 +69,8 @@ impl<'a> RetryPolicy<'a> {
     /// waited out side by side instead.
     fn confirm(&self, tried: &AttemptRecord) -> Next {
         let (home, hung) = (self.home(tried), tried.attempt.reading.outcome == Outcome::Timeout);
-        let alone = hung && self.spec.retries > 0 && home.is_some() && !self.is_broken;
+        let is_called_for = tried.lacked_room() || (hung && self.spec.retries > 0);
+        let alone = is_called_for && home.is_some() && !self.is_broken;
         Next::Try(if alone { Purpose::Alone } else { Purpose::Confirm }, home)
     }
 
@@ -121,18 +126,34 @@ impl<'a> RetryPolicy<'a> {
     }
 
     /// Half of the retries are alone. The rest test the one explanation that those leave open.
+    ///
+    /// To empty the hardware costs every slot, so while the run goes on, that half runs beside its
+    /// other tests instead. If they all fail, one try alone is enough.
     fn retry(&self, home: DeviceId) -> Next {
         let evidence = self.evidence;
         let used = evidence.retries().count() as u32;
+        let again = evidence.valid().filter(|tried| tried.attempt.purpose == Purpose::Again);
+        let (again, again_time) = again.fold((0, Duration::ZERO), |(count, time), tried| {
+            (count + 1, time + tried.attempt.duration)
+        });
         let found = evidence.diagnosis();
         let is_old = evidence.test.track_record == TrackRecord::FailedConsistently
             && evidence.has_only_failed();
         let allowed = self.spec.retries.min(if is_old { RETRIES_OF_OLD_FAILURE } else { u32::MAX });
-        let flaky = found.beside.mixed() || found.alone.mixed() || found.twin.mixed();
-        if flaky || used >= allowed || evidence.retry_time() >= RETRY_TIME_PER_TEST {
+        if used == 0 && again < allowed / 2 && self.may_try_again(again_time) {
+            return Next::Try(Purpose::Again, Some(home));
+        }
+        // A pass beside other tests than at first leaves open whether those were to blame.
+        let is_open = again > 0 && found.alone.tries == 0;
+        let flaky = !is_open && (found.beside.mixed() || found.alone.mixed() || found.twin.mixed());
+        if flaky
+            || used + if found.alone.never() { 0 } else { again } >= allowed
+            || evidence.retry_time() >= RETRY_TIME_PER_TEST
+        {
             return Next::Settle;
         }
-        if used < allowed.div_ceil(2) {
+        let is_proven = again > 0 && found.alone.tries > 0 && found.cause() == Cause::Consistent;
+        if !is_proven && found.twin.tries == 0 && used < allowed.div_ceil(2) {
             return Next::Try(Purpose::Alone, Some(home));
         }
         if found.alone.never() {
@@ -141,9 +162,22 @@ impl<'a> RetryPolicy<'a> {
         let twins = self.members.keys().filter(|device| **device != home);
         let tried_before = |twin: &DeviceId| evidence.retries().any(|t| t.attempt.device == *twin);
         match twins.max_by_key(|twin| (tried_before(twin), twin.agent() != home.agent())) {
+            Some(_) if is_proven && found.twin.tries > 0 => Next::Settle,
             Some(twin) => Next::Try(Purpose::Twin, Some(twin.clone())),
-            None if is_old && found.cause() == Cause::Consistent => Next::Settle,
+            None if is_proven || (is_old && found.cause() == Cause::Consistent) => Next::Settle,
             None => Next::Try(Purpose::Alone, Some(home)),
         }
+    }
+
+    fn may_try_again(&self, spent: Duration) -> bool {
+        let evidence = self.evidence;
+        let Some(last) = evidence.counting().next_back() else { return false };
+        let (time, hung) =
+            (last.attempt.duration, last.attempt.reading.outcome == Outcome::Timeout);
+        !(self.is_broken || evidence.is_exit || hung || evidence.cell.is_suspect())
+            && last.attempt.crowded
+            && evidence.unexpected_failure(last).is_some()
+            && spent + time <= RETRY_TIME_PER_TEST
+            && self.time_left >= time.max(TIME_TO_SPARE)
     }
 }

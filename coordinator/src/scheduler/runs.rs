@@ -1,9 +1,12 @@
 //! Open runs: their start, their progress and their end.
 
 use super::column::OpenColumn;
+use super::dispatch::Forecast;
 use super::machines::Presence;
-use super::{ColumnId, LeaseState, Plan, PlannedColumn, Scheduler, Write};
-use farm_model::{Column, Outcome, Progress, Run, RunId, RunSpec, RunState, Selector, Tally, text};
+use super::{ColumnId, Event, LeaseState, Plan, PlannedColumn, Scheduler, Write};
+use farm_model::{
+    AgentStatus, Column, Outcome, Progress, Run, RunId, RunSpec, RunState, Selector, Tally, text,
+};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
@@ -118,6 +121,11 @@ impl Scheduler {
             self.revoke(lease);
             self.end_lease(lease, LeaseState::Closed);
         }
+        let submitted_at = self.runs.get(&id).map_or(self.now, |run| run.head.submitted_at);
+        let columns = self.columns.range_mut(columns_of(id)).map(|(_, column)| column);
+        if let Some(last) = columns.filter(|_| why.is_empty()).max_by_key(|c| c.costs.last_end) {
+            last.summary.bottleneck = last.bottleneck(self.now.since(submitted_at));
+        }
         if let Some(run) = self.run(id) {
             let run = Run { state, finished_at: Some(self.now), ..run };
             self.decisions.writes.push(Write::Run(run));
@@ -179,9 +187,18 @@ impl Scheduler {
         Some(run)
     }
 
+    /// How long each of a plan's columns would take if these agents had nothing else to do.
+    pub fn estimate(agents: Vec<AgentStatus>, plan: Plan) -> Vec<Duration> {
+        let (mut scheduler, id) = (Self::default(), RunId(1));
+        let online = agents.into_iter().filter(|agent| agent.online);
+        online.for_each(|agent| scheduler.connect(agent.inventory));
+        scheduler.handle(scheduler.now, Event::Submitted(id, plan));
+        scheduler.progress(id).into_iter().map(|column| column.time_left).collect()
+    }
+
     pub fn progress(&self, id: RunId) -> Vec<Progress> {
-        let progress = |column: &OpenColumn| {
-            let remaining = self.remaining(column.id);
+        let mut forecast = Forecast::default();
+        let mut progress = |column: &OpenColumn| {
             let waited = column.deserted_since.filter(|_| column.unsettled > 0);
             let failing = column.failing.len() as u64;
             Progress {
@@ -189,7 +206,7 @@ impl Scheduler {
                 tests: column.summary.tests,
                 done: column.settled_tests() as u64 + failing,
                 failed: column.tally_so_far().failures(),
-                time_left: remaining.per_slot.max(remaining.longest_lease),
+                time_left: self.time_to_end(column.id, &mut forecast),
                 waiting: waited.map(|since| (since + column.spec.device_wait).since(self.now)),
             }
         };

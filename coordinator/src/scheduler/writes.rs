@@ -3,7 +3,7 @@
 use super::{LeaseRecord, PlannedColumn};
 use farm_model::{Attempt, AttemptId, Diagnosis, Health, Inventory, LeaseId, Log, Measurement};
 use farm_model::{Outcome, Process, Reading, Run, RunId, RunSpec, Standing, TestId, Timestamp};
-use farm_model::{TrackRecord, Verdict};
+use farm_model::{Purpose, TrackRecord, Verdict};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -38,6 +38,7 @@ pub enum Write {
     Reopen(ColumnId, TestId),
     WithdrawLateFault(ColumnId, TestId),
     Timing(Timing),
+    Needs(LearnedNeeds),
     /// Copies the first column's results to the second, but for those of these tests.
     Carry(ColumnId, ColumnId, Vec<TestId>),
 }
@@ -67,6 +68,29 @@ impl AttemptRecord {
     /// An agent casts doubt only on failures.
     pub fn may_be_voided(&self) -> bool {
         self.attempt.reading.outcome.is_failure() || self.late_fault.is_some()
+    }
+
+    /// Whether it failed for lack of memory, which the tests beside it may have held.
+    pub fn lacked_memory(&self) -> bool {
+        // The last is the kernel's own killer.
+        const SIGNS: &[&str] = &[
+            "CL_OUT_OF_HOST_MEMORY",
+            "CL_MEM_OBJECT_ALLOCATION_FAILURE",
+            "bad_alloc",
+            "Cannot allocate memory",
+            "killed by SIGKILL",
+        ];
+        let Attempt { reading, crowded, .. } = &self.attempt;
+        let says = |reason: &String| SIGNS.iter().any(|sign| reason.contains(sign));
+        *crowded && reading.outcome.is_failure() && reading.reason.as_ref().is_some_and(says)
+    }
+
+    /// Whether its turn may have failed only for its share of the machine.
+    pub fn lacked_room(&self) -> bool {
+        let Attempt { reading, crowded, purpose, .. } = &self.attempt;
+        let had_a_share = reading.measurements.iter().any(|m| m.name == Measurement::CORES);
+        let lacked_cores = *crowded && had_a_share && reading.outcome == Outcome::Timeout;
+        *purpose == Purpose::Scheduled && (lacked_cores || self.lacked_memory())
     }
 
     /// Whether it was stopped at a learned limit.
@@ -135,8 +159,22 @@ impl ResultRow {
 pub struct Timing {
     pub target: String,
     pub execution: TestId,
+    /// On one core, like the next.
     pub typical: Duration,
     /// Zero if it never passed. Skips and failures may end early, so they bound nothing.
     pub longest_pass: Duration,
     pub track_record: TrackRecord,
+}
+
+/// What a test's process has shown of its needs on a target.
+#[derive(Debug, Clone, Default)]
+pub struct LearnedNeeds {
+    pub target: String,
+    pub execution: TestId,
+    pub cpu_percent: u32,
+    pub memory_mib: u32,
+    /// For how many more runs it gets the hardware to itself. Each write of zero takes one off.
+    pub runs_alone: u32,
+    /// None leaves the one that is known.
+    pub coverage: Option<u64>,
 }

@@ -95,11 +95,12 @@ impl Runs for Services {
         let caller = self.check(&request, Role::Submitter)?;
         let columns = self.lab.dry_run(Wire::from_wire(request.into_inner())).await?;
         self.stream(caller, |_, sink| async move {
-            for (column, tests) in columns {
-                sink.send(v1::PlannedTests { column: column.to_wire(), tests: Vec::new() }).await?;
+            for (column, estimate, tests) in columns {
+                let (column, estimate_us) = (column.to_wire(), estimate.to_wire());
+                sink.send(v1::PlannedTests { column, estimate_us, tests: Vec::new() }).await?;
                 for tests in pages(tests.into_iter().map(Wire::<v1::TestSpec>::to_wire), PAGE_BYTES)
                 {
-                    sink.send(v1::PlannedTests { column: None, tests }).await?;
+                    sink.send(v1::PlannedTests { tests, ..Default::default() }).await?;
                 }
             }
             Ok(())

@@ -1,13 +1,13 @@
-//! Gives tests their ids, and recalls how long they took.
+//! Gives tests their ids, and recalls how long they took and what they needed.
 
-use super::forms::{read_timing, to_json};
+use super::forms::{read_needs, read_timing, to_json};
 use super::rows::{Rows, placeholders, row};
 use super::{Connection, Result, Store};
-use crate::scheduler::{PlannedTest, Timing};
+use crate::scheduler::{LearnedNeeds, PlannedTest, Timing};
 use farm_model::{TestId, from_micros};
 use futures_util::TryStreamExt;
 use sqlx::AssertSqlSafe;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -95,6 +95,17 @@ impl Store {
         Ok(())
     }
 
+    /// Sets the `execution` of the tests that are known, and stores nothing.
+    pub async fn look_up(&self, mut tests: Vec<&mut PlannedTest>) -> Result<()> {
+        let keys: Vec<_> = tests.iter().map(|test| Keys::of(test)).collect();
+        let distinct = Vec::from_iter(HashSet::<Keys>::from_iter(keys.iter().copied()));
+        let known = CatalogueRows::read(&distinct, &mut *self.readers.acquire().await?).await?;
+        for (test, keys) in tests.iter_mut().zip(keys) {
+            test.execution = known.executions.get(&keys.execution).copied().unwrap_or_default();
+        }
+        Ok(())
+    }
+
     async fn catalogue_some(&self, tests: &mut [&mut PlannedTest]) -> Result<()> {
         let keys: Vec<_> = tests.iter().map(|test| Keys::of(test)).collect();
         let mut db = self.write().await?;
@@ -139,6 +150,13 @@ impl Store {
             timings.insert(timing.execution, timing);
         }
         Ok(timings)
+    }
+
+    /// By execution.
+    pub async fn needs(&self, target: &str) -> Result<HashMap<TestId, LearnedNeeds>> {
+        let query = sqlx::query("SELECT * FROM needs WHERE target = $1").bind(target);
+        let rows = query.fetch_all(&self.readers).await?;
+        rows.iter().map(|row| read_needs(row).map(|needs| (needs.execution, needs))).collect()
     }
 
     /// The mean time of each execution over the targets where it passes.

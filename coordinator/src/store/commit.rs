@@ -1,9 +1,9 @@
 //! Stores the scheduler's writes, all or none.
 
-use super::forms::{RunDetail, attempt_row, pack, result_row, timing_row, to_json};
+use super::forms::{RunDetail, attempt_row, needs_row, pack, result_row, timing_row, to_json};
 use super::rows::{Rows, row};
 use super::{Connection, Result, Store};
-use crate::scheduler::{ColumnId, LeaseRecord, ResultRow, Timing, Write};
+use crate::scheduler::{ColumnId, LearnedNeeds, LeaseRecord, ResultRow, Timing, Write};
 use farm_model::{LeaseId, Log, Run, RunId, RunState, TestId};
 use std::collections::BTreeMap;
 
@@ -77,6 +77,7 @@ struct GatheredRows {
     // One statement may not update a row twice.
     leases: BTreeMap<LeaseId, LeaseRecord>,
     timings: BTreeMap<(String, TestId), Timing>,
+    needs: BTreeMap<(String, TestId), LearnedNeeds>,
     unconfirmed: BTreeMap<(ColumnId, TestId), Vec<ResultRow>>,
 }
 
@@ -89,6 +90,7 @@ impl GatheredRows {
             results: Rows::new("results", ""),
             leases: BTreeMap::new(),
             timings: BTreeMap::new(),
+            needs: BTreeMap::new(),
             unconfirmed: BTreeMap::new(),
         }
     }
@@ -118,6 +120,9 @@ impl GatheredRows {
             Write::Lease(lease) => drop(self.leases.insert(lease.id, lease)),
             Write::Timing(timing) => {
                 self.timings.insert((timing.target.clone(), timing.execution), timing);
+            }
+            Write::Needs(needs) => {
+                self.needs.insert((needs.target.clone(), needs.execution), needs);
             }
             Write::Standing(column, test, attempt, standing) => {
                 self.attempts.insert(db).await?;
@@ -201,6 +206,16 @@ impl GatheredRows {
              THEN excluded.longest_pass ELSE timings.longest_pass END",
         );
         self.timings.into_values().for_each(|timing| timings.push(timing_row(timing)));
+        let mut needs = Rows::new(
+            "needs",
+            "ON CONFLICT (target, execution) DO UPDATE SET \
+             cpu_percent = excluded.cpu_percent, memory_mib = excluded.memory_mib, \
+             coverage = coalesce(excluded.coverage, needs.coverage), \
+             runs_alone = CASE WHEN excluded.runs_alone = 0 AND needs.runs_alone > 0 \
+             THEN needs.runs_alone - 1 ELSE excluded.runs_alone END",
+        );
+        self.needs.into_values().for_each(|learned| needs.push(needs_row(learned)));
+        needs.insert(db).await?;
         leases.insert(db).await?;
         timings.insert(db).await
     }

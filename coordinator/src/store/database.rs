@@ -21,6 +21,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("pages", include_str!("../../migrations/0004_pages.sql")),
     ("references", include_str!("../../migrations/0005_references.sql")),
     ("uptime", include_str!("../../migrations/0006_uptime.sql")),
+    ("needs", include_str!("../../migrations/0007_needs.sql")),
 ];
 
 // An acknowledged result leaves its agent's spool, so every commit must survive a power cut.

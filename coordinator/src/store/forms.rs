@@ -2,9 +2,9 @@
 
 use super::rows::{Value, row};
 use super::{Result, Row, StoreError};
-use crate::scheduler::{AttemptRecord, ColumnId, Part, ResultRow, Timing};
+use crate::scheduler::{AttemptRecord, ColumnId, LearnedNeeds, Part, ResultRow, Timing};
 use farm_model::{Attempt, AttemptId, DeviceId, Diagnosis, Health, LeaseId, Measurement, Reading};
-use farm_model::{RunId, Subtest, TestId, Timestamp, from_micros};
+use farm_model::{RunId, Subtest, TestId, Timestamp, from_micros, is_default};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sqlx::Row as _;
@@ -45,10 +45,6 @@ pub fn pack(value: &impl Serialize) -> Vec<u8> {
 pub fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let reader = BufReader::new(zstd::Decoder::new(bytes).map_err(unreadable)?);
     serde_json::from_reader(reader).map_err(unreadable)
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 /// Declares the JSON of a `detail` column, which leaves out whatever is empty.
@@ -174,6 +170,22 @@ pub fn read_timing(row: &Row) -> Result<Timing> {
         typical: from_micros(row.try_get("typical")?),
         longest_pass: from_micros(row.try_get("longest_pass")?),
         track_record: word(row, "track_record")?,
+    })
+}
+
+pub fn needs_row(needs: LearnedNeeds) -> [Value; 6] {
+    let LearnedNeeds { target, execution, cpu_percent, memory_mib, runs_alone, coverage } = needs;
+    row![target, execution.0, cpu_percent, memory_mib, runs_alone, coverage.map(u64::cast_signed)]
+}
+
+pub fn read_needs(row: &Row) -> Result<LearnedNeeds> {
+    Ok(LearnedNeeds {
+        target: row.try_get("target")?,
+        execution: TestId(row.try_get("execution")?),
+        cpu_percent: number(row, "cpu_percent")?,
+        memory_mib: number(row, "memory_mib")?,
+        runs_alone: number(row, "runs_alone")?,
+        coverage: row.try_get::<Option<i64>, _>("coverage")?.map(i64::cast_unsigned),
     })
 }
 

@@ -16,12 +16,15 @@ message!(Lease {
     command,
     tests,
     exclusive,
+    needs,
+    cut,
     check_first,
     fresh_cache,
     whole_log,
     seed,
     priority
 });
+message!(Cut { at_once, coverage });
 message!(LeasedTest { case, time_limit as time_limit_us });
 message!(AttemptReport {
     position, reading, started_at, duration as duration_us, slot, process, solo_arguments, beside,
@@ -87,12 +90,20 @@ impl v1::Record {
     pub fn new(number: u64, record: Record) -> Self {
         let (lease, body) = match record {
             Record::Started(lease) => (lease, Body::Started(v1::Started {})),
-            Record::Results(Results { lease, attempts, process, late_fault, exit_unseen }) => {
+            Record::Results(Results {
+                lease,
+                attempts,
+                process,
+                late_fault,
+                exit_unseen,
+                coverage,
+            }) => {
                 let results = v1::Results {
                     attempts: attempts.to_wire(),
                     process: process.to_wire(),
                     late_fault: late_fault.to_wire(),
                     exit_unseen,
+                    coverage,
                 };
                 (lease, Body::Results(results))
             }
@@ -118,6 +129,7 @@ impl v1::Record {
                 process: Wire::from_wire(results.process),
                 late_fault: Wire::from_wire(results.late_fault),
                 exit_unseen: results.exit_unseen,
+                coverage: results.coverage,
             }),
             Body::Shortened(shortened) => Record::Shortened(lease, shortened.positions),
             Body::Released(release) => Record::Released(lease, Wire::from_wire(release)),

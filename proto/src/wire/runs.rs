@@ -30,7 +30,7 @@ enumeration!(Verdict {
     Flake,
     KnownFlake
 });
-enumeration!(Purpose { Company, Scheduled, Confirm, Alone, Twin, Beside });
+enumeration!(Purpose { Company, Scheduled, Confirm, Again, Alone, Twin, Beside });
 enumeration!(Standing { Void, Valid, Superseded });
 
 message!(ExpectationSet {
@@ -67,6 +67,7 @@ message!(Column {
     pushed,
     former_target,
     kernels,
+    bottleneck,
     stands_for
 });
 message!(Progress { column, tests, done, failed, time_left as time_left_us, waiting as waiting_us });

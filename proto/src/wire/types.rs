@@ -39,6 +39,7 @@ message!(Device {
     target,
     hardware,
     slots,
+    device_slots,
     info,
     out_of_service,
     build,
@@ -56,15 +57,18 @@ message!(Inventory {
     driver_faults,
     allows_pushed,
     builds,
-    borrowed
+    borrowed,
+    capacity
 });
+message!(Capacity { cores, memory_mib });
+message!(Needs { host_bound, threaded, cpu_percent, memory_mib, device_memory_mib });
 message!(BuildId { name, arch, digest });
 message!(HeldBuild { id, ready, fault });
 message!(AgentStatus { inventory, online, last_seen as last_seen_at });
 message!(Token { name, role, created_at });
 message!(TestSpec {
     name, group, command, case, isolation, time_limit as time_limit_us,
-    typical_duration as typical_duration_us, weakened, claims, obstacle
+    typical_duration as typical_duration_us, weakened, claims, obstacle, needs, pieces, coverage
 });
 message!(TestList { file_name, text });
 message!(ListRequest { list, conformance });

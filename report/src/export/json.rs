@@ -104,6 +104,9 @@ pub fn target_json(column: &Column) -> Value {
     if !column.kernels.is_empty() {
         target["kernels"] = json!(column.kernels);
     }
+    if let Some(bottleneck) = &column.bottleneck {
+        target["bottleneck"] = json!(bottleneck);
+    }
     if let Some(former) = &column.former_target {
         target["former_target"] = json!(former);
     }

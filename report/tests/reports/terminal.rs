@@ -176,7 +176,7 @@ fn listings() {
         farm_report::flaky(&[flake], PLAIN),
         farm_report::devices(&agents, PLAIN),
         farm_report::runs(&runs, START + std::time::Duration::from_secs(7200), PLAIN),
-        farm_report::plan(&plan, PLAIN),
+        farm_report::plan(&plan, std::time::Duration::from_secs(90), PLAIN),
     ];
     assert_snapshot!(fitting(pages.join("\n")));
     assert_eq!(farm_report::devices_json(&agents)["devices"][1]["state"], "out_of_service");

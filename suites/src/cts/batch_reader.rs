@@ -11,6 +11,7 @@ pub struct BatchReader {
     /// The tests without a reading, by the name that the harness prints.
     open: HashMap<String, usize>,
     is_alone: bool,
+    coverage: u32,
 }
 
 impl BatchReader {
@@ -19,7 +20,12 @@ impl BatchReader {
         let printed = |case: &&str| if binary == "conversions" { binary } else { case }.to_owned();
         let open: HashMap<_, _> = cases.iter().map(printed).zip(0..).collect();
         let names = TestNames::Known(open.keys().cloned().collect());
-        Self { harness: Harness::new(row, names, device), open, is_alone: cases.len() == 1 }
+        Self {
+            harness: Harness::new(row, names, device),
+            open,
+            is_alone: cases.len() == 1,
+            coverage: 0,
+        }
     }
 
     fn end(&mut self, name: &str, reading: Reading) -> Option<Event> {
@@ -36,6 +42,7 @@ impl BatchReader {
 impl Reader for BatchReader {
     fn line(&mut self, line: &str) -> Vec<Event> {
         let mut events = Vec::new();
+        self.coverage = self.coverage.wrapping_add(super::pieces::coverage_of(line));
         for boundary in self.harness.line(line) {
             events.extend(match boundary {
                 Boundary::Started(name) => self.open.get(&name).copied().map(Event::Started),
@@ -49,6 +56,10 @@ impl Reader for BatchReader {
             events.extend(self.end_all(&reading));
         }
         events
+    }
+
+    fn coverage(&self) -> u32 {
+        self.coverage
     }
 
     fn finish(&mut self, exit: Exit) -> Vec<Event> {

@@ -8,6 +8,7 @@ mod list;
 mod listing;
 mod offline;
 mod options;
+mod pieces;
 mod pinning;
 mod requirements;
 mod row_reader;
@@ -21,7 +22,7 @@ use crate::digest::Digests;
 use crate::reason::quote;
 use crate::{Adapter, Batch, Context, Launch, Reader, SuiteConfig, program};
 use batch_reader::BatchReader;
-use farm_model::{DeviceInfo, Isolation, ListRequest, SuiteError, TestSpec};
+use farm_model::{DeviceInfo, Isolation, ListRequest, Needs, SuiteError, TestSpec};
 use folder::CtsFolder;
 use invocation::Invocation;
 use list::ListRow;
@@ -65,6 +66,11 @@ impl Adapter for Cts {
             |row: &&ListRow| row.only_for.is_none_or(|only| only == context.device.device_type);
         let tests = |row| self.tests_of(row, request.conformance, context);
         Ok(rows.iter().filter(applies).flat_map(tests).collect())
+    }
+
+    fn pieces(&self, batch: &Batch) -> Vec<String> {
+        let (Ok(row), [case]) = (batch.command.parse(), batch.cases) else { return Vec::new() };
+        pieces::words(&row, case).iter().map(|word| format!("{row} {word}")).collect()
     }
 
     fn launch(&self, batch: &Batch, context: &Context) -> Result<Launch, SuiteError> {
@@ -128,7 +134,11 @@ impl Cts {
             Err(error) => return vec![TestSpec { obstacle: Some(error.to_string()), ..whole }],
         };
         if conformance {
-            return vec![TestSpec { isolation: Isolation::Hardware, ..whole }];
+            return vec![TestSpec {
+                isolation: Isolation::Hardware,
+                needs: Needs::default(),
+                ..whole
+            }];
         }
         let Some(split) = split::split(&row.invocation, &names) else { return vec![whole] };
         let test = |case: &str| TestSpec {

@@ -30,6 +30,8 @@ pub struct Finished {
     pub complaints: Complaints,
     /// For a process's last test, the crash or hang that came after its result.
     pub late_fault: Option<Reading>,
+    /// For a process's last test, [`Reader::coverage`].
+    pub coverage: u32,
 }
 
 /// The errors of a failed write that a test has printed.
@@ -40,6 +42,7 @@ pub struct Complaints {
 }
 
 /// The tests of one process.
+#[derive(Clone, Copy)]
 pub struct Assignment<'a> {
     pub tests: &'a [LeasedTest],
     /// Positions in `tests`, by position in the process.
@@ -193,6 +196,7 @@ impl<'a> Tracker<'a> {
                 stalled,
                 complaints,
                 late_fault: None,
+                coverage: 0,
             });
         }
     }
@@ -200,6 +204,7 @@ impl<'a> Tracker<'a> {
     /// `end` is an error if the lab failed the process, and none if the process was abandoned.
     pub fn finish(mut self, end: Result<Option<Exit>, String>, now: Instant) -> Vec<Finished> {
         self.advance(now);
+        let coverage = self.reader.as_ref().map_or(0, |reader| reader.coverage());
         let unread = match (end, self.reader.take()) {
             (Ok(Some(exit)), Some(mut reader)) => {
                 let last_line = Some(self.output.lines.take()).filter(|line| !line.is_empty());
@@ -219,7 +224,7 @@ impl<'a> Tracker<'a> {
         }
         self.close_tests();
         if let Some(last) = self.output.finished.last_mut() {
-            last.late_fault = self.output.late_fault;
+            (last.late_fault, last.coverage) = (self.output.late_fault, coverage);
         }
         self.output.finished
     }

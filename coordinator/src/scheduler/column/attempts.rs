@@ -2,6 +2,7 @@
 
 use super::OpenColumn;
 use crate::scheduler::cell::CellState;
+use crate::scheduler::workload::Demand;
 use crate::scheduler::{AttemptRecord, Decisions, Write};
 use farm_model::{AttemptId, Outcome, Purpose, Standing};
 
@@ -55,17 +56,22 @@ impl OpenColumn {
 
     pub fn account(&mut self, cell: u32, tried: &AttemptRecord) {
         let attempt = &tried.attempt;
+        self.costs.last_end = self.costs.last_end.max(attempt.started_at + attempt.duration);
         if attempt.purpose == Purpose::Scheduled && !self.is_exit(cell) {
             let is_evidence = attempt.counts() || tried.was_cut_short();
             let unexpected = is_evidence && self.evidence(cell).is_unexpected(tried);
             self.costs.turns += 1;
             self.costs.unexpected_turns += u32::from(unexpected);
+            self.costs.longest_turn = self.costs.longest_turn.max(Some((attempt.duration, cell)));
+            let demand = Demand::of(&self.test(cell).spec);
+            self.costs.turn_work[demand] +=
+                if demand == Demand::Cores { attempt.work() } else { attempt.duration };
             // A hang says nothing of how long the other tests take.
             if attempt.reading.outcome != Outcome::Timeout {
-                self.costs.turn_time += attempt.duration;
+                self.costs.turn_time += attempt.work();
                 self.costs.turn_estimate += self.test(cell).estimate;
             }
-        } else if attempt.purpose != Purpose::Confirm {
+        } else if !matches!(attempt.purpose, Purpose::Confirm | Purpose::Again) {
             self.costs.retries += u32::from(attempt.purpose.is_retry());
             self.costs.retry_time += attempt.duration;
         }

@@ -1,14 +1,17 @@
 //! A column of an open run: moves its tests between queue, leases and verdicts.
 
 mod attempts;
+mod bottleneck;
 mod costs;
 mod exits;
+mod needs;
 mod verdicts;
 
 use super::cell::{CellState, Evidence, OpenCell};
 use super::machines::Member;
 use super::queue::{Class, Queue, Rank, Subqueue};
 use super::retry_policy::{Next, RetryPolicy};
+use super::workload::{Demand, Width, Workload};
 use super::{AttemptRecord, ColumnId, Decisions, PlannedColumn, PlannedTest, SKIPPED_BY_FILE};
 use costs::Costs;
 use exits::Exits;
@@ -38,13 +41,13 @@ pub struct OpenColumn {
     pub unsettled: usize,
     pub queue: Queue,
     /// The sum of the leased tests' estimates.
-    pub leased_work: Duration,
+    pub leased_work: Workload,
     /// Numbers the sets of tests that may share a process.
-    batches: BTreeMap<(Arc<str>, String, String), u32>,
+    batches: BTreeMap<(Arc<str>, String, String, Demand), u32>,
     /// The devices that serve the column now, or are away only briefly.
     pub members: BTreeMap<DeviceId, Member>,
-    /// Of all members. Hardware that several share counts once.
-    pub slots: u32,
+    /// Of all members.
+    pub width: Width,
     pub deserted_since: Option<Timestamp>,
     /// Open leases.
     pub leases: BTreeSet<LeaseId>,
@@ -130,7 +133,14 @@ impl OpenColumn {
 
     fn next(&self, cell: u32) -> Next {
         let (evidence, is_broken) = (self.evidence(cell), self.costs.is_broken());
-        RetryPolicy { evidence, spec: &self.spec, members: &self.members, is_broken }.next()
+        let (spec, members, time_left) =
+            (&*self.spec, &self.members, self.width.time(self.work_left()));
+        RetryPolicy { evidence, spec, members, is_broken, time_left }.next()
+    }
+
+    /// Leased tests count in full, since their time so far is not yet among what is spent.
+    pub fn work_left(&self) -> Workload {
+        (self.queue.work() + self.leased_work).map(|work| self.costs.calibrate(work))
     }
 
     fn enqueue(&mut self, cell: u32, purpose: Purpose, device: Option<DeviceId>) {
@@ -140,7 +150,7 @@ impl OpenColumn {
         let class = match test.spec.isolation {
             _ if purpose.is_retry() => Class::Retry,
             _ if evidence.cell.is_suspect() => Class::Suspect,
-            _ if purpose == Purpose::Confirm => Class::Confirm,
+            _ if purpose != Purpose::Scheduled => Class::Confirm,
             Isolation::Hardware if test.estimate < BRIEF_TEST => Class::BrieflyExclusive,
             Isolation::Hardware => Class::Exclusive,
             _ if failed_last_time && test.estimate < EARLY_TEST => Class::Early,
@@ -151,7 +161,7 @@ impl OpenColumn {
             last.filter(|_| class == Class::Retry).unwrap_or_default() + evidence.retry_time();
         // A replay costs a whole batch.
         let retry_cost = if evidence.is_exit { Duration::MAX } else { retry_cost };
-        let rank = Rank::new(class, retry_cost, test.estimate, cell);
+        let rank = Rank::new(class, retry_cost, test.estimate, cell, Demand::of(&test.spec));
         // A test that is likely to fail could damage a shared process, and would be run twice.
         let likely_to_pass = !failed_last_time
             && self.expectations.judge(&test.spec.name, Outcome::Pass) == Verdict::Pass;
@@ -163,7 +173,12 @@ impl OpenColumn {
         let subqueue = match device {
             Some(device) => Subqueue::Device(device.into()),
             None if may_share => {
-                let key = (test.suite.clone(), test.spec.group.clone(), test.spec.command.clone());
+                let key = (
+                    test.suite.clone(),
+                    test.spec.group.clone(),
+                    test.spec.command.clone(),
+                    rank.demand,
+                );
                 let next = self.batches.len() as u32;
                 Subqueue::Batch(*self.batches.entry(key).or_insert(next))
             }
@@ -175,14 +190,14 @@ impl OpenColumn {
     /// The one place that changes a cell's state, so that the queue and the counts follow it.
     pub fn set_state(&mut self, cell: u32, state: CellState) {
         self.parked.remove(&cell);
-        let estimate = self.test(cell).estimate;
+        let (estimate, demand) = (self.test(cell).estimate, Demand::of(&self.test(cell).spec));
         match std::mem::take(&mut self.cell(cell).state) {
             CellState::Queued(_, subqueue, rank) => self.queue.remove(&subqueue, rank),
             CellState::Settled(verdicts) => {
                 counted(&verdicts).iter().for_each(|verdict| self.summary.tally.remove(*verdict));
                 self.unsettled += 1;
             }
-            CellState::Leased(_) => self.leased_work -= estimate,
+            CellState::Leased(_) => self.leased_work[demand] -= estimate,
             CellState::Idle => {}
         }
         match &state {
@@ -199,7 +214,7 @@ impl OpenColumn {
                     *tries = Default::default();
                 }
             }
-            CellState::Leased(_) => self.leased_work += estimate,
+            CellState::Leased(_) => self.leased_work[demand] += estimate,
             CellState::Idle => {}
         }
         self.cell(cell).state = state;

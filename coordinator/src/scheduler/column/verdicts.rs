@@ -72,8 +72,8 @@ impl OpenColumn {
         out.writes.push(Write::Timing(Timing {
             target: self.summary.target.clone(),
             execution: evidence.test.execution,
-            typical: first.attempt.duration,
-            longest_pass: passes.map(|tried| tried.attempt.duration).max().unwrap_or_default(),
+            typical: first.attempt.work(),
+            longest_pass: passes.map(|tried| tried.attempt.work()).max().unwrap_or_default(),
             track_record: evidence.track_record(),
         }));
         let rows = evidence.results();

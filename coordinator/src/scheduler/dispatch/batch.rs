@@ -3,7 +3,8 @@
 use crate::scheduler::cell::CellState;
 use crate::scheduler::column::OpenColumn;
 use crate::scheduler::lease::LeasedCell;
-use crate::scheduler::queue::Subqueue;
+use crate::scheduler::queue::{Rank, Subqueue};
+use crate::scheduler::workload::Demand;
 use farm_model::Purpose;
 use std::time::Duration;
 
@@ -20,12 +21,14 @@ const SHRUNK_PART: u32 = 5;
 const SHRUNK_TIME: Duration = Duration::from_secs(1);
 
 impl OpenColumn {
-    /// The test, and as many others as should share its process. `room` gives the time from their
+    /// The test, and as many others as should share its process for at most this long. `room`
+    /// gives the time from their
     /// start to the column's end, which is costly to find.
     pub(super) fn take_batch(
         &self,
-        cell: u32,
+        Rank { cell, demand, .. }: Rank,
         purpose: Purpose,
+        most: Duration,
         room: impl FnOnce() -> Duration,
     ) -> Vec<LeasedCell> {
         let mut tests = vec![LeasedCell::new(cell, purpose)];
@@ -39,13 +42,13 @@ impl OpenColumn {
         if costs.is_broken() && costs.unexpected_turns * 4 > costs.turns {
             return tests;
         }
-        let wanted = self.batch_time(room).clamp(LEAST_BATCH_TIME, BATCH_TIME);
+        let wanted = self.batch_time(demand, room).clamp(LEAST_BATCH_TIME, BATCH_TIME);
         let mut time = costs.calibrate(self.test(cell).estimate);
         for rank in
             self.queue.subqueue(subqueue).filter(|rank| rank.cell != cell).take(BATCH_TESTS - 1)
         {
             let more = costs.calibrate(self.test(rank.cell).estimate);
-            if time + more / 2 > wanted {
+            if time + more / 2 > wanted || time + more >= most {
                 break;
             }
             time += more;
@@ -54,8 +57,8 @@ impl OpenColumn {
         tests
     }
 
-    fn batch_time(&self, room: impl FnOnce() -> Duration) -> Duration {
-        let share = self.costs.calibrate(self.queue.work()) / (BATCHES_LEFT * self.slots.max(1));
+    fn batch_time(&self, demand: Demand, room: impl FnOnce() -> Duration) -> Duration {
+        let share = self.costs.calibrate(self.width.busy(self.queue.work(), demand)) / BATCHES_LEFT;
         let least = (self.length() / SHRUNK_PART).clamp(SHRUNK_TIME, BATCH_TIME);
         if share >= least {
             return share;
@@ -64,10 +67,8 @@ impl OpenColumn {
         Some(room()).filter(|room| *room < least * 3 / 2).unwrap_or(least)
     }
 
-    /// How long the column's tests take from first to last. Leased tests count in full, since their
-    /// time so far is not yet among what is spent.
+    /// How long the column's tests take from first to last.
     pub(super) fn length(&self) -> Duration {
-        let left = self.costs.calibrate(self.queue.work() + self.leased_work);
-        (self.costs.turn_time + left) / self.slots.max(1)
+        self.width.time(self.costs.turn_work + self.work_left())
     }
 }

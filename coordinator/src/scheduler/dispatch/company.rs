@@ -1,12 +1,19 @@
 //! Runs a test again among the tests that it failed among.
 
+use super::forecast::Forecast;
 use crate::scheduler::lease::LeasedCell;
 use crate::scheduler::{ColumnId, Scheduler};
 use farm_model::{DeviceId, Purpose};
 
 impl Scheduler {
     /// The tests that ran at the same time start first, then the test with its old batch.
-    pub(super) fn retry_beside(&mut self, id: ColumnId, device: &DeviceId, cell: u32) {
+    pub(super) fn retry_beside(
+        &mut self,
+        id: ColumnId,
+        device: &DeviceId,
+        cell: u32,
+        forecast: &mut Forecast,
+    ) {
         let column = &self.columns[&id];
         let evidence = column.evidence(cell);
         let mut own = vec![LeasedCell::new(cell, Purpose::Beside)];
@@ -31,10 +38,18 @@ impl Scheduler {
         company.sort_by_key(|(column, _, tests)| {
             std::cmp::Reverse(self.columns[column].test(tests[0].cell).estimate)
         });
-        company.truncate(column.members.get(device).map_or(1, |member| member.slots) as usize - 1);
+        // All of them must be able to run at once.
+        let Some(member) = column.members.get(device) else { return };
+        let mut room = self.room(&member.hardware);
+        let load = |id, cell| member.limits.load(&self.columns[&id].test(cell).spec.needs, false);
+        room.add(load(id, cell));
+        company.retain(|(column, _, tests)| {
+            let more = load(*column, tests[0].cell);
+            room.shortage(&more).is_none().then(|| room.add(more)).is_some()
+        });
         for (column, device, tests) in company {
-            self.issue(column, &device, tests);
+            self.issue(column, &device, tests, false, forecast);
         }
-        self.issue(id, device, own);
+        self.issue(id, device, own, false, forecast);
     }
 }

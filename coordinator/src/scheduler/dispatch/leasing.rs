@@ -1,8 +1,11 @@
 //! Issues a lease: its time limits, what may run beside it, and whether a retry can be afforded.
 
+use super::cores::Grant;
+use super::forecast::Forecast;
 use crate::scheduler::cell::{CellState, Evidence};
 use crate::scheduler::column::OpenColumn;
 use crate::scheduler::lease::LeasedCell;
+use crate::scheduler::machines::Member;
 use crate::scheduler::{ColumnId, LeaseRecord, Scheduler, Write};
 use farm_model::{DeviceId, Isolation, Lease, LeaseId, LeasedTest, Order, Outcome, Purpose};
 use std::time::Duration;
@@ -19,7 +22,11 @@ impl OpenColumn {
         let is_first = evidence.retries().next().is_none();
         let confirms = evidence.is_unconfirmed() || evidence.counting().next().is_none();
         // A retry has the hardware to itself, so it costs every slot.
-        let width = self.members.values().next().map_or(1, |member| member.slots);
+        let width = self
+            .members
+            .values()
+            .next()
+            .map_or(1, |member| member.limits.cores().min(member.limits.device_slots));
         let allowance = costs.turn_time / (2 * width);
         match () {
             _ if is_first && confirms => true,
@@ -28,6 +35,17 @@ impl OpenColumn {
             }
             _ if self.follows_another_exit(cell) => costs.retry_time < allowance.max(RETRY_TIME),
             _ => is_first || costs.retry_time < allowance.max(RETRY_TIME),
+        }
+    }
+
+    pub(super) fn is_exclusive(&self, cell: u32, purpose: Purpose) -> bool {
+        match purpose {
+            Purpose::Alone | Purpose::Twin => true,
+            Purpose::Beside | Purpose::Company => false,
+            Purpose::Scheduled | Purpose::Confirm | Purpose::Again => {
+                self.test(cell).spec.isolation == Isolation::Hardware
+                    || self.cells[cell as usize].is_suspect()
+            }
         }
     }
 
@@ -57,9 +75,16 @@ impl OpenColumn {
 }
 
 impl Scheduler {
-    pub(super) fn issue(&mut self, id: ColumnId, device: &DeviceId, mut tests: Vec<LeasedCell>) {
-        let Some(column) = self.columns.get_mut(&id) else { return };
-        let Some(hardware) = column.members.get(device).map(|m| m.hardware.clone()) else { return };
+    pub(super) fn issue(
+        &mut self,
+        id: ColumnId,
+        device: &DeviceId,
+        mut tests: Vec<LeasedCell>,
+        fills_gap: bool,
+        forecast: &mut Forecast,
+    ) {
+        let Some(column) = self.columns.get(&id) else { return };
+        let Some(Member { hardware, limits }) = column.members.get(device).cloned() else { return };
         let replays = tests.last().and_then(|test| column.origin(test.cell));
         if let Some(origin) = replays {
             let mates = self.leases[&origin.lease].process_mates(origin.position);
@@ -69,6 +94,8 @@ impl Scheduler {
             );
         }
         tests.iter_mut().for_each(|test| test.limit_is_learned = column.has_learned_limit(test));
+        let Grant { needs, cut } = self.grant(id, &tests, &limits, forecast);
+        let Some(column) = self.columns.get_mut(&id) else { return };
         let Some(main) = tests.iter().min_by_key(|test| test.purpose) else { return };
         self.last_lease = LeaseId(self.last_lease.0 + 1);
         let evidence = column.evidence(main.cell);
@@ -94,15 +121,11 @@ impl Scheduler {
             suite_build: column.summary.builds.get(&*test.suite).cloned().unwrap_or_default(),
             command: test.spec.command.clone(),
             tests: tests.iter().map(leased_test).collect(),
-            exclusive: match purpose {
-                Purpose::Alone | Purpose::Twin => true,
-                Purpose::Beside | Purpose::Company => false,
-                Purpose::Scheduled | Purpose::Confirm => {
-                    test.spec.isolation == Isolation::Hardware || evidence.cell.is_suspect()
-                }
-            },
+            exclusive: column.is_exclusive(main.cell, purpose),
+            needs,
+            cut,
             check_first: evidence.cell.has_failed_on_sick_device(),
-            fresh_cache: purpose.is_retry() && !timed_out,
+            fresh_cache: (purpose.is_retry() || purpose == Purpose::Again) && !timed_out,
             whole_log: column.spec.listing.conformance,
             seed: column.spec.seed,
             priority: column.spec.priority,
@@ -113,6 +136,9 @@ impl Scheduler {
             device: device.clone(),
             hardware: hardware.name.clone(),
             exclusive: lease.exclusive,
+            needs,
+            is_cut: cut.is_some(),
+            fills_gap,
             estimate: tests.iter().map(|test| column.test(test.cell).estimate).sum(),
             tests,
             replays,

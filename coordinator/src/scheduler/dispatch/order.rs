@@ -7,7 +7,9 @@ impl OpenColumn {
     /// The test to lease when this one is first in the queue. Both are for the same purpose.
     pub(super) fn in_place_of(&self, first: Rank) -> Rank {
         match first.class {
-            Class::Early => self.critical_test().unwrap_or(first),
+            Class::Early => {
+                self.critical_test().filter(|test| test.demand == first.demand).unwrap_or(first)
+            }
             _ => first,
         }
     }

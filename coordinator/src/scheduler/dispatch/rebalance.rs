@@ -1,10 +1,10 @@
 //! Takes back work that has not started, when it could start sooner elsewhere.
 
-use crate::scheduler::machines::HardwareId;
+use crate::scheduler::workload::Demand;
 use crate::scheduler::{ColumnId, LeaseRecord, Scheduler};
-use farm_model::{LeaseId, RunId};
+use farm_model::{Needs, RunId};
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// Cutting a batch short costs a process, so its last test must start sooner by this part of the
@@ -14,16 +14,29 @@ const LEAST_GAIN: Duration = Duration::from_millis(200);
 const SURE_GAIN: Duration = Duration::from_secs(2);
 
 impl Scheduler {
-    /// Once a column's queue is empty, recalls one lease for each slot that stands idle.
     pub(super) fn rebalance(&mut self, id: ColumnId) {
+        let (column, both) = (&self.columns[&id], [Demand::Device, Demand::Cores]);
+        let are_apart = column.members.values().next().is_some_and(|m| m.limits.has_spare_slots());
+        match are_apart {
+            true => both.iter().for_each(|demand| self.share_out(id, &[*demand])),
+            false => self.share_out(id, &both),
+        }
+    }
+
+    /// Once a column has no waiting test of these demands, recalls one such lease for each that
+    /// could start on an idle slot.
+    fn share_out(&mut self, id: ColumnId, demands: &[Demand]) {
         let column = &self.columns[&id];
-        if column.queue.has_work_for_any_device() || column.leases.is_empty() {
+        let has_work = demands.iter().any(|demand| column.queue.has_work_for_any_device(*demand));
+        if has_work || column.leases.is_empty() {
             return;
         }
         let online = column.members.values().filter(|m| self.is_online(&m.hardware.agent));
-        let hardware: BTreeSet<_> = online.map(|member| &member.hardware).collect();
-        let idle: u32 = hardware.iter().map(|hardware| self.free_slots(hardware)).sum();
-        let leases = || column.leases.iter().map(|lease| &self.leases[lease]);
+        let rooms: BTreeMap<_, _> = online.map(|m| (&m.hardware, self.room(&m.hardware))).collect();
+        let needs = Needs { host_bound: demands == [Demand::Cores], ..Needs::default() };
+        let idle: u32 = rooms.values().map(|room| room.free_slots(&needs)).sum();
+        let is_meant = |lease: &&LeaseRecord| demands.contains(&lease.demand().min(Demand::Cores));
+        let leases = || column.leases.iter().map(|lease| &self.leases[lease]).filter(is_meant);
         let has_unstarted =
             |lease: &&LeaseRecord| lease.owed().count() > usize::from(lease.started_at.is_some());
         let on_their_way = leases().filter(|lease| lease.recalled).filter(has_unstarted).count();
@@ -33,7 +46,10 @@ impl Scheduler {
         }
         let worthwhile = (column.length() / WORTHWHILE_PART).clamp(LEAST_GAIN, SURE_GAIN);
         let gain = |lease: &LeaseRecord| match lease.started_at {
-            None => self.waits_on_agent(lease).then_some(Duration::MAX),
+            None => {
+                let room = rooms.get(&lease.hardware_id())?;
+                room.waiting.contains(&lease.id).then_some(Duration::MAX)
+            }
             Some(_) => Some(self.time_to_last_test(lease)).filter(|gain| *gain > worthwhile),
         };
         let movable = leases().filter(|lease| !lease.recalled && lease.is_movable());
@@ -48,33 +64,22 @@ impl Scheduler {
         self.times_left(lease).fold((Duration::ZERO, Duration::ZERO), add).0
     }
 
-    /// Empties the agents' queues of older runs, so that a new run gets the next free slot.
+    /// Empties the agents' queues of older runs, so that a new run gets the next free slot. The
+    /// batches of less urgent runs also end after their current test.
     pub(in crate::scheduler) fn make_way_for(&mut self, run: RunId) {
-        let priority = self.runs[&run].spec.priority;
-        let serving = self.hardware.values().filter(|h| h.serves.iter().any(|(c, _)| c.run == run));
-        let yields = |id: &LeaseId| {
-            let lease = &self.leases[id];
-            let outranks = self.runs[&lease.column.run].spec.priority > priority;
-            !outranks && lease.started_at.is_none() && self.waits_on_agent(lease)
-        };
-        let recalls: Vec<_> = serving.flat_map(|h| &h.leases).copied().filter(yields).collect();
+        let (priority, mut recalls) = (self.runs[&run].spec.priority, Vec::new());
+        for (id, hardware) in &self.hardware {
+            if hardware.leases.is_empty() || hardware.serves.iter().all(|(c, _)| c.run != run) {
+                continue;
+            }
+            let waiting = self.room(id).waiting;
+            recalls.extend(hardware.leases.iter().filter(|id| {
+                let lease = &self.leases[*id];
+                let other = self.runs[&lease.column.run].spec.priority;
+                let is_batch = lease.is_movable() && lease.owed().nth(1).is_some();
+                (other <= priority && waiting.contains(id)) || (other < priority && is_batch)
+            }));
+        }
         recalls.into_iter().for_each(|lease| self.recall(lease));
-    }
-
-    fn width(&self, lease: &LeaseId, slots: u32) -> u32 {
-        if self.leases[lease].exclusive { slots } else { 1 }
-    }
-
-    fn free_slots(&self, id: &HardwareId) -> u32 {
-        let Some(hardware) = self.hardware.get(id) else { return 0 };
-        let busy = hardware.leases.iter().map(|lease| self.width(lease, hardware.slots));
-        hardware.slots.saturating_sub(busy.sum())
-    }
-
-    /// Whether earlier leases fill the slots, as opposed to its start being on the way.
-    fn waits_on_agent(&self, lease: &LeaseRecord) -> bool {
-        let hardware = &self.hardware[&lease.hardware_id()];
-        let ahead = hardware.leases.range(..lease.id).map(|id| self.width(id, hardware.slots));
-        ahead.sum::<u32>() >= hardware.slots
     }
 }

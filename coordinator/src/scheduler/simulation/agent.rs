@@ -3,7 +3,8 @@
 use super::behaviour::{Behaviour, SimulatedTest};
 use farm_model::{AttemptId, AttemptReport, Device, DeviceId, Health, Inventory, Lease, LeaseId};
 use farm_model::{
-    LeasedTest, Order, Outcome, Process, Reading, Record, Release, Results, Timestamp,
+    LeasedTest, Limits, Load, Order, Outcome, Process, Reading, Record, Release, Results, Shortage,
+    Timestamp,
 };
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -138,9 +139,12 @@ impl SimulatedAgent {
                 continue;
             }
             let LeasedTest { case, time_limit } = &running.lease.tests[running.position];
-            let test = tests[case];
+            let (test, cores) = (
+                tests[case],
+                running.lease.cut.map_or(running.lease.needs.cores(), |cut| cut.at_once),
+            );
             let time_to_exit = running.at_exit(tests).map(SimulatedTest::time_to_exit).max();
-            let needed = test.duration().saturating_add(time_to_exit.unwrap_or_default());
+            let needed = test.duration(cores).saturating_add(time_to_exit.unwrap_or_default());
             if now.since(running.since) < needed.min(*time_limit) {
                 continue;
             }
@@ -154,7 +158,7 @@ impl SimulatedAgent {
                 && is_last
                 && self.symptoms.is_empty()
                 && test.behaviour == Behaviour::Passes;
-            let reading = match test.duration() > *time_limit {
+            let reading = match test.duration(cores) > *time_limit {
                 true => Reading::new(Outcome::Timeout, ""),
                 false => test.reading(self.sick && !spares, random),
             };
@@ -167,7 +171,7 @@ impl SimulatedAgent {
                     .any(|test| test.crashes_at_exit(random))
                     .then_some(Outcome::Crash),
             };
-            let duration = test.duration().min(*time_limit);
+            let duration = test.duration(cores).min(*time_limit);
             self.report(index, reading, duration, at_exit, now);
         }
         self.start_leases(now);
@@ -191,6 +195,7 @@ impl SimulatedAgent {
             self.symptoms.is_empty() && running.position + 1 < running.end && !is_violent;
         let noticed = self.sick && !unsuspected && at_exit != Some(Outcome::Fail);
         let ends = is_violent || noticed || running.position + 1 == running.end;
+        let cpu_time = duration * running.lease.needs.cpu_percent / 100;
         let report = AttemptReport {
             position,
             reading,
@@ -212,9 +217,13 @@ impl SimulatedAgent {
         self.spool.push_back(Record::Results(Results {
             lease,
             attempts: vec![report],
-            process: ends
-                .then(|| Process { wall_time: now.since(running.since), ..Process::default() }),
+            process: ends.then(|| Process {
+                wall_time: now.since(running.since),
+                cpu_time,
+                ..Process::default()
+            }),
             exit_unseen: noticed || running.end < running.lease.tests.len(),
+            coverage: None,
             late_fault: at_exit.filter(|_| !noticed).map(|outcome| Reading::new(outcome, "")),
         }));
         (running.position, running.since) = (running.position + 1, now);
@@ -240,13 +249,20 @@ impl SimulatedAgent {
             return self.spool.extend(returned);
         }
         self.waiting.sort_by_key(|lease| (-lease.priority, lease.id));
-        while let Some(next) = self.waiting.first() {
-            let blocked =
-                self.running.iter().any(|running| running.lease.exclusive || next.exclusive);
-            if blocked || self.running.len() >= device.slots as usize {
-                break;
+        let limits = Limits::of(device, self.inventory.capacity);
+        let (load, mut next) = (|lease: &Lease| limits.load(&lease.needs, lease.exclusive), 0);
+        while let Some(lease) = self.waiting.get(next) {
+            let mut running = Load::default();
+            self.running.iter().for_each(|active| running += load(&active.lease));
+            match limits.shortage(&load(lease), &running, &running) {
+                Some(Shortage::Share) => {
+                    next += 1;
+                    continue;
+                }
+                Some(_) => break,
+                None => {}
             }
-            let lease = self.waiting.remove(0);
+            let lease = self.waiting.remove(next);
             self.spool.push_back(Record::Started(lease.id));
             self.running.push(ActiveLease {
                 end: lease.tests.len(),

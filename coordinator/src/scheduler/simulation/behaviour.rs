@@ -5,7 +5,14 @@ use std::time::Duration;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Behaviour {
+    /// Passes, and mostly waits for its device.
     Passes,
+    /// Passes, and keeps one core busy.
+    Computes,
+    /// The same on as many cores as it gets.
+    Threaded,
+    /// The same in three pieces, of which one is over half.
+    Cuttable,
     /// Passes, with the hardware to itself.
     NeedsHardware,
     Fails,
@@ -29,6 +36,17 @@ pub enum Behaviour {
     SlowAtExit,
 }
 
+impl Behaviour {
+    /// The part of its time that it needs on this many cores.
+    pub fn share_on(self, cores: u32) -> f64 {
+        match self {
+            Self::Threaded => 1.0 / f64::from(cores),
+            Self::Cuttable if cores > 1 => 0.55,
+            _ => 1.0,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy)]
 pub struct SimulatedTest {
     pub behaviour: Behaviour,
@@ -45,11 +63,11 @@ impl SimulatedTest {
         self.learned_limit() * 3
     }
 
-    pub fn duration(self) -> Duration {
+    pub fn duration(self, cores: u32) -> Duration {
         match self.behaviour {
             Behaviour::Hangs => Duration::MAX,
             Behaviour::Slowed => self.suite_limit() - Duration::from_millis(100),
-            _ => self.usual,
+            behaviour => self.usual.mul_f64(behaviour.share_on(cores)),
         }
     }
 

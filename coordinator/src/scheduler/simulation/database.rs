@@ -82,7 +82,7 @@ impl SimulatedStore {
             Write::Timing(timing) => {
                 self.track_records.insert(timing.execution, timing.track_record);
             }
-            Write::Process(..) | Write::Drained(..) | Write::Carry(..) => {}
+            Write::Process(..) | Write::Needs(..) | Write::Drained(..) | Write::Carry(..) => {}
         }
     }
 

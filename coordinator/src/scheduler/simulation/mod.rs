@@ -8,6 +8,7 @@ mod database;
 mod deadlines;
 mod invariants;
 mod policy;
+mod resources;
 mod world;
 
 use behaviour::Behaviour;
@@ -42,7 +43,11 @@ fn simulate(seed: u64) -> Vec<Verdict> {
     world.groups = random.usize(1..=3);
     let targets = random.usize(1..=2);
     for number in 0..random.usize(targets..=5) {
-        world.add_agent(&format!("t{}", number % targets), random.u32(1..=3));
+        let (target, size) = (format!("t{}", number % targets), random.u32(1..=3));
+        match seed % 3 {
+            0 => world.add_gpu(&target, size),
+            _ => world.add_agent(&target, size),
+        }
     }
     let mut runs = Vec::new();
     for _ in 0..random.usize(1..=2) {
@@ -97,6 +102,9 @@ fn behaviour(random: &mut fastrand::Rng) -> Behaviour {
         36..38 => Behaviour::HangsAtExit,
         38..41 => Behaviour::FlakyAtExit,
         41..43 => Behaviour::SlowAtExit,
+        43..70 => Behaviour::Computes,
+        70..80 => Behaviour::Threaded,
+        80..84 => Behaviour::NeedsHardware,
         _ => Behaviour::Passes,
     }
 }

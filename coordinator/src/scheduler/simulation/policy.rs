@@ -15,12 +15,16 @@ pub fn lab(agents: u32, slots: u32, has_history: bool) -> Simulation {
     world
 }
 
-fn seconds_taken(world: &Simulation, run: RunId) -> f64 {
+pub fn seconds_taken(world: &Simulation, run: RunId) -> f64 {
     let run = &world.database.runs[&run].run;
     run.finished_at.unwrap().since(run.submitted_at).as_secs_f64()
 }
 
-fn run(world: &mut Simulation, tests: &[(Behaviour, u64)], spec: RunSpec) -> (f64, Vec<Verdict>) {
+pub fn run(
+    world: &mut Simulation,
+    tests: &[(Behaviour, u64)],
+    spec: RunSpec,
+) -> (f64, Vec<Verdict>) {
     let run = world.submit(tests, spec);
     world.finish();
     let verdicts =

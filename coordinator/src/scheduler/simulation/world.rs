@@ -4,8 +4,8 @@ use super::agent::{SimulatedAgent, Tests};
 use super::behaviour::{Behaviour, SimulatedTest};
 use super::database::SimulatedStore;
 use crate::scheduler::{Event, Plan, PlannedColumn, PlannedTest, Scheduler};
+use farm_model::{Capacity, Isolation, Needs, Timestamp, TrackRecord};
 use farm_model::{Column, Inventory, Order, Release, RunId, RunSpec, RunState, TestId, TestSpec};
-use farm_model::{Isolation, Timestamp, TrackRecord};
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
@@ -90,6 +90,18 @@ impl Simulation {
         self.machines.push(Machine { agent, ..Machine::default() });
     }
 
+    /// With the slots that a real agent gives a GPU.
+    pub fn add_gpu(&mut self, target: &str, cores: u32) {
+        self.add_agent(target, (cores * 3 / 2).max(2));
+        let inventory = &mut self.machines.last_mut().unwrap().agent.inventory;
+        inventory.capacity = Capacity { cores, memory_mib: 0 };
+        inventory.devices[0].device_slots = cores.clamp(2, 4);
+    }
+
+    pub fn time_left(&self, run: RunId) -> Duration {
+        self.scheduler.progress(run)[0].time_left
+    }
+
     /// Tests are given by behaviour and milliseconds. Each target gets a column.
     pub fn submit(&mut self, tests: &[(Behaviour, u64)], spec: RunSpec) -> RunId {
         let run = RunId(self.database.runs.len() as i64 + 1);
@@ -104,6 +116,10 @@ impl Simulation {
             } else {
                 Isolation::None
             };
+            let (threaded, is_cuttable) =
+                (*behaviour == Behaviour::Threaded, *behaviour == Behaviour::Cuttable);
+            let host_bound = threaded || is_cuttable || *behaviour == Behaviour::Computes;
+            let isolation = if threaded { Isolation::Process } else { isolation };
             planned.tests.push(PlannedTest {
                 id: TestId(number as i64),
                 execution: TestId(number as i64),
@@ -112,6 +128,9 @@ impl Simulation {
                     name,
                     group: format!("g{}", number % self.groups),
                     isolation,
+                    needs: Needs { host_bound, threaded, ..Needs::default() },
+                    pieces: 3,
+                    coverage: is_cuttable.then_some(1),
                     time_limit: test.suite_limit(),
                     ..TestSpec::default()
                 }),

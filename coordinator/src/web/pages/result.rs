@@ -169,6 +169,7 @@ impl ResultPage {
         let purpose = match attempt.purpose {
             Purpose::Scheduled => "its turn",
             Purpose::Confirm => "in its own process",
+            Purpose::Again => "again, while the run went on",
             Purpose::Alone => "alone on the hardware",
             Purpose::Twin => "on a twin device",
             Purpose::Beside => "beside the same tests",
