@@ -47,7 +47,7 @@ bench:
 	cargo build --release --locked --workspace --bin farm --example cts-stand-in --example farm-bench
 	target/release/examples/farm-bench $(strip $(ROWS) $(call option,runs,RUNS) \
 		$(call option,farm,FARM) $(call option,stand-in,STAND_IN) \
-		$(call option,cts,CTS) $(call option,gpu-driver,GPU_DRIVER) \
+		$(call option,cts,CTS) $(call option,list,LIST) $(call option,gpu-driver,GPU_DRIVER) \
 		$(call option,run-conformance,RUN_CONFORMANCE) $(call option,deqp-runner,DEQP_RUNNER) \
 		$(call option,piglit,PIGLIT) $(call option,cpu-driver,CPU_DRIVER) \
 		$(call option,piglit-runner,PIGLIT_RUNNER) $(ARGS))

@@ -22,7 +22,7 @@ pub struct Options {
     pub runs: u32,
     #[arg(long, value_name = "FILE", default_value = "target/release/farm", value_parser = existing)]
     pub farm: PathBuf,
-    /// A further word for farm run in the cts and piglit rows, such as --jobs=4
+    /// A further word for farm run in the list, cts and piglit rows, such as --jobs=4
     #[arg(long = "farm-option", value_name = "WORD", allow_hyphen_values = true)]
     pub farm_options: Vec<String>,
     /// Where states and outputs go. Its disk is part of what is measured [default: TMPDIR]
@@ -40,7 +40,7 @@ pub struct Options {
     pub gpu_driver: Option<String>,
     #[arg(long, default_value = "gpu", value_parser = ["gpu", "cpu", "accelerator"], help_heading = "cts")]
     pub device_type: String,
-    /// Rows of the form NAME,COMMAND, in place of the seven that the targets are for
+    /// Rows of the form NAME,COMMAND, for the list row. The cts row takes them in place of its seven
     #[arg(long, value_name = "CSV", value_parser = existing, help_heading = "cts")]
     pub list: Option<PathBuf>,
     /// The CTS's run_conformance.py

@@ -12,10 +12,14 @@ use std::path::Path;
 pub struct Outcomes {
     /// In `farm`'s words, by the test's name.
     by_test: BTreeMap<String, String>,
-    /// Only `farm` tells these three.
+    /// Only `farm` tells these.
     pub target: String,
     pub device_name: String,
     pub batches: usize,
+    /// Of the tests' processes, without retries.
+    pub cpu_seconds: f64,
+    /// Of one test, which ends with its longest piece if it is cut.
+    pub longest_seconds: f64,
 }
 
 #[derive(Deserialize)]
@@ -36,6 +40,16 @@ struct Exported {
 struct Attempt {
     /// `LEASE.POSITION`.
     id: String,
+    purpose: String,
+    seconds: f64,
+    /// Of its whole process.
+    cpu_seconds: Option<f64>,
+}
+
+impl Attempt {
+    fn lease(&self) -> Option<&str> {
+        self.id.split('.').next()
+    }
 }
 
 impl Outcomes {
@@ -44,14 +58,18 @@ impl Outcomes {
         let target = export.results.first().context("farm has no results")?.target.clone();
         let device_name = export.targets[0]["device"]["name"].as_str().unwrap_or_default().into();
         let attempts = export.results.iter().flat_map(|result| &result.attempts);
-        let batches = BTreeSet::from_iter(attempts.map(|one| one.id.split('.').next())).len();
+        let batches = BTreeSet::from_iter(attempts.clone().map(Attempt::lease)).len();
+        let turns = attempts.filter(|one| one.purpose == "scheduled");
+        let longest_seconds = turns.clone().map(|one| one.seconds).fold(0.0, f64::max);
+        let processes = BTreeMap::from_iter(turns.map(|one| (one.lease(), one.cpu_seconds)));
+        let cpu_seconds = processes.into_values().flatten().sum();
         let mut by_test = BTreeMap::new();
         for result in export.results {
             ensure!(result.target == target, "farm ran on both {target} and {}", result.target);
             ensure!(result.outcome != "not_run", "farm did not run {}", result.test);
             by_test.insert(result.test, result.outcome);
         }
-        Ok(Self { by_test, target, device_name, batches })
+        Ok(Self { by_test, target, device_name, batches, cpu_seconds, longest_seconds })
     }
 
     /// Also reads piglit-runner's.

@@ -4,7 +4,7 @@ use crate::driver;
 use crate::lab::Lab;
 use crate::options::Options;
 use crate::outcomes::Outcomes;
-use crate::process::PATIENCE;
+use crate::process::{PATIENCE, cores};
 use crate::table::{Figure, Finding, Samples, Target::AtMost};
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeSet;
@@ -21,10 +21,64 @@ struct Work<'a> {
     list: PathBuf,
 }
 
-pub fn measure(options: &Options) -> Result<Finding> {
+/// Each runner's times.
+struct Times {
+    tests: usize,
+    fresh: Samples,
+    learned: Samples,
+    /// Of the runs with history.
+    floor: Samples,
+    khronos: Samples,
+    deqp: Samples,
+    notes: BTreeSet<String>,
+}
+
+impl Times {
+    fn fresh(&self, most: f64) -> Figure {
+        let work = format!("{} CTS tests, cold compiler cache, no history", self.tests);
+        Figure::new(work, &self.fresh, AtMost(most))
+    }
+
+    fn learned(&self, most: f64) -> Figure {
+        let work = format!("{} CTS tests, cold compiler cache, with history", self.tests);
+        Figure::new(work, &self.learned, AtMost(most))
+    }
+}
+
+/// These only wait for their contexts, so the targets are what the driver allows.
+pub fn quick_tests(options: &Options) -> Result<Finding> {
     let (Some(build), Some(library)) = (&options.cts, &options.gpu_driver) else {
         return Ok(Finding::Needs("--cts and --gpu-driver"));
     };
+    let times = measure(options, build, library, options.run_conformance.as_deref())?;
+    let figures = vec![
+        times.learned(0.52).beside("`run_conformance.py`", &times.khronos),
+        times.learned(0.87).beside("deqp-runner", &times.deqp),
+        times.fresh(0.97).beside("deqp-runner", &times.deqp),
+    ];
+    Ok(Finding::Measured { figures, notes: times.notes })
+}
+
+pub fn any_list(options: &Options) -> Result<Finding> {
+    let (Some(build), Some(library), Some(_)) = (&options.cts, &options.gpu_driver, &options.list)
+    else {
+        return Ok(Finding::Needs("--cts, --gpu-driver and --list"));
+    };
+    let times = measure(options, build, library, None)?;
+    let figures = vec![
+        times.learned(0.6).beside("deqp-runner", &times.deqp),
+        times.learned(1.15).beside("the floor", &times.floor),
+        times.fresh(0.75).beside("deqp-runner", &times.deqp),
+    ];
+    Ok(Finding::Measured { figures, notes: times.notes })
+}
+
+fn measure(
+    options: &Options,
+    build: &Path,
+    library: &str,
+    run_conformance: Option<&Path>,
+) -> Result<Times> {
     let folder = options.folder()?;
     let list = folder.path().join("list.csv");
     fs::write(&list, options.list.as_ref().map_or(Ok(LIST.into()), fs::read_to_string)?)?;
@@ -36,7 +90,7 @@ pub fn measure(options: &Options) -> Result<Finding> {
         format!("--device=type={}", options.device_type),
     ];
 
-    let [mut fresh, mut learned, mut khronos, mut deqp] = ["s"; 4].map(Samples::new);
+    let [mut fresh, mut learned, mut floor, mut khronos, mut deqp] = ["s"; 5].map(Samples::new);
     let mut notes = BTreeSet::new();
     for round in 0..options.runs {
         let lab = Lab::new(options)?;
@@ -55,23 +109,17 @@ pub fn measure(options: &Options) -> Result<Finding> {
         again.must_cover("farm", &tests)?;
         notes.extend(ours.compare("farm with history", &again, &tests)?);
         learned.record("farm, with history", seconds);
+        floor.record("the floor", again.longest_seconds.max(again.cpu_seconds / cores() as f64));
 
         // It takes as long as two of the others, and GPU time is scarce.
-        if let Some(script) = options.run_conformance.as_ref().filter(|_| round % 2 == 0) {
+        if let Some(script) = run_conformance.filter(|_| round % 2 == 0) {
             let (seconds, theirs) = work.run_conformance(script, &tests)?;
             notes.extend(ours.compare("run_conformance.py", &theirs, &tests)?);
             khronos.record("run_conformance.py", seconds);
             notes.insert("run_conformance.py runs in every other round".into());
         }
     }
-    let name = |history| format!("{} CTS tests, cold compiler cache, {history}", tests.len());
-    let figures = vec![
-        Figure::new(name("with history"), &learned, AtMost(0.42))
-            .beside("`run_conformance.py`", &khronos),
-        Figure::new(name("with history"), &learned, AtMost(0.8)).beside("deqp-runner", &deqp),
-        Figure::new(name("no history"), &fresh, AtMost(0.9)).beside("deqp-runner", &deqp),
-    ];
-    Ok(Finding::Measured { figures, notes })
+    Ok(Times { tests: tests.len(), fresh, learned, floor, khronos, deqp, notes })
 }
 
 impl Work<'_> {

@@ -15,7 +15,9 @@ use clap::ValueEnum;
 #[derive(Clone, Copy, ValueEnum, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Row {
-    /// The CTS on a GPU, beside run_conformance.py and deqp-runner
+    /// Any list of the CTS on a GPU, beside deqp-runner and the least time possible
+    List,
+    /// The CTS's quick tests on a GPU, beside run_conformance.py and deqp-runner
     Cts,
     /// piglit's cl profile on a CPU driver, beside piglit-runner
     Piglit,
@@ -34,7 +36,8 @@ pub enum Row {
 impl Row {
     pub fn measure(self, options: &Options) -> anyhow::Result<Finding> {
         match self {
-            Self::Cts => cts::measure(options),
+            Self::List => cts::any_list(options),
+            Self::Cts => cts::quick_tests(options),
             Self::Piglit => piglit::measure(options),
             Self::Sharding => sharding::measure(options),
             Self::Overhead => overhead::measure(options),
