@@ -12,7 +12,7 @@ pub struct Config {
     pub name: Option<String>,
     /// The coordinator's URL, or a file that holds it.
     pub url: Option<String>,
-    /// Processes at once on one piece of hardware.
+    /// The most tests at once on one piece of hardware.
     pub jobs: Option<u32>,
     pub labels: BTreeMap<String, String>,
     /// For every driver.

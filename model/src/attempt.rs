@@ -102,6 +102,8 @@ words! {
         Superseded,
         /// The device was sick, or the lab otherwise at fault.
         Void,
+        /// It ran a share of the test's pieces. The worst share stands for them all.
+        Partial,
     }
 }
 

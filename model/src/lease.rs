@@ -29,12 +29,31 @@ pub struct Lease {
     pub priority: i32,
 }
 
+impl Lease {
+    /// How many cores its test has in all, if that is for the scheduler to choose.
+    pub fn cores(&self, was_cut: bool) -> Option<u32> {
+        let cut = self.cut.filter(|_| was_cut);
+        let here = self.needs.threaded.then(|| self.needs.cores()).or(cut.map(|cut| cut.at_once));
+        here.map(|cores| cores * cut.map_or(1, |cut| cut.shares.max(1)))
+    }
+}
+
 /// How a lease's one test is to run in pieces.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cut {
     pub at_once: u32,
     /// What the pieces must cover together, or else the test runs whole.
-    pub coverage: u64,
+    pub coverage: u32,
+    /// The pieces are dealt in turn to this many leases on twins, whose ids follow each other.
+    pub shares: u32,
+    /// Which of those this lease is, from 0.
+    pub share: u32,
+}
+
+impl Cut {
+    pub fn is_shared(&self) -> bool {
+        self.shares > 1
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -69,8 +88,9 @@ pub struct Results {
     pub late_fault: Option<Reading>,
     /// The process was stopped, or its device was sick, so the lack of a late fault proves nothing.
     pub exit_unseen: bool,
-    /// What the process's one test has covered, if it passed whole and says.
-    pub coverage: Option<u64>,
+    /// What the process's one test has covered, if it passed whole and says; or what a share of
+    /// its pieces has.
+    pub coverage: Option<u32>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -28,6 +28,20 @@ impl Outcome {
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Fail | Self::Crash | Self::Timeout)
     }
+
+    /// A test has the outcome of its most severe piece. A piece that did not run leaves the test
+    /// without a pass, but takes no failure from it.
+    pub fn severity_as_piece(self) -> u8 {
+        match self {
+            Self::Skip => 0,
+            Self::Pass => 1,
+            Self::Warn => 2,
+            Self::NotRun => 3,
+            Self::Fail => 4,
+            Self::Timeout => 5,
+            Self::Crash => 6,
+        }
+    }
 }
 
 words! {

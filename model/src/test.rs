@@ -39,7 +39,7 @@ pub struct TestSpec {
     pub pieces: u32,
     /// From history, a digest of what it covers when it runs whole. Without one it is not cut.
     #[serde(skip_serializing_if = "is_default")]
-    pub coverage: Option<u64>,
+    pub coverage: Option<u32>,
     /// How long the test may take when neither the user nor history says.
     pub time_limit: Duration,
     /// A rough guess of its time on one core, which orders tests until history knows better.
@@ -55,11 +55,15 @@ pub struct TestSpec {
 impl TestSpec {
     /// How many cores would make it end sooner.
     pub fn most_cores(&self) -> u32 {
-        match self.coverage {
+        match () {
             _ if self.needs.threaded => u32::MAX,
-            Some(_) if self.pieces > 0 => self.pieces,
+            _ if self.may_be_cut() => self.pieces,
             _ => self.needs.cores(),
         }
+    }
+
+    pub fn may_be_cut(&self) -> bool {
+        self.pieces > 0 && self.coverage.is_some()
     }
 }
 

@@ -30,7 +30,7 @@ pub trait Adapter: Send + Sync {
     fn list(&self, request: &ListRequest, context: &Context) -> Result<Vec<TestSpec>, SuiteError>;
 
     /// For a batch of one test that can be cut, the command of each piece, the largest first.
-    fn pieces(&self, _: &Batch) -> Vec<String> {
+    fn pieces(&self, _: &Batch, _: &DeviceInfo) -> Vec<String> {
         Vec::new()
     }
 

@@ -1,7 +1,8 @@
 //! Runs a long test as several processes side by side, and makes one attempt of them.
 //!
 //! A piece that selects nothing passes. So the pieces' pass counts only if together they have
-//! printed just what the whole test once did. Otherwise the test runs whole.
+//! printed just what the whole test once did. Otherwise the test runs whole. Where twins share the
+//! pieces, the coordinator decides that.
 
 use super::Execution;
 use super::conditions::Conditions;
@@ -10,7 +11,7 @@ use super::reports::ProcessFacts;
 use super::tracker::{Assignment, Finished, Tracker};
 use crate::board::Directive;
 use crate::process::{ProcessEnd, ProcessEvent, Supervised, Termination};
-use farm_model::{AttemptId, CommandLine, Cut, Measurement, Outcome, Results};
+use farm_model::{AttemptId, CommandLine, Cut, Outcome, Results};
 use farm_suites::{Batch, Launch};
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -47,13 +48,13 @@ impl<'e> Execution<'e> {
     /// None if the lease's test is to run whole.
     pub(super) fn run_in_pieces(&mut self) -> Option<Results> {
         let (executor, job) = (self.executor, self.job);
-        let Cut { at_once, coverage: expected } =
-            job.lease.cut.filter(|_| self.progress.process == 0)?;
-        // With another build or other extensions, there may be formats that no piece names.
-        if job.lease.tests.len() != 1 || expected >> 32 != self.coverage(0) >> 32 {
-            return None;
-        }
-        let commands = self.with_batch(&[0], |batch| job.suite.adapter.pieces(batch));
+        let is_first_try = job.lease.tests.len() == 1 && self.progress.process == 0;
+        let cut = job.lease.cut.filter(|_| is_first_try)?;
+        let Cut { at_once, shares, share, .. } = cut;
+        let device = &job.local.device.info;
+        let all = self.with_batch(&[0], |batch| job.suite.adapter.pieces(batch, device));
+        let commands =
+            all.into_iter().skip(share as usize).step_by(shares.max(1) as usize).collect();
         let (start, whole) = (Instant::now(), self.launch(&[0]).ok()?.command);
         executor.leases.board().next_test(job, start);
         let folder = executor.machine.supervisor.temporary_folder().ok()?;
@@ -69,11 +70,12 @@ impl<'e> Execution<'e> {
         let mut pieces = pieces?;
 
         let covered = pieces.iter().fold(0_u32, |sum, p| sum.wrapping_add(p.test.coverage));
-        let worst = (0..pieces.len()).max_by_key(|piece| severity(pieces[*piece].outcome()))?;
+        let worst =
+            (0..pieces.len()).max_by_key(|piece| pieces[*piece].outcome().severity_as_piece())?;
         let has_failed = pieces[worst].outcome().is_failure();
         let is_unkillable = pieces.iter().any(|piece| piece.end.how == Termination::Unkillable);
-        let is_shown =
-            self.coverage(covered) == expected && pieces[worst].outcome() != Outcome::NotRun;
+        let is_shown = cut.is_shared()
+            || (covered == cut.coverage && pieces[worst].outcome() != Outcome::NotRun);
         if !has_failed && !is_shown && !is_unkillable {
             return None;
         }
@@ -88,15 +90,19 @@ impl<'e> Execution<'e> {
         let cpu_time = pieces.iter().map(|piece| piece.end.cpu_time).sum();
         let peak_memory_bytes = pieces.iter().map(|piece| piece.end.peak_memory_bytes).max()?;
         let Ended { mut test, command, end, process: _process, .. } = pieces.swap_remove(worst);
-        let mut reading = test.late_fault.take().unwrap_or(test.reading);
-        reading.measurements.push(Measurement::cores(at_once));
+        let reading = test.late_fault.take().unwrap_or(test.reading);
         let test = Finished { reading, since: start, duration: start.elapsed(), log, ..test };
-        let facts =
-            ProcessFacts { conditions: Some(conditions), shared: false, unkillable: is_unkillable };
+        let facts = ProcessFacts {
+            conditions: Some(conditions),
+            shared: false,
+            unkillable: is_unkillable,
+            is_cut: true,
+        };
         let mut results = self.conclude(vec![test], Instant::now(), &facts);
         let command = if has_failed { command } else { whole.clone() };
         let end = ProcessEnd { cpu_time, peak_memory_bytes, ..end };
         results.process = Some(self.process_record(command, start, &end));
+        results.coverage = cut.is_shared().then_some(covered);
         Some(results)
     }
 
@@ -165,18 +171,5 @@ impl<'a> Running<'a> {
         let test =
             tracker.finish(end.how.clone().exit(timed_out).map(Some), Instant::now()).pop()?;
         Some(Ended { process, test, command, output, end })
-    }
-}
-
-/// A piece that did not run leaves the test without a pass, but takes no failure from it.
-fn severity(outcome: Outcome) -> u8 {
-    match outcome {
-        Outcome::Skip => 0,
-        Outcome::Pass => 1,
-        Outcome::Warn => 2,
-        Outcome::NotRun => 3,
-        Outcome::Fail => 4,
-        Outcome::Timeout => 5,
-        Outcome::Crash => 6,
     }
 }

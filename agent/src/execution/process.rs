@@ -36,7 +36,7 @@ impl<'a> Execution<'a> {
         let mut facts = ProcessFacts {
             conditions: Some(conditions),
             shared: batch.len() > 1,
-            unkillable: false,
+            ..ProcessFacts::default()
         };
         let (end, exit) = self.watch(&mut process, &mut tracker, &mut facts);
         let was_stopped = !matches!(exit, Ok(Some(_)));
@@ -55,7 +55,7 @@ impl<'a> Execution<'a> {
             _ => 0,
         };
         let mut results = self.conclude(finished, Instant::now(), &facts);
-        results.coverage = (covered != 0).then(|| self.coverage(covered));
+        results.coverage = (covered != 0).then_some(covered);
         if facts.unkillable && results.attempts.is_empty() {
             self.examine(0, Outcome::NotRun, start, true);
         }
@@ -85,14 +85,6 @@ impl<'a> Execution<'a> {
             cpu_time: end.cpu_time,
             peak_memory_bytes: end.peak_memory_bytes,
         }
-    }
-
-    /// A reader's sum, under a digest of what else decides which cases a test has.
-    pub(super) fn coverage(&self, sum: u32) -> u64 {
-        let extensions = &self.job.local.device.info.extensions;
-        let basis = format!("{} {extensions:?}", self.job.lease.suite_build);
-        let [a, b, c, d, ..] = *blake3::hash(basis.as_bytes()).as_bytes();
-        u64::from(u32::from_le_bytes([a, b, c, d])) << 32 | u64::from(sum)
     }
 
     fn start(&self, batch: &[u32]) -> Result<(Supervised<'a>, Launch), String> {

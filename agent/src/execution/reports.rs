@@ -17,6 +17,8 @@ pub struct ProcessFacts<'a> {
     /// It has several tests.
     pub shared: bool,
     pub unkillable: bool,
+    /// It stands for several, which each ran a piece of one test.
+    pub is_cut: bool,
 }
 
 impl Execution<'_> {
@@ -62,9 +64,8 @@ impl Execution<'_> {
             self.progress.take_result(test.position);
             let solo =
                 process.shared.then(|| self.launch(&[test.position]).map(|l| l.command.arguments));
-            if self.job.lease.needs.threaded {
-                test.reading.measurements.push(Measurement::cores(self.job.lease.needs.cores()));
-            }
+            let cores = self.job.lease.cores(process.is_cut);
+            test.reading.measurements.extend(cores.map(Measurement::cores));
             results.late_fault = test.late_fault;
             results.attempts.push(AttemptReport {
                 position: test.position,

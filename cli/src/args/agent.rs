@@ -22,7 +22,7 @@ pub struct AgentOptions {
     /// Something that --device can pick this agent by
     #[arg(long = "label", value_name = "K=V", value_parser = pair)]
     labels: Vec<(String, String)>,
-    /// Processes at once on one piece of hardware [default: tuned]
+    /// The most tests at once on one GPU, or on the CPU [default: as many as cores and memory allow]
     #[arg(long, short, value_name = "N")]
     jobs: Option<u32>,
     /// Consent to execute the drivers and suites that are pushed to the coordinator

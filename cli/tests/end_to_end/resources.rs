@@ -1,6 +1,6 @@
 //! Sharing a machine: threaded tests' cores, tests in pieces, and tests that run short of room.
 
-use crate::lab::{Done, Lab, attempts};
+use crate::lab::{Done, Lab, POCL, attempts};
 use serde_json::Value;
 
 /// A binary that runs these shell lines, and then the stand-in. A piece's word goes to `$PIECE`.
@@ -84,6 +84,26 @@ fn a_long_test_is_cut_once_it_has_been_seen_whole_and_stays_one_test() {
 }
 
 #[test]
+fn twins_share_the_pieces_and_the_worst_one_is_the_tests() {
+    let lab = Lab::new();
+    images(&lab);
+    let _coordinator = lab.coordinator();
+    let options = format!("{POCL} --jobs 1");
+    let _agents = ["box1", "box2", "box3"].map(|name| lab.agent(name, &options));
+    let submit = || lab.farm("submit --suite cts --retries 0");
+    submit().exits(0);
+    lab.write("broken", "");
+    let result = submit().exits(1).says("wrong pixel").result("cl_fill_images@3D");
+    let mut standings = attempts(&result, "standing");
+    standings.sort();
+    assert_eq!(standings, ["partial", "partial", "valid"]);
+    assert_eq!(std::collections::BTreeSet::from_iter(attempts(&result, "device")).len(), 3);
+    lab.farm("log 2 cl_fill_images@3D").says("[CL_R int]").says("wrong pixel");
+    lab.farm("repro 2 cl_fill_images@3D").says("3D int");
+    lab.farm("history cl_fill_images@3D").says("fail");
+}
+
+#[test]
 fn a_piece_that_hangs_is_the_tests_timeout() {
     let lab = Lab::new();
     images(&lab);
@@ -107,6 +127,15 @@ fn a_test_runs_whole_if_its_pieces_fall_short_or_its_build_is_new() {
         assert_eq!(cores_of(&done.exits(0).result("cl_fill_images@3D")), None);
         assert_eq!(ran, processes);
     }
+}
+
+#[test]
+fn pieces_that_have_fallen_short_are_not_tried_again() {
+    let lab = Lab::new();
+    images(&lab);
+    lab.write("loses_int", "");
+    let processes = [(); 3].map(|()| run(&lab, "").1);
+    assert_eq!(processes, ["whole", "float int uint whole", "whole"]);
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! What earlier runs say of a plan's tests.
 
-use crate::scheduler::{LearnedNeeds, Plan, PlannedTest, Timing};
+use crate::scheduler::{Coverage, LearnedNeeds, Plan, PlannedTest, Timing};
 use crate::store::{Store, StoreError};
-use farm_model::{CORE, Isolation, Needs, TestId, TestSpec};
+use farm_model::{CORE, Column, Isolation, Needs, TestId, TestSpec};
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -54,7 +54,7 @@ async fn recall(store: &Store, plan: &mut Plan) -> Result<(), StoreError> {
             {
                 test.estimate = timing.typical;
                 if !plan.spec.listing.conformance {
-                    adopt_needs(test, needs.get(&test.execution));
+                    adopt_needs(test, column, needs.get(&test.execution));
                 }
                 continue;
             }
@@ -69,7 +69,7 @@ async fn recall(store: &Store, plan: &mut Plan) -> Result<(), StoreError> {
 }
 
 /// Puts what a test has needed on its target in place of what its binary is known to need.
-fn adopt_needs(test: &mut PlannedTest, learned: Option<&LearnedNeeds>) {
+fn adopt_needs(test: &mut PlannedTest, column: &Column, learned: Option<&LearnedNeeds>) {
     let known = test.spec.needs;
     let Some(learned) = learned else {
         if known.host_bound && test.estimate < HOST_BOUND_TIME {
@@ -88,7 +88,11 @@ fn adopt_needs(test: &mut PlannedTest, learned: Option<&LearnedNeeds>) {
         memory_mib: learned.memory_mib.saturating_add(learned.memory_mib / 4),
         ..known
     };
-    spec.coverage = learned.coverage;
+    let coverage = learned.coverage.as_ref();
+    match coverage.filter(|known| known.basis == Coverage::basis(column, &test.suite)) {
+        Some(Coverage { sum: 0, .. }) => spec.pieces = 0,
+        known => spec.coverage = known.map(|known| known.sum),
+    }
     if learned.runs_alone > 0 {
         spec.isolation = Isolation::Hardware;
     }

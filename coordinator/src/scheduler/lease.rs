@@ -3,7 +3,7 @@
 use super::ColumnId;
 use super::machines::HardwareId;
 use super::workload::Demand;
-use farm_model::{AttemptId, DeviceId, LeaseId, Needs, Purpose, Timestamp, is_default};
+use farm_model::{AttemptId, Cut, DeviceId, LeaseId, Needs, Purpose, Timestamp, is_default};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -22,9 +22,11 @@ pub struct LeaseRecord {
     pub exclusive: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub needs: Needs,
-    /// Its test was to run in pieces.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub is_cut: bool,
+    pub cut: Option<Cut>,
+    /// What its share of the pieces has covered.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub covered: u32,
     /// It was given while the hardware emptied for another, and does not prolong that wait.
     #[serde(skip)]
     pub fills_gap: bool,
@@ -132,8 +134,15 @@ impl LeaseRecord {
         others.filter(move |(_, t)| t.ran.is_some() && t.process == process).map(|(_, t)| t.cell)
     }
 
+    /// Whether it has some of a test's pieces, and twins have the others.
+    pub fn is_share(&self) -> bool {
+        self.cut.is_some_and(|cut| cut.is_shared())
+    }
+
     /// Whether any device of the column could do the same work.
     pub fn is_movable(&self) -> bool {
-        self.replays.is_none() && self.tests.iter().all(|test| test.purpose == Purpose::Scheduled)
+        self.replays.is_none()
+            && !self.is_share()
+            && self.tests.iter().all(|test| test.purpose == Purpose::Scheduled)
     }
 }

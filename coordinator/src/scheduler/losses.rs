@@ -142,6 +142,9 @@ impl Scheduler {
     /// Finds a new place for tests that a lease will not run.
     pub(super) fn take_back(&mut self, id: LeaseId, cells: &[u32]) {
         let column = self.leases[&id].column;
+        if self.leases[&id].is_share() && !cells.is_empty() {
+            return self.join_shares(id);
+        }
         for cell in cells {
             let state = &self.columns[&column].cells[*cell as usize].state;
             if !matches!(state, CellState::Leased(other) if *other != id) {

@@ -16,6 +16,7 @@ mod reports;
 mod restore;
 mod retry_policy;
 mod runs;
+mod shares;
 #[cfg(test)]
 mod simulation;
 mod workload;
@@ -27,7 +28,8 @@ pub use plan::{Carried, Plan, PlannedColumn, PlannedTest, Verdicts};
 pub use pushed_builds::Awaited;
 pub use restore::{Saved, SavedRun};
 pub use writes::{
-    AttemptRecord, ColumnId, LearnedNeeds, Part, ResultRow, SKIPPED_BY_FILE, Timing, Write,
+    AttemptRecord, ColumnId, Coverage, LearnedNeeds, Part, ResultRow, SKIPPED_BY_FILE, Timing,
+    Write,
 };
 
 use column::OpenColumn;

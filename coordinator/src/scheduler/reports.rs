@@ -66,6 +66,10 @@ impl Scheduler {
         let wall_time = process.as_ref().filter(|_| !exit_unseen).map(|process| process.wall_time);
         let usage = process.as_ref().map(Process::usage);
         let mut end = ProcessEnd { late_fault, wall_time, usage };
+        if let Some(share) = self.leases.get_mut(&lease).filter(|lease| lease.is_share()) {
+            share.covered = coverage.unwrap_or(share.covered);
+            self.decisions.writes.push(Write::Lease(share.clone()));
+        }
         let mut attempts = attempts.into_iter().peekable();
         while let Some(report) = attempts.next() {
             let end = attempts.peek().is_none().then(|| std::mem::take(&mut end));
@@ -84,7 +88,7 @@ impl Scheduler {
         let is_last = || lease.tests.iter().filter(|test| test.ran.is_none()).count() == 1;
         let is_replay =
             lease.replays.is_some() && report.position as usize + 1 == lease.tests.len();
-        let usage = end.usage;
+        let (usage, is_share) = (end.usage, lease.is_share());
         let replay_time = is_replay.then(|| end.wall_time.unwrap_or(report.duration));
         let late_fault =
             if is_replay { Some(end.of_replay(&report, is_last())) } else { end.late_fault };
@@ -102,6 +106,7 @@ impl Scheduler {
                 _ if purpose != Purpose::Company && column.cell(cell).is_settled() => {
                     Standing::Superseded
                 }
+                _ if is_share && report.health == Health::Well => Standing::Partial,
                 _ => Standing::Valid,
             };
         report.reading.subtests.iter_mut().for_each(|subtest| fit_as_key(&mut subtest.name));
@@ -139,6 +144,9 @@ impl Scheduler {
         column.remember(cell, tried);
         if purpose == Purpose::Alone {
             column.excuse_crowding(cell, out);
+        }
+        if is_share {
+            return self.join_shares(id);
         }
         // A late try that says nothing must not take the test from the lease that has it now.
         let elsewhere = matches!(column.cell(cell).state, CellState::Leased(other) if other != id);

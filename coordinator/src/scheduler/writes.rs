@@ -2,8 +2,8 @@
 
 use super::{LeaseRecord, PlannedColumn};
 use farm_model::{Attempt, AttemptId, Diagnosis, Health, Inventory, LeaseId, Log, Measurement};
+use farm_model::{Column, Purpose, TrackRecord, Verdict};
 use farm_model::{Outcome, Process, Reading, Run, RunId, RunSpec, Standing, TestId, Timestamp};
-use farm_model::{Purpose, TrackRecord, Verdict};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -176,5 +176,22 @@ pub struct LearnedNeeds {
     /// For how many more runs it gets the hardware to itself. Each write of zero takes one off.
     pub runs_alone: u32,
     /// None leaves the one that is known.
-    pub coverage: Option<u64>,
+    pub coverage: Option<Coverage>,
+}
+
+/// What a test covers when it runs whole.
+#[derive(Debug, Clone)]
+pub struct Coverage {
+    /// Zero if its pieces have fallen short of it.
+    pub sum: u32,
+    pub basis: i64,
+}
+
+impl Coverage {
+    /// With another build or other extensions, a test may have cases that no piece names.
+    pub fn basis(column: &Column, suite: &str) -> i64 {
+        let parts = serde_json::json!([column.builds.get(suite), column.info.extensions]);
+        let digest = blake3::hash(parts.to_string().as_bytes());
+        i64::from_le_bytes(std::array::from_fn(|index| digest.as_bytes()[index]))
+    }
 }

@@ -211,6 +211,7 @@ impl GatheredRows {
             "ON CONFLICT (target, execution) DO UPDATE SET \
              cpu_percent = excluded.cpu_percent, memory_mib = excluded.memory_mib, \
              coverage = coalesce(excluded.coverage, needs.coverage), \
+             coverage_basis = coalesce(excluded.coverage_basis, needs.coverage_basis), \
              runs_alone = CASE WHEN excluded.runs_alone = 0 AND needs.runs_alone > 0 \
              THEN needs.runs_alone - 1 ELSE excluded.runs_alone END",
         );

@@ -2,7 +2,7 @@
 
 use super::rows::{Value, row};
 use super::{Result, Row, StoreError};
-use crate::scheduler::{AttemptRecord, ColumnId, LearnedNeeds, Part, ResultRow, Timing};
+use crate::scheduler::{AttemptRecord, ColumnId, Coverage, LearnedNeeds, Part, ResultRow, Timing};
 use farm_model::{Attempt, AttemptId, DeviceId, Diagnosis, Health, LeaseId, Measurement, Reading};
 use farm_model::{RunId, Subtest, TestId, Timestamp, from_micros, is_default};
 use serde::de::DeserializeOwned;
@@ -173,9 +173,10 @@ pub fn read_timing(row: &Row) -> Result<Timing> {
     })
 }
 
-pub fn needs_row(needs: LearnedNeeds) -> [Value; 6] {
+pub fn needs_row(needs: LearnedNeeds) -> [Value; 7] {
     let LearnedNeeds { target, execution, cpu_percent, memory_mib, runs_alone, coverage } = needs;
-    row![target, execution.0, cpu_percent, memory_mib, runs_alone, coverage.map(u64::cast_signed)]
+    let (sum, basis) = coverage.map(|Coverage { sum, basis }| (i64::from(sum), basis)).unzip();
+    row![target, execution.0, cpu_percent, memory_mib, runs_alone, sum, basis]
 }
 
 pub fn read_needs(row: &Row) -> Result<LearnedNeeds> {
@@ -185,7 +186,10 @@ pub fn read_needs(row: &Row) -> Result<LearnedNeeds> {
         cpu_percent: number(row, "cpu_percent")?,
         memory_mib: number(row, "memory_mib")?,
         runs_alone: number(row, "runs_alone")?,
-        coverage: row.try_get::<Option<i64>, _>("coverage")?.map(i64::cast_unsigned),
+        coverage: match row.try_get("coverage_basis")? {
+            Some(basis) => Some(Coverage { sum: number(row, "coverage")?, basis }),
+            None => None,
+        },
     })
 }
 

@@ -24,7 +24,7 @@ message!(Lease {
     seed,
     priority
 });
-message!(Cut { at_once, coverage });
+message!(Cut { at_once, coverage, shares, share });
 message!(LeasedTest { case, time_limit as time_limit_us });
 message!(AttemptReport {
     position, reading, started_at, duration as duration_us, slot, process, solo_arguments, beside,

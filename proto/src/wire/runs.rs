@@ -31,7 +31,7 @@ enumeration!(Verdict {
     KnownFlake
 });
 enumeration!(Purpose { Company, Scheduled, Confirm, Again, Alone, Twin, Beside });
-enumeration!(Standing { Void, Valid, Superseded });
+enumeration!(Standing { Void, Valid, Superseded, Partial });
 
 message!(ExpectationSet {
     target,

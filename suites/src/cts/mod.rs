@@ -68,9 +68,9 @@ impl Adapter for Cts {
         Ok(rows.iter().filter(applies).flat_map(tests).collect())
     }
 
-    fn pieces(&self, batch: &Batch) -> Vec<String> {
+    fn pieces(&self, batch: &Batch, device: &DeviceInfo) -> Vec<String> {
         let (Ok(row), [case]) = (batch.command.parse(), batch.cases) else { return Vec::new() };
-        pieces::words(&row, case).iter().map(|word| format!("{row} {word}")).collect()
+        pieces::words(&row, case, device).iter().map(|words| format!("{row} {words}")).collect()
     }
 
     fn launch(&self, batch: &Batch, context: &Context) -> Result<Launch, SuiteError> {

@@ -1,6 +1,8 @@
-//! Cuts an image test into pieces by format, and sums up the formats that a process has printed.
+//! Cuts an image test into pieces by format and a maths test by type, and sums up the formats and
+//! types that a process has printed.
 
 use super::invocation::Invocation;
+use farm_model::DeviceInfo;
 
 /// The largest first. These binaries loop over the three, so the pieces are the loop's own turns.
 const KINDS: &[&str] = &["float", "uint", "int"];
@@ -27,8 +29,34 @@ const CHANNEL_TYPES: &[&str] = &[
 ];
 const BY_CHANNEL_TYPE: &[&str] = &["cl_copy_images", "cl_read_write_images"];
 
-/// The words of which each, added to the row, picks one piece. None if the test cannot be cut.
-pub fn words(row: &Invocation, case: &str) -> &'static [&'static str] {
+/// The switches of `bruteforce` for double, float, relaxed and half, each with what a device needs
+/// for that type to be on. A switch toggles, so on a device without the type it would turn it on.
+const TYPES: [(&str, Option<&str>); 4] =
+    [("-d", Some("cl_khr_fp64")), ("-f", None), ("-r", None), ("-g", Some("cl_khr_fp16"))];
+
+/// The same on every device.
+pub fn count(row: &Invocation, case: &str) -> u32 {
+    words(row, case, &DeviceInfo::default()).len() as u32
+}
+
+/// For each piece, the words that pick it when added to the row. None if the test cannot be cut.
+pub fn words(row: &Invocation, case: &str, device: &DeviceInfo) -> Vec<String> {
+    if row.binary() != "bruteforce" {
+        return image_words(row, case).iter().map(ToString::to_string).collect();
+    }
+    // With `-a`, a newer build has cut the tests already.
+    if row.has_letter("adfglr") {
+        return Vec::new();
+    }
+    let is_on = |needed: Option<&str>| needed.is_none_or(|name| device.extensions.contains(name));
+    let all_but = |(own, _)| {
+        let others = TYPES.iter().filter(|(switch, needed)| *switch != own && is_on(*needed));
+        Vec::from_iter(others.map(|(switch, _)| *switch)).join(" ")
+    };
+    TYPES.map(all_but).into()
+}
+
+fn image_words(row: &Invocation, case: &str) -> &'static [&'static str] {
     // The other tests ignore the words. So does one that a newer build has cut by format already.
     let is_shape = case.starts_with(['1', '2', '3']) && !case.contains('_');
     let is_narrowed = row.arguments.iter().any(|word| {
@@ -43,13 +71,19 @@ pub fn words(row: &Invocation, case: &str) -> &'static [&'static str] {
     }
 }
 
-/// What a line adds to [`crate::Reader::coverage`]. A test announces each format in brackets.
+/// What a line adds to [`crate::Reader::coverage`].
 pub fn coverage_of(line: &str) -> u32 {
-    if !line.starts_with("[CL_") {
-        return 0;
-    }
-    let [a, b, c, d, ..] = *blake3::hash(line.trim_end().as_bytes()).as_bytes();
+    let format = line.starts_with("[CL_").then_some(line);
+    let Some(case) = format.or_else(|| function_and_type(line)) else { return 0 };
+    let [a, b, c, d, ..] = *blake3::hash(case.trim().as_bytes()).as_bytes();
     u32::from_le_bytes([a, b, c, d])
+}
+
+/// Of a line such as `  2:     acos fp32  rlx....Wimp pass`, whose number differs in a piece.
+fn function_and_type(line: &str) -> Option<&str> {
+    let (number, rest) = line.split_once(": ")?;
+    number.trim().parse::<u32>().ok()?;
+    rest.get(..rest.find(" fp")? + " fp32  rlx".len())
 }
 
 #[cfg(test)]
@@ -67,8 +101,28 @@ mod tests {
             ("images/test_image_streams int", "2D", 0),
             ("images/test_cl_copy_images CL_FLOAT", "2D", 0),
             ("images/test_cl_get_info", "2D", 0),
+            ("math_brute_force/test_bruteforce -w", "acos", 4),
+            ("math_brute_force/test_bruteforce -wd", "acos", 0),
+            ("math_brute_force/test_bruteforce -a", "acos", 0),
         ] {
-            assert_eq!(words(&command.parse().unwrap(), case).len(), pieces, "{command} {case}");
+            assert_eq!(count(&command.parse().unwrap(), case), pieces, "{command} {case}");
         }
+    }
+
+    #[test]
+    fn a_type_that_the_device_lacks_is_never_toggled() {
+        let row = "math_brute_force/test_bruteforce".parse().unwrap();
+        let device = DeviceInfo { extensions: ["cl_khr_fp64".into()].into(), ..Default::default() };
+        assert_eq!(words(&row, "acos", &device), ["-f -r", "-d -r", "-d -f", "-d -f -r"]);
+    }
+
+    #[test]
+    fn a_maths_line_counts_by_its_function_and_type_alone() {
+        let float = coverage_of("  2:            acos fp32     ....Wimp pass\t    1.20 @ 0x1p-1");
+        assert_eq!(coverage_of("  1:            acos fp32     ..passed"), float);
+        for other in ["  1:            acos fp32  rlx..", "  1:            acos fp64     .."] {
+            assert!(![0, float].contains(&coverage_of(other)), "{other}");
+        }
+        assert_eq!(coverage_of("Testing half precision? fp16 is on"), 0);
     }
 }

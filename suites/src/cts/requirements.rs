@@ -24,7 +24,7 @@ pub fn spec(row: &Invocation, case: Option<&str>) -> TestSpec {
         command: row.to_string(),
         isolation: isolation(row, case),
         needs: needs(row, case),
-        pieces: case.map_or(0, |case| pieces::words(row, case).len() as u32),
+        pieces: case.map_or(0, |case| pieces::count(row, case)),
         time_limit: Duration::from_secs(limit),
         typical_duration: Duration::from_secs_f64(typical),
         weakened: row.is_weakened(),

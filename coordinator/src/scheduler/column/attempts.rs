@@ -13,10 +13,19 @@ impl OpenColumn {
             self.account(cell, &tried);
             return self.cell(cell).tries.extend(tried.exit());
         }
+        if tried.attempt.counts() {
+            self.excuse_by_row(cell, tried.attempt.reading.outcome);
+        }
+        self.account(cell, &tried);
+        let tries = &mut self.cell(cell).tries;
+        tries.reserve_exact(1);
+        tries.push(tried);
+    }
+
+    /// A baseline's line for a whole row excuses the first of its tests to have that outcome.
+    pub fn excuse_by_row(&mut self, cell: u32, outcome: Outcome) {
         let spec = self.test(cell).spec.clone();
-        let outcome = tried.attempt.reading.outcome;
-        if tried.attempt.counts()
-            && self.expectations.row_may_excuse(&spec.name, &spec.group, outcome)
+        if self.expectations.row_may_excuse(&spec.name, &spec.group, outcome)
             && self.excusing_rows.insert(spec.group.clone())
         {
             self.cell(cell).excused = Some(outcome);
@@ -26,21 +35,16 @@ impl OpenColumn {
                 self.summary.name, spec.group, spec.name
             ));
         }
-        self.account(cell, &tried);
-        let tries = &mut self.cell(cell).tries;
-        tries.reserve_exact(1);
-        tries.push(tried);
     }
 
     /// Strikes an attempt from a cell's evidence, and withdraws a verdict that rested on it.
     pub fn void(&mut self, cell: u32, id: AttemptId, out: &mut Decisions) {
-        let mut tries = self.cell(cell).tries.iter_mut().map(|tried| &mut tried.attempt);
-        let Some(attempt) = tries.find(|a| a.id == id && a.standing == Standing::Valid) else {
+        let mut tries = self.cell(cell).tries.iter().map(|tried| &tried.attempt);
+        if !tries.any(|a| a.id == id && matches!(a.standing, Standing::Valid | Standing::Partial)) {
             return;
-        };
-        attempt.standing = Standing::Void;
+        }
+        self.set_standing(cell, id, Standing::Void, out);
         let test = self.test(cell).id;
-        out.writes.push(Write::Standing(self.id, test, id, Standing::Void));
         if self.is_exit(cell) {
             return self.reopen_exits(cell, out);
         }
@@ -52,6 +56,18 @@ impl OpenColumn {
         if !matches!(self.cell(cell).state, CellState::Leased(_)) {
             self.advance(cell, out);
         }
+    }
+
+    pub fn set_standing(
+        &mut self,
+        cell: u32,
+        id: AttemptId,
+        standing: Standing,
+        out: &mut Decisions,
+    ) {
+        out.writes.push(Write::Standing(self.id, self.test(cell).id, id, standing));
+        let tries = self.cell(cell).tries.iter_mut().filter(|tried| tried.attempt.id == id);
+        tries.for_each(|tried| tried.attempt.standing = standing);
     }
 
     pub fn account(&mut self, cell: u32, tried: &AttemptRecord) {
@@ -66,8 +82,9 @@ impl OpenColumn {
             let demand = Demand::of(&self.test(cell).spec);
             self.costs.turn_work[demand] +=
                 if demand == Demand::Cores { attempt.work() } else { attempt.duration };
-            // A hang says nothing of how long the other tests take.
-            if attempt.reading.outcome != Outcome::Timeout {
+            // A hang, or a share of a test, says nothing of how long the other tests take.
+            if attempt.reading.outcome != Outcome::Timeout && attempt.standing != Standing::Partial
+            {
                 self.costs.turn_time += attempt.work();
                 self.costs.turn_estimate += self.test(cell).estimate;
             }

@@ -2,7 +2,7 @@
 //! has caused.
 
 use super::OpenColumn;
-use crate::scheduler::{AttemptRecord, Decisions, LearnedNeeds, LeaseRecord, Write};
+use crate::scheduler::{AttemptRecord, Coverage, Decisions, LearnedNeeds, LeaseRecord, Write};
 use farm_model::{Outcome, Process, Purpose, Usage};
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ impl OpenColumn {
         &self,
         lease: &LeaseRecord,
         process: &Process,
-        coverage: Option<u64>,
+        coverage: Option<u32>,
         out: &mut Decisions,
     ) {
         let tests = lease.tests.iter().filter(|t| t.ran.is_some() && t.process == process.number);
@@ -27,8 +27,18 @@ impl OpenColumn {
         if !is_telling || process.cpu_time.is_zero() || lease.replays.is_some() {
             return;
         }
+        let sum = match lease.cut {
+            Some(cut) if cut.is_shared() => None,
+            // It ran whole after all, and would do so each time.
+            Some(cut) if coverage == Some(cut.coverage) => Some(0),
+            _ => coverage,
+        };
         for test in tests.filter(|test| test.purpose == Purpose::Scheduled) {
             let needs = self.learned(test.cell, process.usage(), process.wall_time);
+            let planned = self.test(test.cell);
+            let coverage = sum
+                .filter(|_| planned.spec.pieces > 0)
+                .map(|sum| Coverage { sum, basis: Coverage::basis(&self.summary, &planned.suite) });
             out.writes.push(Write::Needs(LearnedNeeds { coverage, ..needs }));
         }
     }

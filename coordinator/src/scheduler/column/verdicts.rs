@@ -3,8 +3,9 @@
 use super::OpenColumn;
 use crate::scheduler::cell::{CellState, Evidence};
 use crate::scheduler::{Decisions, Part, ResultRow, Timing, Write};
-use farm_model::{Alert, Health, Outcome, Tally, text};
+use farm_model::{Alert, Health, Outcome, Standing, Tally, text};
 use farm_results::counted;
+use std::time::Duration;
 
 impl OpenColumn {
     /// Tells watchers of a failure once no other test of its process can be to blame.
@@ -69,11 +70,16 @@ impl OpenColumn {
         };
         let passes = evidence.counting().filter(|t| t.attempt.reading.outcome == Outcome::Pass);
         let first = evidence.counting().next().unwrap_or(last);
+        let shares = evidence.cell.tries.iter().filter(|t| t.attempt.standing == Standing::Partial);
+        let other_shares: Duration = shares.map(|tried| tried.attempt.work()).sum();
         out.writes.push(Write::Timing(Timing {
             target: self.summary.target.clone(),
             execution: evidence.test.execution,
-            typical: first.attempt.work(),
-            longest_pass: passes.map(|tried| tried.attempt.work()).max().unwrap_or_default(),
+            typical: first.attempt.work() + other_shares,
+            longest_pass: passes
+                .map(|tried| tried.attempt.work() + other_shares)
+                .max()
+                .unwrap_or_default(),
             track_record: evidence.track_record(),
         }));
         let rows = evidence.results();

@@ -30,7 +30,10 @@ impl Scheduler {
         lease.tests.iter().filter(|test| test.is_pending()).map(move |test| {
             let estimate = column.costs.calibrate(column.test(test.cell).estimate);
             // A test that is overdue is taken to need as much again.
-            estimate.div_f64(lease.needs.speed()).abs_diff(elapsed.take().unwrap_or_default())
+            let shares = lease.cut.map_or(1, |cut| cut.shares.max(1));
+            (estimate / shares)
+                .div_f64(lease.needs.speed())
+                .abs_diff(elapsed.take().unwrap_or_default())
         })
     }
 

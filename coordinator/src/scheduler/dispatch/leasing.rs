@@ -7,7 +7,7 @@ use crate::scheduler::column::OpenColumn;
 use crate::scheduler::lease::LeasedCell;
 use crate::scheduler::machines::Member;
 use crate::scheduler::{ColumnId, LeaseRecord, Scheduler, Write};
-use farm_model::{DeviceId, Isolation, Lease, LeaseId, LeasedTest, Order, Outcome, Purpose};
+use farm_model::{Cut, DeviceId, Isolation, Lease, LeaseId, LeasedTest, Order, Outcome, Purpose};
 use std::time::Duration;
 
 /// What a column may always spend on retries, unless its driver is broken.
@@ -84,7 +84,9 @@ impl Scheduler {
         forecast: &mut Forecast,
     ) {
         let Some(column) = self.columns.get(&id) else { return };
-        let Some(Member { hardware, limits }) = column.members.get(device).cloned() else { return };
+        if !column.members.contains_key(device) {
+            return;
+        }
         let replays = tests.last().and_then(|test| column.origin(test.cell));
         if let Some(origin) = replays {
             let mates = self.leases[&origin.lease].process_mates(origin.position);
@@ -94,8 +96,20 @@ impl Scheduler {
             );
         }
         tests.iter_mut().for_each(|test| test.limit_is_learned = column.has_learned_limit(test));
-        let Grant { needs, cut } = self.grant(id, &tests, &limits, forecast);
+        let Grant { needs, cut, twins } = self.grant(id, device, &tests, forecast);
+        let record =
+            LeaseRecord { column: id, needs, fills_gap, tests, replays, ..Default::default() };
+        for (share, device) in (0..).zip([device].into_iter().chain(&twins)) {
+            let cut = cut.map(|cut| Cut { share, ..cut });
+            self.send(LeaseRecord { device: device.clone(), cut, ..record.clone() });
+        }
+    }
+
+    /// Fills in the rest of the record, and orders the lease.
+    fn send(&mut self, record: LeaseRecord) {
+        let LeaseRecord { column: id, ref device, ref tests, needs, cut, replays, .. } = record;
         let Some(column) = self.columns.get_mut(&id) else { return };
+        let Some(Member { hardware, .. }) = column.members.get(device).cloned() else { return };
         let Some(main) = tests.iter().min_by_key(|test| test.purpose) else { return };
         self.last_lease = LeaseId(self.last_lease.0 + 1);
         let evidence = column.evidence(main.cell);
@@ -132,21 +146,15 @@ impl Scheduler {
         };
         let record = LeaseRecord {
             id: lease.id,
-            column: id,
-            device: device.clone(),
             hardware: hardware.name.clone(),
             exclusive: lease.exclusive,
-            needs,
-            is_cut: cut.is_some(),
-            fills_gap,
-            estimate: tests.iter().map(|test| column.test(test.cell).estimate).sum(),
-            tests,
-            replays,
-            ..LeaseRecord::default()
+            estimate: tests.iter().map(|test| column.test(test.cell).estimate).sum::<Duration>()
+                / cut.map_or(1, |cut| cut.shares),
+            ..record
         };
         record.owed().for_each(|cell| column.set_state(cell, CellState::Leased(lease.id)));
         column.leases.insert(lease.id);
-        column.summary.add_device(device, &agent.host);
+        column.summary.add_device(&record.device, &agent.host);
         if let Some(run) = self.runs.get_mut(&id.run) {
             run.served += column.costs.calibrate(record.estimate);
         }

@@ -14,7 +14,7 @@ pub struct Room {
     pub limits: Limits,
     /// Of the leases that run, or are about to.
     hardware: Load,
-    host: Load,
+    pub host: Load,
     /// The others wait on the agent: those that wait for the device, and the rest.
     queued: [(u32, Duration); 2],
     pub waiting: Vec<LeaseId>,

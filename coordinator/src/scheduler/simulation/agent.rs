@@ -1,7 +1,9 @@
 //! An agent as the protocol describes it, with tests that do what their behaviour says.
 
 use super::behaviour::{Behaviour, SimulatedTest};
-use farm_model::{AttemptId, AttemptReport, Device, DeviceId, Health, Inventory, Lease, LeaseId};
+use farm_model::{
+    AttemptId, AttemptReport, Cut, Device, DeviceId, Health, Inventory, Lease, LeaseId,
+};
 use farm_model::{
     LeasedTest, Limits, Load, Order, Outcome, Process, Reading, Record, Release, Results, Shortage,
     Timestamp,
@@ -139,10 +141,8 @@ impl SimulatedAgent {
                 continue;
             }
             let LeasedTest { case, time_limit } = &running.lease.tests[running.position];
-            let (test, cores) = (
-                tests[case],
-                running.lease.cut.map_or(running.lease.needs.cores(), |cut| cut.at_once),
-            );
+            let (test, cores) = (tests[case], running.lease.cores(true).unwrap_or(1));
+            let share = running.lease.cut.filter(Cut::is_shared);
             let time_to_exit = running.at_exit(tests).map(SimulatedTest::time_to_exit).max();
             let needed = test.duration(cores).saturating_add(time_to_exit.unwrap_or_default());
             if now.since(running.since) < needed.min(*time_limit) {
@@ -160,7 +160,7 @@ impl SimulatedAgent {
                 && test.behaviour == Behaviour::Passes;
             let reading = match test.duration(cores) > *time_limit {
                 true => Reading::new(Outcome::Timeout, ""),
-                false => test.reading(self.sick && !spares, random),
+                false => test.reading(share, self.sick && !spares, random),
             };
             let at_exit = match () {
                 _ if reading.outcome.is_violent() => None,
@@ -172,7 +172,10 @@ impl SimulatedAgent {
                     .then_some(Outcome::Crash),
             };
             let duration = test.duration(cores).min(*time_limit);
-            self.report(index, reading, duration, at_exit, now);
+            // A piece's fault at exit is the piece's own.
+            let at_exit = at_exit.filter(|_| share.is_none());
+            let coverage = share.map(|share| test.covered(share));
+            self.report(index, reading, duration, at_exit, coverage, now);
         }
         self.start_leases(now);
         true
@@ -184,6 +187,7 @@ impl SimulatedAgent {
         reading: Reading,
         duration: Duration,
         at_exit: Option<Outcome>,
+        coverage: Option<u32>,
         now: Timestamp,
     ) {
         let beside = self.running.iter().map(|running| running.lease.id).collect::<Vec<_>>();
@@ -223,7 +227,7 @@ impl SimulatedAgent {
                 ..Process::default()
             }),
             exit_unseen: noticed || running.end < running.lease.tests.len(),
-            coverage: None,
+            coverage,
             late_fault: at_exit.filter(|_| !noticed).map(|outcome| Reading::new(outcome, "")),
         }));
         (running.position, running.since) = (running.position + 1, now);

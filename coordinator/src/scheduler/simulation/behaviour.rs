@@ -1,6 +1,6 @@
 //! What the simulated tests do, and how long they take.
 
-use farm_model::{Outcome, Reading, Subtest};
+use farm_model::{Cut, Outcome, Reading, Subtest};
 use std::time::Duration;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -13,6 +13,10 @@ pub enum Behaviour {
     Threaded,
     /// The same in three pieces, of which one is over half.
     Cuttable,
+    /// Its last piece fails.
+    FailsInPiece,
+    /// Its pieces pass, and leave out the case in which it fails when whole.
+    FailsWhole,
     /// Passes, with the hardware to itself.
     NeedsHardware,
     Fails,
@@ -36,12 +40,19 @@ pub enum Behaviour {
     SlowAtExit,
 }
 
+/// What a test with pieces covers. Each of those has a third of it.
+pub const COVERAGE: u32 = 3;
+
 impl Behaviour {
+    pub fn has_pieces(self) -> bool {
+        matches!(self, Self::Cuttable | Self::FailsInPiece | Self::FailsWhole)
+    }
+
     /// The part of its time that it needs on this many cores.
     pub fn share_on(self, cores: u32) -> f64 {
         match self {
             Self::Threaded => 1.0 / f64::from(cores),
-            Self::Cuttable if cores > 1 => 0.55,
+            _ if self.has_pieces() && cores > 1 => 0.55,
             _ => 1.0,
         }
     }
@@ -85,14 +96,28 @@ impl SimulatedTest {
             || (self.behaviour == Behaviour::FlakyAtExit && random.bool())
     }
 
+    pub fn covered(self, share: Cut) -> u32 {
+        let pieces = (share.share..COVERAGE).step_by(share.shares as usize);
+        pieces.filter(|piece| *piece < 2 || self.behaviour != Behaviour::FailsWhole).count() as u32
+    }
+
     /// Of a try that ends by itself.
-    pub fn reading(self, on_sick_device: bool, random: &mut fastrand::Rng) -> Reading {
+    pub fn reading(
+        self,
+        share: Option<Cut>,
+        on_sick_device: bool,
+        random: &mut fastrand::Rng,
+    ) -> Reading {
         use Outcome::{Crash, Fail, Pass};
         let mut toss = || if random.bool() { Fail } else { Pass };
         // Out of order, as a suite may report them.
         let (outcome, subtests) = match self.behaviour {
             _ if on_sick_device => (Fail, vec![("symptom", Fail)]),
             Behaviour::Fails => (Fail, Vec::new()),
+            Behaviour::FailsInPiece if share.is_none_or(|cut| 2 % cut.shares == cut.share) => {
+                (Fail, Vec::new())
+            }
+            Behaviour::FailsWhole if share.is_none() => (Fail, Vec::new()),
             Behaviour::Crashes => (Crash, Vec::new()),
             Behaviour::Flaky => (toss(), Vec::new()),
             Behaviour::FailsInSubtest => (Fail, vec![("good", Pass), ("bad", Fail)]),

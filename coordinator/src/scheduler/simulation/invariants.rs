@@ -68,7 +68,7 @@ impl Simulation {
         let spoiled = self.count(case, |agent| &agent.spoiled);
         // Word of the sickness can come after the run's end, or be lost with its agent.
         let unsuspected = self.count(case, |agent| &agent.failed_unsuspected) > 0;
-        let fails = matches!(behaviour, Fails | FailsInSubtest);
+        let fails = matches!(behaviour, Fails | FailsInSubtest | FailsInPiece | FailsWhole);
         let works = !fails && !matches!(behaviour, Crashes | KillsMachine | Hangs);
         let right = match verdict {
             Verdict::NotRun => {

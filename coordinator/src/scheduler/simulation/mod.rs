@@ -52,8 +52,13 @@ fn simulate(seed: u64) -> Vec<Verdict> {
     let mut runs = Vec::new();
     for _ in 0..random.usize(1..=2) {
         let count = random.usize(1..40);
-        let tests: Vec<_> =
+        let mut tests: Vec<_> =
             (0..count).map(|_| (behaviour(&mut random), random.u64(10..1500))).collect();
+        // Long enough to be cut, here or across twins.
+        let with_pieces = [Behaviour::Cuttable, Behaviour::FailsInPiece, Behaviour::FailsWhole];
+        tests.extend(
+            random.choice(with_pieces).filter(|_| seed % 6 == 0).map(|kind| (kind, 20_000)),
+        );
         runs.push(world.submit(&tests, spec(&mut random)));
         world.pass(Duration::from_millis(random.u64(..3000)));
     }

@@ -56,6 +56,26 @@ fn only_a_test_that_would_be_the_tail_is_cut() {
 }
 
 #[test]
+fn twins_share_the_pieces_that_one_host_has_no_cores_for() {
+    for (behaviour, verdict, standings, most_seconds) in [
+        (Cuttable, Verdict::Pass, "partial partial valid", 57.0),
+        (FailsInPiece, Verdict::Fail, "partial partial valid", 57.0),
+        (FailsWhole, Verdict::Fail, "superseded superseded superseded valid", 160.0),
+    ] {
+        let mut world = lab(0, 0, true);
+        (0..3).for_each(|_| world.add_gpu("gpu", 1));
+        world.pass(SECOND);
+        let spec = RunSpec { retries: 0, ..RunSpec::default() };
+        let (seconds, verdicts) = run(&mut world, &[(behaviour, 100_000)], spec);
+        let tries = world.database.attempts.values().map(|(.., tried)| &tried.attempt);
+        let mut found: Vec<_> = tries.map(|attempt| attempt.standing.to_string()).collect();
+        found.sort();
+        assert_eq!((verdicts[0], &*found.join(" ")), (verdict, standings));
+        assert!(seconds < most_seconds, "{behaviour:?}: {seconds} s");
+    }
+}
+
+#[test]
 fn other_work_fills_the_time_until_a_retry_has_the_hardware() {
     let mut world = lab(1, 4, true);
     let tests = [vec![(Passes, 55_000)], vec![(Passes, 1000); 300]].concat();

@@ -1,7 +1,7 @@
 //! Joins a scheduler, its database and agents by links that delay, repeat and break.
 
 use super::agent::{SimulatedAgent, Tests};
-use super::behaviour::{Behaviour, SimulatedTest};
+use super::behaviour::{Behaviour, COVERAGE, SimulatedTest};
 use super::database::SimulatedStore;
 use crate::scheduler::{Event, Plan, PlannedColumn, PlannedTest, Scheduler};
 use farm_model::{Capacity, Isolation, Needs, Timestamp, TrackRecord};
@@ -117,7 +117,7 @@ impl Simulation {
                 Isolation::None
             };
             let (threaded, is_cuttable) =
-                (*behaviour == Behaviour::Threaded, *behaviour == Behaviour::Cuttable);
+                (*behaviour == Behaviour::Threaded, behaviour.has_pieces());
             let host_bound = threaded || is_cuttable || *behaviour == Behaviour::Computes;
             let isolation = if threaded { Isolation::Process } else { isolation };
             planned.tests.push(PlannedTest {
@@ -129,8 +129,8 @@ impl Simulation {
                     group: format!("g{}", number % self.groups),
                     isolation,
                     needs: Needs { host_bound, threaded, ..Needs::default() },
-                    pieces: 3,
-                    coverage: is_cuttable.then_some(1),
+                    pieces: COVERAGE,
+                    coverage: is_cuttable.then_some(COVERAGE),
                     time_limit: test.suite_limit(),
                     ..TestSpec::default()
                 }),

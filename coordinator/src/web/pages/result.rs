@@ -159,7 +159,9 @@ impl ResultPage {
     fn class_of(&self, attempt: &Attempt) -> Verdict {
         let is_excused = matches!(self.result.verdict, Verdict::ExpectedFail | Verdict::KnownFlake);
         match attempt.reading.outcome {
-            _ if attempt.standing != Standing::Valid => Verdict::NotRun,
+            _ if !matches!(attempt.standing, Standing::Valid | Standing::Partial) => {
+                Verdict::NotRun
+            }
             outcome if outcome.is_failure() && is_excused => Verdict::ExpectedFail,
             outcome => outcome.into(),
         }
@@ -177,6 +179,7 @@ impl ResultPage {
         };
         match attempt.standing {
             Standing::Valid => purpose.into(),
+            Standing::Partial => "some of its pieces; the worst share stands for all".into(),
             standing => format!("{purpose}; {standing}, so it does not count"),
         }
     }
