@@ -100,7 +100,7 @@ fn twins_share_the_pieces_and_the_worst_one_is_the_tests() {
     assert_eq!(std::collections::BTreeSet::from_iter(attempts(&result, "device")).len(), 3);
     lab.farm("log 2 cl_fill_images@3D").says("[CL_R int]").says("wrong pixel");
     lab.farm("repro 2 cl_fill_images@3D").says("3D int");
-    lab.farm("history cl_fill_images@3D").says("fail");
+    lab.farm("history cl_fill_images@3D").says("1 pass, 1 FAIL");
 }
 
 #[test]

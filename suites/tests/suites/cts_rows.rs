@@ -156,7 +156,13 @@ fn tests_say_what_they_need() {
                 I,test_cl_copy_images\nX,test_cl_copy_images max_images";
     let tests = fixture.list(Some(list));
     let isolation: Vec<_> = tests.iter().map(|test| test.isolation.to_string()).collect();
-    assert_eq!(isolation, ["none", "process", "hardware", "hardware", "none", "hardware"]);
+    assert_eq!(isolation, ["none", "process", "process", "process", "none", "none"]);
+    let needs = tests.iter().map(|test| test.needs);
+    assert_eq!(
+        Vec::from_iter(needs.clone().map(|needs| u8::from(needs.threaded))),
+        [0, 0, 1, 1, 0, 0]
+    );
+    assert_eq!(Vec::from_iter(needs.map(|needs| needs.device_memory_mib)), [0, 0, 0, 0, 0, 1024]);
     let weakened: Vec<_> =
         tests.iter().filter(|test| test.weakened).map(|test| &test.name).collect();
     assert_eq!(weakened, ["W@a"]);
