@@ -1,6 +1,6 @@
 # Every target installs what it needs on Debian and Ubuntu, and names the packages elsewhere.
 
-.PHONY: run test lint simulate chaos bench
+.PHONY: run test lint simulate chaos bisections bench
 
 # The built-in suite on every device here. A driver's failures are results, not an error of make's.
 run:
@@ -13,7 +13,7 @@ test:
 	cargo build --workspace --all-targets --locked
 	cargo test --workspace --locked -- --test-threads 4
 	FARM_TEST_POSTGRES=1 cargo test --workspace --locked --test end_to_end -- --test-threads 4 \
-		changes:: several_machines:: sweeps:: metrics:: web::data:: builds::keeping::
+		changes:: gates::against:: gates::budgets:: gates::labels:: several_machines:: sweeps:: metrics:: web::data:: builds::keeping::
 	deploy/check
 
 lint:
@@ -26,7 +26,7 @@ lint:
 	shellcheck .ci/run scripts/* fuzz/run
 	scripts/lint-javascript
 
-# The long forms of two of the tests.
+# The long forms of three of the tests.
 simulate:
 	FARM_SEEDS=100000 cargo test --release --locked -p farm-coordinator --lib simulation
 
@@ -34,6 +34,11 @@ chaos:
 	scripts/install-packages test
 	cargo build --workspace --all-targets --locked
 	FARM_CHAOS_TESTS=10000 FARM_CHAOS_FAULTS=100 cargo test --workspace --locked --test end_to_end chaos
+
+bisections:
+	scripts/install-packages test
+	cargo build --workspace --all-targets --locked
+	FARM_BISECTIONS=20 cargo test --workspace --locked --test end_to_end planted -- --nocapture
 
 # The peers and the CTS are your own installations; a row that lacks one says so. For example:
 #   make bench ROWS=cts RUNS=3 CTS=~/cts GPU_DRIVER=libnvidia-opencl.so.1 DEQP_RUNNER=~/bin/deqp-runner
@@ -45,7 +50,9 @@ option = $(if $($(2)),--$(1) $($(2)))
 bench:
 	scripts/install-packages run
 	cargo build --release --locked --workspace --bin farm --example cts-stand-in --example farm-bench
+	cargo build --release --locked -p fault-layer
 	target/release/examples/farm-bench $(strip $(ROWS) $(call option,runs,RUNS) \
+		--fault-layer target/release/libfault_layer.so \
 		$(call option,farm,FARM) $(call option,stand-in,STAND_IN) \
 		$(call option,cts,CTS) $(call option,list,LIST) $(call option,gpu-driver,GPU_DRIVER) \
 		$(call option,run-conformance,RUN_CONFORMANCE) $(call option,deqp-runner,DEQP_RUNNER) \

@@ -31,6 +31,8 @@ pub struct Config {
     pub allow_pushed: bool,
     /// The most disk space that those may take. Default: 20 GiB.
     pub build_cache: Option<ByteSize>,
+    /// The variables that a run's variants may set, with `*` for any characters.
+    pub allow_env: Vec<String>,
     /// It will leave once it has no work. Only the command line says so.
     #[serde(skip)]
     pub borrowed: bool,

@@ -86,12 +86,21 @@ impl Client {
         self.answer(self.connection.runs().get_run(name.request()).await).map(Wire::from_wire)
     }
 
-    pub async fn runs(&self, limit: u32) -> Result<Vec<Run>> {
-        self.list_runs(v1::ListRunsRequest { limit, only_open: false }).await
+    pub async fn runs(&self, limit: u32, tags: BTreeMap<String, String>) -> Result<Vec<Run>> {
+        let request = v1::ListRunsRequest { limit, only_open: false, tags: tags.clone() };
+        let mut runs = self.list_runs(request).await?;
+        // A coordinator of the first release knows no tags, and sends every run.
+        runs.retain(|run| run.labels.has_tags(&tags));
+        Ok(runs)
     }
 
     pub async fn open_runs(&self) -> Result<Vec<Run>> {
-        self.list_runs(v1::ListRunsRequest { limit: u32::MAX, only_open: true }).await
+        self.list_runs(v1::ListRunsRequest {
+            limit: u32::MAX,
+            only_open: true,
+            ..Default::default()
+        })
+        .await
     }
 
     async fn list_runs(&self, request: v1::ListRunsRequest) -> Result<Vec<Run>> {

@@ -5,6 +5,7 @@ mod client;
 mod commands;
 mod earlier_reports;
 mod exit;
+mod pipeline;
 mod progress;
 mod session;
 mod signals;

@@ -38,6 +38,14 @@ kinds! {
     Internal internal,
 }
 
+impl Error {
+    /// Whether the coordinator itself is in difficulty, so that another try may succeed.
+    pub fn may_pass(&self) -> bool {
+        use ErrorKind::*;
+        matches!(self.kind, Unavailable | Internal | ResourceExhausted)
+    }
+}
+
 impl From<StoreError> for Error {
     fn from(error: StoreError) -> Self {
         let message = format!("the coordinator's database failed: {error}");

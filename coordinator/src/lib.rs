@@ -15,6 +15,7 @@ mod settings;
 mod shared_file;
 mod store;
 mod sweeps;
+mod tasks;
 mod tls;
 mod web;
 

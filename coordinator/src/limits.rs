@@ -1,6 +1,7 @@
 //! What the coordinator accepts. `docs/security.md` states the same figures.
 
-use farm_model::{ExpectationSet, Inventory, MOST_LIST_BYTES, RunSpec, TestSpec, check_name};
+use farm_model::{ExpectationSet, Inventory, Labels, MOST_LIST_BYTES, RunSpec, TestSpec};
+use farm_model::{VARIANT_MARK, check_name};
 
 pub const OPEN_RUNS: usize = 200;
 pub const LOG_BYTES: u64 = 1 << 30;
@@ -10,6 +11,8 @@ const SELECTORS: usize = 1000;
 const TEXT_BYTES: usize = 4096;
 const TRIES: usize = 100_000;
 const DEVICES: usize = 1024;
+const TAGS: usize = 100;
+const LABEL_BYTES: usize = 1000;
 
 fn at_most(what: &str, found: usize, limit: usize) -> Result<(), String> {
     if found > limit { Err(format!("{what}: {found}, and the limit is {limit}")) } else { Ok(()) }
@@ -39,10 +42,29 @@ pub fn check_spec(spec: &RunSpec) -> Result<(), String> {
         spec.devices.iter().chain(&spec.suites).chain(&spec.with_drivers),
     )?;
     at_most("too many repeats or retries", spec.repeat.max(spec.retries) as usize, TRIES)?;
-    if spec.timeout.is_some_and(|timeout| timeout.is_zero()) || spec.max_fails == Some(0) {
-        return Err("--timeout and --max-fails must be more than 0".into());
+    let mut times = spec.timeout.iter().chain(&spec.budget);
+    if times.any(|time| time.is_zero()) || spec.max_fails == Some(0) {
+        return Err("--timeout, --budget and --max-fails must be more than 0".into());
     }
-    Ok(())
+    short("a build's name", spec.picks.values().chain(&spec.against_driver))?;
+    let variables = spec.variants.iter().flat_map(|variant| &variant.env);
+    at_most("too many variables in variants", variables.clone().count(), SELECTORS)?;
+    short("a variant's variable", variables.flat_map(|(name, value)| [name, value]))?;
+    check_labels(spec)
+}
+
+fn check_labels(spec: &RunSpec) -> Result<(), String> {
+    let Labels { title, tags, .. } = &spec.labels;
+    at_most("too many tags", tags.len(), TAGS)?;
+    let texts =
+        tags.iter().flat_map(|(key, value)| [key, value]).chain(title).chain(&spec.supersede);
+    let longest = texts.map(String::len).max().unwrap_or(0);
+    at_most("too many bytes in a title, tag or key", longest, LABEL_BYTES)?;
+    // An unset variable would give every pipeline the same key, and each would cancel the others.
+    match spec.supersede.as_ref().is_some_and(|key| key.trim().is_empty()) {
+        true => Err("the key of --supersede is empty".into()),
+        false => Ok(()),
+    }
 }
 
 pub fn check_test_name(name: &str) -> Result<(), String> {
@@ -63,12 +85,16 @@ pub fn check_inventory(inventory: &Inventory) -> Result<(), String> {
     check_name("an agent", &inventory.agent)?;
     at_most("too many devices", inventory.devices.len(), DEVICES)?;
     at_most("too many pushed builds", inventory.builds.len(), DEVICES)?;
+    at_most("too many patterns in allow_env", inventory.allow_env.len(), SELECTORS)?;
     for device in &inventory.devices {
         if !device.id.0.starts_with(&format!("{}/", inventory.agent)) {
             return Err(format!("{:?} is not a device of {}", device.id.0, inventory.agent));
         }
         at_most("too many slots", device.slots as usize, DEVICES)?;
-        device.target.split('/').try_for_each(|part| check_name("a target", part))?;
+        device
+            .target
+            .split(['/', VARIANT_MARK])
+            .try_for_each(|part| check_name("a target", part))?;
     }
     Ok(())
 }

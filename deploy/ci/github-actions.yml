@@ -1,7 +1,7 @@
-# A workflow for a driver's .github/workflows: tries each change on the whole lab.
+# A workflow for a driver's .github/workflows. A branch fails only for what it breaks.
 #
 # The secret FARM_URL holds what `farm token create ci --role pusher` prints. The runner reaches the
-# coordinator and has farm installed. The repository keeps its expectations in ci/expectations.
+# coordinator and has farm installed.
 ---
 name: conformance
 # Not pull_request: the lab executes what is pushed to it, so only those who may push here start it.
@@ -10,38 +10,38 @@ on: [push, workflow_dispatch]
 permissions:
   contents: read
 
-concurrency:
-  group: conformance-${{ github.ref }}
-  cancel-in-progress: true
-
 jobs:
   conformance:
     runs-on: [self-hosted, linux]
-    env:
-      DRIVER: ci-${{ github.run_id }}
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
       - name: Build the driver
         run: make install PREFIX="$PWD/install"
+      # Each commit of main is a base for branches, and a step for farm bisect.
+      - name: Publish the driver
+        if: github.ref_name == 'main'
+        env:
+          FARM_URL: ${{ secrets.FARM_URL }}
+        run: |
+          farm push driver install --name main --commit "$GITHUB_SHA" --icd lib/libmydriver.so
       - name: Run the CTS
+        if: github.ref_name != 'main'
         env:
           FARM_URL: ${{ secrets.FARM_URL }}
         # With exec, cancelling the job cancels the run.
         run: |
-          farm push driver install --name "$DRIVER" --icd lib/libmydriver.so
-          exec farm submit --with-driver "$DRIVER" --suite cts \
-            --expectations ci/expectations --out results
-      - name: Remove the build from the lab
-        if: always()
-        continue-on-error: true
-        env:
-          FARM_URL: ${{ secrets.FARM_URL }}
-        run: farm builds remove "$DRIVER"
+          digest=$(farm push driver install --name change --commit "$GITHUB_SHA" --icd lib/libmydriver.so)
+          exec farm submit --suite cts --with-driver "change@$digest" \
+            --against-driver "main@$(git merge-base origin/main HEAD)" --budget 10m \
+            --supersede "$GITHUB_REPOSITORY:$GITHUB_REF_NAME" --title="$(git log -1 --format=%s)" \
+            --out results
       - name: Show the summary
         if: ${{ !cancelled() && hashFiles('results/summary.md') != '' }}
         run: cat results/summary.md >>"$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
-        if: ${{ !cancelled() }}
+        if: ${{ !cancelled() && hashFiles('results/summary.md') != '' }}
         with:
           name: results
           path: results

@@ -32,6 +32,7 @@ const KNOWN: &[&str] = &[
     "mute_printf",
     "mute_status",
     "nvidia_topology",
+    "only",
     "racy_atomics",
     "reverse_devices",
     "reverse_time",
@@ -51,8 +52,19 @@ static CHOSEN: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
     let text = std::env::var(VARIABLE).unwrap_or_default();
     let faults = text.split(',').filter(|fault| !fault.is_empty());
     let pairs = faults.map(|fault| fault.split_once('=').unwrap_or((fault, "")));
-    pairs.map(|(name, value)| (name.into(), value.into())).collect()
+    let mut chosen: BTreeMap<String, String> =
+        pairs.map(|(name, value)| (name.into(), value.into())).collect();
+    if chosen.get("only").is_some_and(|file| !strikes(file)) {
+        chosen.clear();
+    }
+    chosen
 });
+
+/// Whether this process is among the percentage that the file gives, if there is a file.
+fn strikes(file: &str) -> bool {
+    let percent = std::fs::read_to_string(file).ok().and_then(|text| text.trim().parse().ok());
+    percent.is_some_and(|percent: u8| fastrand::u8(..100) < percent)
+}
 
 /// Aborts on a misspelt fault, which would otherwise leave the driver well-behaved.
 pub fn check_names() {

@@ -58,11 +58,32 @@ pub struct Build {
     pub role: BuildRole,
     pub files: u64,
     pub bytes: u64,
-    /// What new runs get. One that a later push has replaced stays for the runs that have it.
+    /// What new runs get. One that a later push has replaced stays until it expires.
     pub current: bool,
     pub pushed_at: Timestamp,
     /// When a push, run or sweep last referred to it.
     pub used_at: Timestamp,
+    /// Several commits can give the same files. Never empty.
+    pub pushes: Vec<Push>,
+}
+
+/// The first push of a build for one commit, or for none.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Push {
+    /// Counts the pushes of a name. Those of the first release are all 0.
+    pub number: u64,
+    pub commit: Option<String>,
+}
+
+/// The name in `NAME`, `NAME@DIGEST` or `NAME@COMMIT`, and what picks one of its builds.
+pub fn split_pick(text: &str) -> (&str, Option<&str>) {
+    text.split_once('@').map_or((text, None), |(name, pick)| (name, Some(pick)))
+}
+
+impl Build {
+    pub fn commits(&self) -> impl Iterator<Item = &String> {
+        self.pushes.iter().flat_map(|push| &push.commit)
+    }
 }
 
 /// A build, and what keeps it from expiring.

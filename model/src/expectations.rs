@@ -107,6 +107,12 @@ impl Expectations {
         })
     }
 
+    /// These entries outrank all others.
+    pub fn with_baseline(mut self, baseline: &BTreeMap<String, Expected>) -> Self {
+        self.baseline.extend(baseline.clone());
+        self
+    }
+
     pub fn expected(&self, name: &str) -> Option<Expected> {
         self.baseline.get(name).copied()
     }

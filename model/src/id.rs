@@ -36,6 +36,13 @@ id!(
     DeviceId(String)
 );
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ColumnId {
+    pub run: RunId,
+    /// An index into the run's columns.
+    pub number: u32,
+}
+
 impl DeviceId {
     pub fn new(agent: &str, driver: &str, number: u32) -> Self {
         Self(format!("{agent}/{driver}/{number}"))

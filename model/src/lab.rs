@@ -1,6 +1,6 @@
 //! The lab: agents, and the devices and suites that they offer.
 
-use crate::{DeviceId, DeviceInfo, HeldBuild, Host, Timestamp, target_with_chip};
+use crate::{DeviceId, DeviceInfo, HeldBuild, Host, Timestamp, VARIANT_MARK, target_with_chip};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -24,6 +24,10 @@ pub struct Inventory {
     /// It leaves once it has no work, and is not expected back.
     pub borrowed: bool,
     pub capacity: crate::Capacity,
+    /// Patterns for the variables that its owner lets a variant set.
+    pub allow_env: Vec<String>,
+    /// By id, the variants that it has tried on all its drivers, with what went wrong.
+    pub variants: BTreeMap<String, String>,
 }
 
 impl Inventory {
@@ -32,10 +36,13 @@ impl Inventory {
     pub fn completed(mut self) -> Self {
         for device in &mut self.devices {
             device.driver_fingerprint = device.whole_fingerprint();
-            if let Some(target) =
-                target_with_chip(&device.target, &device.driver, &device.info.name)
-            {
-                device.former_target = Some(std::mem::replace(&mut device.target, target));
+            let (plain, variant) = device
+                .target
+                .split_at(device.target.find(VARIANT_MARK).unwrap_or(device.target.len()));
+            if let Some(target) = target_with_chip(plain, &device.driver, &device.info.name) {
+                let (target, is_plain) = (target + variant, variant.is_empty());
+                let former = std::mem::replace(&mut device.target, target);
+                device.former_target = is_plain.then_some(former);
             }
         }
         self
@@ -43,7 +50,7 @@ impl Inventory {
 
     /// The devices of the drivers that are installed there.
     pub fn installed(&self) -> impl Iterator<Item = &Device> {
-        self.devices.iter().filter(|device| device.build.is_none())
+        self.devices.iter().filter(|device| device.is_installed())
     }
 
     /// The installed device that a pushed driver's stands for.
@@ -72,14 +79,21 @@ pub struct Device {
     pub out_of_service: Option<String>,
     /// The digest of its driver's build, if that was pushed.
     pub build: Option<String>,
-    /// For a pushed driver, the same device under the same driver as it is installed.
+    /// For a pushed driver or a variant, the same device under the same driver as it is installed.
     pub stands_for: Option<DeviceId>,
     /// Its target's name without the chip, if that is another. The first release used it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub former_target: Option<String>,
+    /// The id of the variant that its driver runs in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variant: Option<String>,
 }
 
 impl Device {
+    pub fn is_installed(&self) -> bool {
+        self.build.is_none() && self.variant.is_none()
+    }
+
     /// Its target, and then that target's former name.
     pub fn target_names(&self) -> impl Iterator<Item = &String> {
         [&self.target].into_iter().chain(&self.former_target)

@@ -130,8 +130,9 @@ pub enum Order {
     Recall(LeaseId),
     /// Stop at once.
     Revoke(LeaseId),
-    /// Have these pushed builds ready, and no others. The number rises with each such order.
-    Prepare(u64, Vec<BuildId>),
+    /// Have these pushed builds and variants ready, and no others. The number rises with each such
+    /// order.
+    Prepare(u64, Vec<BuildId>, Vec<crate::Variant>),
 }
 
 /// Where an attempt's log is. Logs are compressed with zstd.

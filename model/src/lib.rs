@@ -7,6 +7,7 @@
 mod word;
 
 mod attempt;
+mod bisection;
 mod build;
 mod device;
 mod diagnosis;
@@ -20,12 +21,15 @@ mod resources;
 mod run;
 mod selector;
 mod size;
+mod spec;
 mod sweep;
 mod target;
 mod test;
 pub mod text;
+mod variant;
 
 pub use attempt::*;
+pub use bisection::*;
 pub use build::*;
 pub use device::*;
 pub use diagnosis::*;
@@ -39,9 +43,11 @@ pub use resources::*;
 pub use run::*;
 pub use selector::*;
 pub use size::*;
+pub use spec::*;
 pub use sweep::*;
 pub use target::*;
 pub use test::*;
+pub use variant::*;
 
 /// For `skip_serializing_if`, where what is stored by the million is mostly empty.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -1,75 +1,10 @@
-//! What a user asks to have run, and how far it has come.
+//! A run with its columns, and how far it has come.
 
 use crate::{BuildId, Device, PUSHED_TARGET, Tally, Timestamp, Verdict, same_driver, short_digest};
-use crate::{Conclusion, DeviceId, DeviceInfo, ExpectationSet, Host, ListRequest, RunId};
+use crate::{ColumnId, Conclusion, DeviceId, DeviceInfo, Host, Labels, RunId, Variant};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
-
-/// Enough to tell a test that fails every second time from one that always does.
-pub const DEFAULT_RETRIES: u32 = 8;
-pub const DEFAULT_DEVICE_WAIT: Duration = Duration::from_secs(600);
-
-/// A run as it is submitted.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct RunSpec {
-    pub suites: Vec<String>,
-    pub listing: ListRequest,
-    /// Regular expressions; a test runs if any matches. None runs all.
-    pub tests: Vec<String>,
-    /// If not empty, only these tests run, by the target that they run on.
-    pub only: BTreeMap<String, BTreeSet<String>>,
-    /// Selectors; a device takes part if any matches. None picks all.
-    pub devices: Vec<String>,
-    pub each_device: bool,
-    pub timeout: Option<Duration>,
-    pub retries: u32,
-    pub repeat: u32,
-    /// One test in this many runs.
-    pub fraction: u32,
-    pub max_fails: Option<u32>,
-    pub priority: i32,
-    pub seed: u32,
-    /// The firing of a sweep that the run is for. Only the coordinator sets it, so it never travels.
-    pub firing: Option<crate::FiringId>,
-    /// How long a column's tests wait once its last device is gone.
-    pub device_wait: Duration,
-    pub expectations: Vec<ExpectationSet>,
-    /// An ended run whose results this one takes over, to run only what that did not.
-    pub resumes: Option<RunId>,
-    /// Pushed drivers to run on, in place of the installed ones.
-    pub with_drivers: Vec<String>,
-    /// What the names of pushed suites and drivers stood for when the run began. The coordinator
-    /// fills this in anew for each run.
-    pub builds: Vec<BuildId>,
-}
-
-impl Default for RunSpec {
-    fn default() -> Self {
-        Self {
-            suites: vec!["builtin".into()],
-            listing: ListRequest::default(),
-            tests: Vec::new(),
-            only: BTreeMap::new(),
-            devices: Vec::new(),
-            each_device: false,
-            timeout: None,
-            retries: DEFAULT_RETRIES,
-            repeat: 1,
-            fraction: 1,
-            max_fails: None,
-            priority: 0,
-            seed: 0,
-            firing: None,
-            device_wait: DEFAULT_DEVICE_WAIT,
-            expectations: Vec::new(),
-            resumes: None,
-            with_drivers: Vec::new(),
-            builds: Vec::new(),
-        }
-    }
-}
 
 words! {
     #[derive(Default)]
@@ -113,13 +48,28 @@ pub struct Column {
     pub kernels: BTreeMap<String, String>,
     /// In the column that ended a long run: what set the run's length, as a sentence.
     pub bottleneck: Option<String>,
+    pub variant: Option<Variant>,
+    /// How many of the tests that were asked for a time budget has left out.
+    pub left_out: u64,
+    /// In a gated run, the columns that hold its references, the newest first.
+    pub against: Vec<ColumnId>,
+}
+
+/// Whether a target is of a pushed driver or of a variant.
+pub fn is_trial(target: &str) -> bool {
+    target.starts_with(PUSHED_TARGET) || target.contains(crate::VARIANT_MARK)
 }
 
 impl Column {
     /// Whether it tries something other than what is installed. Its results then say nothing of
     /// the installed target.
     pub fn is_trial(&self) -> bool {
-        self.target.starts_with(PUSHED_TARGET)
+        is_trial(&self.target)
+    }
+
+    /// The build of its driver, if that was pushed.
+    pub fn pushed_driver(&self) -> Option<&BuildId> {
+        self.pushed.iter().find(|id| !self.builds.contains_key(&id.name))
     }
 
     /// Its target, and then those whose history and expectations it takes over, the nearest first.
@@ -183,9 +133,13 @@ impl Column {
         };
         let mut changes =
             Vec::from_iter(change("driver version", &|c| c.info.driver_version.clone()));
+        let pushed = |c: &Self| c.pushed_driver().map_or("installed".into(), BuildId::to_string);
+        changes.extend(change("driver build", &pushed));
         // Another version has other libraries as a matter of course.
         if changes.is_empty() && !self.has_driver_of(earlier) {
-            changes.extend(change("driver build", &|c| short_digest(&c.driver_fingerprint)));
+            // The word stands for one thing only where there is a pushed build.
+            let what = self.pushed_driver().map_or("driver build", |_| "driver fingerprint");
+            changes.extend(change(what, &|c| short_digest(&c.driver_fingerprint)));
             changes.extend(parts("library", |column| &column.info.libraries));
         }
         changes.extend(parts("kernel module", |column| &column.info.modules));
@@ -215,9 +169,33 @@ pub struct Run {
     pub columns: Vec<Column>,
     /// Warnings for the submitter, such as baseline entries that match no test.
     pub notes: Vec<String>,
+    pub labels: Labels,
+    pub gate: Option<Gate>,
+    /// It tries the failures of this other run on that run's base.
+    pub base_for: Option<RunId>,
+}
+
+/// What a run is held against, so that only what has changed since can fail it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Gate {
+    /// In words: `run 6`, `mesa@3f1c0a7be2d4`.
+    pub base: String,
+    /// The run that tries this one's failures on a base driver.
+    pub base_run: Option<RunId>,
+    /// Why some failure could not be tried there. The run is then incomplete.
+    pub fault: Option<String>,
 }
 
 impl Run {
+    pub fn left_out(&self) -> u64 {
+        self.columns.iter().map(|column| column.left_out).sum()
+    }
+
+    pub fn base_fault(&self) -> Option<&str> {
+        self.gate.as_ref()?.fault.as_deref()
+    }
+
     pub fn bottleneck(&self) -> Option<&str> {
         self.columns.iter().find_map(|column| column.bottleneck.as_deref())
     }
@@ -249,7 +227,7 @@ impl Run {
         let tally = self.tally();
         let skipped_by_file: u64 = self.columns.iter().map(|column| column.skipped_by_file).sum();
         let whole = tally.total() > skipped_by_file && tally.count(Verdict::NotRun) == 0;
-        if self.state != RunState::Finished || !whole {
+        if self.state != RunState::Finished || !whole || self.base_fault().is_some() {
             Conclusion::Incomplete
         } else if tally.failures() > 0 {
             Conclusion::Failures

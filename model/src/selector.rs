@@ -1,6 +1,6 @@
 //! `--device`: which devices a run is for.
 
-use crate::{Device, DeviceType, Inventory, PUSHED_TARGET};
+use crate::{Device, DeviceType, Inventory, PUSHED_TARGET, VARIANT_MARK};
 use regex::{Regex, RegexBuilder};
 use std::str::FromStr;
 
@@ -113,6 +113,11 @@ impl FromStr for Selector {
     }
 }
 
+/// The regular expression for a pattern in which only `*` is special.
+pub(crate) fn glob(pattern: &str) -> String {
+    pattern.split('*').map(regex::escape).collect::<Vec<_>>().join(".*")
+}
+
 fn parse_condition(text: &str) -> Result<Condition, String> {
     let (key, value) = text.split_once('=').map_or((None, text), |(k, v)| (Some(k.trim()), v));
     let negated = key.is_some_and(|key| key.ends_with('!'));
@@ -132,11 +137,11 @@ fn parse_condition(text: &str) -> Result<Condition, String> {
     if value.is_empty() {
         return Err("a value is missing; write KEY=VALUE, such as driver=pocl".into());
     }
-    let glob = value.split('*').map(regex::escape).collect::<Vec<_>>().join(".*");
+    let glob = glob(value);
     // Vendor strings are long and vary ("NVIDIA Corporation"), so a part of one is enough.
     let pattern = if matches!(key, Key::Vendor) { glob } else { format!("^{glob}$") };
     let pattern = RegexBuilder::new(&pattern).case_insensitive(true).build();
-    let names_pushed = value.starts_with(PUSHED_TARGET) || value.contains('@');
+    let names_pushed = value.starts_with(PUSHED_TARGET) || value.contains(['@', VARIANT_MARK]);
     Ok(Condition {
         key,
         pattern: pattern.map_err(|error| error.to_string())?,

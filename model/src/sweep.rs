@@ -28,6 +28,8 @@ pub struct SweepSpec {
     pub deadline: Option<Duration>,
     pub notify: Notify,
     pub run: RunSpec,
+    /// Whether to find the pushed build that each regression came with.
+    pub bisect: bool,
 }
 
 /// A URL that lets whoever knows it write to a chat.
@@ -170,6 +172,8 @@ pub struct Comparison {
     pub unmatched_selectors: Vec<String>,
     /// The run's warnings, which say why a target was left out.
     pub notes: Vec<String>,
+    /// In a sweep that bisects.
+    pub culprits: Vec<crate::Culprit>,
 }
 
 impl Comparison {

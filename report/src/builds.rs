@@ -1,7 +1,7 @@
 //! `farm builds`: the pushed suites and drivers.
 
 use crate::terminal::{Style, Table, TableCell, Tone, sentence};
-use crate::wording::{instant, minute};
+use crate::wording::{instant, minute, some_of};
 use farm_model::{Build, BuildRole, BuildStatus, ByteSize, Timestamp, short_digest};
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ pub fn list(builds: &[BuildStatus], style: Style) -> String {
         return sentence(style, "Nothing has been pushed; see `farm push`.");
     }
     let mut table =
-        Table::new(&["name", "kind", "arch", "digest", "size", "pushed (UTC)", "state"]);
+        Table::new(&["name", "kind", "arch", "digest", "commit", "size", "pushed (UTC)", "state"]);
     for BuildStatus { build, used_by, expires_at } in builds {
         let fate = match expires_at {
             Some(time) => format!("expires {}", minute(*time)),
@@ -21,6 +21,7 @@ pub fn list(builds: &[BuildStatus], style: Style) -> String {
             build.role.to_string().into(),
             (&build.id.arch).into(),
             short_digest(&build.id.digest).into(),
+            some_of(&Vec::from_iter(build.commits().map(|c| short_digest(c))), 2).into(),
             ByteSize(build.bytes).to_string().into(),
             minute(build.pushed_at).into(),
             match build.current {
@@ -35,10 +36,11 @@ pub fn list(builds: &[BuildStatus], style: Style) -> String {
 pub fn list_json(builds: &[BuildStatus]) -> Value {
     let time = |time: Timestamp| instant(time).to_string();
     let describe = |BuildStatus { build, used_by, expires_at }: &BuildStatus| {
-        let Build { id, role, files, bytes, current, pushed_at, used_at } = build;
+        let Build { id, role, files, bytes, current, pushed_at, used_at, .. } = build;
         let mut object = json!({
             "name": id.name, "arch": id.arch, "digest": id.digest, "files": files, "bytes": bytes,
             "current": current, "pushed_at": time(*pushed_at), "used_at": time(*used_at),
+            "commit": build.commits().last(), "commits": Vec::from_iter(build.commits()),
             "used_by": used_by, "expires_at": expires_at.map(time),
         });
         match role {

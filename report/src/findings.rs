@@ -2,7 +2,7 @@
 
 use crate::wording::{count, label, some_of, weakened_mark};
 use farm_model::{Run, Verdict};
-use farm_results::TestResult;
+use farm_results::{Change, TestResult};
 use std::collections::{BTreeSet, HashMap};
 
 pub struct Section {
@@ -35,6 +35,14 @@ pub fn sections(run: &Run, results: &[&TestResult]) -> Vec<Section> {
         section("Not run", |verdict| verdict == Verdict::NotRun),
     ];
     sections.into_iter().filter(|section| section.results > 0).collect()
+}
+
+/// What has been mended, in a gated run.
+pub fn fixed(run: &Run, results: &[&TestResult]) -> Section {
+    let is_fix =
+        |result: &&TestResult| result.cell().is_listed() && result.cell().change() == Change::Fix;
+    let members: Vec<_> = results.iter().copied().filter(is_fix).collect();
+    Section { title: "Fixed", results: members.len(), findings: fold(run, &members) }
 }
 
 /// What is known of a result besides its verdict, a line for each kind of knowledge.

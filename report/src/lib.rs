@@ -2,6 +2,7 @@
 //!
 //! What they mean is for `farm_results` to say. Only exports touch the disk.
 
+pub mod bisection;
 pub mod builds;
 pub mod html;
 pub mod sweeps;

@@ -32,6 +32,8 @@ pub fn matrix(matrix: &Matrix, view: &View, style: Style) -> String {
 
     let mut page = Printout::new(style);
     page.line(0, Tone::Strong, &wording::title(run));
+    let has_tags = !run.labels.tags.is_empty();
+    wording::origin(run).filter(|_| has_tags).inspect(|origin| page.line(0, Tone::Faint, origin));
     if is_filtered {
         let all = count(matrix.listed_rows().len(), "test");
         page.line(0, Tone::Plain, &format!("Showing {} of {all}.", shown.len()));

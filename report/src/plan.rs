@@ -41,6 +41,13 @@ pub fn plan(columns: &[(Column, Vec<TestSpec>)], estimate: Duration, style: Styl
         blocked => total += &format!("; {blocked} cannot."),
     }
     page.heading(Tone::Strong, &total);
+    if let left_out @ 1.. = columns.iter().map(|(column, _)| column.left_out).sum::<u64>() {
+        page.line(
+            0,
+            Tone::Plain,
+            &format!("The time budget leaves out {}.", count(left_out, "test")),
+        );
+    }
     if !estimate.is_zero() {
         let time = text::duration(estimate.max(Duration::from_secs(1)));
         page.line(

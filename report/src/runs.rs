@@ -2,19 +2,24 @@
 
 use crate::terminal::{Style, Table, TableCell, Tone, sentence};
 use crate::wording::{self, instant};
-use farm_model::{Conclusion, Run, RunState, Timestamp, Verdict};
+use farm_model::{Conclusion, Labels, Run, RunState, Timestamp, Verdict};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
+
+const LONGEST_TAG: usize = 39;
 
 /// In the order given.
 pub fn runs(runs: &[Run], now: Timestamp, style: Style) -> String {
     if runs.is_empty() {
         return sentence(style, "There is no run yet; start one with `farm run` or `farm submit`.");
     }
-    let mut table =
-        Table::new(&["run", "started", "took", "suites", "targets", "results", "state"]);
+    let mut heads = vec!["run", "started", "took", "suites", "targets", "results", "state"];
+    let has_labels = runs.iter().any(|run| run.labels != Labels::default());
+    heads.extend(["by", "for"].into_iter().filter(|_| has_labels));
+    let mut table = Table::new(&heads);
     for run in runs {
-        table.row([
+        let labels = [run.labels.submitter.clone().unwrap_or_default(), purpose(run)];
+        let cells = [
             run.id.to_string().into(),
             age(now.since(run.submitted_at).as_secs()).into(),
             wording::took(run, now).into(),
@@ -22,9 +27,18 @@ pub fn runs(runs: &[Run], now: Timestamp, style: Style) -> String {
             run.columns.len().to_string().into(),
             run.tally().total().to_string().into(),
             state(run),
-        ]);
+        ];
+        let labels = labels.into_iter().filter(|_| has_labels).map(Into::into);
+        table.row(Vec::from_iter(cells.into_iter().chain(labels)));
     }
     table.render(style)
+}
+
+/// Its title and tags, less the long ones that a pipeline fills in.
+fn purpose(run: &Run) -> String {
+    let tags = run.labels.tags.iter().filter(|(_, value)| value.len() <= LONGEST_TAG);
+    let tags = tags.map(|(key, value)| format!("{key}={value}"));
+    Vec::from_iter(run.labels.title.iter().cloned().chain(tags)).join(", ")
 }
 
 fn age(seconds: u64) -> String {
@@ -80,6 +94,12 @@ pub fn run_json(run: &Run) -> Value {
         "targets": run.columns.iter().map(|column| &column.name).collect::<Vec<_>>(),
         "verdicts": run.tally(),
         "notes": run.notes,
+        "title": run.labels.title,
+        "tags": run.labels.tags,
+        "submitter": run.labels.submitter,
+        "left_out": run.left_out(),
+        "gate": run.gate,
+        "base_for": run.base_for,
         "pushed": BTreeSet::from_iter(run.columns.iter().flat_map(|column| &column.pushed)),
     })
 }

@@ -68,13 +68,40 @@ pub(crate) fn caveats(matrix: &Matrix) -> impl Iterator<Item = String> {
         (total.unconfirmed, "may yet change: not yet confirmed by retries"),
     ];
     let caveats = caveats.into_iter().filter(|(number, _)| *number > 0);
-    caveats.map(|(number, what)| format!("{} {what}.", count(number, "result")))
+    let caveats = caveats.map(|(number, what)| format!("{} {what}.", count(number, "result")));
+    caveats.chain(limits(&matrix.run))
+}
+
+/// What a run cannot say, for lack of time or of a base.
+pub fn limits(run: &Run) -> Vec<String> {
+    let (left_out, tests) = (run.left_out(), run.columns.iter().map(|c| c.tests).sum::<u64>());
+    let all = count(left_out + tests, "test");
+    let budget = (left_out > 0).then(|| format!("The time budget left out {left_out} of {all}."));
+    let base = run.base_fault().map(|fault| format!("Some failures may be old ones: {fault}"));
+    budget.into_iter().chain(base).collect()
+}
+
+/// `Submitted by ci, with mr=812`.
+pub fn origin(run: &Run) -> Option<String> {
+    let submitter = run.labels.submitter.as_ref().map(|name| format!(" by {name}"));
+    let tags = Some(tags(run)).filter(|tags| !tags.is_empty()).map(|tags| format!(" with {tags}"));
+    (submitter.is_some() || tags.is_some())
+        .then(|| format!("Submitted{}{}", submitter.unwrap_or_default(), tags.unwrap_or_default()))
+}
+
+pub(crate) fn tags(run: &Run) -> String {
+    let tags = run.labels.tags.iter().map(|(key, value)| format!("{key}={value}"));
+    Vec::from_iter(tags).join(", ")
 }
 
 /// What the references are: `run 6`, or each test's own.
 pub fn compared_with(matrix: &Matrix) -> String {
     let references = (0..matrix.run.columns.len()).flat_map(|column| matrix.references(column));
     let runs: BTreeSet<_> = references.map(|was| was.run).chain(matrix.previous_run()).collect();
+    let is_base = |run| matrix.run.columns.iter().flat_map(|c| &c.against).any(|id| id.run == run);
+    if let Some(gate) = matrix.run.gate.as_ref().filter(|_| runs.iter().copied().all(is_base)) {
+        return gate.base.clone();
+    }
     match Vec::from_iter(runs)[..] {
         [run] => format!("run {run}"),
         _ => "each test's last result".into(),
@@ -164,7 +191,10 @@ pub fn title(run: &Run) -> String {
     let (suites, targets) = (run.suites.join(", "), count(run.columns.len(), "target"));
     let kind = if run.conformance { " (conformance)" } else { "" };
     let pushed = pushed_builds(run).map(|builds| format!(", with {builds}")).unwrap_or_default();
-    format!("Run {}{kind}: {suites} on {targets}{}{pushed}", run.id, took.unwrap_or_default())
+    let own = run.labels.title.as_ref().map(|title| format!(" ({title})")).unwrap_or_default();
+    let base = run.gate.as_ref().map(|gate| format!(", against {}", gate.base)).unwrap_or_default();
+    let (id, took) = (run.id, took.unwrap_or_default());
+    format!("Run {id}{own}{kind}: {suites} on {targets}{took}{pushed}{base}")
 }
 
 /// `pushed mine@3f1c0a7be2d4`, if the run has any. A name may stand for another by now.

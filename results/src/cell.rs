@@ -112,6 +112,21 @@ impl Cell {
         })
     }
 
+    /// Its verdict in a gated run. A regression fails whatever a baseline says, any other failure
+    /// with a reference is expected, and no improvement is held against the change.
+    pub fn gated_verdict(&self) -> Verdict {
+        let Status { outcome, verdict, ran, .. } = self.status;
+        let has_improved = verdict == Verdict::UnexpectedImprovement;
+        match self.change() {
+            _ if !ran || verdict.is_flake() => verdict,
+            Change::Regression => outcome.into(),
+            _ if !outcome.is_failure() && has_improved => outcome.into(),
+            _ if !outcome.is_failure() => verdict,
+            Change::NoReference if !has_improved => verdict,
+            _ => Verdict::ExpectedFail,
+        }
+    }
+
     pub fn is_new_failure(&self) -> bool {
         self.status.counted && self.age() == Some(Age::New)
     }
@@ -122,5 +137,34 @@ impl Cell {
         let had_a_fault = |was: Status| was.counted && was.outcome.is_failure();
         self.status.counted
             || (!self.status.outcome.is_failure() && self.was().is_some_and(had_a_fault))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use {Outcome as O, Verdict as V};
+
+    #[test]
+    fn a_gate_fails_only_regressions_and_unexpected_failures_without_a_reference() {
+        let status =
+            |(outcome, verdict)| Status { outcome, verdict, ran: true, ..Status::default() };
+        for (was, now, gated) in [
+            (Some((O::Pass, V::Pass)), (O::Fail, V::Fail), V::Fail),
+            (Some((O::Pass, V::Pass)), (O::Fail, V::ExpectedFail), V::Fail),
+            (Some((O::Pass, V::Pass)), (O::Fail, V::KnownFlake), V::KnownFlake),
+            (Some((O::Pass, V::Flake)), (O::Fail, V::Fail), V::ExpectedFail),
+            (Some((O::Fail, V::Fail)), (O::Fail, V::Fail), V::ExpectedFail),
+            (Some((O::Fail, V::Fail)), (O::Crash, V::Crash), V::Crash),
+            (Some((O::Crash, V::Crash)), (O::Fail, V::UnexpectedImprovement), V::ExpectedFail),
+            (Some((O::Fail, V::Fail)), (O::Pass, V::UnexpectedImprovement), V::Pass),
+            (None, (O::Fail, V::Fail), V::Fail),
+            (None, (O::Fail, V::ExpectedFail), V::ExpectedFail),
+            (None, (O::Pass, V::UnexpectedImprovement), V::Pass),
+        ] {
+            let earlier = was.map(|was| Reference { status: status(was), ..Reference::default() });
+            let cell = Cell { status: status(now), earlier };
+            assert_eq!(cell.gated_verdict(), gated, "{was:?} {now:?}");
+        }
     }
 }

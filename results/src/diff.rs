@@ -172,7 +172,9 @@ impl Diff {
         tests.ids_of(after);
         let rows = tests.ids_of(before);
         let mut found = Vec::new();
-        for (column, pair) in columns.iter().filter_map(|c| Some((*c, self.pairs[*c]?))) {
+        // What a time budget leaves out has not vanished.
+        let whole = columns.iter().filter(|column| after.run.columns[**column].left_out == 0);
+        for (column, pair) in whole.filter_map(|c| Some((*c, self.pairs[*c]?))) {
             let (was, now) = (&before.columns[pair], &after.columns[column].places);
             let is_gone = |row: &usize| now.get(rows[*row]).is_none_or(|place| *place == 0);
             let gone = before

@@ -3,6 +3,8 @@
 //! A [`Matrix`] has a [`Cell`] for each test in each column. [`LastKnown`] gives the cells their
 //! references, and every count, filter and list of differences is read off the cells.
 
+pub mod bisection;
+
 mod builder;
 mod cell;
 mod claims;
@@ -13,6 +15,7 @@ mod filter;
 mod history;
 mod last_known;
 mod matrix;
+mod priority;
 mod result;
 mod scope;
 
@@ -25,5 +28,6 @@ pub use filter::Filter;
 pub use history::{DriverChanges, Flakiness, HistoryEntry};
 pub use last_known::LastKnown;
 pub use matrix::{Group, Matrix};
+pub use priority::{Candidate, ChangedTests, Priorities, prioritise};
 pub use result::{Past, TestResult};
-pub use scope::{Scope, counterparts, is_same_target, setup_changes};
+pub use scope::{Scope, counterparts, is_base_of, is_same_target, setup_changes};

@@ -130,10 +130,13 @@ impl Matrix {
     }
 
     pub fn row_of(&self, result: &TestResult) -> Option<usize> {
-        let Tests { groups, rows, .. } = &*self.tests;
-        let key = (&result.suite, &result.group);
-        let group = &groups[groups.binary_search_by(|g| (&g.suite, &g.name).cmp(&key)).ok()?];
-        let found = rows[group.rows.clone()].binary_search_by(|row| (*row.name).cmp(&result.name));
+        self.row_named(&result.suite, &result.group, &result.name)
+    }
+
+    pub fn row_named(&self, suite: &str, group: &str, name: &str) -> Option<usize> {
+        let (Tests { groups, rows, .. }, key) = (&*self.tests, (suite, group));
+        let group = &groups[groups.binary_search_by(|g| (&*g.suite, &*g.name).cmp(&key)).ok()?];
+        let found = rows[group.rows.clone()].binary_search_by(|row| (*row.name).cmp(name));
         Some(group.rows.start + found.ok()?)
     }
 
@@ -155,6 +158,11 @@ impl Matrix {
 
     pub fn name(&self, row: usize) -> &str {
         &self.tests.rows[row].name
+    }
+
+    /// The name of the test that gives this row's result: a subtest's test, or else its own.
+    pub fn test_name(&self, row: usize) -> &str {
+        self.name(self.tests.rows[row].parent.unwrap_or(row))
     }
 
     /// A subtest has its test's.

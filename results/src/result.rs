@@ -72,6 +72,12 @@ impl TestResult {
         self.attempts.iter().max_by_key(rank)
     }
 
+    /// The name that a run must ask for to get this result again. A crash at exit can be any test's
+    /// of its row, and the row's name picks them all.
+    pub fn picked_by(&self) -> &str {
+        self.found_in.as_ref().filter(|_| self.name != self.group).unwrap_or(&self.name)
+    }
+
     pub fn measurement(&self, name: &str) -> Option<&Measurement> {
         self.measurements.iter().find(|measurement| measurement.name == name)
     }

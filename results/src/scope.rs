@@ -1,6 +1,6 @@
 //! Which columns of earlier runs a column is compared with.
 
-use farm_model::{Column, Run};
+use farm_model::{Column, DeviceId, Run};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
@@ -65,7 +65,13 @@ fn by_likeness(column: &Column, earlier: &Run, fits: impl Fn(&Column) -> bool) -
     let mut found: Vec<_> = earlier.columns.iter().zip(0..).filter(|(c, _)| fits(c)).collect();
     found.sort_by_key(|(other, _)| {
         let same_driver = other.has_driver_of(column);
-        Reverse((other.devices == column.devices, same_driver, other.name == column.name))
+        let same_variant = other.variant == column.variant;
+        Reverse((
+            same_variant,
+            other.devices == column.devices,
+            same_driver,
+            other.name == column.name,
+        ))
     });
     found.into_iter().map(|(_, index)| index).collect()
 }
@@ -97,6 +103,20 @@ pub fn counterparts(before: &Run, after: &Run) -> Vec<Option<usize>> {
         same_target.into_iter().chain(all(&is_same_driver)).chain(neighbours).next()
     };
     after.columns.iter().map(counterpart).collect()
+}
+
+/// Whether a column on a base driver has the hardware and the variant of a gated run's. Among the
+/// installed drivers, another platform's failures would excuse the wrong tests.
+pub fn is_base_of(base: &Column, gated: &Column) -> bool {
+    let alone = |column: &Column| Run { columns: vec![column.clone()], ..Run::default() };
+    let share_agent = |id: &DeviceId| gated.devices.iter().any(|own| own.agent() == id.agent());
+    let is_meant =
+        base.pushed_driver().is_some() || base.info.platform_name == gated.info.platform_name;
+    base.variant == gated.variant
+        && base.builds == gated.builds
+        && base.devices.iter().any(share_agent)
+        && is_meant
+        && counterparts(&alone(base), &alone(gated))[0].is_some()
 }
 
 fn share_hardware(a: &Column, b: &Column) -> bool {

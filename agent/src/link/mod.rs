@@ -187,10 +187,13 @@ impl Link {
                 Some(Down::ListTests(asked)) => {
                     tokio::spawn(listing::answer(offer.clone(), asked, uplink.clone()));
                 }
-                Some(Down::Stock(v1::Stock { number, mut builds })) => {
+                Some(Down::Stock(v1::Stock { number, mut builds, variants })) => {
                     builds.retain(|_| machine.config.allow_pushed);
                     offer.pushed.want(Wire::from_wire(builds));
+                    offer.variants.want(machine, Wire::from_wire(variants));
                     offer.publish();
+                    let prober = offer.clone();
+                    tokio::task::spawn_blocking(move || prober.refresh_variants());
                     uplink.send_inventory(offer).await?;
                     uplink.send(Up::StockNoted(number)).await?;
                 }

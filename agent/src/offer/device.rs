@@ -5,7 +5,7 @@ use crate::drivers::Driver;
 use crate::machine::Machine;
 use crate::process::Supervisor;
 use crate::slots::CPU;
-use farm_model::{CommandLine, Device, DeviceInfo, DeviceType, SuiteError};
+use farm_model::{CommandLine, Device, DeviceInfo, DeviceType, SuiteError, model_target};
 use farm_suites::Context;
 use std::ops::Range;
 use std::sync::Arc;
@@ -108,5 +108,72 @@ pub fn shared_hardware<'a>(
         _ if info.device_type == DeviceType::Cpu => Some(CPU.into()),
         Some(other) => Some(other.hardware.clone()),
         None => info.pci_address.clone(),
+    }
+}
+
+/// The same hardware under another driver of the same platform. Another platform's
+/// expectations would excuse the wrong failures.
+pub fn original_of<'a>(
+    info: &DeviceInfo,
+    others: impl Iterator<Item = &'a Device>,
+) -> Option<&'a Device> {
+    let model = |info: &DeviceInfo| model_target("", &info.name);
+    let is_it =
+        |old: &DeviceInfo| match (&old.pci_address, &info.pci_address, &old.uuid, &info.uuid) {
+            _ if old.platform_name != info.platform_name || old.device_type != info.device_type => {
+                false
+            }
+            _ if info.device_type == DeviceType::Cpu => true,
+            (Some(old), Some(new), ..) => old == new,
+            (.., Some(old), Some(new)) if old == new => true,
+            _ => model(old) == model(info) && old.index_in_type == info.index_in_type,
+        };
+    let unlikeness = |old: &&Device| {
+        let old = &old.info;
+        (
+            old.uuid != info.uuid,
+            model(old) != model(info),
+            old.name != info.name,
+            old.index != info.index,
+        )
+    };
+    others.filter(|old| is_it(&old.info)).min_by_key(unlikeness)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn gpu(platform: &str, index: u32, pci_address: Option<&str>) -> DeviceInfo {
+        DeviceInfo {
+            device_type: DeviceType::Gpu,
+            platform_name: platform.into(),
+            name: "Card".into(),
+            index,
+            index_in_type: index,
+            pci_address: pci_address.map(Into::into),
+            ..DeviceInfo::default()
+        }
+    }
+
+    #[test]
+    fn a_pushed_device_stands_for_the_same_card_under_the_same_platform() {
+        let infos = [
+            gpu("a", 0, Some("01")),
+            gpu("b", 0, Some("01")),
+            gpu("b", 1, Some("02")),
+            gpu("c", 0, None),
+            gpu("c", 1, None),
+        ];
+        let installed = infos.map(|info| Device { info, ..Device::default() });
+        let place = |info| {
+            let original = original_of(&info, installed.iter())?;
+            installed.iter().position(|device| device == original)
+        };
+        assert_eq!(place(gpu("b", 0, Some("02"))), Some(2));
+        assert_eq!(place(gpu("b", 1, Some("01"))), Some(1));
+        assert_eq!(place(gpu("c", 1, None)), Some(4));
+        assert_eq!(place(gpu("a", 0, Some("02"))), None);
+        assert_eq!(place(gpu("d", 0, Some("01"))), None);
     }
 }

@@ -3,8 +3,9 @@
 mod device;
 mod suites;
 mod survey;
+mod variants;
 
-pub use device::{LocalDevice, give_slots, shared_hardware};
+pub use device::{LocalDevice, give_slots, original_of, shared_hardware};
 pub use suites::{Suite, Suites, open_suites};
 
 use crate::board::Job;
@@ -20,6 +21,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use survey::Installed;
 use tokio::sync::watch;
+use variants::Variants;
 
 pub struct Offer {
     machine: Arc<Machine>,
@@ -33,6 +35,7 @@ pub struct Offer {
     /// Each listing or fetch that is under way holds a clone.
     busy: Arc<()>,
     pub pushed: PushedBuilds,
+    pub variants: Variants,
     pub inventory: watch::Sender<Inventory>,
 }
 
@@ -46,6 +49,7 @@ impl Offer {
             labels: machine.config.labels.clone(),
             allows_pushed: machine.config.allow_pushed,
             borrowed: machine.config.borrowed,
+            allow_env: machine.config.allow_env.clone(),
             ..Inventory::default()
         });
         let installed = survey::run(&machine, &Arc::default(), false)?;
@@ -55,7 +59,7 @@ impl Offer {
                 "the driver {name} is configured without a library, and is not registered"
             );
         }
-        let (installed, (surveying, withheld, closed, lacks_disk, busy, pushed)) =
+        let (installed, (surveying, withheld, closed, lacks_disk, busy, pushed, variants)) =
             (Mutex::new(installed), Default::default());
         let offer = Self {
             machine,
@@ -66,6 +70,7 @@ impl Offer {
             lacks_disk,
             busy,
             pushed,
+            variants,
             inventory,
         };
         offer.publish();
@@ -97,9 +102,10 @@ impl Offer {
         lock(&self.installed).clone()
     }
 
-    /// Of installed and pushed drivers.
+    /// Of installed and pushed drivers, and of their variants.
     pub fn devices(&self) -> Vec<Arc<LocalDevice>> {
-        [self.installed().devices.clone(), self.pushed.describe().1].concat()
+        let (drivers, devices) = plain(&self.installed(), self.pushed.describe().1);
+        [devices, self.variants.describe(&drivers).1].concat()
     }
 
     pub fn device(&self, id: &DeviceId) -> Option<Arc<LocalDevice>> {
@@ -108,13 +114,9 @@ impl Offer {
 
     /// The driver that is declared so, as it was last probed.
     pub fn driver(&self, declared: &Declared) -> Option<Arc<Driver>> {
-        let pushed = self.pushed.describe().1.into_iter().map(|local| local.driver.clone());
-        self.installed()
-            .drivers
-            .iter()
-            .cloned()
-            .chain(pushed)
-            .find(|driver| driver.declared == *declared)
+        let others = self.devices().into_iter().map(|local| local.driver.clone());
+        let installed = self.installed().drivers.clone();
+        installed.into_iter().chain(others).find(|driver| driver.declared == *declared)
     }
 
     /// This very build of a suite, installed or pushed.
@@ -156,11 +158,22 @@ impl Offer {
     /// Notices changed drivers and suites, and tells the coordinator.
     pub fn refresh(&self, retry_faults: bool) {
         self.pushed.review();
-        let _surveying = lock(&self.surveying);
+        let surveying = lock(&self.surveying);
         let surveyed = survey::run(&self.machine, &self.installed(), retry_faults);
         let complain = |error: &_| tracing::error!("cannot look for changed drivers: {error}");
         // What cannot be checked is not offered.
         *lock(&self.installed) = surveyed.inspect_err(complain).unwrap_or_default();
+        drop(surveying);
+        self.refresh_variants();
+    }
+
+    /// Tries the wanted variants on the drivers that they have not been, which blocks.
+    pub fn refresh_variants(&self) {
+        if !self.variants.is_idle() {
+            let (_surveying, _busy) = (lock(&self.surveying), self.keep_busy());
+            let (drivers, devices) = plain(&self.installed(), self.pushed.describe().1);
+            self.variants.refresh(&self.machine, &drivers, &devices);
+        }
         self.publish();
     }
 
@@ -185,18 +198,34 @@ impl Offer {
                 Some((driver.declared.name.clone(), driver.devices.as_ref().err()?.clone()))
             });
             let (builds, pushed_devices) = self.pushed.describe();
-            let devices: Vec<Device> =
-                installed.devices.iter().chain(&pushed_devices).map(device).collect();
+            let (drivers, devices) = plain(&installed, pushed_devices);
+            let (variants, varied) = self.variants.describe(&drivers);
+            let devices: Vec<Device> = devices.iter().chain(&varied).map(device).collect();
             let hardware: BTreeSet<_> = devices.iter().map(|device| &device.hardware).collect();
             let new = Inventory {
                 capacity: self.machine.resources.capacity(hardware.len()),
                 suites: installed.builds.clone(),
                 devices,
                 builds,
+                variants,
                 driver_faults: faults.collect(),
                 ..inventory.clone()
             };
             std::mem::replace(inventory, new) != *inventory
         });
     }
+}
+
+/// The drivers that a variant is tried on, and their devices. A variable can give a driver its first
+/// device, but a second name for one library has none of its own.
+fn plain(
+    installed: &Installed,
+    pushed: Vec<Arc<LocalDevice>>,
+) -> (Vec<Arc<Driver>>, Vec<Arc<LocalDevice>>) {
+    let devices = [installed.devices.clone(), pushed].concat();
+    let empty = installed.drivers.iter().filter(|driver| driver.devices.is_err());
+    let mut drivers: Vec<_> =
+        devices.iter().map(|local| &local.driver).chain(empty).cloned().collect();
+    drivers.dedup_by(|a, b| Arc::ptr_eq(a, b));
+    (drivers, devices)
 }

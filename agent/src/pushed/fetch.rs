@@ -58,7 +58,7 @@ pub async fn fetch_wanted(
         let Some(copy) = fetch.persist(&mut cache).await.transpose() else { continue };
         block_in_place(|| {
             builds.settle(id, copy.and_then(|copy| load::load(&machine, &offer, id, copy)));
-            offer.publish();
+            offer.refresh_variants();
         });
     }
 }

@@ -4,9 +4,9 @@ use super::copy::PushedSuite;
 use super::{BuildFault, WorkingCopy};
 use crate::drivers::{Declared, Driver, Identities};
 use crate::machine::Machine;
-use crate::offer::{LocalDevice, Offer, Suite, give_slots, shared_hardware};
+use crate::offer::{LocalDevice, Offer, Suite, give_slots, original_of, shared_hardware};
 use crate::process::CACHE_VARIABLES;
-use farm_model::{BUILD_FOLDER, BuildId, BuildRole, Device, DeviceId, DeviceInfo, DeviceType};
+use farm_model::{BUILD_FOLDER, BuildId, BuildRole, Device, DeviceId};
 use farm_model::{PUSHED_TARGET, model_target, text};
 use farm_suites::SuiteConfig;
 use std::collections::BTreeMap;
@@ -114,7 +114,7 @@ fn devices(
     identities.save(numbers_file).map_err(|error| error.to_string())?;
     for (info, number) in infos.iter().zip(numbers) {
         let earlier = || others.iter().map(Arc::as_ref).chain(&devices).map(|local| &local.device);
-        let original = original_of(info, earlier());
+        let original = original_of(info, earlier().filter(|device| device.is_installed()));
         let model = match original {
             Some(original) => original.target.clone(),
             None => model_target(&id.name, &info.name),
@@ -137,72 +137,4 @@ fn devices(
     give_slots(machine, &mut devices, &others);
     devices.iter().for_each(LocalDevice::warn_if_unchecked);
     Ok(devices.into_iter().map(Arc::new).collect())
-}
-
-/// The same hardware under an installed driver of the same platform. Another platform's
-/// expectations would excuse the wrong failures.
-fn original_of<'a>(
-    info: &DeviceInfo,
-    others: impl Iterator<Item = &'a Device>,
-) -> Option<&'a Device> {
-    let model = |info: &DeviceInfo| model_target("", &info.name);
-    let is_it =
-        |old: &DeviceInfo| match (&old.pci_address, &info.pci_address, &old.uuid, &info.uuid) {
-            _ if old.platform_name != info.platform_name || old.device_type != info.device_type => {
-                false
-            }
-            _ if info.device_type == DeviceType::Cpu => true,
-            (Some(old), Some(new), ..) => old == new,
-            (.., Some(old), Some(new)) if old == new => true,
-            _ => model(old) == model(info) && old.index_in_type == info.index_in_type,
-        };
-    let installed = others.filter(|device| device.build.is_none());
-    let unlikeness = |old: &&Device| {
-        let old = &old.info;
-        (
-            old.uuid != info.uuid,
-            model(old) != model(info),
-            old.name != info.name,
-            old.index != info.index,
-        )
-    };
-    installed.filter(|old| is_it(&old.info)).min_by_key(unlikeness)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn gpu(platform: &str, index: u32, pci_address: Option<&str>) -> DeviceInfo {
-        DeviceInfo {
-            device_type: DeviceType::Gpu,
-            platform_name: platform.into(),
-            name: "Card".into(),
-            index,
-            index_in_type: index,
-            pci_address: pci_address.map(Into::into),
-            ..DeviceInfo::default()
-        }
-    }
-
-    #[test]
-    fn a_pushed_device_stands_for_the_same_card_under_the_same_platform() {
-        let infos = [
-            gpu("a", 0, Some("01")),
-            gpu("b", 0, Some("01")),
-            gpu("b", 1, Some("02")),
-            gpu("c", 0, None),
-            gpu("c", 1, None),
-        ];
-        let installed = infos.map(|info| Device { info, ..Device::default() });
-        let place = |info| {
-            let original = original_of(&info, installed.iter())?;
-            installed.iter().position(|device| device == original)
-        };
-        assert_eq!(place(gpu("b", 0, Some("02"))), Some(2));
-        assert_eq!(place(gpu("b", 1, Some("01"))), Some(1));
-        assert_eq!(place(gpu("c", 1, None)), Some(4));
-        assert_eq!(place(gpu("a", 0, Some("02"))), None);
-        assert_eq!(place(gpu("d", 0, Some("01"))), None);
-    }
 }

@@ -61,10 +61,17 @@ pub struct Options {
     #[arg(long, value_name = "REGEX", help_heading = "piglit")]
     pub piglit_tests: Option<String>,
 
+    /// The library of fault-layer, which plants faults in --agent-driver
+    #[arg(long, value_name = "FILE", value_parser = existing, help_heading = "budget")]
+    pub fault_layer: Option<PathBuf>,
+    /// Another release of that driver, which counts as one more change
+    #[arg(long = "other-driver", value_name = "LIBRARY", help_heading = "budget")]
+    pub other_drivers: Vec<String>,
+
     /// [default: cts-stand-in, beside this program]
     #[arg(long, value_name = "FILE", value_parser = existing, help_heading = STAND_IN)]
     pub stand_in: Option<PathBuf>,
-    /// An ICD library with one device, for the agents to offer. The tests never load it
+    /// An ICD library with one device, for the agents to offer. Only the budget row's tests load it
     #[arg(long, value_name = "LIBRARY", default_value = "libpocl.so.2", help_heading = STAND_IN)]
     pub agent_driver: String,
     /// The numbers of agents that share the sleeping tests

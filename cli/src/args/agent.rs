@@ -28,6 +28,9 @@ pub struct AgentOptions {
     /// Consent to execute the drivers and suites that are pushed to the coordinator
     #[arg(long)]
     allow_pushed: bool,
+    /// Let a run's --variant set the variables that match, such as 'MESA_*' [default: none; any in farm run]
+    #[arg(long, value_name = "GLOB")]
+    allow_env: Vec<String>,
     /// The most disk space for pushed builds [default: 20GiB]
     #[arg(long, value_name = "SIZE")]
     build_cache: Option<ByteSize>,
@@ -80,6 +83,7 @@ impl AgentOptions {
         config.env.extend(self.env.iter().cloned());
         config.labels.extend(self.labels.iter().cloned());
         config.jobs = self.jobs.or(config.jobs);
+        config.allow_env.extend(self.allow_env.iter().cloned());
         config.allow_pushed |= self.allow_pushed;
         config.build_cache = self.build_cache.or(config.build_cache);
         Ok(config)

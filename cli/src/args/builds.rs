@@ -59,9 +59,12 @@ pub enum PushCommand {
 pub struct PushOptions {
     #[arg(value_name = "DIR")]
     pub folder: PathBuf,
-    /// What runs call it. A later push takes the name over, for its own architecture
+    /// What runs call it. NAME alone means its latest push, and NAME@DIGEST this one
     #[arg(long)]
     pub name: String,
+    /// What it was built from, so that runs can call it NAME@COMMIT
+    #[arg(long, value_name = "SHA")]
+    pub commit: Option<String>,
     /// The machines that it is for, as uname -m says, or any [default: by its ELF files]
     #[arg(long)]
     pub arch: Option<String>,

@@ -37,3 +37,11 @@ Examples:
   farm agent --config /etc/farm/agent.toml
 
 SIGTERM lets the running tests end first; Ctrl-C or a second signal does not.";
+
+pub const BISECT: &str = "\
+Examples:
+  farm bisect api@min_max_samplers --suite cts --good mesa@4f1c09e --bad mesa@b27d3aa
+  farm bisect '^Images' --suite cts --device type=gpu --good mesa@4f1c09e --bad mesa
+
+The builds are those that farm push has stored under the name, in the order of their pushing.
+Exits with 0 if it has found the first bad build, and with 3 if it cannot tell.";

@@ -2,6 +2,7 @@
 
 mod agent;
 mod builds;
+mod change;
 mod coordinator;
 mod examples;
 mod files;
@@ -15,14 +16,15 @@ mod web;
 
 pub use agent::AgentOptions;
 pub use builds::{BuildChange, BuildCommand, PushCommand, PushOptions};
+pub use change::BisectOptions;
 pub use coordinator::{CoordinatorOptions, TokenCommand};
 pub use files::read_text;
 pub use place::{LogFormat, Place, read_url};
-pub use results::{AttemptOptions, MatrixOptions, ResultsCommand};
+pub use results::{AttemptOptions, DiffOptions, MatrixOptions, ResultsCommand};
 pub use run::{Inputs, RunOptions};
 pub use setup::{DoctorOptions, SetupCommand};
 pub use sweeps::{NOT_FOR_SWEEPS, SweepAction, SweepCommand, SweepOptions};
-pub use values::{RunName, Side};
+pub use values::RunName;
 pub use web::WebCommand;
 
 use clap::{Parser, Subcommand};
@@ -76,6 +78,9 @@ pub enum Command {
         #[command(flatten)]
         run: Box<RunOptions>,
     },
+    /// Find the pushed build with which a test began to fail
+    #[command(after_help = examples::BISECT, mut_args(change::hide_if_not_for_bisecting))]
+    Bisect(Box<BisectOptions>),
     /// List the lab's devices; without a coordinator, this machine's
     Devices {
         #[arg(long)]
@@ -87,6 +92,9 @@ pub enum Command {
         json: bool,
         #[arg(long, default_value_t = 20, value_name = "N")]
         limit: u32,
+        /// Only runs that have all of these
+        #[arg(long = "tag", value_name = "K=V", value_parser = values::pair)]
+        tags: Vec<(String, String)>,
     },
     /// Follow a run to its end. Ctrl-C leaves it running
     Watch {

@@ -26,17 +26,7 @@ pub enum ResultsCommand {
     /// Print the command that runs a test as it was run
     Repro(AttemptOptions),
     /// Compare two runs, or two targets
-    Diff {
-        /// RUN, or RUN:TARGET
-        before: Side,
-        /// RUN, or RUN:TARGET
-        after: Side,
-        #[arg(long)]
-        json: bool,
-        /// Exit with 1 if there are regressions
-        #[arg(long)]
-        check: bool,
-    },
+    Diff(DiffOptions),
     /// Show a test's results across runs
     History {
         test: String,
@@ -82,6 +72,25 @@ pub struct MatrixOptions {
     /// Only tests whose name matches
     #[arg(long, value_name = "REGEX")]
     pub test: Option<Regex>,
+}
+
+#[derive(Args)]
+pub struct DiffOptions {
+    /// RUN, or RUN:TARGET
+    pub before: Side,
+    /// RUN, or RUN:TARGET
+    pub after: Side,
+    #[arg(long, group = "format")]
+    pub json: bool,
+    /// Write Markdown, for a merge request
+    #[arg(long, group = "format")]
+    pub markdown: bool,
+    /// Write JUnit XML, in which the regressions fail
+    #[arg(long, group = "format")]
+    pub junit: bool,
+    /// Exit with 1 if there are regressions
+    #[arg(long)]
+    pub check: bool,
 }
 
 #[derive(Args)]

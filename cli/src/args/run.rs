@@ -1,6 +1,7 @@
 //! The options that `farm run` and `farm submit` share.
 
 use super::agent::suite_name;
+use super::change::ChangeOptions;
 use super::files::read_text;
 use super::values::{RunName, duration};
 use crate::exit::{Failure, Result};
@@ -16,8 +17,8 @@ pub struct RunOptions {
     /// A suite that agents offer or that was pushed; in farm run, KIND=PATH offers and picks one [default: builtin]
     #[arg(long = "suite", value_name = "NAME")]
     pub suites: Vec<String>,
-    /// Run on this pushed driver, wherever it finds a device, in place of the installed ones
-    #[arg(long = "with-driver", value_name = "NAME")]
+    /// Run on this pushed driver in place of the installed ones: NAME, NAME@DIGEST or NAME@COMMIT
+    #[arg(long = "with-driver", value_name = "BUILD")]
     pub with_drivers: Vec<String>,
     /// One of the CTS's lists [default: every binary that the build has]
     #[arg(long, value_name = "CSV")]
@@ -66,6 +67,7 @@ pub struct RunOptions {
             "list", "tests", "devices", "each_device", "timeout", "retries", "baselines", "skips",
             "flakes", "expectations", "failed_in", "repeat", "fraction", "max_fails", "seed",
             "conformance", "dry_run", "priority", "device_wait", "with_drivers", "single_thread",
+            "against", "against_driver", "budget", "variants", "title", "tags", "supersede",
         ],
     )]
     pub resume: Option<RunName>,
@@ -93,6 +95,8 @@ pub struct RunOptions {
     /// Show what would run where, and run nothing
     #[arg(long, conflicts_with = "out")]
     pub dry_run: bool,
+    #[command(flatten)]
+    pub change: ChangeOptions,
 }
 
 /// The content of the files that the options name. Read once: a pipe cannot be read again.
@@ -122,6 +126,8 @@ impl RunOptions {
 
     /// Puts the options that were given on top of `spec`.
     pub fn apply(&self, inputs: Inputs, mut spec: RunSpec) -> Result<RunSpec> {
+        let given = self.suites.iter().chain(&self.with_drivers);
+        given.for_each(|name| drop(spec.picks.remove(farm_model::split_pick(name).0)));
         replace(&mut spec.expectations, inputs.expectations);
         replace(
             &mut spec.suites,
@@ -135,7 +141,7 @@ impl RunOptions {
         if spec.listing.list.is_some() && spec.suites == ["builtin"] {
             return Err(Failure::usage("--list is for the CTS; pick that with --suite"));
         }
-        Ok(RunSpec {
+        self.change.apply(RunSpec {
             each_device: self.each_device || spec.each_device,
             timeout: self.timeout.or(spec.timeout),
             retries: self.retries.unwrap_or(spec.retries),

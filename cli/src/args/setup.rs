@@ -17,7 +17,7 @@ Run it as the agent's user, with the agent's options. It exits with 1 if it find
 pub enum SetupCommand {
     /// Explain why this machine shows no device, or cannot join a lab
     #[command(after_help = DOCTOR_EXAMPLES)]
-    Doctor(DoctorOptions),
+    Doctor(Box<DoctorOptions>),
     /// Print a shell's completions for farm
     Completions { shell: Shell },
     /// Write a manual page for each command

@@ -129,6 +129,9 @@ pub struct SweepOptions {
     /// Which firings to post: trouble, or always
     #[arg(long, value_name = "WHEN", default_value = "trouble")]
     pub notify: Notify,
+    /// Find the pushed build that each night's regressions came with, before posting them
+    #[arg(long)]
+    pub bisect: bool,
     #[command(flatten)]
     pub run: RunOptions,
 }

@@ -24,6 +24,8 @@ pub async fn run(place: &Place, options: &RunOptions, agent_options: &AgentOptio
         follows_a_run && offers.is_empty() && *agent_options == AgentOptions::default();
     let last = as_last_time.then(|| last_config(&state)).flatten();
     let config = last.map_or_else(|| agent_options.config(offers), Ok)?;
+    // Whoever gives the variables is the machine's own user.
+    let config = Config { allow_env: vec!["*".into()], ..config };
 
     // A dry run leaves no lab where there was none.
     let scratch = (options.dry_run && !has_database(&state)).then(tempfile::tempdir).transpose()?;
@@ -90,7 +92,8 @@ async fn end_interrupted_runs(client: &Client, resumed: Option<RunName>) -> Resu
         None => None,
     };
     for run in client.open_runs().await? {
-        if Some(run.id) != resumed {
+        // A base run ends or goes on with the run that it serves.
+        if Some(run.id) != resumed && run.base_for.is_none() {
             client.cancel(RunName(Some(run.id))).await?;
             tell(&format!(
                 "run {0} was interrupted; farm run --resume {0} goes on with it",

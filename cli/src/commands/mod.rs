@@ -2,6 +2,7 @@
 
 mod agent;
 mod attempts;
+mod bisect;
 mod builds;
 mod coordinator;
 mod lab;
@@ -32,9 +33,15 @@ pub async fn execute(Cli { place, command }: Cli) -> Result {
                 })
                 .await
         }
+        Command::Bisect(options) => {
+            let inputs = submit::read_for_lab(&options.run)?;
+            place.in_lab(async |client| bisect::run(client, &options, inputs).await).await
+        }
         Command::Devices { json } => lab::devices(&place, json).await,
-        Command::Runs { json, limit } => {
-            place.reading(async |c| results::runs(c, limit, json).await).await
+        Command::Runs { json, limit, tags } => {
+            place
+                .reading(async |c| results::runs(c, limit, tags.into_iter().collect(), json).await)
+                .await
         }
         Command::Watch { run, out } => {
             place.reading(async |c| watch::watch(c, run, out.as_deref()).await).await

@@ -1,7 +1,7 @@
 //! Commands that show or export whole runs.
 
 use super::attempts;
-use crate::args::{MatrixOptions, ResultsCommand, RunName, Side};
+use crate::args::{DiffOptions, MatrixOptions, ResultsCommand, RunName};
 use crate::client::{Client, Wanted};
 use crate::exit::{Exit, Failure, Result};
 use crate::terminal::{present, show, style};
@@ -9,6 +9,7 @@ use farm_model::{Attempt, AttemptId, Process, Run, RunId, text};
 use farm_proto::{Wire, v1};
 use farm_report::{DiffReport, View};
 use farm_results::{Diff, DiffList, Filter, Flakiness, HistoryEntry, Matrix, counterparts};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 use tokio::runtime::Handle;
@@ -22,9 +23,7 @@ pub async fn execute(client: &Client, command: ResultsCommand) -> Result {
         }
         ResultsCommand::Log { attempt, raw } => attempts::log(client, &attempt, raw).await,
         ResultsCommand::Repro(attempt) => attempts::repro(client, &attempt).await,
-        ResultsCommand::Diff { before, after, json, check } => {
-            diff(client, before, after, json, check).await
-        }
+        ResultsCommand::Diff(options) => diff(client, options).await,
         ResultsCommand::History { test, limit } => history(client, test, limit).await,
         ResultsCommand::Flaky { runs } => flaky(client, runs).await,
         ResultsCommand::Claims { run, json } => claims(client, run, json).await,
@@ -39,8 +38,13 @@ fn done(shown: io::Result<()>) -> Result {
     Ok(Exit::Success)
 }
 
-pub async fn runs(client: &Client, limit: u32, json: bool) -> Result {
-    let runs = client.runs(limit).await?;
+pub async fn runs(
+    client: &Client,
+    limit: u32,
+    tags: BTreeMap<String, String>,
+    json: bool,
+) -> Result {
+    let runs = client.runs(limit, tags).await?;
     let table = |runs: &[Run], style| farm_report::runs(runs, farm_state::now(), style);
     present(&runs[..], json, farm_report::runs_json, table)
 }
@@ -87,7 +91,8 @@ pub fn columns_named(run: &Run, name: &str) -> Result<Vec<usize>> {
     Ok(found)
 }
 
-async fn diff(client: &Client, before: Side, after: Side, json: bool, check: bool) -> Result {
+async fn diff(client: &Client, options: DiffOptions) -> Result {
+    let DiffOptions { before, after, json, markdown, junit, check } = options;
     let all = Wanted::default();
     let (old, new) = (client.matrix(before.run, all).await?, client.matrix(after.run, all).await?);
     let column = |matrix: &Matrix, name: &str| match columns_named(&matrix.run, name)?[..] {
@@ -108,7 +113,11 @@ async fn diff(client: &Client, before: Side, after: Side, json: bool, check: boo
     }
     let diff = Diff::between(&old, new, pairs);
     let report = DiffReport { diff: &diff, of_columns: targets.0.is_some() };
-    present(&report, json, DiffReport::json, DiffReport::render)?;
+    match () {
+        _ if markdown => show(&report.markdown())?,
+        _ if junit => show(&report.junit()?)?,
+        _ => _ = present(&report, json, DiffReport::json, DiffReport::render)?,
+    }
     Ok(if check && diff.total(DiffList::Regressions) > 0 { Exit::Failures } else { Exit::Success })
 }
 

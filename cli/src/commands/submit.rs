@@ -4,6 +4,7 @@ use super::watch::{conclude, follow, prepare_folder};
 use crate::args::{Inputs, RunName, RunOptions};
 use crate::client::{Client, Wanted};
 use crate::exit::{Exit, Failure, Result};
+use crate::pipeline;
 use crate::signals::Signals;
 use crate::terminal::{show, style, tell};
 use farm_model::{Column, Run, RunId, RunSpec, RunState, TestSpec, Verdict};
@@ -35,22 +36,30 @@ pub async fn submit(
 ) -> Result {
     let out = options.out.as_deref().filter(|_| !options.dry_run);
     prepare_folder(out)?;
-    let spec = match (options.resume, options.failed_in) {
+    let with_pipeline = |mut spec: RunSpec| {
+        spec.labels.tags.extend(pipeline::tags());
+        spec
+    };
+    let mut spec = match (options.resume, options.failed_in) {
         (Some(name), _) => {
             let run = client.run(name).await?;
             if run.state == RunState::Running {
                 return see_through(client, run, false, detach, out, signals).await;
             }
-            RunSpec { resumes: Some(run.id), max_fails: None, ..spec_of(client, run.id).await? }
+            let spec = spec_of(client, run.id).await?;
+            RunSpec { resumes: Some(run.id), max_fails: None, supersede: None, ..spec }
         }
         (None, Some(name)) => {
             match failures_of(client, name, !options.with_drivers.is_empty()).await? {
-                Some(spec) => options.apply(inputs, spec)?,
+                Some(spec) => options.apply(inputs, with_pipeline(spec))?,
                 None => return Ok(Exit::Success),
             }
         }
-        (None, None) => options.apply(inputs, RunSpec::default())?,
+        (None, None) => options.apply(inputs, with_pipeline(RunSpec::default()))?,
     };
+    if options.change.is_against_latest() {
+        spec.against = Some(client.run(RunName(None)).await?.id);
+    }
     let interrupted = || Failure::incomplete("interrupted before the run began");
     if options.dry_run {
         return signals.unless_stopped(dry_run(client, spec)).await.ok_or_else(interrupted)?;
@@ -109,10 +118,7 @@ async fn failures_of(
     {
         let Column { target, stands_for, .. } = &matrix.run.columns[result.column];
         let target = stands_for.as_ref().filter(|_| on_another_driver).unwrap_or(target).clone();
-        let names = spec.only.entry(target).or_default();
-        // A crash at exit can be any test's of its row, and the row's name picks them all.
-        let is_row = result.name == result.group;
-        names.insert(result.found_in.clone().filter(|_| !is_row).unwrap_or(result.name.clone()));
+        spec.only.entry(target).or_default().insert(result.picked_by().into());
     }
     if spec.only.is_empty() {
         tell(&format!("nothing failed in run {}", matrix.run.id));

@@ -11,6 +11,7 @@ mod drivers;
 mod equal_cards;
 mod expectation_limits;
 mod expectations;
+mod gates;
 mod harness_faults;
 mod health;
 mod lab;

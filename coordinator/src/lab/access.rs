@@ -92,6 +92,11 @@ impl Access {
 }
 
 impl Caller {
+    /// Of its token. That of `farm run` has none.
+    pub fn name(&self) -> Option<String> {
+        self.tokens.borrow().get(&self.hash).map(|t| t.name.clone()).filter(|name| !name.is_empty())
+    }
+
     /// Waits until the caller's token is revoked.
     pub async fn revoked(&mut self) -> Error {
         let _ = self.tokens.wait_for(|tokens| !tokens.contains_key(&self.hash)).await;

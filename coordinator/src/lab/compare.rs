@@ -57,7 +57,10 @@ impl Lab {
                 (
                     matrix,
                     before,
-                    spec.tests.is_empty() && spec.only.is_empty() && spec.fraction == 1,
+                    spec.tests.is_empty()
+                        && spec.only.is_empty()
+                        && spec.fraction == 1
+                        && spec.against_driver.is_none(),
                 )
             }
         };

@@ -2,8 +2,10 @@
 //! `web` and `sweeps` are its callers.
 
 pub mod access;
+mod bisect;
 pub mod builds;
 mod compare;
+pub mod gates;
 mod logs;
 mod machines;
 mod matrices;
@@ -13,6 +15,7 @@ mod runs;
 #[cfg(test)]
 mod tests;
 
+pub use bisect::BisectRequest;
 pub use compare::RunComparison;
 pub use matrices::{Matrices, Snapshot};
 pub use runs::RunUpdate;

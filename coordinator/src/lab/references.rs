@@ -7,7 +7,7 @@ use super::matrices::{Matrices, size_of_run};
 use crate::error::Result;
 use crate::scheduler::ColumnId;
 use farm_model::{Column, Run, RunId, RunState};
-use farm_results::{LastKnown, Matrix, Scope, setup_changes};
+use farm_results::{ChangedTests, LastKnown, Matrix, Scope, setup_changes};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use tokio::task::block_in_place;
@@ -17,6 +17,11 @@ use tokio::task::block_in_place;
 const SPARE_RESULTS: u64 = 300_000;
 /// What reading a run costs at least, in results.
 const LEAST_COST: u64 = 5000;
+
+/// A time budget learns from this many runs. It reads only so many results at a time of those that
+/// it has not seen, and gets to the others later.
+const RUNS_FOR_CHANGES: u32 = 200;
+const MOST_RESULTS_FOR_CHANGES: u64 = 10_000_000;
 
 /// The runs that a search looks in, and whose search it is.
 struct Search<'a> {
@@ -56,7 +61,11 @@ impl Matrices {
         matrix: Arc<Matrix>,
         scope: Option<Scope>,
     ) -> Result<Arc<Matrix>> {
-        let Run { id, columns, suites, finished_at, state, .. } = &matrix.run;
+        let Run { id, columns, suites, finished_at, state, gate, .. } = &matrix.run;
+        if gate.is_some() {
+            let against: Vec<_> = columns.iter().map(|column| column.against.clone()).collect();
+            return self.held_against(&matrix, &against).await.map(Arc::new);
+        }
         let (own_scope, mut ignored) = self.origin(*id).await?;
         ignored.extend(self.store.overtaken_by(*id).await?.into_iter().flatten());
         let is_new = *state != RunState::Running
@@ -74,6 +83,51 @@ impl Matrices {
         let lacks = |known: &LastKnown, column| known.lacks(&matrix, &ids, column);
         self.search(&search, candidates, &mut known, lacks).await?;
         Ok(Arc::new(block_in_place(|| known.refer(&matrix, &ids))))
+    }
+
+    /// With its references from these columns, for each of its own.
+    pub(super) async fn held_against(
+        &self,
+        matrix: &Matrix,
+        against: &[Vec<ColumnId>],
+    ) -> Result<Matrix> {
+        let mut known = LastKnown::new(against.len());
+        let ids = block_in_place(|| known.ids_of(matrix));
+        for id in BTreeSet::from_iter(against.iter().flatten().map(|id| id.run)).into_iter().rev() {
+            let Some(run) = self.store.run(Some(id)).await? else { continue };
+            let numbers = |ids: &Vec<ColumnId>| {
+                ids.iter().filter(|column| column.run == id).map(|c| c.number as usize).collect()
+            };
+            let (earlier, sources) =
+                (self.bare(&run).await?, Vec::from_iter(against.iter().map(numbers)));
+            block_in_place(|| known.add_older(&earlier, &sources));
+        }
+        Ok(block_in_place(|| known.refer(matrix, &ids)))
+    }
+
+    /// What the latest runs of these suites have broken or fixed.
+    pub(super) async fn recent_changes(&self, suites: &[String]) -> Result<Vec<ChangedTests>> {
+        let (mut changes, mut spare) = (Vec::new(), MOST_RESULTS_FOR_CHANGES);
+        for run in self.store.runs_below(i64::MAX, RUNS_FOR_CHANGES, true).await? {
+            // These two only repeat what another run has found.
+            let is_echo =
+                run.base_for.is_some() || run.labels.tags.contains_key(super::bisect::TAG);
+            if is_echo || !suites.iter().any(|suite| run.suites.contains(suite)) {
+                continue;
+            }
+            if let Some(known) = self.store.changed_tests(run.id).await? {
+                changes.extend(known);
+            } else if spare > 0 {
+                spare = spare.saturating_sub(size_of_run(&run));
+                let matrix = self.current(&run).await?;
+                let found = block_in_place(|| matrix.changed_tests());
+                if self.writes_since.is_some() {
+                    self.store.save_changed_tests(run.id, &found).await?;
+                }
+                changes.extend(found);
+            }
+        }
+        Ok(changes)
     }
 
     /// Every test's last known result on the driver builds of these columns.

@@ -21,8 +21,9 @@ pub struct RunUpdate {
     pub trouble: Option<String>,
 }
 
-fn has_room(state: &EngineState) -> Result<()> {
-    if state.scheduler.open_runs().len() < limits::OPEN_RUNS {
+/// A base run always has, since the run that it serves cannot end without it.
+fn has_room(state: &EngineState, is_base: bool) -> Result<()> {
+    if is_base || state.scheduler.open_runs().len() < limits::OPEN_RUNS {
         return Ok(());
     }
     let message = format!("{} runs are open, which is the limit; see farm runs", limits::OPEN_RUNS);
@@ -38,6 +39,15 @@ impl Lab {
         Ok((planning::draft(&self.engine, spec, hold.as_ref()).await?, hold))
     }
 
+    /// Cuts a plan that knows its tests' times down to its budget, if it has one.
+    async fn fit_budget(&self, plan: Plan) -> Result<Plan> {
+        let Some(budget) = plan.spec.budget.filter(|_| plan.spec.resumes.is_none()) else {
+            return Ok(plan);
+        };
+        let changes = self.matrices.recent_changes(&plan.spec.suites).await?;
+        planning::fit_budget(&self.store, self.agents().await?, changes, plan, budget).await
+    }
+
     /// What would run in each column. Nothing is stored.
     pub async fn dry_run(
         &self,
@@ -45,6 +55,8 @@ impl Lab {
     ) -> Result<impl Iterator<Item = (Column, Duration, Vec<TestSpec>)> + use<>> {
         let (mut plan, _hold) = self.draft(spec).await?;
         planning::foresee(&self.store, &mut plan).await?;
+        self.find_base(&mut plan).await?;
+        let plan = self.fit_budget(plan).await?;
         let (agents, copy) = (self.agents().await?, plan.clone());
         let estimates = planning::off_thread(|| Scheduler::estimate(agents, copy)).await;
         let Plan { spec, columns, .. } = plan;
@@ -61,12 +73,16 @@ impl Lab {
     }
 
     pub async fn submit(&self, spec: RunSpec) -> Result<RunId> {
-        self.engine.call(|state| has_room(state)).await??;
+        let is_base = spec.base_for.is_some();
+        self.engine.call(move |state| has_room(state, is_base)).await??;
         let (mut plan, _hold) = self.draft(spec).await?;
         planning::learn(&self.store, &mut plan).await?;
         planning::carry_over(&self.store, &mut plan).await?;
+        self.find_base(&mut plan).await?;
+        let plan = self.fit_budget(plan).await?;
         let resumed = plan.spec.resumes;
-        let submit = move |state: &mut EngineState| has_room(state).map(|()| state.submit(plan));
+        let submit =
+            move |state: &mut EngineState| has_room(state, is_base).map(|()| state.submit(plan));
         let id = self.engine.call(submit).await??;
         if let Some(Err(error)) = resumed.map(|resumed| self.logs.share(resumed, id)) {
             tracing::error!("run {id} lacks the large logs of the run that it resumes: {error}");
@@ -80,9 +96,29 @@ impl Lab {
         self.engine.call(move |state| state.handle(Event::Cancelled(id))).await
     }
 
-    /// The run with this id, or the latest.
+    /// Waits until the run has ended.
+    pub async fn ended(&self, id: RunId) -> Result<Run> {
+        let mut endings = self.engine.endings.clone();
+        loop {
+            endings.mark_unchanged();
+            let run = self.run(Some(id)).await?;
+            if run.state != RunState::Running {
+                return Ok(run);
+            }
+            endings
+                .changed()
+                .await
+                .map_err(|_| Error::unavailable("the coordinator is stopping"))?;
+        }
+    }
+
+    /// The run with this id, or the latest that does not only serve as another's base.
     pub async fn run(&self, id: Option<RunId>) -> Result<Run> {
-        match self.store.run(id).await? {
+        let run = match id {
+            Some(_) => self.store.run(id).await?,
+            None => self.store.runs_tagged(1, &Default::default()).await?.pop(),
+        };
+        match run {
             Some(run) => Ok(run),
             None => Err(self.missing_run(id).await),
         }

@@ -1,8 +1,10 @@
 //! Picks a run's devices and groups them into columns.
 
-use super::pushed;
+use super::{pushed, variants};
 use crate::error::Error;
-use farm_model::{AgentStatus, Column, Device, Inventory, PUSHED_TARGET, RunSpec, Selector};
+use farm_model::{
+    AgentStatus, Column, Device, Inventory, PUSHED_TARGET, RunSpec, Selector, Variant,
+};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The columns, and notes on targets that the selectors pick but that cannot take part.
@@ -19,8 +21,10 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
         let picked = |device: &&Device| {
             let names = inventory.original_of(device).into_iter().chain([*device]);
             let wanted = spec.only.is_empty()
-                || names.flat_map(Device::target_names).any(|name| spec.only.contains_key(name));
+                || names.flat_map(Device::target_names).any(|name| spec.only.contains_key(name))
+                || spec.only.contains_key(&device.id.0);
             wanted
+                && (device.variant.is_none() || variant_of(spec, device).is_some())
                 && has_its_driver(spec, inventory, device)
                 && Selector::any_matches(&selectors, inventory, device)
         };
@@ -38,21 +42,29 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
     let columns = named(group(spec, chosen));
     left_out.retain(|target, _| columns.iter().all(|column| column.target != **target));
     let mut notes = pushed::absentees(spec, &selectors, lab);
+    notes.extend(variants::absentees(spec, &selectors, lab));
     notes.extend(left_out.iter().map(|(target, why)| format!("{target} is left out: {why}")));
     notes.extend(pushed::namesakes(spec, lab));
     for driver in pushed::idle_drivers(spec, &columns) {
-        if spec.firing.is_none() || columns.is_empty() {
+        if !spec.is_unattended() || columns.is_empty() {
             let causes = if notes.is_empty() { what_the_lab_has(lab) } else { notes.join("; ") };
             let message = format!("{driver} has no device that can take the run; {causes}");
             return Err(Error::failed_precondition(message));
         }
         notes.push(unserved_note(driver));
     }
+    if let Some(Variant { name, .. }) = variants::idle(spec, &columns) {
+        let what = format!("the variant {name} has no device that can take the run");
+        if !spec.is_unattended() {
+            let causes: Vec<_> = [what].into_iter().chain(notes).collect();
+            return Err(Error::failed_precondition(causes.join("; ")));
+        }
+        notes.push(unserved_note(name));
+    }
     // What is asked for by name must run: a typo or an absent machine must not shrink the run.
     let mut absent =
         spec.devices.iter().zip(served).filter(|(_, served)| !served).map(|(text, _)| text);
-    if spec.firing.is_some() {
-        // Except in a sweep, where one absent vendor must not cost the others their night.
+    if spec.is_unattended() {
         notes.extend(absent.by_ref().map(|text| unserved_note(text)));
     }
     let unserved = match spec.only.is_empty() {
@@ -62,7 +74,7 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
             let is_asked_for = spec.with_drivers.is_empty() || target.starts_with(PUSHED_TARGET);
             let has_it =
                 |c: &Column| c.target == **target || c.former_target.as_ref() == Some(target);
-            is_asked_for && !columns.iter().any(has_it)
+            is_asked_for && spec.base_for.is_none() && !columns.iter().any(has_it)
         }),
     };
     if unserved.is_some() || columns.is_empty() {
@@ -136,8 +148,14 @@ fn column_of(spec: &RunSpec, agent: &Inventory, device: &Device) -> Column {
         pushed: pushed.filter_map(|name| spec.build(name, &agent.host.arch)).cloned().collect(),
         info: device.info.clone(),
         host: agent.host.clone(),
+        variant: variant_of(spec, device).cloned(),
         ..Column::default()
     }
+}
+
+fn variant_of<'a>(spec: &'a RunSpec, device: &Device) -> Option<&'a Variant> {
+    let id = device.variant.as_ref()?;
+    spec.variants.iter().find(|variant| variant.id() == *id)
 }
 
 /// Pushed drivers take part only when they are named, and then in place of the installed ones.

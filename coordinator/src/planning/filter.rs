@@ -22,7 +22,9 @@ impl<'a> TestFilter<'a> {
     }
 
     pub fn apply(&self, column: &Column, tests: &mut Vec<PlannedTest>) {
-        let only = column.target_names().find_map(|target| self.spec.only.get(target));
+        let device = column.devices.first().filter(|_| self.spec.each_device).map(|id| &*id.0);
+        let mut places = device.into_iter().chain(column.target_names());
+        let only = places.find_map(|place| self.spec.only.get(place));
         let mut matched = 0;
         tests.retain(|PlannedTest { spec: test, suite, .. }| {
             // A row that could not be split, or a suite that could not be listed, stands for

@@ -1,5 +1,6 @@
 //! Turns a run's specification into its plan: columns, their tests, and what history says of each.
 
+mod budget;
 mod columns;
 mod expected;
 mod filter;
@@ -8,7 +9,9 @@ mod listing;
 mod pushed;
 mod resume;
 mod unmatched;
+mod variants;
 
+pub use budget::fit_budget;
 pub use columns::unserved_note;
 pub use history::{foresee, learn};
 pub use pushed::Hold;
@@ -18,7 +21,7 @@ use crate::engine::Engine;
 use crate::error::Error;
 use crate::limits;
 use crate::scheduler::{Plan, PlannedColumn, PlannedTest};
-use farm_model::{Column, Expectations, RunSpec};
+use farm_model::{Column, Expectations, INSTALLED, RunSpec};
 use filter::TestFilter;
 use listing::list_all;
 use std::collections::HashSet;
@@ -29,19 +32,13 @@ const MOST_ROUNDS: u32 = 8;
 
 /// The columns and their tests, without ids or history. Nothing is stored.
 pub async fn draft(engine: &Engine, spec: RunSpec, hold: Option<&Hold>) -> Result<Plan, Error> {
-    let lab = async || {
-        if let Some(hold) = hold {
-            hold.answered().await?;
-        }
-        settled_lab(engine).await
-    };
-    let (mut columns, mut notes) = columns::choose(&spec, &lab().await?)?;
+    let (mut columns, mut notes) = find_columns(engine, &spec, hold).await?;
     let mut listings = Vec::new();
     // Being asked makes an agent look at its files. A driver that was rebuilt a moment ago shows
     // only then, and the run is meant for the new one.
     for round in 1..=MOST_ROUNDS {
         listings = list_all(engine, &spec, &columns).await?;
-        let (now, new_notes) = columns::choose(&spec, &lab().await?)?;
+        let (now, new_notes) = find_columns(engine, &spec, hold).await?;
         let identity =
             |c: &Column| (c.name.clone(), c.driver_fingerprint.clone(), c.builds.clone());
         if round == MOST_ROUNDS || now.iter().map(identity).eq(columns.iter().map(identity)) {
@@ -51,6 +48,18 @@ pub async fn draft(engine: &Engine, spec: RunSpec, hold: Option<&Hold>) -> Resul
     }
     notes.extend(unmatched::targets(&spec, &settled_lab(engine).await?));
     off_thread(move || select(spec, columns, listings, notes)).await
+}
+
+/// With notes on what cannot take part.
+pub async fn find_columns(
+    engine: &Engine,
+    spec: &RunSpec,
+    hold: Option<&Hold>,
+) -> Result<(Vec<Column>, Vec<String>), Error> {
+    if let Some(hold) = hold {
+        hold.answered().await?;
+    }
+    columns::choose(spec, &settled_lab(engine).await?)
 }
 
 /// For work on patterns, which would hold up other calls if there are many.
@@ -78,7 +87,8 @@ fn select(
         let own_device = spec.each_device || spec.listing.conformance;
         let only_device = column.devices.first().filter(|_| own_device).cloned();
         if !tests.is_empty() {
-            planned.push((column, PlannedColumn { only_device, tests }));
+            planned
+                .push((column, PlannedColumn { only_device, tests, ..PlannedColumn::default() }));
         } else {
             notes.push(format!("{} is left out: no test matches there", column.name));
         }
@@ -89,13 +99,16 @@ fn select(
     if planned.iter().all(|(column, _)| column.skipped_by_file == column.tests) {
         notes.push("a skips file leaves out every test, so the run is incomplete".into());
     }
-    Ok(Plan { spec, columns: planned, notes, carried: Vec::new() })
+    Ok(Plan { spec, columns: planned, notes, ..Plan::default() })
 }
 
 /// Refuses what no lab could run, and puts names in order.
 pub fn check(spec: &mut RunSpec) -> Result<(), String> {
     limits::check_spec(spec)?;
     TestFilter::new(spec)?;
+    pushed::take_picks(spec)?;
+    variants::check(&mut spec.variants)?;
+    check_gate(spec)?;
     spec.suites.sort();
     spec.suites.dedup();
     spec.with_drivers.sort();
@@ -107,19 +120,34 @@ pub fn check(spec: &mut RunSpec) -> Result<(), String> {
     }
     if spec.listing.conformance {
         let picks = !spec.tests.is_empty() || !spec.only.is_empty() || spec.fraction > 1;
+        let picks = picks || spec.budget.is_some() || spec.is_gated() || !spec.variants.is_empty();
         if spec.listing.list.is_none() {
             return Err("--conformance needs the list to run: add --list CSV".into());
         }
         if picks || spec.repeat > 1 || spec.max_fails.is_some() || !spec.expectations.is_empty() {
             return Err(
                 "--conformance runs the whole list once, with nothing left out or excused: \
-                        drop the options that pick tests or name expectations"
+                        drop the options that pick tests, add variants or name expectations or a base"
                     .into(),
             );
         }
         spec.retries = 0;
     }
     Ok(())
+}
+
+fn check_gate(spec: &RunSpec) -> Result<(), String> {
+    match spec.against_driver.as_deref() {
+        Some(_) if spec.against.is_some() => {
+            Err("give --against or --against-driver, not both".into())
+        }
+        Some(INSTALLED) if spec.with_drivers.is_empty() => {
+            Err("--against-driver installed would hold the installed drivers against themselves; \
+             name the change with --with-driver"
+                .into())
+        }
+        _ => Ok(()),
+    }
 }
 
 /// The agents, once those that have only just dropped out have had time to reconnect.

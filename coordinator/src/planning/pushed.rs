@@ -4,7 +4,7 @@ use super::unmatched::some_of;
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::scheduler::{Awaited, Event};
-use farm_model::{AgentStatus, Column, ExpectationSet, RunSpec, Selector};
+use farm_model::{AgentStatus, Column, ExpectationSet, RunSpec, Selector, split_pick};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -16,7 +16,7 @@ const FETCH_PATIENCE: Duration = Duration::from_secs(1800);
 const STRAGGLER_PATIENCE: Duration = Duration::from_secs(15);
 const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 
-/// Has agents fetch a run's builds, and keeps those from removal, until it is dropped.
+/// Has agents fetch a run's builds and try its variants, and keeps the builds from removal, until it is dropped.
 pub struct Hold {
     engine: Engine,
     key: String,
@@ -68,6 +68,24 @@ impl Drop for Hold {
         let (engine, event) = (self.engine.clone(), Event::DraftEnded(self.key.clone()));
         tokio::spawn(async move { engine.post(|core| core.handle(event)).await });
     }
+}
+
+/// Leaves the bare names of suites and drivers, and notes what picks a build of each.
+pub fn take_picks(spec: &mut RunSpec) -> Result<(), String> {
+    let mut given = BTreeMap::new();
+    for text in spec.suites.iter_mut().chain(&mut spec.with_drivers) {
+        let (name, pick) = split_pick(text);
+        let (name, pick) = (name.to_owned(), pick.map(String::from));
+        if given.insert(name.clone(), pick.clone()).is_some_and(|other| other != pick) {
+            return Err(format!(
+                "a run takes one build of {name}; --against-driver holds it against another"
+            ));
+        }
+        spec.picks.extend(pick.map(|pick| (name.clone(), pick)));
+        *text = name;
+    }
+    spec.picks.retain(|name, _| given.contains_key(name));
+    Ok(())
 }
 
 /// Why agents that the run is for cannot use its builds. Those with one cause share a note.

@@ -28,9 +28,15 @@ pub async fn carry_over(store: &Store, plan: &mut Plan) -> Result<(), Error> {
                 before.name
             )));
         };
-        let (mut column, tests) = planned.remove(index);
+        let (mut column, mut tests) = planned.remove(index);
         let from = ColumnId { run: id, number };
         let mut verdicts = store.verdicts(from).await?;
+        if plan.spec.budget.is_some() {
+            // It goes on with the tests that its budget picked.
+            let picked: HashSet<_> = verdicts.iter().map(|(test, ..)| *test).collect();
+            tests.tests.retain(|test| picked.contains(&test.id));
+            (column.tests, column.left_out) = (tests.tests.len() as u64, before.left_out);
+        }
         let wanted: HashSet<_> = tests.tests.iter().map(|test| test.id).collect();
         if verdicts.iter().any(|(test, ..)| !wanted.contains(test)) {
             return Err(Error::invalid_argument(format!("run {id} had other tests than this one")));

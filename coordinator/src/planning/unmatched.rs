@@ -2,7 +2,7 @@
 //! mistyped.
 
 use crate::scheduler::PlannedTest;
-use farm_model::{AgentStatus, Column, Device, PUSHED_TARGET, RunSpec, pattern_set};
+use farm_model::{AgentStatus, Column, Device, RunSpec, is_trial, pattern_set};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 const MOST_NAMED: usize = 5;
@@ -52,9 +52,8 @@ pub fn targets(spec: &RunSpec, lab: &[AgentStatus]) -> Option<String> {
     let known: HashSet<_> =
         lab.iter().flat_map(|a| &a.inventory.devices).flat_map(Device::target_names).collect();
     let named = spec.expectations.iter().filter_map(|set| set.target.as_ref());
-    let unknown: Vec<_> = named
-        .filter(|target| !known.contains(target) && !target.starts_with(PUSHED_TARGET))
-        .collect();
+    let unknown: Vec<_> =
+        named.filter(|target| !known.contains(target) && !is_trial(target)).collect();
     (!unknown.is_empty()).then(|| {
         format!("expectations for targets that this lab has never had: {}", some_of(&unknown))
     })

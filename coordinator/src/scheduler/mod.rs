@@ -2,10 +2,12 @@
 //! go in, writes and orders come out. No I/O and no clock.
 
 mod activity;
+mod budgets;
 mod cell;
 mod column;
 mod deadlines;
 mod dispatch;
+mod gates;
 mod lease;
 mod losses;
 mod machines;
@@ -23,13 +25,14 @@ mod workload;
 mod writes;
 
 pub use activity::{DeviceActivity, RunningTest};
+pub use farm_model::ColumnId;
+pub use gates::{JudgedColumn, Judgement};
 pub use lease::{LeaseRecord, LeaseState};
-pub use plan::{Carried, Plan, PlannedColumn, PlannedTest, Verdicts};
+pub use plan::{Carried, Plan, PlannedColumn, PlannedTest, Verdicts, by_test};
 pub use pushed_builds::Awaited;
 pub use restore::{Saved, SavedRun};
 pub use writes::{
-    AttemptRecord, ColumnId, Coverage, LearnedNeeds, Part, ResultRow, SKIPPED_BY_FILE, Timing,
-    Write,
+    AttemptRecord, Coverage, LearnedNeeds, Part, ResultRow, SKIPPED_BY_FILE, Timing, Write,
 };
 
 use column::OpenColumn;
@@ -41,14 +44,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+#[allow(clippy::large_enum_variant, reason = "an event is handled at once, and never kept")]
 pub enum Event {
-    /// A run with pushed builds is being planned, under this key.
+    /// A run with pushed builds or variants is being planned, under this key.
     DraftBegun(String, Arc<RunSpec>),
     DraftEnded(String),
     /// The agent's inventory answers the `Prepare` order of this number.
     PrepareNoted(String, u64),
     Submitted(RunId, Plan),
     Cancelled(RunId),
+    Judged(RunId, Judgement),
     Connected {
         inventory: Inventory,
         held: Vec<LeaseId>,
@@ -102,6 +107,7 @@ impl Scheduler {
             Event::PrepareNoted(agent, number) => self.builds.note(&agent, number),
             Event::Submitted(id, plan) => self.open_run(id, plan),
             Event::Cancelled(id) => self.cancel(id),
+            Event::Judged(id, judgement) => self.take_judgement(id, judgement),
             Event::Connected { inventory, held, new_spool } => {
                 let name = inventory.agent.clone();
                 self.builds.tell_again(&name);
@@ -117,6 +123,7 @@ impl Scheduler {
                 self.expire_agents();
                 self.end_overdue_leases();
                 self.forget_borrowed_agents();
+                self.spend_budgets();
                 self.tick_runs();
             }
         }

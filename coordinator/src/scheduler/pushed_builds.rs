@@ -1,9 +1,9 @@
-//! Which pushed builds each agent is to have ready: those of open runs, and of runs being planned.
+//! Which pushed builds and variants each agent is to have ready: those of open runs, and of runs being planned.
 
 use super::Scheduler;
 use super::machines::Presence;
 use super::runs::columns_of;
-use farm_model::{BuildId, HeldBuild, Inventory, Order, RunId, RunSpec, Selector};
+use farm_model::{BuildId, HeldBuild, Inventory, Order, RunId, RunSpec, Selector, Variant};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -23,6 +23,7 @@ pub struct PushedBuilds {
 struct SentOrder {
     number: u64,
     builds: BTreeSet<BuildId>,
+    variants: BTreeSet<Variant>,
     /// Its inventory answers this order, and no earlier one.
     noted: bool,
 }
@@ -57,6 +58,7 @@ impl Scheduler {
         for (name, agent) in &self.agents {
             // What has failed there before gets another try.
             if spec.builds_for(&selectors, &agent.inventory).is_ok_and(|builds| !builds.is_empty())
+                || !spec.variants.is_empty()
             {
                 self.builds.tell_again(name);
             }
@@ -71,21 +73,29 @@ impl Scheduler {
 
     pub(super) fn order_builds(&mut self) {
         let runs =
-            self.runs.iter().filter(|(_, run)| !run.spec.builds.is_empty()).map(|(id, _)| *id);
+            self.runs.iter().filter(|(_, run)| run.spec.needs_preparing()).map(|(id, _)| *id);
         if !runs.clone().eq(self.builds.runs.iter().copied()) {
             self.builds.runs = runs.collect();
             self.builds.stale.extend(self.agents.keys().cloned());
         }
         for name in std::mem::take(&mut self.builds.stale) {
             let agent = self.agents.get(&name).filter(|agent| agent.presence == Presence::Online);
-            let Some(agent) = agent.filter(|agent| agent.inventory.allows_pushed) else { continue };
-            let builds = self.needed_on(&agent.inventory);
-            if self.builds.told.get(&name).is_none_or(|told| told.builds != builds) {
+            let consents = |agent: &&Inventory| agent.allows_pushed || !agent.allow_env.is_empty();
+            let Some(agent) = agent.map(|agent| &agent.inventory).filter(consents) else {
+                continue;
+            };
+            let (builds, variants) = (self.needed_on(agent), self.variants_on(agent));
+            let told = self.builds.told.get(&name);
+            if told.is_none_or(|told| told.builds != builds || told.variants != variants) {
                 self.builds.last_number += 1;
                 let number = self.builds.last_number;
-                let order = Order::Prepare(number, builds.iter().cloned().collect());
+                let order = Order::Prepare(
+                    number,
+                    builds.iter().cloned().collect(),
+                    variants.iter().cloned().collect(),
+                );
                 self.decisions.orders.push((name.clone(), order));
-                self.builds.told.insert(name, SentOrder { number, builds, noted: false });
+                self.builds.told.insert(name, SentOrder { number, builds, variants, noted: false });
             }
         }
     }
@@ -98,6 +108,25 @@ impl Scheduler {
     ) -> Vec<&'a BuildId> {
         let builds = spec.builds_for(selectors, agent).ok();
         builds.filter(|_| !self.drained.contains(&agent.agent)).unwrap_or_default()
+    }
+
+    fn variants_of<'a>(
+        &self,
+        spec: &'a RunSpec,
+        selectors: &[Selector],
+        agent: &Inventory,
+    ) -> Vec<&'a Variant> {
+        let variants = spec.variants_for(selectors, agent).into_iter().flatten();
+        variants.filter(|_| !self.drained.contains(&agent.agent)).collect()
+    }
+
+    fn variants_on(&self, agent: &Inventory) -> BTreeSet<Variant> {
+        let drafts = self.builds.drafts.values().map(|(spec, selectors)| (spec, selectors));
+        let runs = self.builds.runs.iter().map(|id| &self.runs[id]);
+        let all = drafts.chain(runs.map(|run| (&run.spec, &run.selectors)));
+        all.flat_map(|(spec, selectors)| self.variants_of(spec, selectors, agent))
+            .cloned()
+            .collect()
     }
 
     fn needed_on(&self, agent: &Inventory) -> BTreeSet<BuildId> {
@@ -144,7 +173,8 @@ impl Scheduler {
             }
             let agent = &agent.inventory;
             let builds = self.builds_of(spec, selectors, agent);
-            if builds.is_empty() {
+            let variants = self.variants_of(spec, selectors, agent);
+            if builds.is_empty() && variants.is_empty() {
                 continue;
             }
             let drivers: BTreeSet<_> =
@@ -154,11 +184,21 @@ impl Scheduler {
             // Each selector needs a device, so a twin that another picks is no substitute.
             let picks = |selector| !self.builds_of(spec, selector, agent).is_empty();
             let picked_by: Vec<_> = selectors.chunks(1).map(picks).collect();
-            let likeness =
-                (&agent.host.arch, drivers, picked_by, &agent.suites, is_unique.then_some(name));
+            let likeness = (
+                &agent.host.arch,
+                drivers,
+                picked_by,
+                variants.clone(),
+                &agent.suites,
+                is_unique.then_some(name),
+            );
             let held = || builds.iter().map(|id| agent.held(id));
             let noted = !is_away && self.builds.told.get(name).is_some_and(|told| told.noted);
-            if !noted || held().any(|held| held.is_some_and(|h| !h.ready && h.fault.is_none())) {
+            let is_probing = variants.iter().any(|one| !agent.variants.contains_key(&one.id()));
+            if !noted
+                || is_probing
+                || held().any(|held| held.is_some_and(|h| !h.ready && h.fault.is_none()))
+            {
                 busy.insert(likeness);
             } else if held().all(|held| held.is_some_and(|held| held.ready)) {
                 ready.insert(likeness);
@@ -173,11 +213,19 @@ impl Scheduler {
 
     /// Each build with something that uses it, in words.
     pub fn builds_in_use(&self) -> Vec<(BuildId, String)> {
-        let drafted = self.builds.drafts.values().flat_map(|(spec, _)| &spec.builds);
+        let drafted = self
+            .builds
+            .drafts
+            .values()
+            .flat_map(|(spec, _)| spec.builds.iter().chain(&spec.base_builds));
         let mut users: BTreeSet<_> =
             drafted.map(|id| (id.clone(), "a run that is being planned".into())).collect();
-        for run in self.runs.keys() {
-            users.extend(self.pushed_in(*run).map(|id| (id.clone(), format!("run {run}"))));
+        for (run, open) in &self.runs {
+            users.extend(
+                self.pushed_in(*run)
+                    .chain(&open.spec.base_builds)
+                    .map(|id| (id.clone(), format!("run {run}"))),
+            );
         }
         users.into_iter().collect()
     }

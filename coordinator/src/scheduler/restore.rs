@@ -4,9 +4,9 @@ use super::cell::CellState;
 use super::column::OpenColumn;
 use super::machines::{KnownAgent, Presence};
 use super::runs::columns_of;
-use super::{AttemptRecord, LeaseRecord, LeaseState, Part, PlannedColumn, Scheduler, Verdicts};
+use super::{AttemptRecord, LeaseRecord, LeaseState, PlannedColumn, Scheduler, Verdicts};
 use farm_model::{Inventory, LeaseId, Purpose, Run, RunSpec, Timestamp};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -117,11 +117,7 @@ impl OpenColumn {
     }
 
     pub(super) fn restore_verdicts(&mut self, stored: Verdicts) {
-        let mut verdicts: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (test, part, verdict) in stored {
-            let of_test = verdicts.entry((test, part == Part::LateFault)).or_default();
-            of_test.insert(if part == Part::Test { 0 } else { of_test.len() }, verdict);
-        }
+        let mut verdicts = super::by_test(stored);
         for cell in 0..self.plan.tests.len() as u32 {
             let test = self.test(cell).id;
             for verdict in verdicts.remove(&(test, true)).unwrap_or_default() {

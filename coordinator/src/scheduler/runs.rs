@@ -13,13 +13,16 @@ use std::time::Duration;
 
 pub struct OpenRun {
     /// Without columns, which the scheduler keeps apart.
-    head: Run,
+    pub head: Run,
     pub spec: Arc<RunSpec>,
     pub selectors: Vec<Selector>,
     /// The work leased so far. Among runs of one priority, the one with least goes next.
     pub served: Duration,
     /// Its columns' tallies when it was last stored.
     stored_tallies: Vec<Tally>,
+    /// Of its time budget, up to the time beside it.
+    pub spent: Duration,
+    pub counted_at: farm_model::Timestamp,
 }
 
 pub fn columns_of(run: RunId) -> RangeInclusive<ColumnId> {
@@ -29,6 +32,7 @@ pub fn columns_of(run: RunId) -> RangeInclusive<ColumnId> {
 impl Scheduler {
     pub(super) fn open_run(&mut self, id: RunId, plan: Plan) {
         let spec = Arc::new(plan.spec);
+        self.supersede(id, &spec);
         let (columns, plans): (Vec<_>, Vec<_>) =
             plan.columns.into_iter().map(|(column, plan)| (column, Arc::new(plan))).unzip();
         let run = Run {
@@ -41,9 +45,13 @@ impl Scheduler {
             conformance: spec.listing.conformance,
             columns,
             notes: plan.notes,
+            labels: spec.labels.clone(),
+            gate: plan.gate,
+            base_for: spec.base_for,
         };
         self.decisions.writes.push(Write::Run(run.clone()));
         self.decisions.writes.push(Write::Plan(id, spec.clone(), plans.clone()));
+        let base_for = spec.base_for;
         self.admit(run, spec, plans);
         self.assign_all_devices();
         let mut carried = plan.carried.into_iter();
@@ -56,6 +64,18 @@ impl Scheduler {
                 .for_each(|cell| column.advance(cell, &mut self.decisions));
         }
         self.make_way_for(id);
+        base_for.into_iter().for_each(|gated| self.link_base(id, gated));
+    }
+
+    fn supersede(&mut self, by: RunId, spec: &RunSpec) {
+        let Some(key) = &spec.supersede else { return };
+        let older =
+            self.runs.iter_mut().filter(|(_, run)| run.spec.supersede.as_ref() == Some(key));
+        let older = older.map(|(id, run)| {
+            run.head.notes.push(format!("run {by} has superseded this one"));
+            *id
+        });
+        older.collect::<Vec<_>>().into_iter().for_each(|id| self.cancel(id));
     }
 
     pub(super) fn admit(
@@ -74,8 +94,9 @@ impl Scheduler {
         // Planning has parsed the same selectors.
         let selectors = spec.devices.iter().filter_map(|text| text.parse().ok()).collect();
         let served = self.runs.values().map(|run| run.served).min().unwrap_or_default();
-        self.runs
-            .insert(head.id, OpenRun { head, spec, selectors, served, stored_tallies: Vec::new() });
+        let ((stored_tallies, spent), counted_at) = (Default::default(), self.now);
+        let run = OpenRun { head, spec, selectors, served, stored_tallies, spent, counted_at };
+        self.runs.insert(run.head.id, run);
     }
 
     pub(super) fn assign_all_devices(&mut self) {
@@ -106,12 +127,14 @@ impl Scheduler {
     pub(super) fn close_settled_runs(&mut self) {
         let settled =
             |id: &RunId| self.columns.range(columns_of(*id)).all(|(_, c)| c.unsettled == 0);
-        for id in self.runs.keys().copied().filter(settled).collect::<Vec<_>>() {
+        let unjudged = self.runs.keys().copied().filter(|id| !self.needs_judgement(*id));
+        for id in unjudged.filter(settled).collect::<Vec<_>>() {
             self.end_run(id, RunState::Finished, "");
         }
     }
 
-    fn end_run(&mut self, id: RunId, state: RunState, why: &str) {
+    pub(super) fn end_run(&mut self, id: RunId, state: RunState, why: &str) {
+        self.open_base_of(id).into_iter().for_each(|base| self.cancel(base));
         let mut leases = Vec::new();
         for (_, column) in self.columns.range_mut(columns_of(id)) {
             column.close(why, &mut self.decisions);
@@ -201,15 +224,24 @@ impl Scheduler {
         let mut progress = |column: &OpenColumn| {
             let waited = column.deserted_since.filter(|_| column.unsettled > 0);
             let failing = column.failing.len() as u64;
+            let too_late = column.plan.tests.len() as u64 - column.summary.tests;
             Progress {
                 column: column.summary.name.clone(),
                 tests: column.summary.tests,
-                done: column.settled_tests() as u64 + failing,
+                done: column.settled_tests() as u64 + failing - too_late,
                 failed: column.tally_so_far().failures(),
                 time_left: self.time_to_end(column.id, &mut forecast),
                 waiting: waited.map(|since| (since + column.spec.device_wait).since(self.now)),
             }
         };
-        self.columns.range(columns_of(id)).map(|(_, column)| progress(column)).collect()
+        let own = self.columns.range(columns_of(id)).map(|(_, column)| progress(column));
+        let mut columns: Vec<_> = own.collect();
+        let of_base = self.open_base_of(id).into_iter().flat_map(|base| self.progress(base));
+        columns.extend(of_base.map(|base| Progress {
+            column: format!("base: {}", base.column),
+            failed: 0,
+            ..base
+        }));
+        columns
     }
 }

@@ -2,20 +2,13 @@
 
 use super::{LeaseRecord, PlannedColumn};
 use farm_model::{Attempt, AttemptId, Diagnosis, Health, Inventory, LeaseId, Log, Measurement};
-use farm_model::{Column, Purpose, TrackRecord, Verdict};
+use farm_model::{Column, ColumnId, Purpose, TrackRecord, Verdict};
 use farm_model::{Outcome, Process, Reading, Run, RunId, RunSpec, Standing, TestId, Timestamp};
 use std::sync::Arc;
 use std::time::Duration;
 
 /// The reason of a test that a skips file kept from starting. Stored results are told by it.
 pub const SKIPPED_BY_FILE: &str = "matches the skips file";
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ColumnId {
-    pub run: RunId,
-    /// An index into the run's columns.
-    pub number: u32,
-}
 
 #[derive(Debug, Clone)]
 pub enum Write {
@@ -34,6 +27,8 @@ pub enum Write {
     Result(ColumnId, ResultRow),
     /// What a test and its subtests come to while they wait for retries, in place of what they did.
     Unconfirmed(ColumnId, TestId, Vec<ResultRow>),
+    /// A result's new verdict, once its run has been held against its base.
+    Verdict(ColumnId, TestId, Part, Verdict),
     /// Withdraws a test's and its subtests' results.
     Reopen(ColumnId, TestId),
     WithdrawLateFault(ColumnId, TestId),
@@ -164,6 +159,7 @@ pub struct Timing {
     /// Zero if it never passed. Skips and failures may end early, so they bound nothing.
     pub longest_pass: Duration,
     pub track_record: TrackRecord,
+    pub last_run: RunId,
 }
 
 /// What a test's process has shown of its needs on a target.

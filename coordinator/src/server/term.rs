@@ -3,7 +3,7 @@
 use super::{STOP_PATIENCE, ServerError};
 use crate::engine::{Engine, Mode, Numbers};
 use crate::lab::access::Access;
-use crate::lab::{Lab, Matrices, builds};
+use crate::lab::{Lab, Matrices, builds, gates};
 use crate::log_files::LogFiles;
 use crate::store::{Store, StoreError};
 use crate::{Settings, service, sweeps};
@@ -77,6 +77,9 @@ impl Term {
             addresses: setup.addresses.subscribe(),
             stopping,
         };
+        if active_since.is_some() {
+            upkeep.spawn(gates::upkeep(lab.clone()));
+        }
         let routes = service::routes(lab.clone()).prepare().into_axum_router();
         Ok(Self { lab, routes, stop, engine: task, upkeep })
     }

@@ -14,9 +14,9 @@ impl Builds for Services {
     type FetchFilesStream = Stream<v1::Piece>;
 
     async fn push(&self, request: Request<v1::PushRequest>) -> Answer<v1::PushResponse> {
-        let v1::PushRequest { name, arch, manifest } = self.admit(request, Role::Pusher)?;
+        let v1::PushRequest { name, arch, manifest, commit } = self.admit(request, Role::Pusher)?;
         let mut response = v1::PushResponse::default();
-        match self.lab.push_build(name, &arch, &manifest).await? {
+        match self.lab.push_build(name, &arch, commit, &manifest).await? {
             Pushed::Whole(build) => response.build = build.to_wire(),
             Pushed::Lacking(files) => {
                 let parts = files.into_iter();

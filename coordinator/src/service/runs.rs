@@ -1,11 +1,11 @@
 //! The service for submitting runs and reading their results.
 
 use super::{Answer, Services, Sink, Stream, logs};
-use crate::lab::{Lab, RunUpdate};
+use crate::lab::{BisectRequest, Lab, RunUpdate, access::Caller};
 use crate::limits;
 use crate::scheduler::ColumnId;
 use crate::store::ResultQuery;
-use farm_model::{AttemptId, LeaseId, Role, Run, RunId, RunState};
+use farm_model::{AttemptId, BisectionStep, LeaseId, Role, Run, RunId, RunSpec, RunState};
 use farm_proto::v1::{self, runs_server::Runs};
 use farm_proto::{Wire, pages};
 use std::time::Duration;
@@ -17,6 +17,33 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(200);
 
 fn rows(asked: u32, default: u32) -> u32 {
     if asked == 0 { default } else { asked.min(limits::ROWS) }
+}
+
+fn signed(spec: v1::RunSpec, caller: &Caller) -> RunSpec {
+    let mut spec = RunSpec::from_wire(spec);
+    spec.labels.submitter = caller.name();
+    spec
+}
+
+async fn send_bisection(
+    lab: Lab,
+    request: BisectRequest,
+    sink: Sink<v1::BisectUpdate>,
+) -> Result<(), Status> {
+    let (steps, mut taken) = tokio::sync::mpsc::unbounded_channel();
+    let search = async { Ok(lab.bisect(request, move |step| drop(steps.send(step))).await) };
+    let relay = async {
+        while let Some(step) = taken.recv().await {
+            sink.send(v1::BisectUpdate {
+                step: BisectionStep::to_wire(step),
+                culprits: Vec::new(),
+            })
+            .await?;
+        }
+        Ok::<_, Status>(())
+    };
+    let (culprits, ()) = tokio::try_join!(search, relay)?;
+    sink.send(v1::BisectUpdate { step: None, culprits: culprits?.to_wire() }).await
 }
 
 async fn send_results(
@@ -84,10 +111,11 @@ impl Runs for Services {
     type WatchStream = Stream<v1::RunUpdate>;
     type GetResultsStream = Stream<v1::ResultPage>;
     type GetLogStream = Stream<v1::LogData>;
+    type BisectStream = Stream<v1::BisectUpdate>;
 
     async fn submit(&self, request: Request<v1::RunSpec>) -> Answer<v1::Run> {
-        let spec = self.admit(request, Role::Submitter)?;
-        let id = self.lab.submit(Wire::from_wire(spec)).await?;
+        let caller = self.check(&request, Role::Submitter)?;
+        let id = self.lab.submit(signed(request.into_inner(), &caller)).await?;
         Ok(Response::new(self.lab.run(Some(id)).await?.to_wire()))
     }
 
@@ -104,6 +132,15 @@ impl Runs for Services {
                 }
             }
             Ok(())
+        })
+    }
+
+    async fn bisect(&self, request: Request<v1::BisectRequest>) -> Answer<Self::BisectStream> {
+        let caller = self.check(&request, Role::Submitter)?;
+        let v1::BisectRequest { run, tests, good, bad } = request.into_inner();
+        let spec = signed(run.unwrap_or_default(), &caller);
+        self.stream(caller, |lab, sink| {
+            send_bisection(lab, BisectRequest { spec, tests, good, bad }, sink)
         })
     }
 
@@ -135,8 +172,13 @@ impl Runs for Services {
         &self,
         request: Request<v1::ListRunsRequest>,
     ) -> Answer<v1::ListRunsResponse> {
-        let v1::ListRunsRequest { limit, only_open } = self.admit(request, Role::Viewer)?;
-        let runs = self.lab.store.runs(rows(limit, 20), only_open).await?;
+        let v1::ListRunsRequest { limit, only_open, tags } = self.admit(request, Role::Viewer)?;
+        let (store, limit) = (&self.lab.store, rows(limit, 20));
+        let mut runs = match tags.is_empty() || only_open {
+            true => store.runs(limit, only_open).await?,
+            false => store.runs_tagged(limit, &tags).await?,
+        };
+        runs.retain(|run| run.labels.has_tags(&tags));
         Ok(Response::new(v1::ListRunsResponse { runs: runs.to_wire() }))
     }
 

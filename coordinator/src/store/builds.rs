@@ -35,13 +35,13 @@ impl Store {
         let replace = sqlx::query("UPDATE builds SET is_current = 0 WHERE name = $1 AND arch = $2");
         replace.bind(name).bind(arch).execute(&mut *transaction).await?;
         let add = sqlx::query(
-            "INSERT INTO builds VALUES ($1, $2, $3, 1, $4, $5, $6, $7, $7, (SELECT uptime FROM lab)) \
+            "INSERT INTO builds VALUES ($1, $2, $3, 1, $4, $5, $6, $7, $7, (SELECT uptime FROM lab), $8) \
              ON CONFLICT (name, arch, digest) DO UPDATE SET is_current = 1, pushed_at = $7, used_at = $7, \
-             used_uptime = excluded.used_uptime",
+             used_uptime = excluded.used_uptime, pushes = $8",
         );
         let add = add.bind(name).bind(arch).bind(digest).bind(to_json(&build.role));
         let add = add.bind(build.files as i64).bind(build.bytes as i64).bind(build.pushed_at.0);
-        add.execute(&mut *transaction).await?;
+        add.bind(to_json(&build.pushes)).execute(&mut *transaction).await?;
         Ok(transaction.commit().await?)
     }
 
@@ -82,5 +82,6 @@ fn read(row: &Row) -> Result<Build> {
         current: number("is_current")? != 0,
         pushed_at: Timestamp(number("pushed_at")?),
         used_at: Timestamp(number("used_at")?),
+        pushes: json(row, "pushes")?,
     })
 }

@@ -141,7 +141,8 @@ impl Store {
     /// By execution. The target is left empty.
     pub async fn timings(&self, target: &str) -> Result<HashMap<TestId, Timing>> {
         let query = sqlx::query(
-            "SELECT execution, typical, longest_pass, track_record FROM timings WHERE target = $1",
+            "SELECT execution, typical, longest_pass, track_record, last_run FROM timings \
+             WHERE target = $1",
         )
         .bind(target);
         let (mut rows, mut timings) = (query.fetch(&self.readers), HashMap::new());

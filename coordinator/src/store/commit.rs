@@ -135,6 +135,16 @@ impl GatheredRows {
                 let update = update.bind(i64::from(column.number)).bind(attempt.lease.0);
                 update.bind(i64::from(attempt.position)).bind(test.0).execute(db).await?;
             }
+            Write::Verdict(column, test, part, verdict) => {
+                self.results.insert(db).await?;
+                let update = sqlx::query(
+                    "UPDATE results SET verdict = $1 \
+                     WHERE run = $2 AND column_number = $3 AND test = $4 AND part = $5",
+                );
+                let update = update.bind(verdict.as_str()).bind(column.run.0);
+                let update = update.bind(i64::from(column.number)).bind(test.0);
+                update.bind(super::forms::part_key(&part)).execute(db).await?;
+            }
             Write::Reopen(column, test) => {
                 self.results.insert(db).await?;
                 withdraw(column, test, false, db).await?;
@@ -201,7 +211,7 @@ impl GatheredRows {
             "timings",
             "ON CONFLICT (target, execution) DO UPDATE SET \
              typical = timings.typical / 2 + excluded.typical / 2, \
-             track_record = excluded.track_record, \
+             track_record = excluded.track_record, last_run = excluded.last_run, \
              longest_pass = CASE WHEN excluded.longest_pass > timings.longest_pass \
              THEN excluded.longest_pass ELSE timings.longest_pass END",
         );
@@ -268,6 +278,7 @@ async fn carry(from: ColumnId, to: ColumnId, again: &[TestId], db: &mut Connecti
 
 async fn store_run(run: Run, db: &mut Connection) -> Result<()> {
     let Run { id, state, submitted_at, finished_at, suites, conformance, columns, notes, .. } = run;
+    let Run { labels, gate, base_for, .. } = run;
     let mut head = Rows::new(
         "runs",
         "ON CONFLICT (id) DO UPDATE SET \
@@ -279,7 +290,8 @@ async fn store_run(run: Run, db: &mut Connection) -> Result<()> {
         overtaken =
             Some(open.bind(id.0).fetch_all(&mut *db).await?.into_iter().map(RunId).collect());
     }
-    let detail = to_json(&RunDetail { suites, conformance, notes, overtaken });
+    let detail =
+        to_json(&RunDetail { suites, conformance, notes, overtaken, labels, gate, base_for });
     head.push(row![id.0, state.as_str(), submitted_at.0, finished_at.map(|at| at.0), detail]);
     head.insert(db).await?;
     let mut rows = Rows::new(

@@ -22,6 +22,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("references", include_str!("../../migrations/0005_references.sql")),
     ("uptime", include_str!("../../migrations/0006_uptime.sql")),
     ("needs", include_str!("../../migrations/0007_needs.sql")),
+    ("changes", include_str!("../../migrations/0008_changes.sql")),
 ];
 
 // An acknowledged result leaves its agent's spool, so every commit must survive a power cut.

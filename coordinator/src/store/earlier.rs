@@ -1,11 +1,11 @@
 //! Finds the columns of earlier runs that references can come from.
 
-use super::forms::{RunDetail, json, part_key};
+use super::forms::{RunDetail, json, pack, part_key, unpack};
 use super::rows::{Rows, row};
 use super::{Result, Store};
 use crate::scheduler::{ColumnId, Part};
 use farm_model::{Column, RunId};
-use farm_results::{Scope, TestResult};
+use farm_results::{ChangedTests, Scope, TestResult};
 use futures_util::TryStreamExt;
 use sqlx::Row as _;
 
@@ -17,6 +17,10 @@ macro_rules! is_earlier {
          LEFT JOIN firings f ON f.run = runs.id WHERE runs.id = c.run \
          AND (runs.state = 'finished' OR f.state = 'overdue') AND ($3 = '' OR f.sweep = $3))"
     };
+}
+
+fn column_id((run, number): (i64, i64)) -> ColumnId {
+    ColumnId { run: RunId(run), number: number as u32 }
 }
 
 fn sweep_of(scope: &Scope) -> &str {
@@ -49,8 +53,33 @@ impl Store {
         ));
         let query = query.bind(target).bind(run.0).bind(sweep_of(scope));
         let rows = query.bind(trusted.0).bind(key_of(scope)).fetch(&self.readers);
-        let id = |(run, number): (i64, i64)| ColumnId { run: RunId(run), number: number as u32 };
-        Ok(rows.map_ok(id).try_collect().await?)
+        Ok(rows.map_ok(column_id).try_collect().await?)
+    }
+
+    /// The latest columns of finished runs that may have this one's target and driver.
+    pub async fn columns_like(&self, column: &Column, limit: u32) -> Result<Vec<ColumnId>> {
+        let query = sqlx::query_as(concat!(
+            "SELECT c.run, c.number FROM run_columns c WHERE c.detail LIKE $4 AND ",
+            is_earlier!(),
+            " ORDER BY c.run DESC LIMIT $5"
+        ));
+        let query = query.bind(&column.target).bind(i64::MAX).bind("");
+        let query = query.bind(format!("%{}%", column.driver_fingerprint)).bind(i64::from(limit));
+        Ok(query.fetch(&self.readers).map_ok(column_id).try_collect().await?)
+    }
+
+    pub async fn changed_tests(&self, run: RunId) -> Result<Option<Vec<ChangedTests>>> {
+        let query =
+            sqlx::query_scalar("SELECT tests FROM changed_tests WHERE run = $1").bind(run.0);
+        let packed: Option<Vec<u8>> = query.fetch_optional(&self.readers).await?;
+        packed.map(|packed| unpack(&packed)).transpose()
+    }
+
+    pub async fn save_changed_tests(&self, run: RunId, tests: &Vec<ChangedTests>) -> Result<()> {
+        let insert = sqlx::query(
+            "INSERT INTO changed_tests SELECT id, $2 FROM runs WHERE id = $1 ON CONFLICT DO NOTHING",
+        );
+        self.change(insert.bind(run.0).bind(pack(tests))).await.map(drop)
     }
 
     pub async fn mark_superseded(

@@ -63,6 +63,9 @@ detail!(RunDetail {
     conformance: bool,
     notes: Vec<String>,
     overtaken: Option<Vec<RunId>>,
+    labels: farm_model::Labels,
+    gate: Option<farm_model::Gate>,
+    base_for: Option<RunId>,
 });
 
 detail!(AttemptDetail {
@@ -157,9 +160,9 @@ pub fn read_result(row: &Row) -> Result<ResultRow> {
     })
 }
 
-pub fn timing_row(timing: Timing) -> [Value; 5] {
-    let Timing { target, execution, typical, longest_pass, track_record } = timing;
-    row![target, execution.0, typical, longest_pass, track_record.as_str()]
+pub fn timing_row(timing: Timing) -> [Value; 6] {
+    let Timing { target, execution, typical, longest_pass, track_record, last_run } = timing;
+    row![target, execution.0, typical, longest_pass, track_record.as_str(), last_run.0]
 }
 
 /// Without its target.
@@ -170,6 +173,7 @@ pub fn read_timing(row: &Row) -> Result<Timing> {
         typical: from_micros(row.try_get("typical")?),
         longest_pass: from_micros(row.try_get("longest_pass")?),
         track_record: word(row, "track_record")?,
+        last_run: RunId(row.try_get("last_run")?),
     })
 }
 

@@ -13,7 +13,8 @@ use tokio::task::block_in_place;
 
 const FAILURES: &str = "SELECT count(*) FROM attempts \
      WHERE run = $1 AND column_number = $2 AND test = $3 AND standing = 'valid' \
-     AND outcome IN ('fail', 'crash', 'timeout') AND purpose IN ('scheduled', 'confirm', 'alone')";
+     AND outcome IN ('fail', 'crash', 'timeout') \
+     AND purpose IN ('scheduled', 'confirm', 'again', 'alone')";
 
 struct Found {
     test: TestId,

@@ -6,7 +6,9 @@ use farm_model::{
     AttemptId, LeaseId, Process, Run, RunId, RunSpec, RunState, Timestamp, from_micros,
 };
 use farm_state::Folder;
+use futures_util::TryStreamExt;
 use sqlx::Row as _;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 impl Store {
@@ -35,11 +37,31 @@ impl Store {
         Ok(runs)
     }
 
+    /// The latest that have these tags, less those that only serve as another's base.
+    pub async fn runs_tagged(
+        &self,
+        limit: u32,
+        tags: &BTreeMap<String, String>,
+    ) -> Result<Vec<Run>> {
+        let mut rows = sqlx::query("SELECT * FROM runs ORDER BY id DESC").fetch(&self.readers);
+        let (mut found, mut runs) = (Vec::new(), Vec::new());
+        while let Some(row) = rows.try_next().await?.filter(|_| found.len() < limit as usize) {
+            let RunDetail { labels, base_for, .. } = json(&row, "detail")?;
+            found.extend((base_for.is_none() && labels.has_tags(tags)).then_some(row));
+        }
+        drop(rows);
+        for row in found {
+            runs.push(self.with_columns(&row).await?);
+        }
+        Ok(runs)
+    }
+
     pub(super) async fn with_columns(&self, row: &Row) -> Result<Run> {
         let id: i64 = row.try_get("id")?;
         let columns = sqlx::query("SELECT detail FROM run_columns WHERE run = $1 ORDER BY number");
         let columns = columns.bind(id).fetch_all(&self.readers).await?;
-        let RunDetail { suites, conformance, notes, .. } = json(row, "detail")?;
+        let RunDetail { suites, conformance, notes, labels, gate, base_for, .. } =
+            json(row, "detail")?;
         let state = word(row, "state")?;
         let is_unattended = |folder: &Path| !Folder::is_locked(folder);
         Ok(Run {
@@ -53,6 +75,9 @@ impl Store {
             conformance,
             columns: columns.iter().map(|row| json(row, "detail")).collect::<Result<_>>()?,
             notes,
+            labels,
+            gate,
+            base_for,
         })
     }
 

@@ -97,7 +97,7 @@ async fn an_open_run_is_read_back_as_it_was_written(database: &Database) {
     let store = lead(database).await;
     let tests = catalogued(&store, vec![planned("api@a", "a"), planned("api@b", "b")]).await;
     let (a, b) = (tests[0].id, tests[1].id);
-    let plan = Arc::new(PlannedColumn { only_device: None, tests });
+    let plan = Arc::new(PlannedColumn { only_device: None, tests, ..Default::default() });
     let spec = RunSpec { seed: 5, ..RunSpec::default() };
     let attempt = AttemptId { lease: LeaseId(1), position: b.0 as u32 };
     let mut writes = vec![
@@ -235,7 +235,14 @@ async fn later_runs_know_of_earlier_ones(database: &Database) {
         let (target, longest_pass) = (column().target, Duration::from_secs(5 - id as u64));
         let track_record =
             if id == 3 { TrackRecord::FailedConsistently } else { TrackRecord::Sound };
-        let timing = Timing { target, execution: test, typical, longest_pass, track_record };
+        let timing = Timing {
+            target,
+            execution: test,
+            typical,
+            longest_pass,
+            track_record,
+            last_run: RunId(1),
+        };
         let writes = vec![run(id, RunState::Finished), attempt, result, Write::Timing(timing)];
         commit(&store, writes).await.unwrap();
     }

@@ -53,14 +53,16 @@ pub async fn compare(
     let places: BTreeSet<_> =
         before.iter().filter(|was| !is_renamed(was)).map(|column| scope.place(column)).collect();
     let spec = store.spec(run.id).await?.unwrap_or_default();
-    let named = spec.devices.iter().chain(&spec.with_drivers);
+    let named =
+        spec.devices.iter().chain(&spec.with_drivers).chain(spec.variants.iter().map(|v| &v.name));
     let is_unmatched = |selector: &&String| run.notes.contains(&unserved_note(selector));
     let comparison = Comparison {
         previous,
         targets,
         missing_targets: places.into_iter().filter(|place| !needed.contains_key(place)).collect(),
         unmatched_selectors: named.filter(is_unmatched).cloned().collect(),
-        notes: run.notes.clone(),
+        notes: run.notes.iter().cloned().chain(run.base_fault().map(Into::into)).collect(),
+        culprits: Vec::new(),
     };
     let (now, mut spared) = (run.submitted_at, store.spared_runs(sweep).await?);
     spared.0.retain(|_, (seen_at, _)| now.since(*seen_at) < LONGEST_ABSENCE);

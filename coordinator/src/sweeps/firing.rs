@@ -1,8 +1,8 @@
 //! Takes a sweep's firing from coming due to its end.
 
 use super::schedule::Schedule;
-use super::{Clock, Runner, comparison, readiness};
-use crate::error::{Error, ErrorKind};
+use super::{Clock, Runner, comparison, culprits, readiness};
+use crate::error::Error;
 use crate::store::{Recent, SparedRuns, Store};
 use farm_model::{Delivery, Firing, FiringState, Notify, RunId, RunSpec, RunState, Sweep};
 use farm_model::{Timestamp, Trigger, text};
@@ -107,11 +107,7 @@ impl Night<'_> {
             Ok(run) => return lab.cancel(run).await,
             Err(error) => error,
         };
-        let may_pass = matches!(
-            error.kind,
-            ErrorKind::Unavailable | ErrorKind::Internal | ErrorKind::ResourceExhausted
-        );
-        if may_pass && self.clock.now.since(begun) < START_PATIENCE {
+        if error.may_pass() && self.clock.now.since(begun) < START_PATIENCE {
             return Err(error);
         }
         let reason = Some(text::shorten(&error.message, LONGEST_REASON).into());
@@ -139,8 +135,12 @@ impl Night<'_> {
             RunState::Cancelled => FiringState::Cancelled,
         };
         let (name, previous) = (&self.sweep.spec.name, self.previous_run().await?);
-        let (comparison, spared) =
+        let (mut comparison, spared) =
             comparison::compare(self.store, lab.matrices(), name, &run, previous).await?;
+        if self.sweep.spec.bisect && state == FiringState::Finished {
+            let found = culprits::find(self.store, lab, &self.sweep.spec, &run, &comparison);
+            comparison.culprits = found.await?;
+        }
         self.end(state, Firing { comparison: Some(comparison), ..firing }, Some(&spared)).await
     }
 

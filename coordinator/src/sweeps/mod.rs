@@ -4,6 +4,7 @@
 //! coordinator can die anywhere, and the next goes on from there.
 
 mod comparison;
+mod culprits;
 mod definitions;
 mod firing;
 mod readiness;
@@ -17,14 +18,12 @@ pub use definitions::{Apply, apply, find, remove, set_paused};
 pub use firing::fire_by_hand;
 
 use crate::error::Error;
-use crate::lab::{Lab, Matrices};
-use farm_model::{AgentStatus, RunId, RunSpec, Timestamp};
-use std::collections::HashMap;
+use crate::lab::{BisectRequest, Lab, Matrices};
+use crate::tasks::{PAUSE_AFTER_ERROR, Tasks};
+use farm_model::{AgentStatus, Culprit, RunId, RunSpec, Timestamp};
 use std::time::{Duration, Instant, SystemTime};
-use tokio::task::JoinSet;
 
 const POLL: Duration = Duration::from_secs(1);
-const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(5);
 /// Even idle sweeps are looked at this often, in case the clock has been set back.
 const REVIEW: Duration = Duration::from_secs(3600);
 
@@ -52,6 +51,7 @@ trait Runner {
     async fn start(&self, spec: RunSpec) -> Result<RunId, Error>;
     /// Returns once the run has ended.
     async fn cancel(&self, run: RunId) -> Result<(), Error>;
+    async fn bisect(&self, request: BisectRequest) -> Result<Vec<Culprit>, Error>;
 }
 
 impl Runner for Lab {
@@ -69,6 +69,10 @@ impl Runner for Lab {
 
     async fn cancel(&self, run: RunId) -> Result<(), Error> {
         Lab::cancel(self, run).await
+    }
+
+    async fn bisect(&self, request: BisectRequest) -> Result<Vec<Culprit>, Error> {
+        Lab::bisect(self, request, drop).await
     }
 }
 
@@ -102,7 +106,7 @@ async fn tend_all(lab: &Lab) {
             }
             for name in names {
                 let lab = lab.clone();
-                firings.start(name.clone(), async move {
+                firings.start(format!("sweep {name}"), async move {
                     firing::tend(&lab.store, &lab, &name, clock).await
                 });
             }
@@ -110,8 +114,9 @@ async fn tend_all(lab: &Lab) {
                 lab.store.undelivered().await?.into_iter().filter(|(.., at)| *at <= now)
             {
                 let Lab { store, url, .. } = lab.clone();
-                deliveries
-                    .start(name, async move { webhook::deliver(&store, &url, id, now).await });
+                deliveries.start(format!("sweep {name}"), async move {
+                    webhook::deliver(&store, &url, id, now).await
+                });
             }
             Ok::<_, Error>(())
         };
@@ -122,35 +127,5 @@ async fn tend_all(lab: &Lab) {
         if let Ok(Err(_)) = tokio::time::timeout(POLL, endings.changed()).await {
             return;
         }
-    }
-}
-
-/// At most one task for each sweep, so that a slow listing or webhook holds up no other sweep.
-#[derive(Default)]
-struct Tasks {
-    tasks: JoinSet<()>,
-    sweeps: HashMap<tokio::task::Id, String>,
-}
-
-impl Tasks {
-    fn start(
-        &mut self,
-        sweep: String,
-        task: impl Future<Output = Result<(), Error>> + Send + 'static,
-    ) {
-        while let Some(ended) = self.tasks.try_join_next_with_id() {
-            self.sweeps.remove(&ended.map_or_else(|panic| panic.id(), |(id, ())| id));
-        }
-        if self.sweeps.values().any(|busy| *busy == sweep) {
-            return;
-        }
-        let name = sweep.clone();
-        let handle = self.tasks.spawn(async move {
-            if let Err(error) = task.await {
-                tracing::error!("sweep {name} is held up: {}", error.message);
-                tokio::time::sleep(PAUSE_AFTER_ERROR).await;
-            }
-        });
-        self.sweeps.insert(handle.id(), sweep);
     }
 }

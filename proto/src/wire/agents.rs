@@ -79,9 +79,11 @@ impl From<Order> for coordinator_message::Body {
             Order::Run(lease) => Self::Lease(lease.to_wire()),
             Order::Recall(lease) => Self::Recall(lease.0),
             Order::Revoke(lease) => Self::Revoke(lease.0),
-            Order::Prepare(number, builds) => {
-                Self::Stock(v1::Stock { number, builds: builds.to_wire() })
-            }
+            Order::Prepare(number, builds, variants) => Self::Stock(v1::Stock {
+                number,
+                builds: builds.to_wire(),
+                variants: variants.to_wire(),
+            }),
         }
     }
 }

@@ -4,7 +4,8 @@ use super::Wire;
 use crate::v1::build;
 use farm_model::BuildRole;
 
-message!(Build { id, role, files, bytes, current, pushed_at, used_at });
+message!(Build { id, role, files, bytes, current, pushed_at, used_at, pushes });
+message!(Push { number, commit });
 message!(BuildStatus { build, used_by, expires_at });
 
 by_hand!(

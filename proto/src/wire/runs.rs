@@ -2,7 +2,7 @@
 
 use super::Wire;
 use crate::v1;
-use farm_model::{RunId, RunSpec, Tally};
+use farm_model::{Labels, RunId, RunSpec, Tally};
 use farm_results::{Change, Flakiness, HistoryEntry, Past, Reference, Status, TestResult};
 
 enumeration!(Expected {
@@ -51,8 +51,17 @@ message!(Run {
     conformance,
     columns,
     notes,
-    interrupted
+    interrupted,
+    labels,
+    gate,
+    base_for
 });
+message!(Labels { title, tags, submitter });
+message!(Gate { base, base_run, fault });
+message!(ColumnId { run, number });
+message!(Revision { name, digest, commit });
+message!(BisectionStep { build, run, tries, failures, fault });
+message!(Culprit { target, tests, first_bad, last_good, doubt });
 message!(Column {
     name,
     target,
@@ -68,7 +77,10 @@ message!(Column {
     former_target,
     kernels,
     bottleneck,
-    stands_for
+    stands_for,
+    variant,
+    left_out,
+    against
 });
 message!(Progress { column, tests, done, failed, time_left as time_left_us, waiting as waiting_us });
 message!(Alert { column, test, verdict, reason });
@@ -166,6 +178,13 @@ by_hand!(
         resumes: spec.resumes.to_wire(),
         with_drivers: spec.with_drivers,
         builds: spec.builds.to_wire(),
+        picks: spec.picks,
+        labels: spec.labels.to_wire(),
+        supersede: spec.supersede,
+        against: spec.against.to_wire(),
+        against_driver: spec.against_driver,
+        budget_us: spec.budget.to_wire(),
+        variants: spec.variants.to_wire(),
     },
     |wire| {
         let default = RunSpec::default();
@@ -183,12 +202,20 @@ by_hand!(
             max_fails: wire.max_fails,
             priority: wire.priority,
             seed: wire.seed,
-            firing: None,
             device_wait: wire.device_wait_us.map_or(default.device_wait, Wire::from_wire),
             expectations: Wire::from_wire(wire.expectations),
             resumes: Wire::from_wire(wire.resumes),
             with_drivers: wire.with_drivers,
             builds: Wire::from_wire(wire.builds),
+            picks: wire.picks,
+            labels: Labels { submitter: None, ..Wire::from_wire(wire.labels) },
+            supersede: wire.supersede,
+            against: Wire::from_wire(wire.against),
+            against_driver: wire.against_driver,
+            budget: Wire::from_wire(wire.budget_us),
+            variants: Wire::from_wire(wire.variants),
+            // The rest is for the coordinator alone to set.
+            ..RunSpec::default()
         }
     }
 );

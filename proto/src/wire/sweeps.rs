@@ -11,7 +11,7 @@ enumeration!(FiringState { NotStarted, Waiting, Running, Finished, Overdue, Canc
 by_hand!(FiringId, i64, |model| model.0, |wire| Self(wire));
 by_hand!(Webhook, String, |model| model.0, |wire| Self(wire));
 
-message!(SweepSpec { name, schedule, time_zone, deadline as deadline_us, notify, run });
+message!(SweepSpec { name, schedule, time_zone, deadline as deadline_us, notify, run, bisect });
 message!(SweepDefinition { spec, webhook });
 message!(Sweep { spec, has_webhook, paused, next_at });
 message!(SweepStatus { sweep, firings });
@@ -29,7 +29,7 @@ message!(Firing {
     comparison,
     delivery
 });
-message!(Comparison { previous, targets, missing_targets, unmatched_selectors, notes });
+message!(Comparison { previous, targets, missing_targets, unmatched_selectors, notes, culprits });
 message!(TargetChanges {
     target,
     compared,

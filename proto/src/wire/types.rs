@@ -44,8 +44,10 @@ message!(Device {
     out_of_service,
     build,
     stands_for,
-    former_target
+    former_target,
+    variant
 });
+message!(Variant { name, env });
 message!(Host { os, kernel, arch, cpu });
 message!(Inventory {
     agent,
@@ -58,7 +60,9 @@ message!(Inventory {
     allows_pushed,
     builds,
     borrowed,
-    capacity
+    capacity,
+    allow_env,
+    variants
 });
 message!(Capacity { cores, memory_mib });
 message!(Needs { host_bound, threaded, cpu_percent, memory_mib, device_memory_mib });

@@ -107,6 +107,12 @@ pub fn target_json(column: &Column) -> Value {
     if let Some(bottleneck) = &column.bottleneck {
         target["bottleneck"] = json!(bottleneck);
     }
+    if column.left_out > 0 {
+        target["left_out"] = json!(column.left_out);
+    }
+    if let Some(variant) = &column.variant {
+        (target["variant"], target["stands_for"]) = (json!(variant), json!(column.stands_for));
+    }
     if let Some(former) = &column.former_target {
         target["former_target"] = json!(former);
     }

@@ -4,7 +4,7 @@ use super::logs::SavedLogs;
 use crate::findings::{details, reason};
 use crate::wording::{self};
 use farm_model::text::{printable, printable_lines, shorten};
-use farm_model::{Conclusion, Run, Verdict};
+use farm_model::{Conclusion, Labels, Run, Verdict};
 use farm_results::TestResult;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use std::fs::File;
@@ -28,6 +28,16 @@ pub fn write(
     for (column, results) in run.columns.iter().zip(columns) {
         let mut suite = TestSuite::new(line(&column.name));
         suite.add_property(("driver_version".to_owned(), line(&column.info.driver_version)));
+        let Labels { title, tags, submitter } = &run.labels;
+        let left_out = (column.left_out > 0).then(|| column.left_out.to_string());
+        let own = [("title", title), ("submitter", submitter), ("left_out", &left_out)];
+        let own =
+            own.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value.as_ref()?)));
+        for (name, value) in
+            own.chain(tags.iter().map(|(key, value)| (format!("tag.{key}"), value)))
+        {
+            suite.add_property((line(&name), line(value)));
+        }
         suite.set_time(results.iter().map(|result| result.duration).sum());
         for result in results.iter().filter(|result| !result.sums_up) {
             let mut output = notes(result);
@@ -98,7 +108,7 @@ fn incomplete(run: &Run) -> TestSuite {
     status
         .set_type("incomplete")
         .set_message(wording::conclusion(run))
-        .set_description(lines(&run.notes));
+        .set_description(lines(&[wording::limits(run), run.notes.clone()].concat()));
     let mut case = TestCase::new("the run is complete", status);
     case.set_classname("farm.run");
     let mut suite = TestSuite::new("farm");
@@ -114,7 +124,7 @@ fn tail(path: &Path) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n"))
 }
 
-fn line(text: &str) -> String {
+pub(crate) fn line(text: &str) -> String {
     legal(&printable(text))
 }
 

@@ -1,11 +1,11 @@
 //! `summary.md`, for a merge request. Outside text is in code spans, where it can mention nobody
 //! and link nowhere.
 
-use crate::findings::sections;
+use crate::findings::{Section, fixed, sections};
 use crate::wording::{self, count, urgency, word};
 use farm_model::text::{printable, shorten};
-use farm_model::{Run, Verdict};
-use farm_results::Matrix;
+use farm_model::{Conclusion, Run, Verdict};
+use farm_results::{Change, Matrix};
 use std::io::{self, Write};
 
 /// GitHub takes a comment of 65,536 characters. These keep the worst case below that.
@@ -16,25 +16,62 @@ const LONGEST_FENCE: usize = 3;
 
 pub fn write(matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
     let run = &matrix.run;
-    writeln!(out, "### {}\n\n{}", wording::conclusion(run), code(&wording::title(run)))?;
-    wording::changes(matrix).iter().try_for_each(|changes| writeln!(out, "\n{changes}"))?;
-    totals(run, out)?;
-    wording::caveats(matrix).try_for_each(|text| writeln!(out, "\n{text}"))?;
-    for section in sections(run, &matrix.results.iter().collect::<Vec<_>>()) {
-        writeln!(out, "\n#### {} ({})\n", section.title, section.results)?;
-        for finding in section.findings.iter().take(MOST_FINDINGS) {
-            let (subject, columns) = (code(&finding.subject), code(&finding.columns));
-            writeln!(out, "- **{}** {subject} on {columns}", word(finding.verdict))?;
-            finding.details.iter().try_for_each(|line| writeln!(out, "  - {}", code(line)))?;
-        }
-        if let more @ 1.. = section.findings.len().saturating_sub(MOST_FINDINGS) {
-            writeln!(out, "- and {more} more: `farm matrix {} --failing`", run.id)?;
-        }
+    let results: Vec<_> = matrix.results.iter().collect();
+    let mut sections = sections(run, &results);
+    let headline = if run.gate.is_some() { effect(matrix) } else { wording::conclusion(run) };
+    writeln!(out, "### {headline}\n\n{}", code(&wording::title(run)))?;
+    let origin = wording::origin(run).filter(|_| !run.labels.tags.is_empty());
+    origin.iter().try_for_each(|origin| writeln!(out, "\n{}", code(origin)))?;
+    if run.gate.is_some() {
+        let broken =
+            (run.tally().failures() > 0 && !sections.is_empty()).then(|| sections.remove(0));
+        let broken = broken.map(|section| Section { title: "Broken", ..section });
+        let own = broken.into_iter().chain([fixed(run, &results)]);
+        own.filter(|section| section.results > 0).try_for_each(|one| list(run, &one, out))?;
+        writeln!(out, "\n{}", wording::conclusion(run))?;
+    } else {
+        wording::changes(matrix).iter().try_for_each(|changes| writeln!(out, "\n{changes}"))?;
     }
+    totals(run, out)?;
+    // A base's fault may quote a driver.
+    let safe = |text: String| {
+        if run.base_fault().is_some_and(|f| text.contains(f)) { code(&text) } else { text }
+    };
+    wording::caveats(matrix).try_for_each(|text| writeln!(out, "\n{}", safe(text)))?;
+    sections.iter().try_for_each(|section| list(run, section, out))?;
     if !run.notes.is_empty() {
         writeln!(out, "\n#### Notes ({})\n", run.notes.len())?;
     }
     run.notes.iter().take(MOST_FINDINGS).try_for_each(|note| writeln!(out, "- {}", code(note)))
+}
+
+/// `The change breaks 2 tests and fixes 1.`
+fn effect(matrix: &Matrix) -> String {
+    let (run, total) = (&matrix.run, matrix.total());
+    if run.conclusion() == Conclusion::Incomplete {
+        return "The run is incomplete, so what the change does is not known.".into();
+    }
+    let broken = match run.tally().failures() {
+        0 => "no test".into(),
+        failures => count(failures, "test"),
+    };
+    let fixes = Some(total.with_change(Change::Fix)).filter(|fixes| *fixes > 0);
+    let fixes = fixes.map(|fixes| format!(" and fixes {fixes}")).unwrap_or_default();
+    format!("The change breaks {broken}{fixes}.")
+}
+
+fn list(run: &Run, section: &Section, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "\n#### {} ({})\n", section.title, section.results)?;
+    for finding in section.findings.iter().take(MOST_FINDINGS) {
+        let (subject, columns) = (code(&finding.subject), code(&finding.columns));
+        writeln!(out, "- **{}** {subject} on {columns}", word(finding.verdict))?;
+        finding.details.iter().try_for_each(|line| writeln!(out, "  - {}", code(line)))?;
+    }
+    let filter = if section.findings[0].verdict.is_fine() { "--changed" } else { "--failing" };
+    match section.findings.len().saturating_sub(MOST_FINDINGS) {
+        0 => Ok(()),
+        more => writeln!(out, "- and {more} more: `farm matrix {} {filter}`", run.id),
+    }
 }
 
 fn totals(run: &Run, out: &mut dyn Write) -> io::Result<()> {
@@ -66,7 +103,7 @@ fn totals(run: &Run, out: &mut dyn Write) -> io::Result<()> {
     }
 }
 
-fn code(text: &str) -> String {
+pub(crate) fn code(text: &str) -> String {
     let text = shorten(&printable(text), LONGEST_TEXT).replace(&"`".repeat(LONGEST_FENCE), "'''");
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run + 1);

@@ -2,7 +2,7 @@
 //! and Discord share.
 
 use super::{changed_targets, counts, firing_json, summary, transition};
-use farm_model::{Comparison, Firing, TargetChanges, text};
+use farm_model::{Comparison, Culprit, Firing, Run, TargetChanges, text};
 use serde_json::{Value, json};
 
 /// Discord refuses a message of more than 2,000 characters, and counts them in UTF-16.
@@ -15,13 +15,16 @@ const LONGEST_REASON: usize = 400;
 const ZERO_WIDTH_SPACE: char = '\u{200b}';
 
 /// `site` is where the coordinator's pages are, such as `https://lab:7878`.
-pub fn message(firing: &Firing, site: &str) -> Value {
+pub fn message(firing: &Firing, run: Option<&Run>, site: &str) -> Value {
     let url = firing.run.map_or(format!("{site}/"), |run| format!("{site}/runs/{run}"));
     let reason = firing.reason.as_deref().map(|reason| quote(reason, LONGEST_REASON));
     let summary = summary(&Firing { reason, ..firing.clone() });
-    let mut text = format!("Sweep {}, {summary}\n{url}", name(&firing.sweep));
+    let title = run.and_then(|run| run.labels.title.as_deref());
+    let title = title.map(|title| format!(" ({})", name(title))).unwrap_or_default();
+    let mut text = format!("Sweep {}{title}, {summary}\n{url}", name(&firing.sweep));
     let length = |text: &str| text.encode_utf16().count();
-    for line in firing.comparison.iter().flat_map(details) {
+    let limits = run.into_iter().flat_map(crate::wording::limits).map(|limit| name(&limit));
+    for line in limits.chain(firing.comparison.iter().flat_map(details)) {
         if length(&text) + 1 + length(&line) + length(THE_REST) > MOST_CHARACTERS {
             text += THE_REST;
             break;
@@ -31,7 +34,7 @@ pub fn message(firing: &Firing, site: &str) -> Value {
     // Every try sends the same bytes.
     let firing = firing_json(&Firing { delivery: None, ..firing.clone() });
     // Discord reads `content`, and the others `text`.
-    json!({ "format": 1, "text": text, "content": text, "url": url, "firing": firing })
+    json!({ "format": 1, "text": text, "content": text, "url": url, "firing": firing, "run": run.map(crate::run_json) })
 }
 
 fn details(comparison: &Comparison) -> Vec<String> {
@@ -41,7 +44,14 @@ fn details(comparison: &Comparison) -> Vec<String> {
     ];
     let lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
     let lists = lists.map(|(label, list)| format!("{label}: {}", names(list)));
-    lists.chain(changed_targets(comparison).iter().flat_map(|t| target(t, comparison))).collect()
+    let lines = lists.chain(comparison.culprits.iter().map(culprit));
+    lines.chain(changed_targets(comparison).iter().flat_map(|t| target(t, comparison))).collect()
+}
+
+fn culprit(Culprit { target, tests, first_bad, doubt, .. }: &Culprit) -> String {
+    let answer = first_bad.as_ref().map(ToString::to_string).or(doubt.clone()).unwrap_or_default();
+    let label = if first_bad.is_some() { "First bad build" } else { "No build can be named" };
+    format!("{label} for {} on {}: {}", names(tests), name(target), name(&answer))
 }
 
 fn target(target: &TargetChanges, comparison: &Comparison) -> Vec<String> {
@@ -102,7 +112,7 @@ mod tests {
             Some(Comparison { previous: Some(RunId(6)), targets, ..Comparison::default() });
         let (sweep, state, run) = ("nightly".into(), FiringState::Finished, Some(RunId(7)));
         let firing = Firing { sweep, state, run, comparison, ..Firing::default() };
-        message(&firing, "http://lab")["text"].as_str().unwrap().into()
+        message(&firing, None, "http://lab")["text"].as_str().unwrap().into()
     }
 
     fn broken(name: &str, regressions: u64) -> TargetChanges {

@@ -20,6 +20,14 @@ pub fn sweep_json(sweep: &Sweep, firings: &[Firing]) -> Value {
         "devices": spec.run.devices,
         "tests": spec.run.tests,
         "with_drivers": spec.run.with_drivers,
+        "picks": spec.run.picks,
+        "against": spec.run.against,
+        "against_driver": spec.run.against_driver,
+        "budget_seconds": spec.run.budget.map(|budget| budget.as_secs_f64()),
+        "variants": spec.run.variants,
+        "title": spec.run.labels.title,
+        "tags": spec.run.labels.tags,
+        "bisect": spec.bisect,
         "has_webhook": sweep.has_webhook,
         "notify": spec.notify,
         "paused": sweep.paused,
@@ -40,6 +48,7 @@ pub fn firing_json(firing: &Firing) -> Value {
             "unmatched_selectors": comparison.unmatched_selectors,
             "notes": comparison.notes,
             "targets": comparison.targets,
+            "culprits": comparison.culprits,
         })
     });
     let delivery = firing.delivery.as_ref().map(|delivery| {

@@ -145,6 +145,9 @@ fn add_comparison(page: &mut Printout, comparison: &Comparison) {
         page.line(2, Tone::Notable, &format!("{target} is missing"));
     }
     comparison.notes.iter().for_each(|note| page.item("  warning: ", Tone::Plain, note));
+    for culprit in &comparison.culprits {
+        page.line(2, Tone::Notable, &crate::bisection::sentence(culprit));
+    }
     for target in changed_targets(comparison) {
         let counts = counts(std::slice::from_ref(target)).join(", ");
         page.line(2, Tone::Strong, &format!("{}: {counts}", target.target));

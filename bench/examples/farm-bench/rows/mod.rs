@@ -1,5 +1,6 @@
 //! The rows of the table, one module each.
 
+mod budget;
 mod cts;
 mod growth;
 mod idle;
@@ -21,6 +22,8 @@ pub enum Row {
     Cts,
     /// piglit's cl profile on a CPU driver, beside piglit-runner
     Piglit,
+    /// The planted faults that a time budget catches, beside --fraction
+    Budget,
     /// Sleeping tests on real agents, beside the least time possible
     Sharding,
     /// Tests that do nothing, beside xargs
@@ -39,6 +42,7 @@ impl Row {
             Self::List => cts::any_list(options),
             Self::Cts => cts::quick_tests(options),
             Self::Piglit => piglit::measure(options),
+            Self::Budget => budget::measure(options),
             Self::Sharding => sharding::measure(options),
             Self::Overhead => overhead::measure(options),
             Self::Throughput => throughput::measure(options),

@@ -11,13 +11,15 @@ use std::path::{Path, PathBuf};
 pub struct Folder {
     pub name: String,
     pub arch: String,
+    pub commit: Option<String>,
     pub scan: Scan,
 }
 
 pub fn read(command: PushCommand) -> Result<Folder> {
     let (PushCommand::Suite { options, .. } | PushCommand::Driver { options, .. }) = &command;
-    let PushOptions { folder, name, arch, excluded } = options;
+    let PushOptions { folder, name, commit, arch, excluded } = options;
     check_name("a build", name).map_err(Failure::usage)?;
+    commit.iter().try_for_each(|commit| check_name("a commit", commit)).map_err(Failure::usage)?;
     let unfit = |cause| Failure::usage(format!("cannot push {}: {cause}", folder.display()));
     let root = folder.canonicalize().map_err(|error| unfit(error.to_string()))?;
     if !root.is_dir() {
@@ -57,7 +59,7 @@ pub fn read(command: PushCommand) -> Result<Folder> {
         Some(arch) => arch_name(arch),
         None => scan.arch().map_err(Failure::usage)?,
     };
-    Ok(Folder { name: name.clone(), arch: arch.into(), scan })
+    Ok(Folder { name: name.clone(), arch: arch.into(), commit: commit.clone(), scan })
 }
 
 /// The library's path within the folder, be it given from there, from its `lib` or from here.

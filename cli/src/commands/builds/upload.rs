@@ -53,8 +53,8 @@ impl From<Status> for Setback {
 }
 
 pub async fn push(client: &Client, folder: Folder) -> Result {
-    let (name, arch) = (folder.name.clone(), folder.arch.clone());
-    let request = v1::PushRequest { name, arch, manifest: folder.scan.manifest.to_bytes() };
+    let (name, arch, commit) = (folder.name.clone(), folder.arch.clone(), folder.commit.clone());
+    let request = v1::PushRequest { name, arch, commit, manifest: folder.scan.manifest.to_bytes() };
     let mut upload = Upload {
         client,
         folder: &folder,

@@ -11,7 +11,7 @@ use std::path::Path;
 
 pub async fn execute(place: &Place, command: SetupCommand) -> Result {
     match command {
-        SetupCommand::Doctor(options) => return doctor::run(place, options).await,
+        SetupCommand::Doctor(options) => return doctor::run(place, *options).await,
         SetupCommand::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "farm", &mut script);

@@ -22,7 +22,13 @@ pub fn read(name: &str, options: &SweepOptions) -> Result<SweepDefinition> {
         ("dry-run", run.dry_run),
     ];
     given.iter().filter(|(_, given)| *given).try_for_each(|(option, _)| allow(option))?;
+    if run.change.is_against_latest() {
+        return Err(Failure::usage(
+            "--against needs a run's number in a sweep, which compares with its last night in any case",
+        ));
+    }
     let spec = SweepSpec {
+        bisect: options.bisect,
         name: name.into(),
         schedule: options.schedule.clone(),
         time_zone: options.time_zone.clone(),

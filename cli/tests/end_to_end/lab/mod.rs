@@ -108,6 +108,8 @@ impl Lab {
             // Cargo's, which attempts would record.
             .env_remove("LD_LIBRARY_PATH")
             .env_remove("FARM_DATABASE")
+            .env_remove("GITLAB_CI")
+            .env_remove("GITHUB_ACTIONS")
             .env_remove("FARM_LOG_FORMAT");
         if line.starts_with("coordinator") && std::env::var_os("FARM_TEST_POSTGRES").is_some() {
             command.env("FARM_DATABASE", self.postgres.get_or_init(Postgres::start).url());

@@ -37,7 +37,9 @@ impl Lab {
         let mut users = self.engine.call(|core| core.scheduler.builds_in_use()).await?;
         for Sweep { spec, .. } in self.store.sweeps().await? {
             users.extend(
-                named_by(&spec.run, &builds).map(|id| (id.clone(), format!("sweep {}", spec.name))),
+                named_by(&spec.run, &builds)
+                    .into_iter()
+                    .map(|id| (id, format!("sweep {}", spec.name))),
             );
         }
         let status = |build: Build| {

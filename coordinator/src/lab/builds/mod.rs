@@ -1,10 +1,12 @@
 //! The lab's pushed builds: taking them in, naming them in runs, and letting them go.
 
 mod expiry;
+mod line;
 mod pinning;
 mod pushing;
 
 pub use expiry::upkeep;
+pub use line::{line, pick};
 pub use pushing::Pushed;
 
 use crate::lab::Lab;

@@ -4,7 +4,7 @@ use super::CHANGING;
 use crate::error::Error;
 use crate::lab::Lab;
 use farm_builds::{Digest, Manifest};
-use farm_model::{Build, BuildId, BuildRole, ByteSize, arch_name, check_name};
+use farm_model::{Build, BuildId, BuildRole, ByteSize, Push, arch_name, check_name};
 use tokio::task::block_in_place;
 
 pub enum Pushed {
@@ -13,15 +13,29 @@ pub enum Pushed {
     Lacking(Vec<(Digest, u64)>),
 }
 
+/// A build's pushes with this one. A repeat keeps its place in the line.
+fn with_push(builds: &[Build], id: &BuildId, commit: Option<String>) -> Vec<Push> {
+    let named = || builds.iter().filter(|build| build.id.name == id.name);
+    let mut pushes = named().find(|b| b.id == *id).map(|b| b.pushes.clone()).unwrap_or_default();
+    if pushes.iter().all(|push| commit.is_some() && push.commit != commit) {
+        let last = named().flat_map(|build| &build.pushes).map(|push| push.number).max();
+        pushes.push(Push { number: last.unwrap_or(0) + 1, commit });
+    }
+    pushes
+}
+
 impl Lab {
     pub async fn push_build(
         &self,
         name: String,
         arch: &str,
+        commit: Option<String>,
         manifest_bytes: &[u8],
     ) -> Result<Pushed, Error> {
         check_name("a build", &name).map_err(Error::invalid_argument)?;
         check_name("an architecture", arch).map_err(Error::invalid_argument)?;
+        let check_commit = |commit: &String| check_name("a commit", commit);
+        commit.iter().try_for_each(check_commit).map_err(Error::invalid_argument)?;
         let manifest = block_in_place(|| Manifest::parse(manifest_bytes))?;
         let (size, limit) = (ByteSize(manifest.bytes()), self.settings.builds.most_bytes);
         if size > limit {
@@ -41,8 +55,10 @@ impl Lab {
         }
         let digest = block_in_place(|| vault.put(manifest_bytes))?;
         let now = farm_state::now();
+        let id = BuildId { name, arch: arch_name(arch).into(), digest: digest.into() };
         let build = Build {
-            id: BuildId { name, arch: arch_name(arch).into(), digest: digest.into() },
+            pushes: with_push(&self.store.builds().await?, &id, commit),
+            id,
             files: manifest.files().count() as u64,
             bytes: size.0,
             role: manifest.role,

@@ -64,6 +64,10 @@ pub struct OpenColumn {
     pub notes: BTreeSet<String>,
     /// Work has been queued since the members were last offered some.
     pub has_new_work: bool,
+    /// Its run's time budget is spent.
+    pub is_out_of_time: bool,
+    /// How often a test has been given a verdict.
+    pub settlements: u64,
 }
 
 impl OpenColumn {
@@ -73,12 +77,20 @@ impl OpenColumn {
         spec: Arc<RunSpec>,
         plan: Arc<PlannedColumn>,
     ) -> Self {
+        let planned = plan.tests.len() as u64;
         Self {
             id,
             // Planning has compiled the same patterns.
             expectations: Expectations::for_target(&spec.expectations, &summary.target)
-                .unwrap_or_default(),
-            summary: Column { tally: Default::default(), ..summary },
+                .unwrap_or_default()
+                .with_baseline(&plan.base),
+            summary: Column {
+                tally: Default::default(),
+                // After a restart, what the clock has left out gets another chance.
+                left_out: (summary.left_out + summary.tests).saturating_sub(planned),
+                tests: planned,
+                ..summary
+            },
             spec,
             cells: plan.tests.iter().map(|_| OpenCell::default()).collect(),
             unsettled: plan.tests.len(),
@@ -120,6 +132,12 @@ impl OpenColumn {
         }
         if let Some(obstacle) = spec.obstacle.clone() {
             return self.settle_as(cell, Outcome::NotRun, obstacle, out);
+        }
+        let is_untried = evidence.cell.tries.is_empty() && evidence.cell.strikes.is_empty();
+        if self.is_out_of_time && is_untried && !self.plan.essential.contains(&evidence.test.id) {
+            self.summary.tests -= 1;
+            self.summary.left_out += 1;
+            return self.set_state(cell, CellState::Settled(Box::new([])));
         }
         match self.next(cell) {
             Next::Settle => self.settle(cell, SPOILED, out),
@@ -208,6 +226,7 @@ impl OpenColumn {
             CellState::Settled(verdicts) => {
                 counted(verdicts).iter().for_each(|verdict| self.summary.tally.add(*verdict));
                 self.unsettled -= 1;
+                self.settlements += 1;
                 self.failing.remove(&cell);
                 let tries = &mut self.cell(cell).tries;
                 if !tries.iter().any(AttemptRecord::may_be_voided) {

@@ -81,6 +81,7 @@ impl OpenColumn {
                 .max()
                 .unwrap_or_default(),
             track_record: evidence.track_record(),
+            last_run: self.id.run,
         }));
         let rows = evidence.results();
         let cut = evidence.cell.tries.iter().find(|tried| tried.was_cut_short());

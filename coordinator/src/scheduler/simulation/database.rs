@@ -58,6 +58,7 @@ impl SimulatedStore {
                 self.assert_open(column.run);
                 self.attempts.get_mut(&id).unwrap().2.attempt.standing = standing;
             }
+            Write::Verdict(..) => unreachable!("no run here is gated"),
             Write::Result(column, row) => {
                 self.assert_open(column.run);
                 let key = (column, row.test, row.part.clone());

@@ -57,7 +57,10 @@ fn simulate(seed: u64) -> Vec<Verdict> {
         // Long enough to be cut, here or across twins.
         let with_pieces = [Behaviour::Cuttable, Behaviour::FailsInPiece, Behaviour::FailsWhole];
         tests.extend(
-            random.choice(with_pieces).filter(|_| seed % 6 == 0).map(|kind| (kind, 20_000)),
+            random
+                .choice(with_pieces)
+                .filter(|_| seed.is_multiple_of(6))
+                .map(|kind| (kind, 20_000)),
         );
         runs.push(world.submit(&tests, spec(&mut random)));
         world.pass(Duration::from_millis(random.u64(..3000)));

@@ -168,6 +168,13 @@ impl Bench {
 }
 
 impl Runner for Bench {
+    async fn bisect(
+        &self,
+        _: crate::lab::BisectRequest,
+    ) -> Result<Vec<farm_model::Culprit>, Error> {
+        unreachable!("no sweep here bisects")
+    }
+
     fn matrices(&self) -> &Matrices {
         &self.matrices
     }

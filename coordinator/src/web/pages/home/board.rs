@@ -134,6 +134,11 @@ impl RunBoard {
         }
     }
 
+    pub fn culprits(&self) -> &[farm_model::Culprit] {
+        let swept = self.firing.as_ref().and_then(|firing| firing.comparison.as_ref());
+        swept.map_or(&[], |comparison| &comparison.culprits)
+    }
+
     pub fn unmatched_selectors(&self) -> &[String] {
         let swept = self.firing.as_ref().and_then(|firing| firing.comparison.as_ref());
         swept.map_or(&[], |swept| &swept.unmatched_selectors)

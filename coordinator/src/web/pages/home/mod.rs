@@ -58,7 +58,8 @@ impl Page for Home {
             sweeps.push((sweep, latest));
         }
         if subjects.is_empty() {
-            subjects.extend(runs.first().map(|run| (run.id, None)));
+            subjects
+                .extend(runs.iter().find(|run| run.base_for.is_none()).map(|run| (run.id, None)));
         }
         let (mut shown, mut boards) = (site.boards.0.lock().await, Vec::new());
         for (id, firing) in subjects {

@@ -13,7 +13,7 @@ use crate::web::moment::Moment;
 use crate::web::page::Page;
 use crate::web::problem::Result;
 use askama::Template;
-use farm_model::{Column, Run, RunId, Tally, Timestamp, Verdict};
+use farm_model::{Column, Culprit, Run, RunId, Tally, Timestamp, Verdict};
 use farm_report::html::{Density, Quantity, TallyMarks, VerdictMarks};
 use farm_results::{Age, Counts, Filter, Matrix};
 use lines::{MatrixLine, split, sum_json};
@@ -30,6 +30,8 @@ const PAGE_LINES: usize = 500;
 pub struct MatrixPage {
     run: Run,
     underway: Option<Underway>,
+    /// What its sweep has found by bisecting.
+    culprits: Vec<Culprit>,
     read_at: Timestamp,
     view: MatrixQuery,
     /// The previous run, and what the references are in words.
@@ -69,7 +71,8 @@ impl Page for MatrixPage {
             matrix = site.lab.against(&matrix, &site.lab.run(view.since).await?).await?;
         }
         let page = block_in_place(|| Self::new(&matrix, read_at, view, columns))?;
-        Ok(Self { underway, ..page })
+        let comparison = site.lab.store.firing_of(run.id).await?.and_then(|f| f.comparison);
+        Ok(Self { underway, culprits: comparison.unwrap_or_default().culprits, ..page })
     }
 
     fn title(&self) -> String {
@@ -84,6 +87,7 @@ impl Page for MatrixPage {
             "progress": self.underway.as_ref().map(Underway::json),
             "read_at": self.read_at.rfc3339(),
             "since": self.since,
+            "culprits": self.culprits,
             "targets": self.targets().map(farm_report::target_json).collect::<Value>(),
             "tests": self.tests,
             "filters": filters.collect::<Value>(),
@@ -138,6 +142,7 @@ impl MatrixPage {
             compared_with: farm_report::wording::compared_with(matrix),
             density: Density::of(columns.len()),
             underway: None,
+            culprits: Vec::new(),
             run,
             read_at,
             view,

@@ -1,5 +1,7 @@
 //! `farm diff`: what changed between two runs or two columns, for a terminal and as JSON.
 
+mod for_ci;
+
 use crate::terminal::{Printout, Style, Tone};
 use crate::wording::{count, fixes, label, some_of, weakened_mark};
 use farm_model::Run;
@@ -130,7 +132,8 @@ impl DiffReport<'_> {
         page.finish()
     }
 
-    fn add_entry(&self, page: &mut Printout, entry: &Difference, tone: Tone) {
+    /// `pass → fail`, the test and its target.
+    fn describe(&self, entry: &Difference) -> (String, String, &str) {
         let outcomes = match [entry.before, entry.after].map(|side| Some(side?.outcome)) {
             [Some(was), Some(now)] if was != now => format!("{was} → {now}"),
             [_, Some(now)] => now.to_string(),
@@ -138,7 +141,11 @@ impl DiffReport<'_> {
         };
         let run = if entry.after.is_some() { &self.diff.after } else { &self.diff.before };
         let test = label(run, &entry.suite, &entry.test) + weakened_mark(entry.is_weakened());
-        let target = &self.diff.after.columns[entry.column].name;
+        (outcomes, test, &self.diff.after.columns[entry.column].name)
+    }
+
+    fn add_entry(&self, page: &mut Printout, entry: &Difference, tone: Tone) {
+        let (outcomes, test, target) = self.describe(entry);
         page.item(&format!("  {outcomes:16}"), tone, &format!("{test} on {target}"));
         entry.detail.iter().for_each(|detail| page.line(18, Tone::Plain, &shorten(detail, 300)));
     }

@@ -1,0 +1,54 @@
+//! What variants add to planning: a variant that no agent can run must not pass for tested.
+
+use super::unmatched::some_of;
+use farm_model::{AgentStatus, Column, RunSpec, Selector, Variant, check_name};
+use std::collections::BTreeMap;
+
+const MOST_VARIANTS: usize = 16;
+
+/// Puts them in order, too.
+pub fn check(variants: &mut [Variant]) -> Result<(), String> {
+    variants.sort();
+    if variants.len() > MOST_VARIANTS {
+        return Err(format!(
+            "too many variants: {}, and the limit is {MOST_VARIANTS}",
+            variants.len()
+        ));
+    }
+    if let Some(pair) = variants.windows(2).find(|pair| pair[0].name == pair[1].name) {
+        return Err(format!("two variants are named {}", pair[0].name));
+    }
+    for Variant { name, env } in variants {
+        check_name("a variant", name)?;
+        if env.is_empty() {
+            return Err(format!("the variant {name} sets no variable; write it as {name}:K=V"));
+        }
+        env.iter().try_for_each(|(name, value)| farm_builds::check_variable(name, value))?;
+    }
+    Ok(())
+}
+
+/// Why agents that the run is for cannot run its variants. Those with one cause share a note.
+pub fn absentees(spec: &RunSpec, selectors: &[Selector], lab: &[AgentStatus]) -> Vec<String> {
+    let mut causes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for agent in lab.iter().filter(|agent| agent.online).map(|agent| &agent.inventory) {
+        for (variant, consent) in spec.variants.iter().zip(spec.variants_for(selectors, agent)) {
+            let fault = agent.variants.get(&variant.id()).filter(|fault| !fault.is_empty());
+            if let Some(why) = consent.err().or(fault.cloned()) {
+                causes.entry((&variant.name, why)).or_default().push(&agent.agent);
+            }
+        }
+    }
+    let note = |((name, why), agents): ((&String, String), Vec<&String>)| {
+        format!("the variant {name} cannot be used on {}: {why}", some_of(&agents))
+    };
+    causes.into_iter().map(note).collect()
+}
+
+/// A variant of a new run that has no column.
+pub fn idle<'a>(spec: &'a RunSpec, columns: &[Column]) -> Option<&'a Variant> {
+    let is_narrowed = !spec.only.is_empty() || spec.resumes.is_some();
+    let has_column =
+        |variant| columns.iter().any(|column| column.variant.as_ref() == Some(variant));
+    spec.variants.iter().find(|variant| !is_narrowed && !has_column(*variant))
+}

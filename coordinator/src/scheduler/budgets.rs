@@ -1,0 +1,48 @@
+//! Holds a run to its time budget where the plan's estimates were too low.
+//!
+//! No test is stopped, since one that takes too long may be the very regression.
+
+use super::Scheduler;
+use super::cell::CellState;
+use super::runs::columns_of;
+use farm_model::RunId;
+
+impl Scheduler {
+    pub(super) fn spend_budgets(&mut self) {
+        let budgeted = self.runs.iter().filter_map(|(id, run)| Some((*id, run.spec.budget?)));
+        for (id, budget) in budgeted.collect::<Vec<_>>() {
+            let share = self.share_of_its_hardware(id);
+            let Some(run) = self.runs.get_mut(&id) else { continue };
+            let (since, before) = (std::mem::replace(&mut run.counted_at, self.now), run.spent);
+            run.spent += self.now.since(since).mul_f64(share);
+            if before < budget && run.spent >= budget {
+                self.start_no_more(id);
+            }
+        }
+    }
+
+    /// Time in which others have the lab is not the run's to spend.
+    fn share_of_its_hardware(&self, id: RunId) -> f64 {
+        let serving = self.hardware.values().filter(|h| h.serves.iter().any(|(c, _)| c.run == id));
+        let leases = serving.flat_map(|hardware| &hardware.leases).map(|lease| &self.leases[lease]);
+        let running = leases.filter(|lease| lease.started_at.is_some());
+        let own = running.clone().filter(|lease| lease.column.run == id).count();
+        own as f64 / running.count().max(1) as f64
+    }
+
+    fn start_no_more(&mut self, id: RunId) {
+        let mut leases = Vec::new();
+        for (_, column) in self.columns.range_mut(columns_of(id)) {
+            column.is_out_of_time = true;
+            for cell in 0..column.cells.len() as u32 {
+                if matches!(column.cell(cell).state, CellState::Queued(..)) {
+                    column.advance(cell, &mut self.decisions);
+                }
+            }
+            leases.extend(column.leases.iter().map(|lease| &self.leases[lease]));
+        }
+        let movable = leases.into_iter().filter(|lease| lease.is_movable());
+        let movable: Vec<_> = movable.map(|lease| lease.id).collect();
+        movable.into_iter().for_each(|lease| self.recall(lease));
+    }
+}
