@@ -11,6 +11,7 @@ const CERTAINTY: f64 = 0.998;
 /// A step is repeated until a bad build would pass every try with only this chance.
 const MISS: f64 = 0.15;
 const MOST_TRIES_AT_ONCE: u32 = 20;
+const FAILURES_FOR_A_RATE: u32 = 8;
 /// The first bad build has this many tries to show that it fails much like the later ones.
 const CONFIRMING_TRIES: u32 = 40;
 /// A test that has no answer after this many tries fails too seldom.
@@ -81,7 +82,7 @@ impl Bisection {
         })
     }
 
-    /// Up to `width` builds to try at once. Other tests have broken at the builds in `hints`.
+    /// About `width` builds to try at once. Other tests have broken at the builds in `hints`.
     pub fn next(&self, width: usize, hints: &BTreeSet<usize>) -> Next {
         let Some(failing) = self.builds.iter().position(|tried| tried.failures > 0) else {
             return Next::Done(Finding::NeverFails);
@@ -101,7 +102,11 @@ impl Bisection {
         // That a test has always been flaky is as likely as all the builds' guilt together.
         let doubt = 1.0 - weights[suspects.len() - 1] + weights[0] * self.builds.len() as f64;
         if doubt > 1.0 - CERTAINTY {
-            return Next::Try(dividers(&suspects, &weights, width), tries);
+            // Passes say little while few failures tell how often a bad build fails.
+            let lacks_failures = bad.failures < FAILURES_FOR_A_RATE && !own.is_unusable;
+            let mut builds = dividers(&suspects, &weights, width);
+            builds.extend((lacks_failures && weights[suspects.len() - 1] > 0.5).then_some(failing));
+            return Next::Try(builds, tries);
         }
         // One stray failure, or a fault that was there at times long before, is not the one sought.
         let later = self.sum(failing + 1);
@@ -140,8 +145,8 @@ impl Bisection {
     }
 }
 
-/// The builds that come nearest to cutting the weight into equal parts. To try the last suspect,
-/// which has failed, would tell nothing.
+/// The builds that come nearest to cutting the weight into equal parts. The last suspect has failed, and
+/// cuts nothing.
 fn dividers(suspects: &[usize], weights: &[f64], count: usize) -> Vec<usize> {
     let sums = weights[..suspects.len() - 1].iter().scan(0.0, |sum, weight| {
         *sum += weight;

@@ -65,6 +65,11 @@ impl<'a> DriverChanges<'a> {
             before = before.or(latest.map(|(_, other)| *other));
             drivers.push((run, column));
         }
+        if let Some((old, new)) =
+            before?.pushed_driver().zip(column.pushed_driver()).filter(|(old, new)| old != new)
+        {
+            return Some(format!("driver build {old} → {new}"));
+        }
         let (old, new) = (&before?.info.driver_version, &column.info.driver_version);
         Some(match old == new {
             true => format!("another build of driver {new}"),

@@ -77,6 +77,7 @@ pub struct PushOptions {
 pub enum BuildChange {
     /// Remove all builds of a name, unless an open run or a sweep uses one
     Remove {
+        /// NAME, or only one of its builds: NAME@DIGEST or NAME@COMMIT
         name: String,
         /// Only those for this architecture
         #[arg(long)]

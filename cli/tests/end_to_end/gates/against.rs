@@ -185,4 +185,6 @@ fn pipelines_that_push_under_one_name_each_test_their_own_build() {
     let id = format!("mine@{}", &digest[..12]);
     lab.farm(&format!("diff {} {}", runs[0], runs[3])).says(&format!("→ {id}"));
     lab.farm("builds").says("c0ffee3, docs");
+    lab.farm("builds remove mine@c0ffee1").exits(0);
+    assert_eq!(lab.json("builds --json")["builds"].as_array().unwrap().len(), 10);
 }

@@ -1,11 +1,11 @@
 //! What refers to each build, and the removal of those that nothing does.
 
-use super::CHANGING;
 use super::pinning::named_by;
+use super::{CHANGING, pick};
 use crate::error::Error;
 use crate::lab::Lab;
 use farm_builds::Digest;
-use farm_model::{Build, BuildId, BuildStatus, Sweep, arch_name};
+use farm_model::{Build, BuildId, BuildStatus, Sweep, arch_name, split_pick};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -57,7 +57,10 @@ impl Lab {
         arch: Option<&str>,
     ) -> Result<Vec<BuildId>, Error> {
         let _changing = CHANGING.lock().await;
+        let (name, prefix) = split_pick(name);
+        let (picked, _) = pick(&self.store.builds().await?, name, prefix)?;
         let mut builds = self.build_statuses().await?;
+        builds.retain(|status| prefix.is_none() || picked.contains(&status.build.id));
         builds.retain(|BuildStatus { build: Build { id, .. }, .. }| {
             id.name == name && arch.is_none_or(|arch| id.arch == arch_name(arch))
         });

@@ -36,7 +36,7 @@ fn pick_driver(
     let picked = pick(builds, name, prefix)?;
     match picked.0.is_empty() {
         true => Err(Error::invalid_argument(format!(
-            "the latest push of {name} has expired; push it again, or pick one of farm builds"
+            "the latest push of {name} has expired or was removed; push it again, or pick one of farm builds"
         ))),
         false => Ok(picked),
     }
