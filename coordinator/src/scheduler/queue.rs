@@ -75,17 +75,20 @@ pub struct Queue {
     subqueues: BTreeMap<Subqueue, BTreeSet<Rank>>,
     /// The sum of all estimates.
     work: Workload,
+    pub tests: u32,
 }
 
 impl Queue {
     pub fn insert(&mut self, subqueue: &Subqueue, rank: Rank) {
         self.change(subqueue, rank.demand, |ranks| _ = ranks.insert(rank));
         self.work[rank.demand] += rank.estimate();
+        self.tests += 1;
     }
 
     pub fn remove(&mut self, subqueue: &Subqueue, rank: Rank) {
         self.change(subqueue, rank.demand, |ranks| _ = ranks.remove(&rank));
         self.work[rank.demand] -= rank.estimate();
+        self.tests -= 1;
     }
 
     fn change(

@@ -67,7 +67,9 @@ impl Scheduler {
         } else if purpose == Purpose::Beside {
             self.retry_beside(id, &device, rank.cell, forecast);
         } else {
-            let rank = if gap.is_some() { rank } else { column.in_place_of(rank) };
+            let column = &self.columns[&id];
+            let other = || self.short_test(id, hardware, rank).unwrap_or(column.in_place_of(rank));
+            let rank = if gap.is_some() { rank } else { other() };
             // A more urgent run may want the slot again at any moment.
             let priority = column.spec.priority;
             let mut served = self.hardware[hardware].serves.iter();

@@ -33,6 +33,19 @@ fn tests_that_wait_for_the_gpu_run_few_at_a_time_beside_those_that_fill_the_core
 }
 
 #[test]
+fn many_short_tests_go_on_beside_the_long_ones_and_leave_them_their_start() {
+    let mut world = gpus(1);
+    let tests =
+        [vec![(Computes, 60_000); 6], vec![(Computes, 12_000); 40], vec![(Threaded, 2000); 150]];
+    let (seconds, _) = run(&mut world, &tests.concat(), RunSpec::default());
+    let attempts = || world.database.attempts.values().map(|(.., tried)| &tried.attempt);
+    let start = attempts().map(|attempt| attempt.started_at).min().unwrap();
+    let early = attempts().filter(|attempt| attempt.started_at.since(start) < SECOND * 35);
+    assert!(early.filter(|attempt| attempt.duration == SECOND * 2).count() > 40);
+    assert!(seconds < 80.0, "{seconds} s, where 71 s is the bound");
+}
+
+#[test]
 fn threaded_tests_run_side_by_side_and_the_last_gets_every_core() {
     for (count, bound) in [(1, 10.0), (4, 40.0), (16, 160.0), (21, 210.0)] {
         let mut world = gpus(1);
