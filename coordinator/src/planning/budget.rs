@@ -132,9 +132,11 @@ fn cut(plan: &Plan, rankings: &[Ranking], counts: &[usize]) -> Plan {
     let columns = plan.columns.iter().zip(rankings).zip(counts);
     let columns = columns.map(|(((column, planned), Ranking { order, least }), count)| {
         let (all, picked) = (&planned.tests, BTreeSet::from_iter(&order[..*count]));
+        let tests: Vec<_> = picked.into_iter().map(|index| all[*index].clone()).collect();
         let planned = PlannedColumn {
+            learned: planned.learned.min(tests.iter().map(|test| test.estimate).sum()),
             only_device: planned.only_device.clone(),
-            tests: picked.into_iter().map(|index| all[*index].clone()).collect(),
+            tests,
             base: planned.base.clone(),
             essential: order[..*least].iter().map(|index| all[*index].id).collect(),
         };

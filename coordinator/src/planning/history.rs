@@ -53,6 +53,7 @@ async fn recall(store: &Store, plan: &mut Plan) -> Result<(), StoreError> {
             if let Some(timing) = own.or(installed.as_ref().and_then(|of| of.get(&test.execution)))
             {
                 test.estimate = timing.typical;
+                planned.learned += timing.typical;
                 if !plan.spec.listing.conformance {
                     adopt_needs(test, column, needs.get(&test.execution));
                 }

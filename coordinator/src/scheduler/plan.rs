@@ -47,6 +47,9 @@ pub struct PlannedColumn {
     /// What a gated run's base is known to do. It spares old failures their retries.
     #[serde(default)]
     pub base: BTreeMap<String, Expected>,
+    /// The sum of the estimates that are from the target's own history.
+    #[serde(default)]
+    pub learned: Duration,
     /// The tests that run even when the time budget is spent.
     #[serde(default)]
     pub essential: BTreeSet<TestId>,

@@ -21,6 +21,8 @@ pub struct Costs {
     pub unexpected_turns: u32,
     pub retries: u32,
     pub retry_time: Duration,
+    /// The part of all estimates that is from the target's own history.
+    pub learned: Duration,
 }
 
 impl Costs {
@@ -35,7 +37,8 @@ impl Costs {
     }
 
     fn ratio(&self) -> f64 {
-        let prior = Duration::from_millis(500);
+        // A few early tests outweigh a guess, but not what the last run took.
+        let prior = Duration::from_millis(500) + self.learned / 4;
         (self.turn_time + prior).div_duration_f64(self.turn_estimate + prior)
     }
 

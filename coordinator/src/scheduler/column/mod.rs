@@ -94,6 +94,7 @@ impl OpenColumn {
             spec,
             cells: plan.tests.iter().map(|_| OpenCell::default()).collect(),
             unsettled: plan.tests.len(),
+            costs: Costs { learned: plan.learned, ..Costs::default() },
             plan,
             ..Self::default()
         }
