@@ -15,6 +15,8 @@ const LIMIT_FACTOR: u32 = 20;
 /// With less CPU time than this, or less of a core, a test mostly waits for its device.
 const HOST_BOUND_TIME: Duration = Duration::from_secs(1);
 const HOST_BOUND_PERCENT: u32 = 40;
+/// A driver may spin while it waits, so a test of a binary that is known to wait needs this much.
+const PROMOTION_TIME: Duration = Duration::from_secs(10);
 /// A test that shares the cores with too many gets less of one, and must not be believed.
 const LEAST_PERCENT: u32 = 80;
 
@@ -79,7 +81,8 @@ fn adopt_needs(test: &mut PlannedTest, column: &Column, learned: Option<&Learned
         return;
     };
     let cpu_time = test.estimate * learned.cpu_percent.min(CORE) / CORE;
-    let host_bound = cpu_time >= HOST_BOUND_TIME && learned.cpu_percent >= HOST_BOUND_PERCENT;
+    let least = if known.host_bound { HOST_BOUND_TIME } else { PROMOTION_TIME };
+    let host_bound = cpu_time >= least && learned.cpu_percent >= HOST_BOUND_PERCENT;
     let spec = Arc::make_mut(&mut test.spec);
     // These took as many cores as they were given.
     let most = if known.threaded || spec.pieces > 0 { CORE } else { u32::MAX };
@@ -121,6 +124,29 @@ fn learned_limit(timing: &Timing, test: &TestSpec) -> Option<Duration> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_test_that_spins_while_it_waits_for_its_context_is_not_taken_for_one_that_computes() {
+        for (is_known_to_compute, milliseconds, cpu_percent, computes) in [
+            (false, 1800, 75, false),
+            (false, 7000, 90, false),
+            (false, 30_000, 90, true),
+            (false, 36_000, 22, false),
+            (true, 1800, 75, true),
+            (true, 900, 75, false),
+        ] {
+            let needs = Needs { host_bound: is_known_to_compute, ..Needs::default() };
+            let spec = Arc::new(TestSpec { needs, ..TestSpec::default() });
+            let estimate = Duration::from_millis(milliseconds);
+            let mut test = PlannedTest { spec, estimate, ..PlannedTest::default() };
+            let learned = LearnedNeeds { cpu_percent, ..LearnedNeeds::default() };
+            adopt_needs(&mut test, &Column::default(), Some(&learned));
+            assert_eq!(
+                test.spec.needs.host_bound, computes,
+                "{milliseconds} ms at {cpu_percent} %"
+            );
+        }
+    }
 
     #[test]
     fn limits_follow_passes_only_and_leave_wide_margins() {
