@@ -188,3 +188,17 @@ fn pipelines_that_push_under_one_name_each_test_their_own_build() {
     lab.farm("builds remove mine@c0ffee1").exits(0);
     assert_eq!(lab.json("builds --json")["builds"].as_array().unwrap().len(), 10);
 }
+
+#[test]
+fn a_change_that_breaks_the_canary_too_is_blamed_and_not_the_device() {
+    let DriverLab { lab, .. } =
+        &DriverLab::new("a: await ~/fault; fail if env FAULT_LAYER", &["box"]);
+    lab.write("driver/layer.so", std::fs::read(fault_layer::library()).unwrap());
+    let fault = format!("--env FAULT_LAYER=corrupt,only={}", lab.path("fault").display());
+    lab.push_driver(&format!("--env OPENCL_LAYERS={{build}}/layer.so {fault}")).exits(0);
+    let gate = lab.start("submit --suite cts --with-driver mine --against-driver installed --retries 1 --device-wait 1s");
+    gate.says("tests on");
+    lab.write("percent", "100");
+    std::fs::rename(lab.path("percent"), lab.path("fault")).unwrap();
+    gate.end().exits(1).verdicts("a=fail");
+}
