@@ -32,7 +32,8 @@ jobs:
           FARM_URL: ${{ secrets.FARM_URL }}
         # With exec, cancelling the job cancels the run.
         run: |
-          digest=$(farm push driver install --name change --commit "$GITHUB_SHA" --icd lib/libmydriver.so)
+          digest=$(farm push driver install --name change --commit "$GITHUB_SHA" \
+            --icd lib/libmydriver.so)
           exec farm submit --suite cts --with-driver "change@$digest" \
             --against-driver "main@$(git merge-base origin/main HEAD)" --budget 10m \
             --supersede "$GITHUB_REPOSITORY:$GITHUB_REF_NAME" --title="$(git log -1 --format=%s)" \

@@ -24,7 +24,8 @@ conformance:
   interruptible: true
   script:
     - |
-      digest=$(farm push driver install --name change --commit "$CI_COMMIT_SHA" --icd lib/libmydriver.so)
+      digest=$(farm push driver install --name change --commit "$CI_COMMIT_SHA" \
+        --icd lib/libmydriver.so)
       farm submit --suite cts --with-driver "change@$digest" \
         --against-driver "main@$CI_MERGE_REQUEST_DIFF_BASE_SHA" --budget 10m \
         --supersede "$CI_PROJECT_PATH!$CI_MERGE_REQUEST_IID" --title="$CI_MERGE_REQUEST_TITLE" \
