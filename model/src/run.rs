@@ -181,6 +181,8 @@ pub struct Run {
 pub struct Gate {
     /// In words: `run 6`, `mesa@3f1c0a7be2d4`.
     pub base: String,
+    /// The base is a driver, not a run.
+    pub is_driver: bool,
     /// The run that tries this one's failures on a base driver.
     pub base_run: Option<RunId>,
     /// Why some failure could not be tried there. The run is then incomplete.

@@ -123,6 +123,6 @@ impl MatrixBuilder {
             tests.groups[group].rows.end += 1;
             tests.rows.push(TestRow { group, parent: row.parent.map(|met| moved_to[met]), ..row });
         }
-        Matrix { run, results: Vec::new(), tests: tests.into(), columns }.tallied()
+        Matrix { run, tests: tests.into(), columns, ..Matrix::default() }.tallied()
     }
 }

@@ -137,7 +137,8 @@ impl Diff {
         let mut found = [Vec::new(), Vec::new()];
         for &column in columns {
             let (cells, counts) = (&matrix.columns[column], matrix.count(matrix.rows(), column));
-            let lists = cells.judged(|cell| Some((list_of(cell)?, is_quiet_newcomer(cell))));
+            let lists =
+                cells.judged(|cell| Some((list_of(matrix, cell)?, is_quiet_newcomer(cell))));
             let mut newcomers = 0;
             for (row, place) in (0_u32..).zip(&cells.places) {
                 let Some((list, is_late)) = lists[usize::from(*place)] else { continue };
@@ -150,7 +151,7 @@ impl Diff {
         found.iter_mut().for_each(|found| found.sort());
         for (row, column) in found.into_iter().flatten().map(|(r, c)| (r as usize, c as usize)) {
             let Some(cell) = matrix.cell(row, column) else { continue };
-            let Some(list) = list_of(cell) else { continue };
+            let Some(list) = list_of(matrix, cell) else { continue };
             self.add(list, column, || {
                 let doubt = cell.was().and_then(|was| cell.status.doubt(was)).map(Into::into);
                 let reason = || matrix.result(row, column)?.reason.clone();
@@ -218,15 +219,13 @@ fn entry(matrix: &Matrix, row: usize, column: usize) -> Difference {
     Difference { suite, test, column, before: None, after: None, detail: None }
 }
 
-fn list_of(cell: &Cell) -> Option<DiffList> {
+fn list_of(matrix: &Matrix, cell: &Cell) -> Option<DiffList> {
     match cell.change() {
         _ if !cell.is_listed() => None,
         Change::Regression => Some(DiffList::Regressions),
         Change::Fix => Some(DiffList::Fixes),
         Change::Other => Some(DiffList::OtherChanges),
-        Change::NoReference if cell.status.ran && cell.earlier.is_none() => {
-            Some(DiffList::NewTests)
-        }
+        Change::NoReference if matrix.is_new_test(cell) => Some(DiffList::NewTests),
         Change::NoReference | Change::Unchanged => None,
     }
 }

@@ -30,8 +30,15 @@ impl Filter {
 
 impl Matrix {
     pub fn has_changed(&self, cell: &Cell, column: usize) -> bool {
-        let is_new = cell.status.ran && cell.earlier.is_none() && self.previous(column).is_some();
+        let is_new = self.is_new_test(cell) && self.previous(column).is_some();
         cell.is_listed() && (is_new || cell.was().is_some())
+    }
+
+    /// A base driver is asked only about failures, so its silence says nothing of the others.
+    pub(crate) fn is_new_test(&self, cell: &Cell) -> bool {
+        let has_base = self.run.gate.as_ref().is_some_and(|gate| gate.is_driver);
+        let was_asked = !has_base || self.is_against_named_run || cell.status.outcome.is_failure();
+        cell.status.ran && cell.earlier.is_none() && was_asked
     }
 
     /// Of `rows`, those that are listed in these columns, with this verdict if there is one, and

@@ -123,7 +123,7 @@ impl LastKnown {
     pub fn refer(&self, matrix: &Matrix, ids: &[usize]) -> Matrix {
         let columns = (0..self.columns.len()).map(|column| self.refer_column(matrix, ids, column));
         let (run, tests) = (matrix.run.clone(), matrix.tests.clone());
-        Matrix { run, results: Vec::new(), tests, columns: columns.collect() }
+        Matrix { run, tests, columns: columns.collect(), ..Matrix::default() }
     }
 
     fn refer_column(&self, matrix: &Matrix, ids: &[usize], column: usize) -> ColumnCells {
@@ -207,7 +207,7 @@ impl Matrix {
         let ids = known.ids_of(self);
         let sources: Vec<_> = pairs.iter().map(|pair| Vec::from_iter(*pair)).collect();
         known.add(before, &sources, |_| [true; 2]);
-        known.refer(self, &ids)
+        Self { is_against_named_run: true, ..known.refer(self, &ids) }
     }
 
     /// The same, with its details.

@@ -17,6 +17,9 @@ pub struct Matrix {
     pub results: Vec<TestResult>,
     pub(crate) tests: Arc<Tests>,
     pub(crate) columns: Vec<ColumnCells>,
+    /// Its references are those of a run that a reader named, in place of its own.
+    #[serde(skip)]
+    pub(crate) is_against_named_run: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

@@ -57,7 +57,7 @@ message!(Run {
     base_for
 });
 message!(Labels { title, tags, submitter });
-message!(Gate { base, base_run, fault });
+message!(Gate { base, is_driver, base_run, fault });
 message!(ColumnId { run, number });
 message!(Revision { name, digest, commit });
 message!(BisectionStep { build, run, tries, failures, fault });

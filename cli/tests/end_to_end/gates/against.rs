@@ -51,11 +51,16 @@ fn only_failures_are_tried_on_the_base_and_only_once_for_all_runs() {
     );
     lab.farm("matrix latest").says("Run 1");
     lab.farm("matrix 2").says("went as expected");
+    // A pass that the base was never asked about is neither a change nor a new test.
+    let listed = lab.farm("matrix 1 --changed").says("api@broken").stdout;
+    assert!(!listed.contains("api@fine"), "{listed}");
 
     let second = lab.farm(GATE).exits(1).verdicts(verdicts);
     assert_eq!(lab.recorded("on_base"), [""; 0]);
     assert_eq!(attempts(&second.result("api@old"), "outcome"), ["fail"]);
     lab.farm(&format!("{GATE} --test old|fine")).exits(0);
+    // Beside a run that is named, a pass that this lacks is new all the same.
+    lab.farm("matrix 1 --changed=latest").says("api@mended");
     lab.farm(&format!("{GATE} --test old --seed 7")).exits(0);
     assert_eq!(lab.recorded("on_base"), ["old"]);
 }

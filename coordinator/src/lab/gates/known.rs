@@ -48,7 +48,8 @@ impl Lab {
             }
             column.against = sources;
         }
-        plan.gate = Some(Gate { base, ..Gate::default() });
+        let is_driver = plan.spec.against_driver.is_some();
+        plan.gate = Some(Gate { base, is_driver, ..Gate::default() });
         Ok(())
     }
 
