@@ -6,6 +6,7 @@ use farm_model::{VARIANT_MARK, check_name};
 pub const OPEN_RUNS: usize = 200;
 pub const LOG_BYTES: u64 = 1 << 30;
 pub const ROWS: u32 = 1000;
+pub const RESERVATION_DAYS: u64 = 30;
 const PATTERNS: usize = 100_000;
 const SELECTORS: usize = 1000;
 const TEXT_BYTES: usize = 4096;
@@ -13,6 +14,7 @@ const TRIES: usize = 100_000;
 const DEVICES: usize = 1024;
 const TAGS: usize = 100;
 const LABEL_BYTES: usize = 1000;
+const LINE_CHARACTERS: usize = 200;
 
 fn at_most(what: &str, found: usize, limit: usize) -> Result<(), String> {
     if found > limit { Err(format!("{what}: {found}, and the limit is {limit}")) } else { Ok(()) }
@@ -65,6 +67,14 @@ fn check_labels(spec: &RunSpec) -> Result<(), String> {
         true => Err("the key of --supersede is empty".into()),
         false => Ok(()),
     }
+}
+
+/// `what` is such as "a note".
+pub fn check_line(what: &str, text: &str) -> Result<(), String> {
+    if text.chars().count() > LINE_CHARACTERS || text.contains(char::is_control) {
+        return Err(format!("{what} is one line of up to {LINE_CHARACTERS} characters"));
+    }
+    Ok(())
 }
 
 pub fn check_test_name(name: &str) -> Result<(), String> {

@@ -87,6 +87,12 @@ pub struct Device {
     /// The id of the variant that its driver runs in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub variant: Option<String>,
+    /// When it left service. Only the coordinator sets this and the next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub out_since: Option<Timestamp>,
+    /// The drains and reservations that keep it out of service.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub holds: Vec<crate::DeviceHold>,
 }
 
 impl Device {

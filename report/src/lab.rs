@@ -2,7 +2,7 @@
 
 use crate::terminal::{Printout, Style, Table, TableCell, Tone, sentence};
 use crate::wording::{count, instant, minute};
-use farm_model::{AgentStatus, Device, HeldBuild};
+use farm_model::{AgentStatus, Device, DeviceHold, HeldBuild};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
@@ -55,6 +55,10 @@ fn describe(page: &mut Printout, agent: &AgentStatus) {
     for device in &inventory.devices {
         if let Some(why) = &device.out_of_service {
             page.line(2, Tone::Bad, &format!("{} is out of service: {why}", device.id));
+            let by = device.holds.first().and_then(|hold| hold.by.as_ref());
+            let by = by.map(|name| format!(", by {name}")).unwrap_or_default();
+            let since = device.out_since.map(|time| format!("since {} UTC{by}", minute(time)));
+            since.inspect(|since| page.line(4, Tone::Faint, since));
         }
     }
     for (driver, why) in &inventory.driver_faults {
@@ -69,12 +73,27 @@ fn describe(page: &mut Printout, agent: &AgentStatus) {
     }
 }
 
+/// Why a drain or a reservation keeps a device out of service, and what ends that.
+pub fn hold(DeviceHold { name, by, reason, until, .. }: &DeviceHold) -> String {
+    let reason = reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+    let Some(until) = until else { return format!("drained{reason}; see farm resume {name}") };
+    let owner = by.as_ref().map(|by| format!(" for {by}")).unwrap_or_default();
+    format!("reserved{owner} until {} UTC{reason}; see farm release {name}", minute(*until))
+}
+
 /// `devices` has an object for each device, and `agents` one for each agent.
 pub fn devices_json(agents: &[AgentStatus]) -> Value {
     let devices = all(agents).map(|(agent, device)| {
         let mut object = json!(device);
         object["agent"] = json!(agent.inventory.agent);
         object["state"] = json!(state(agent, device));
+        let time = |time: Option<_>| json!(time.map(|time| instant(time).to_string()));
+        let holds = device.holds.iter().map(|hold| {
+            let mut object = json!(hold);
+            (object["since"], object["until"]) = (time(hold.since), time(hold.until));
+            object
+        });
+        (object["out_since"], object["holds"]) = (time(device.out_since), holds.collect());
         object
     });
     let described = agents.iter().map(|AgentStatus { inventory, online, last_seen }| {

@@ -25,7 +25,7 @@ pub use diff::{DiffReport, list_title};
 pub use export::{Logs, clear_export, reference_json, result_json, target_json, write_all};
 pub use findings::reason;
 pub use history::{flaky, history};
-pub use lab::{devices, devices_json};
+pub use lab::{devices, devices_json, hold};
 pub use matrix::{View, matrix};
 pub use plan::plan;
 pub use repro::repro;

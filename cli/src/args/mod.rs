@@ -111,10 +111,31 @@ pub enum Command {
     Drain {
         /// An agent's name or a device's id
         name: String,
+        /// Why, for others to read in farm devices
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
     },
     /// Put a drained device or agent back in service
     Resume {
         /// An agent's name or a device's id
+        name: String,
+    },
+    /// Keep a device for yourself for a while. It returns to service by itself
+    Reserve {
+        /// A device's id, or an agent's name for all its devices
+        #[arg(value_name = "DEVICE")]
+        name: String,
+        /// How long, such as 2h
+        #[arg(long = "for", value_name = "TIME", value_parser = duration)]
+        time: Duration,
+        /// Why, for others to read in farm devices
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
+    /// End a reservation early
+    Release {
+        /// A device's id or an agent's name
+        #[arg(value_name = "DEVICE")]
         name: String,
     },
     /// Copy the state folder's database, logs, uploads and URLs, while the coordinator runs or not

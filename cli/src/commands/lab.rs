@@ -8,6 +8,7 @@ use farm_agent::{Agent, Config, StartError};
 use farm_model::{AgentStatus, Token, text};
 use farm_proto::{Wire, v1};
 use farm_state::FolderError;
+use std::time::Duration;
 
 pub async fn devices(place: &Place, json: bool) -> Result {
     let agents = match place.running_coordinator()? {
@@ -48,14 +49,41 @@ async fn without_coordinator(place: &Place) -> Result<Vec<AgentStatus>> {
     }])
 }
 
-pub async fn set_drained(client: &Client, name: String, drained: bool) -> Result {
-    let request = v1::SetDrainedRequest { name: name.clone(), drained };
+pub async fn drain(client: &Client, name: String, reason: Option<String>) -> Result {
+    let request = v1::SetDrainedRequest { name: name.clone(), drained: true, reason };
     client.answer(client.connection.lab().set_drained(request).await)?;
-    if drained {
-        tell(&format!("{name} takes no more work; its running tests go on to their end"));
-        return Ok(Exit::Success);
-    }
+    tell(&format!("{name} takes no more work; its running tests go on to their end"));
+    Ok(Exit::Success)
+}
+
+pub async fn resume(client: &Client, name: String) -> Result {
+    let request = v1::SetDrainedRequest { name: name.clone(), drained: false, reason: None };
+    client.answer(client.connection.lab().set_drained(request).await)?;
     tell(&format!("{name} is no longer drained"));
+    warn_if_still_out(client, &name).await
+}
+
+pub async fn reserve(
+    client: &Client,
+    name: String,
+    time: Duration,
+    reason: Option<String>,
+) -> Result {
+    let request = v1::ReserveRequest { name: name.clone(), time_us: time.to_wire(), reason };
+    let hold = client.answer(client.connection.lab().reserve(request).await)?;
+    tell(&format!("{name} is {}", farm_report::hold(&Wire::from_wire(hold))));
+    tell("its running tests go on to their end");
+    Ok(Exit::Success)
+}
+
+pub async fn release(client: &Client, name: String) -> Result {
+    let request = v1::EndReservationRequest { name: name.clone() };
+    client.answer(client.connection.lab().end_reservation(request).await)?;
+    tell(&format!("{name} is no longer reserved"));
+    warn_if_still_out(client, &name).await
+}
+
+async fn warn_if_still_out(client: &Client, name: &str) -> Result {
     let devices = client.agents().await?.into_iter().flat_map(|agent| agent.inventory.devices);
     for device in devices.filter(|device| device.id.0 == name || device.id.agent() == name) {
         if let Some(cause) = device.out_of_service {

@@ -50,12 +50,14 @@ pub async fn execute(Cli { place, command }: Cli) -> Result {
         Command::Results(command) => {
             place.reading(async |c| results::execute(c, command).await).await
         }
-        Command::Drain { name } => {
-            place.in_lab(async |c| lab::set_drained(c, name, true).await).await
+        Command::Drain { name, reason } => {
+            place.in_lab(async |c| lab::drain(c, name, reason).await).await
         }
-        Command::Resume { name } => {
-            place.changing(async |c| lab::set_drained(c, name, false).await).await
+        Command::Resume { name } => place.changing(async |c| lab::resume(c, name).await).await,
+        Command::Reserve { name, time, reason } => {
+            place.in_lab(async |c| lab::reserve(c, name, time, reason).await).await
         }
+        Command::Release { name } => place.changing(async |c| lab::release(c, name).await).await,
         Command::Backup { folder } => coordinator::backup(&place, &folder).await,
         Command::Restore { folder } => coordinator::restore(&place, &folder).await,
         Command::Token(command) => place.in_lab(async |c| lab::token(c, command).await).await,

@@ -10,8 +10,6 @@ use farm_model::{Alert, Column, Expectations, Pin, Progress, Run, RunId, RunSpec
 use farm_model::{TestSpec, Timestamp};
 use std::time::Duration;
 
-const LONGEST_NOTE: usize = 200;
-
 /// What a watcher is told next.
 pub struct RunUpdate {
     pub progress: Vec<Progress>,
@@ -177,10 +175,7 @@ impl Lab {
     }
 
     pub async fn pin(&self, run: RunId, note: String, pinned_at: Timestamp) -> Result<()> {
-        if note.chars().count() > LONGEST_NOTE || note.contains(char::is_control) {
-            let message = format!("a note is one line of up to {LONGEST_NOTE} characters");
-            return Err(Error::invalid_argument(message));
-        }
+        limits::check_line("a note", &note).map_err(Error::invalid_argument)?;
         match self.store.pin(&Pin { run, pinned_at, note }).await? {
             true => Ok(()),
             false => Err(self.missing_run(Some(run)).await),

@@ -88,7 +88,9 @@ impl Scheduler {
         if stalls.is_empty() {
             return;
         }
-        self.hardware.entry(id.clone()).or_default().stalls.extend(stalls);
+        let hardware = self.hardware.entry(id.clone()).or_default();
+        hardware.stalled_at = Some(self.now);
+        hardware.stalls.extend(stalls);
         for (lease, state) in overdue {
             self.revoke(lease);
             self.end_lease(lease, state);

@@ -56,6 +56,7 @@ pub struct Hardware {
     /// How long it has held leases without a word on any.
     pub silence: Duration,
     pub stalls: Vec<Stall>,
+    pub stalled_at: Option<Timestamp>,
 }
 
 /// A device that serves a column.
@@ -73,7 +74,11 @@ fn width_of(members: impl Iterator<Item = Member>) -> Width {
 
 impl Scheduler {
     pub(super) fn connect(&mut self, inventory: Inventory) {
-        let (name, inventory) = (inventory.agent.clone(), inventory.completed());
+        let (name, mut inventory) = (inventory.agent.clone(), inventory.completed());
+        for device in &mut inventory.devices {
+            let since = || self.devices_named(&device.id.0).first().and_then(|was| was.out_since);
+            device.out_since = device.out_of_service.as_ref().map(|_| since().unwrap_or(self.now));
+        }
         self.decisions.writes.push(Write::Agent(inventory.clone(), self.now));
         self.note_build_faults(&inventory);
         let agent = KnownAgent { inventory, presence: Presence::Online, last_seen: self.now };
@@ -86,20 +91,6 @@ impl Scheduler {
         (agent.presence, agent.last_seen) = (Presence::Away(self.now), self.now);
         self.decisions.writes.push(Write::Agent(agent.inventory.clone(), self.now));
         self.assign_devices(name);
-    }
-
-    pub(super) fn drain(&mut self, name: String, drained: bool) {
-        let agent = DeviceId(name.clone()).agent().to_owned();
-        self.decisions.writes.push(Write::Drained(name.clone(), drained));
-        if drained {
-            self.drained.insert(name);
-        } else {
-            let devices = self.devices_named(&name).into_iter();
-            let hardware: Vec<_> = devices.map(|device| device.hardware.clone()).collect();
-            self.end_stalls(&agent, |stalled, _| hardware.iter().any(|name| name == stalled));
-            self.drained.remove(&name);
-        }
-        self.assign_devices(&agent);
     }
 
     pub(super) fn expire_agents(&mut self) {
@@ -143,33 +134,22 @@ impl Scheduler {
         ids.take_while(|id| id.agent == agent).cloned().collect()
     }
 
-    /// The name under which a device is drained: its agent's, its own, or the one that it stands for.
-    fn drained_as<'a>(&self, device: &'a Device) -> Option<&'a str> {
-        let ids = device.stands_for.iter().chain([&device.id]).map(|id| id.0.as_str());
-        [device.id.agent()].into_iter().chain(ids).find(|name| self.drained.contains(*name))
-    }
-
-    /// Why the coordinator gives no work to a device that its agent offers.
-    fn obstacle(&self, device: &Device) -> Option<String> {
-        if let Some(name) = self.drained_as(device) {
-            return Some(format!("drained; see farm resume {name}"));
+    /// Why the coordinator gives no work to a device that its agent offers, and since when.
+    fn obstacle(&self, device: &Device) -> Option<(String, Option<Timestamp>)> {
+        if let Some(hold) = self.holds_on(device).first() {
+            return Some((farm_report::hold(hold), hold.since));
         }
         let hardware =
             HardwareId { agent: device.id.agent().into(), name: device.hardware.clone() };
-        Some(self.hardware.get(&hardware)?.stalls.first()?.describe())
+        let hardware = self.hardware.get(&hardware)?;
+        Some((hardware.stalls.first()?.describe(), hardware.stalled_at))
     }
 
     /// An agent's devices, or the one with this id.
-    fn devices_named(&self, name: &str) -> Vec<&Device> {
+    pub(super) fn devices_named(&self, name: &str) -> Vec<&Device> {
         let id = DeviceId(name.into());
         let devices = self.agents.get(id.agent()).into_iter().flat_map(|a| &a.inventory.devices);
         devices.filter(|device| id.agent() == name || device.id == id).collect()
-    }
-
-    /// For a device's id, the other name that keeps it drained.
-    pub fn drained_through(&self, id: &str) -> Option<&str> {
-        let device = self.devices_named(id).into_iter().find(|device| device.id.0 == id)?;
-        self.drained_as(device).filter(|name| *name != id)
     }
 
     /// Works out anew which columns an agent's devices serve.
@@ -268,8 +248,11 @@ impl Scheduler {
         let status = |agent: &KnownAgent| {
             let mut inventory = agent.inventory.clone();
             for device in &mut inventory.devices {
-                device.out_of_service =
-                    device.out_of_service.take().or_else(|| self.obstacle(device));
+                device.holds = self.holds_on(device).into_iter().cloned().collect();
+                let obstacle = self.obstacle(device).filter(|_| device.out_of_service.is_none());
+                if let Some((why, since)) = obstacle {
+                    (device.out_of_service, device.out_since) = (Some(why), since);
+                }
             }
             let online = agent.presence == Presence::Online;
             AgentStatus {

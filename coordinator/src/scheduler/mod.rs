@@ -8,6 +8,7 @@ mod column;
 mod deadlines;
 mod dispatch;
 mod gates;
+mod holds;
 mod lease;
 mod losses;
 mod machines;
@@ -36,7 +37,9 @@ pub use writes::{
 };
 
 use column::OpenColumn;
-use farm_model::{Alert, Inventory, LeaseId, Order, Record, RunId, RunSpec, Timestamp};
+use farm_model::{
+    Alert, DeviceHold, HoldKind, Inventory, LeaseId, Order, Record, RunId, RunSpec, Timestamp,
+};
 use machines::{Hardware, HardwareId, KnownAgent};
 use pushed_builds::PushedBuilds;
 use runs::OpenRun;
@@ -63,8 +66,9 @@ pub enum Event {
     InventoryChanged(Inventory),
     Disconnected(String),
     Reported(String, Record),
-    /// An agent's name or a device's id, and whether it is now drained.
-    Drained(String, bool),
+    /// It takes the place of one of the same kind and name.
+    Held(DeviceHold),
+    HoldEnded(HoldKind, String),
     /// Time has passed.
     Tick,
 }
@@ -87,7 +91,7 @@ pub struct Scheduler {
     last_lease: LeaseId,
     agents: BTreeMap<String, KnownAgent>,
     hardware: BTreeMap<HardwareId, Hardware>,
-    drained: BTreeSet<String>,
+    holds: Vec<DeviceHold>,
     runs: BTreeMap<RunId, OpenRun>,
     columns: BTreeMap<ColumnId, OpenColumn>,
     /// Every lease of every open run: results can come long after a lease has ended.
@@ -118,9 +122,11 @@ impl Scheduler {
             Event::InventoryChanged(inventory) => self.connect(inventory),
             Event::Disconnected(agent) => self.disconnect(&agent),
             Event::Reported(agent, record) => self.report(&agent, record),
-            Event::Drained(name, drained) => self.drain(name, drained),
+            Event::Held(hold) => self.hold(hold),
+            Event::HoldEnded(kind, name) => self.end_hold(kind, name),
             Event::Tick => {
                 self.expire_agents();
+                self.end_due_reservations();
                 self.end_overdue_leases();
                 self.forget_borrowed_agents();
                 self.spend_budgets();

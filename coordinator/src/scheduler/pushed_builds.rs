@@ -107,7 +107,7 @@ impl Scheduler {
         agent: &Inventory,
     ) -> Vec<&'a BuildId> {
         let builds = spec.builds_for(selectors, agent).ok();
-        builds.filter(|_| !self.drained.contains(&agent.agent)).unwrap_or_default()
+        builds.filter(|_| !self.is_held(&agent.agent)).unwrap_or_default()
     }
 
     fn variants_of<'a>(
@@ -117,7 +117,7 @@ impl Scheduler {
         agent: &Inventory,
     ) -> Vec<&'a Variant> {
         let variants = spec.variants_for(selectors, agent).into_iter().flatten();
-        variants.filter(|_| !self.drained.contains(&agent.agent)).collect()
+        variants.filter(|_| !self.is_held(&agent.agent)).collect()
     }
 
     fn variants_on(&self, agent: &Inventory) -> BTreeSet<Variant> {

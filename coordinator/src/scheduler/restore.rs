@@ -5,8 +5,7 @@ use super::column::OpenColumn;
 use super::machines::{KnownAgent, Presence};
 use super::runs::columns_of;
 use super::{AttemptRecord, LeaseRecord, LeaseState, PlannedColumn, Scheduler, Verdicts};
-use farm_model::{Inventory, LeaseId, Purpose, Run, RunSpec, Timestamp};
-use std::collections::BTreeSet;
+use farm_model::{DeviceHold, Inventory, LeaseId, Purpose, Run, RunSpec, Timestamp};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +14,7 @@ pub struct Saved {
     pub last_lease: LeaseId,
     /// With the time when each was last seen.
     pub agents: Vec<(Inventory, Timestamp)>,
-    pub drained: BTreeSet<String>,
+    pub holds: Vec<DeviceHold>,
     pub open_runs: Vec<SavedRun>,
 }
 
@@ -34,8 +33,8 @@ pub struct SavedRun {
 impl Scheduler {
     /// Every lease is renewed: its agent has the whole lease time to come back.
     pub fn restore(now: Timestamp, lease_time: Duration, saved: Saved) -> Self {
-        let Saved { last_lease, agents, drained, open_runs } = saved;
-        let mut scheduler = Self { now, lease_time, last_lease, drained, ..Self::default() };
+        let Saved { last_lease, agents, holds, open_runs } = saved;
+        let mut scheduler = Self { now, lease_time, last_lease, holds, ..Self::default() };
         for (inventory, last_seen) in agents {
             let agent = KnownAgent { inventory, presence: Presence::Away(now), last_seen };
             scheduler.agents.insert(agent.inventory.agent.clone(), agent);

@@ -2,7 +2,7 @@
 
 use super::{LeaseRecord, PlannedColumn};
 use farm_model::{Attempt, AttemptId, Diagnosis, Health, Inventory, LeaseId, Log, Measurement};
-use farm_model::{Column, ColumnId, Purpose, TrackRecord, Verdict};
+use farm_model::{Column, ColumnId, DeviceHold, HoldKind, Purpose, TrackRecord, Verdict};
 use farm_model::{Outcome, Process, Reading, Run, RunId, RunSpec, Standing, TestId, Timestamp};
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,7 +15,8 @@ pub enum Write {
     Agent(Inventory, Timestamp),
     /// An agent leaves the list. How far its spool is committed stays known.
     Forgotten(String),
-    Drained(String, bool),
+    Held(DeviceHold),
+    HoldEnded(HoldKind, String),
     /// A new run, or its new state, notes and tallies.
     Run(Run),
     Plan(RunId, Arc<RunSpec>, Vec<Arc<PlannedColumn>>),

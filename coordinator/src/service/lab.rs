@@ -39,9 +39,30 @@ impl Lab for Services {
         &self,
         request: Request<v1::SetDrainedRequest>,
     ) -> Answer<v1::SetDrainedResponse> {
-        let v1::SetDrainedRequest { name, drained } = self.admit(request, Role::Admin)?;
-        self.lab.set_drained(name, drained).await?;
+        let by = self.check(&request, Role::Admin)?.name();
+        let v1::SetDrainedRequest { name, drained, reason } = request.into_inner();
+        match drained {
+            true => self.lab.drain(name, by, reason).await?,
+            false => self.lab.resume(name).await?,
+        }
         Ok(Response::new(v1::SetDrainedResponse {}))
+    }
+
+    async fn reserve(&self, request: Request<v1::ReserveRequest>) -> Answer<v1::DeviceHold> {
+        let by = self.check(&request, Role::Submitter)?.name();
+        let v1::ReserveRequest { name, time_us, reason } = request.into_inner();
+        let hold = self.lab.reserve(name, by, reason, Wire::from_wire(time_us)).await?;
+        Ok(Response::new(hold.to_wire()))
+    }
+
+    async fn end_reservation(
+        &self,
+        request: Request<v1::EndReservationRequest>,
+    ) -> Answer<v1::EndReservationResponse> {
+        let by = self.check(&request, Role::Submitter)?.name();
+        let is_admin = self.check(&request, Role::Admin).is_ok();
+        self.lab.release(request.into_inner().name, by, is_admin).await?;
+        Ok(Response::new(v1::EndReservationResponse {}))
     }
 
     async fn create_token(

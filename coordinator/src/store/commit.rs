@@ -173,12 +173,17 @@ impl GatheredRows {
             Write::Forgotten(agent) => {
                 sqlx::query("DELETE FROM agents WHERE name = $1").bind(agent).execute(db).await?;
             }
-            Write::Drained(name, drained) => {
-                let statement = match drained {
-                    true => "INSERT INTO drained VALUES ($1) ON CONFLICT DO NOTHING",
-                    false => "DELETE FROM drained WHERE name = $1",
-                };
-                sqlx::query(statement).bind(name).execute(db).await?;
+            Write::Held(hold) => {
+                let upsert = sqlx::query(
+                    "INSERT INTO holds VALUES ($1, $2, $3) \
+                     ON CONFLICT (kind, name) DO UPDATE SET detail = excluded.detail",
+                );
+                let upsert = upsert.bind(hold.kind.as_str()).bind(&hold.name);
+                upsert.bind(to_json(&hold)).execute(db).await?;
+            }
+            Write::HoldEnded(kind, name) => {
+                let delete = sqlx::query("DELETE FROM holds WHERE kind = $1 AND name = $2");
+                delete.bind(kind.as_str()).bind(name).execute(db).await?;
             }
         }
         Ok(())

@@ -23,6 +23,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("uptime", include_str!("../../migrations/0006_uptime.sql")),
     ("needs", include_str!("../../migrations/0007_needs.sql")),
     ("changes", include_str!("../../migrations/0008_changes.sql")),
+    ("holds", include_str!("../../migrations/0009_holds.sql")),
 ];
 
 // An acknowledged result leaves its agent's spool, so every commit must survive a power cut.

@@ -1,9 +1,9 @@
 //! Reads back all that a starting coordinator keeps in memory.
 
-use super::forms::{json, number, read_attempt, read_result, unpack};
+use super::forms::{json, number, read_attempt, read_result, unpack, word};
 use super::{Result, SpoolPosition, Store, StoreError};
 use crate::scheduler::{ColumnId, LeaseRecord, Saved, SavedRun, Verdicts};
-use farm_model::{LeaseId, RunId, Timestamp};
+use farm_model::{DeviceHold, LeaseId, RunId, Timestamp};
 use futures_util::TryStreamExt;
 use sqlx::Row as _;
 use std::collections::BTreeMap;
@@ -14,12 +14,11 @@ impl Store {
         let db = &self.readers;
         let last_lease =
             sqlx::query_scalar("SELECT last_lease FROM lab").fetch_optional(db).await?;
-        let drained = sqlx::query_scalar("SELECT name FROM drained").fetch_all(db).await?;
-        let mut saved = Saved {
-            last_lease: LeaseId(last_lease.unwrap_or(0)),
-            drained: drained.into_iter().collect(),
-            ..Saved::default()
-        };
+        let mut saved = Saved { last_lease: LeaseId(last_lease.unwrap_or(0)), ..Saved::default() };
+        for row in sqlx::query("SELECT * FROM holds").fetch_all(db).await? {
+            let (kind, name) = (word(&row, "kind")?, row.try_get("name")?);
+            saved.holds.push(DeviceHold { kind, name, ..json(&row, "detail")? });
+        }
         for row in sqlx::query("SELECT * FROM agents").fetch_all(db).await? {
             saved.agents.push((json(&row, "detail")?, Timestamp(row.try_get("last_seen_at")?)));
         }

@@ -99,13 +99,15 @@ async fn an_open_run_is_read_back_as_it_was_written(database: &Database) {
     let (a, b) = (tests[0].id, tests[1].id);
     let plan = Arc::new(PlannedColumn { only_device: None, tests, ..Default::default() });
     let spec = RunSpec { seed: 5, ..RunSpec::default() };
+    let (name, reason) = ("box".into(), Some("a new fan".into()));
+    let hold = farm_model::DeviceHold { name, reason, ..Default::default() };
     let attempt = AttemptId { lease: LeaseId(1), position: b.0 as u32 };
     let mut writes = vec![
         run(1, RunState::Running),
         Write::Plan(RunId(1), Arc::new(spec.clone()), vec![plan]),
         Write::Lease(LeaseRecord { id: LeaseId(1), column: of_run(1), ..LeaseRecord::default() }),
         Write::Agent(Inventory { agent: "box".into(), ..Inventory::default() }, Timestamp(3)),
-        Write::Drained("box".into(), true),
+        Write::Held(hold.clone()),
     ];
     writes.extend([tested(1, a, Outcome::Pass), tested(1, b, Outcome::Fail)].into_iter().flatten());
     writes.extend([
@@ -117,7 +119,7 @@ async fn an_open_run_is_read_back_as_it_was_written(database: &Database) {
     let store = lead(database).await;
     let saved = store.saved().await.unwrap();
     assert_eq!((saved.last_lease, saved.agents[0].1), (LeaseId(9), Timestamp(3)));
-    assert!(saved.drained.contains("box"));
+    assert_eq!(saved.holds, [hold]);
     let open = &saved.open_runs[0];
     assert_eq!((&*open.spec, open.plans[0].tests[1].id, open.leases.len()), (&spec, b, 1));
     assert_eq!(open.verdicts[0], [(a, Part::Test, Verdict::Pass)]);

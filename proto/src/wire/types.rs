@@ -45,8 +45,12 @@ message!(Device {
     build,
     stands_for,
     former_target,
-    variant
+    variant,
+    out_since as out_since_at,
+    holds
 });
+enumeration!(HoldKind { Drain, Reservation });
+message!(DeviceHold { kind, name, by, reason, since as since_at, until as until_at });
 message!(Variant { name, env });
 message!(Host { os, kernel, arch, cpu });
 message!(Inventory {

@@ -83,7 +83,11 @@ impl SimulatedStore {
             Write::Timing(timing) => {
                 self.track_records.insert(timing.execution, timing.track_record);
             }
-            Write::Process(..) | Write::Needs(..) | Write::Drained(..) | Write::Carry(..) => {}
+            Write::Process(..)
+            | Write::Needs(..)
+            | Write::Held(..)
+            | Write::HoldEnded(..)
+            | Write::Carry(..) => {}
         }
     }
 
