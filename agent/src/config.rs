@@ -1,5 +1,6 @@
 //! What an agent's owner allows and declares. Nothing else decides what may execute here.
 
+use crate::process::{Unwinder, find_unwinder};
 use farm_model::{ByteSize, PUSHED_TARGET, check_name, text};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -33,6 +34,10 @@ pub struct Config {
     pub build_cache: Option<ByteSize>,
     /// The variables that a run's variants may set, with `*` for any characters.
     pub allow_env: Vec<String>,
+    /// Commands that a run may ask to have its tests run under, by name.
+    pub wrappers: BTreeMap<String, Wrapper>,
+    /// Whether tests are traced, so that a crash has a backtrace. Default: true.
+    pub backtraces: Option<bool>,
     /// It will leave once it has no work. Only the command line says so.
     #[serde(skip)]
     pub borrowed: bool,
@@ -57,6 +62,32 @@ pub struct DriverConfig {
     pub env: BTreeMap<String, String>,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Wrapper {
+    /// A program and its first arguments. The test's own command follows them.
+    pub command: Vec<String>,
+    /// The factor on time limits. Default: 20.
+    pub slowdown: Option<u32>,
+}
+
+impl Wrapper {
+    pub(crate) fn slowdown(&self) -> u32 {
+        self.slowdown.unwrap_or(20)
+    }
+
+    fn check(&self, name: &str) -> Result<(), String> {
+        check_name("a wrapper", name)?;
+        if self.command.first().is_none_or(String::is_empty) {
+            return Err(format!("the command of the wrapper {name} is empty; name a program"));
+        }
+        if !(1..=1000).contains(&self.slowdown()) {
+            return Err(format!("the slowdown of the wrapper {name} must be from 1 to 1000"));
+        }
+        Ok(())
+    }
+}
+
 impl Config {
     /// Relative paths in the file are relative to its folder.
     pub fn load(path: &Path) -> Result<Self, String> {
@@ -70,6 +101,12 @@ impl Config {
         }
         let libraries = config.drivers.values_mut().flat_map(|driver| &mut driver.library);
         let url_file = config.url.iter_mut().filter(|url| !url.contains("://"));
+        let programs = config.wrappers.values_mut().filter_map(|one| one.command.first_mut());
+        for file in programs.filter(|program| program.contains('/')) {
+            // Tests have working folders of their own.
+            let path = std::path::absolute(folder.join(&*file)).map_err(|e| e.to_string())?;
+            *file = path.to_string_lossy().into();
+        }
         for file in libraries.filter(|library| library.contains('/')).chain(url_file) {
             *file = folder.join(&*file).to_string_lossy().into();
         }
@@ -93,6 +130,13 @@ impl Config {
         self.env.get(name).cloned().or(std::env::var(name).ok()).filter(|value| !value.is_empty())
     }
 
+    pub(crate) fn unwinder(&self) -> Unwinder {
+        match self.backtraces {
+            Some(false) => Err("the agent's configuration turns backtraces off".into()),
+            _ => find_unwinder(),
+        }
+    }
+
     pub(crate) fn build_cache(&self) -> ByteSize {
         self.build_cache.unwrap_or(ByteSize(20 << 30))
     }
@@ -101,6 +145,7 @@ impl Config {
         self.name.iter().try_for_each(|name| check_name("an agent", name))?;
         self.suites.keys().try_for_each(|name| check_name("a suite", name))?;
         self.drivers.keys().try_for_each(|name| check_name("a driver", name))?;
+        self.wrappers.iter().try_for_each(|(name, wrapper)| wrapper.check(name))?;
         let mut alias_parts = self.aliases.values().flat_map(|alias| alias.split('/'));
         alias_parts.try_for_each(|part| check_name("a target", part))?;
         if let Some(alias) = self.aliases.values().find(|alias| alias.starts_with(PUSHED_TARGET)) {

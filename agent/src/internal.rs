@@ -13,6 +13,7 @@ pub fn run_internal(arguments: &[String]) -> ExitCode {
     let words: Vec<_> = arguments.iter().map(String::as_str).collect();
     let done = match (&words[..], selection(words.get(1..).unwrap_or_default())) {
         (["warden"], _) => crate::process::warden::run(),
+        (["crash"], _) => std::process::abort(),
         (["probe", library], _) => answer(&farm_kernels::probe(library)),
         (["canary", ..], Some(selection)) => answer(&Ok::<_, ()>(farm_kernels::canary(&selection))),
         (["builtin", ..], Some(selection)) => {

@@ -16,6 +16,7 @@ mod idle;
 mod internal;
 mod leases;
 mod link;
+mod live_log;
 mod machine;
 mod offer;
 mod process;

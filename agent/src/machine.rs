@@ -1,7 +1,7 @@
 //! What all parts of an agent act through: its configuration, its disk and its processes.
 
 use crate::offer::{Suites, open_suites};
-use crate::process::Supervisor;
+use crate::process::{Supervisor, Unwinder};
 use crate::slots::Resources;
 use crate::spool::Spool;
 use crate::{Config, StartError, host};
@@ -15,6 +15,7 @@ pub struct Machine {
     pub spool: Spool,
     pub suites: Suites,
     pub supervisor: Supervisor,
+    pub unwinder: Unwinder,
     /// As they were before any test ran.
     pub resources: Resources,
 }
@@ -31,7 +32,8 @@ impl Machine {
         let spool = Spool::open(&folder.path().join("spool"), host::boot_id())?;
         let resources =
             Resources { cores: host::cores(), memory: host::available_memory(), jobs: config.jobs };
-        Ok(Self { name, config, folder, spool, suites, supervisor, resources })
+        let unwinder = config.unwinder();
+        Ok(Self { name, config, folder, spool, suites, supervisor, unwinder, resources })
     }
 
     /// Why results cannot be kept at present.

@@ -33,6 +33,9 @@ pub fn check_spec(spec: &RunSpec) -> Result<(), String> {
     let patterns = patterns.chain(&spec.tests);
     at_most("too many patterns", patterns.clone().count(), PATTERNS)?;
     short("a pattern", patterns)?;
+    let notes =
+        sets.clone().flat_map(|set| set.baseline_notes.values().chain(set.flake_notes.values()));
+    short("a comment", notes)?;
     short("a baseline's test name", sets.flat_map(|set| set.baseline.keys()))?;
     at_most(
         "too many selectors and suites",
@@ -96,6 +99,7 @@ pub fn check_inventory(inventory: &Inventory) -> Result<(), String> {
     at_most("too many devices", inventory.devices.len(), DEVICES)?;
     at_most("too many pushed builds", inventory.builds.len(), DEVICES)?;
     at_most("too many patterns in allow_env", inventory.allow_env.len(), SELECTORS)?;
+    at_most("too many wrappers", inventory.wrappers.len(), SELECTORS)?;
     for device in &inventory.devices {
         if !device.id.0.starts_with(&format!("{}/", inventory.agent)) {
             return Err(format!("{:?} is not a device of {}", device.id.0, inventory.agent));

@@ -34,3 +34,10 @@ pub fn unquote(line: &str) -> Option<(String, &str)> {
 pub fn quote(text: &str) -> String {
     format!("\"{}\"", text.replace('"', "\"\""))
 }
+
+/// The text of a line that is a comment, without what a spreadsheet has put around it.
+pub fn comment(line: &str) -> Option<String> {
+    let line = unquote(line).map_or(line.into(), |(cell, rest)| cell + rest);
+    let text = line.trim_start().strip_prefix('#')?.trim_start_matches('#');
+    Some(text.trim_matches(|c: char| c.is_whitespace() || DELIMITERS.contains(&c)).into())
+}

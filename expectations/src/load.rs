@@ -31,7 +31,8 @@ pub fn load(sources: &Sources) -> Result<Vec<ExpectationSet>, Error> {
     let mut read = BTreeSet::new();
     let mut sets = Vec::new();
     for (target, paths) in &layout.targets {
-        let baseline = merge_baselines(&paths.baselines, &mut read)?;
+        let mut baseline_notes = BTreeMap::new();
+        let baseline = merge_baselines(&paths.baselines, &mut read, &mut baseline_notes)?;
         let skips = merge_patterns(&paths.skips, &mut read)?;
         let flakes = merge_patterns(&paths.flakes, &mut read)?;
         sets.push(ExpectationSet {
@@ -41,6 +42,8 @@ pub fn load(sources: &Sources) -> Result<Vec<ExpectationSet>, Error> {
             skip_lines: skips.lines,
             flakes: flakes.patterns,
             flake_lines: flakes.lines,
+            flake_notes: flakes.notes,
+            baseline_notes,
             single_thread: merge_patterns(&paths.single_thread, &mut read)?.patterns,
         });
     }
@@ -52,12 +55,15 @@ pub fn load(sources: &Sources) -> Result<Vec<ExpectationSet>, Error> {
 fn merge_baselines(
     paths: &[PathBuf],
     read: &mut BTreeSet<PathBuf>,
+    notes: &mut BTreeMap<String, String>,
 ) -> Result<BTreeMap<String, Expected>, Error> {
     let mut merged = BTreeMap::new();
     for path in paths {
         let document = TextFile::read(path)?;
         read.insert(file::identity(&document.path));
+        let mut by_line = document.notes();
         for (name, (index, entry)) in baseline::entries(&document)? {
+            notes.extend(by_line.remove(&index).map(|note| (name.clone(), note)));
             let here = (entry.expected, path, index);
             let (first, first_path, first_index) = *merged.entry(name).or_insert(here);
             if first != entry.expected {

@@ -5,7 +5,7 @@ use crate::text_file::TextFile;
 use crate::{Error, baseline, field, file};
 use farm_model::pattern_set;
 use regex::Regex;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// With none of these in a line, its dots are literal.
@@ -17,6 +17,8 @@ pub struct Patterns {
     pub patterns: Vec<String>,
     /// The `file:line` of each.
     pub lines: Vec<String>,
+    /// The comment above each that has one.
+    pub notes: BTreeMap<String, String>,
     /// The identity of each file that was read.
     pub files: BTreeSet<PathBuf>,
     /// The files that are being read, outermost first.
@@ -48,6 +50,9 @@ impl Patterns {
         check(&document.path, &own)?;
         let path = shown(&document.path);
         self.lines.extend(own.iter().map(|(index, _)| format!("{path}:{}", index + 1)));
+        let mut notes = document.notes();
+        let noted = own.iter().filter_map(|(index, own)| Some((own.clone(), notes.remove(index)?)));
+        self.notes.extend(noted);
         self.patterns.extend(own.into_iter().map(|(_, pattern)| pattern));
         self.open.pop();
         Ok(())

@@ -1,8 +1,9 @@
 //! A text file as lines, edited without disturbing the lines that stay.
 
-use crate::{Error, file};
+use crate::{Error, field, file};
 use farm_model::text;
 use regex::Regex;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -11,6 +12,7 @@ static LINE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 const ENDINGS: [char; 2] = ['\r', '\n'];
+const NOTE_CHARACTERS: usize = 1000;
 
 pub struct TextFile {
     pub path: PathBuf,
@@ -63,6 +65,28 @@ impl TextFile {
     /// Each line's index, and its text without the ending.
     pub fn lines(&self) -> impl Iterator<Item = (usize, &str)> {
         self.lines.iter().map(|line| line.trim_end_matches(ENDINGS)).enumerate()
+    }
+
+    /// By index, the comment above each line that has one. It speaks of all lines up to the next
+    /// empty one or the next comment.
+    pub fn notes(&self) -> BTreeMap<usize, String> {
+        let (mut notes, mut note, mut is_used) = (BTreeMap::new(), String::new(), false);
+        for (index, line) in self.lines() {
+            if field::comment(line).is_none() && !field::says_nothing(line) {
+                let text = text::shorten(note.trim(), NOTE_CHARACTERS);
+                notes.extend((!text.is_empty()).then(|| (index, text.into())));
+                is_used = true;
+                continue;
+            }
+            let comment = field::comment(line);
+            if std::mem::take(&mut is_used) || comment.is_none() {
+                note.clear();
+            }
+            note.extend(
+                comment.iter().filter(|text| !text.is_empty()).flat_map(|text| [" ", text]),
+            );
+        }
+        notes
     }
 
     pub fn line(&self, index: usize) -> &str {

@@ -1,6 +1,6 @@
 //! Attempts, and the processes that they ran in.
 
-use crate::{AttemptId, DeviceId, Outcome, Timestamp};
+use crate::{AttemptId, Backtrace, DeviceId, Outcome, Timestamp};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -14,6 +14,34 @@ pub struct Reading {
     pub reason: Option<String>,
     pub subtests: Vec<Subtest>,
     pub measurements: Vec<Measurement>,
+    /// For a failure, the line in which an assertion, a fatal error or a compiler gave its cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clue: Option<String>,
+    /// Present for a crash or a hang, unless its agent is of the first release.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backtrace: Option<Box<Backtrace>>,
+    /// What a wrapper has written. Their contents follow each other in [`AttemptId::of_files`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<KeptFile>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KeptFile {
+    /// Its path within the wrapper's folder.
+    pub name: String,
+    pub size: u64,
+}
+
+/// Names the folder in which a wrapper's files are kept.
+pub const FILES_VARIABLE: &str = "FARM_FILES";
+/// Of one attempt's files together.
+pub const MOST_FILE_BYTES: u64 = 64 << 20;
+
+impl AttemptId {
+    /// The id of the log that holds this attempt's files. No lease has that many tests.
+    pub fn of_files(self) -> Self {
+        Self { position: self.position | 1 << 31, ..self }
+    }
 }
 
 impl Reading {

@@ -61,6 +61,9 @@ pub struct ExpectationSet {
     /// Where each of `skips` and `flakes` was written, as `file:line`. For messages, and optional.
     pub skip_lines: Vec<String>,
     pub flake_lines: Vec<String>,
+    /// The comments above lines: by a baseline's name, and by a pattern of `flakes`.
+    pub baseline_notes: BTreeMap<String, String>,
+    pub flake_notes: BTreeMap<String, String>,
 }
 
 impl ExpectationSet {
@@ -80,6 +83,8 @@ pub struct Expectations {
     skips: Patterns,
     flakes: Patterns,
     single_thread: Patterns,
+    baseline_notes: BTreeMap<String, String>,
+    flake_notes: BTreeMap<String, String>,
 }
 
 /// One for each set, so that targets share what has been compiled for all of them.
@@ -104,6 +109,8 @@ impl Expectations {
             skips: compile(|set| &set.skips)?,
             flakes: compile(|set| &set.flakes)?,
             single_thread: compile(|set| &set.single_thread)?,
+            baseline_notes: sets.iter().flat_map(|set| set.baseline_notes.clone()).collect(),
+            flake_notes: sets.iter().flat_map(|set| set.flake_notes.clone()).collect(),
         })
     }
 
@@ -127,6 +134,15 @@ impl Expectations {
 
     pub fn is_known_flake(&self, name: &str) -> bool {
         any_matches(&self.flakes, &[name])
+    }
+
+    /// The comment above the test's line in a baseline, or else in a flakes file.
+    pub fn note(&self, name: &str) -> Option<&String> {
+        let mut patterns = self
+            .flakes
+            .iter()
+            .flat_map(|set| set.matches(name).into_iter().map(|position| set.pattern(position)));
+        self.baseline_notes.get(name).or_else(|| patterns.find_map(|one| self.flake_notes.get(one)))
     }
 
     /// The verdict on one outcome, before any retry.

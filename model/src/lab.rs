@@ -28,6 +28,8 @@ pub struct Inventory {
     pub allow_env: Vec<String>,
     /// By id, the variants that it has tried on all its drivers, with what went wrong.
     pub variants: BTreeMap<String, String>,
+    /// By name, how many times longer tests may take under each of its wrappers.
+    pub wrappers: BTreeMap<String, u32>,
 }
 
 impl Inventory {

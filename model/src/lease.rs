@@ -135,6 +135,14 @@ pub enum Order {
     Prepare(u64, Vec<BuildId>, Vec<crate::Variant>),
 }
 
+/// A part of the log of a test that is running.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct LogPart {
+    /// Of `data` in the log. It is later than was asked for if the agent no longer has that part.
+    pub offset: u64,
+    pub data: Vec<u8>,
+}
+
 /// Where an attempt's log is. Logs are compressed with zstd.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Log {

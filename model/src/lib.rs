@@ -7,8 +7,10 @@
 mod word;
 
 mod attempt;
+mod backtrace;
 mod bisection;
 mod build;
+mod cluster;
 mod device;
 mod diagnosis;
 mod expectations;
@@ -30,8 +32,10 @@ pub mod text;
 mod variant;
 
 pub use attempt::*;
+pub use backtrace::*;
 pub use bisection::*;
 pub use build::*;
+pub use cluster::*;
 pub use device::*;
 pub use diagnosis::*;
 pub use expectations::*;

@@ -88,6 +88,10 @@ impl PatternSet {
         self.candidates(name).filter(|index| self.regex(*index).is_match(name)).collect()
     }
 
+    pub fn pattern(&self, position: usize) -> &str {
+        &self.patterns[position].0
+    }
+
     fn candidates(&self, name: &str) -> impl Iterator<Item = usize> {
         let found = self.literals.find_overlapping_iter(name);
         found.map(|literal| self.owners[literal.pattern()]).chain(self.always_tried.iter().copied())

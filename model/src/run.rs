@@ -49,6 +49,8 @@ pub struct Column {
     /// In the column that ended a long run: what set the run's length, as a sentence.
     pub bottleneck: Option<String>,
     pub variant: Option<Variant>,
+    /// Under a wrapper, the factor on its tests' time limits. Otherwise zero.
+    pub slowdown: u32,
     /// How many of the tests that were asked for a time budget has left out.
     pub left_out: u64,
     /// In a gated run, the columns that hold its references, the newest first.

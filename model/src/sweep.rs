@@ -174,6 +174,8 @@ pub struct Comparison {
     pub notes: Vec<String>,
     /// In a sweep that bisects.
     pub culprits: Vec<crate::Culprit>,
+    /// The first few causes of unexpected failures, each with only some of its tests.
+    pub clusters: Vec<crate::Cluster>,
 }
 
 impl Comparison {

@@ -44,6 +44,12 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     text.chars().take(limit.saturating_sub(1)).chain(['…']).collect::<String>().into()
 }
 
+/// The first web address in a text. Any other scheme could run code when it is followed.
+pub fn first_link(text: &str) -> Option<&str> {
+    let mut links = linkify::LinkFinder::new().links(text).map(|link| link.as_str());
+    links.find(|link| link.starts_with("https://") || link.starts_with("http://"))
+}
+
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
@@ -77,6 +83,12 @@ mod tests {
     fn escapes_cannot_reach_a_terminal() {
         assert_eq!(printable("a\x1b[2J\u{9b}\r\né"), "a\\u{1b}[2J\\u{9b}\\r\\né");
         assert_eq!(printable_lines("a\n\tb\x07"), "a\n\tb\\u{7}");
+    }
+
+    #[test]
+    fn only_a_web_address_is_a_link() {
+        let note = "javascript://x%0aalert(1) a@b.example (see https://bugs.example/7?a=b).";
+        assert_eq!(first_link(note), Some("https://bugs.example/7?a=b"));
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Variants: a driver with some more variables, in a column of its own.
+//! Variants: a driver with some more variables, or under a wrapper, in a column of its own.
 
 use crate::selector::glob;
 use crate::{Inventory, RunSpec, Selector};
@@ -13,17 +13,29 @@ pub const VARIANT_MARK: char = '+';
 pub struct Variant {
     pub name: String,
     pub env: BTreeMap<String, String>,
+    /// The name of a command that agents define, which its tests run under.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wrapper: Option<String>,
 }
 
 impl Variant {
     /// `fp64.1a2b3c4d`. Two runs may mean different variables by one name.
     pub fn id(&self) -> String {
-        let digest = blake3::hash(format!("{:?}", self.env).as_bytes());
+        let wrapper = self.wrapper.as_deref().unwrap_or_default();
+        let digest = blake3::hash(format!("{:?}{wrapper}", self.env).as_bytes());
         format!("{}.{}", self.name, &digest.to_hex()[..8])
     }
 
+    /// Why an agent does not run it.
+    pub fn refusal(&self, agent: &Inventory) -> Option<String> {
+        let lacking = self.wrapper.as_ref().filter(|name| !agent.wrappers.contains_key(*name));
+        let lacking = lacking.map(|name| format!("its configuration has no [wrappers.{name}]"));
+        let variable = self.refused_by(&agent.allow_env);
+        lacking.or(variable.map(|name| format!("the agent does not allow {name}; see --allow-env")))
+    }
+
     /// A variable of its own that none of these patterns allows.
-    pub fn refused_by(&self, allowed: &[String]) -> Option<&String> {
+    fn refused_by(&self, allowed: &[String]) -> Option<&String> {
         let allows = |pattern: &String, name| {
             regex::Regex::new(&format!("^{}$", glob(pattern))).is_ok_and(|p| p.is_match(name))
         };
@@ -32,6 +44,23 @@ impl Variant {
 }
 
 impl RunSpec {
+    /// A run under a wrapper has no plain columns.
+    pub fn is_wrapped(&self) -> bool {
+        self.variants.iter().any(|variant| variant.wrapper.is_some())
+    }
+
+    /// Puts the plain columns and each variant's under a wrapper, in place of any other.
+    pub fn wrap(&mut self, wrapper: &str) {
+        self.variants.retain(|variant| !variant.env.is_empty());
+        for variant in &mut self.variants {
+            let earlier = variant.wrapper.replace(wrapper.into()).map(|name| format!(".{name}"));
+            let name = earlier.and_then(|end| variant.name.strip_suffix(&end));
+            variant.name = format!("{}.{wrapper}", name.unwrap_or(&variant.name));
+        }
+        let (name, wrapper) = (wrapper.into(), Some(wrapper.into()));
+        self.variants.push(Variant { name, wrapper, ..Variant::default() });
+    }
+
     /// The variants that an agent is to try, or why it cannot. None if the run is not for it.
     pub fn variants_for(
         &self,
@@ -47,11 +76,7 @@ impl RunSpec {
             false => self.builds_for(selectors, agent).is_ok_and(|builds| !builds.is_empty()),
         };
         let variants = self.variants.iter().filter(|_| concerned);
-        let checked = variants.map(|variant| match variant.refused_by(&agent.allow_env) {
-            None => Ok(variant),
-            Some(name) => Err(format!("the agent does not allow {name}; see --allow-env")),
-        });
-        checked.collect()
+        variants.map(|variant| variant.refusal(agent).map_or(Ok(variant), Err)).collect()
     }
 }
 
@@ -63,7 +88,7 @@ mod tests {
     fn every_variable_needs_a_pattern_that_matches_its_whole_name() {
         let env =
             [("MESA_DEBUG", ""), ("LD_PRELOAD", "")].map(|(k, v)| (k.into(), v.into())).into();
-        let variant = Variant { name: "x".into(), env };
+        let variant = Variant { name: "x".into(), env, wrapper: None };
         for (allowed, refused) in [
             ("", Some("LD_PRELOAD")),
             ("MESA_* LD", Some("LD_PRELOAD")),

@@ -21,18 +21,19 @@ pub struct Finding {
 
 /// The sections that have something in them.
 pub fn sections(run: &Run, results: &[&TestResult]) -> Vec<Section> {
-    let section = |title, belongs: fn(Verdict) -> bool| {
+    let section = |title, belongs: fn(&TestResult) -> bool| {
         let mut members: Vec<_> =
-            results.iter().copied().filter(|r| !r.sums_up && belongs(r.verdict)).collect();
+            results.iter().copied().filter(|r| !r.sums_up && belongs(r)).collect();
         // A bounded list should be spent on what is new.
         members.sort_by_key(|result| result.cell().age());
         Section { title, results: members.len(), findings: fold(run, &members) }
     };
     let sections = [
-        section("Unexpected failures", Verdict::is_failure),
-        section("Unexpected improvements", |verdict| verdict == Verdict::UnexpectedImprovement),
-        section("Flakes", |verdict| verdict == Verdict::Flake),
-        section("Not run", |verdict| verdict == Verdict::NotRun),
+        section("Unexpected failures", |result| result.verdict.is_failure()),
+        section("Expected failures that fail in a new way", TestResult::fails_in_a_new_way),
+        section("Unexpected improvements", |r| r.verdict == Verdict::UnexpectedImprovement),
+        section("Flakes", |result| result.verdict == Verdict::Flake),
+        section("Not run", |result| result.verdict == Verdict::NotRun),
     ];
     sections.into_iter().filter(|section| section.results > 0).collect()
 }
@@ -54,8 +55,31 @@ pub fn details(result: &TestResult) -> Vec<String> {
         reason(result).map(Into::into),
         result.diagnosis.filter(|_| !result.unconfirmed).map(|diagnosis| diagnosis.to_string()),
         result.past.as_ref().map(ToString::to_string),
+        result.backtrace().and_then(|b| Some(format!("no backtrace: {}", b.missing.as_ref()?))),
     ];
-    lines.into_iter().flatten().collect()
+    lines.into_iter().flatten().chain(what_is_known(result)).collect()
+}
+
+/// Its note, and how its signature stands to those of its reference and of expected failures.
+pub fn what_is_known(result: &TestResult) -> Vec<String> {
+    let mut lines = Vec::from_iter(result.note.iter().map(|note| format!("note: {note}")));
+    let Some(signature) = &result.signature else { return lines };
+    if let Some((former, was)) = signature.former.as_ref().zip(result.reference.as_ref()) {
+        lines.push(format!("it failed in another way in run {}: {former}", was.run));
+        lines.push(format!("now: {}", signature.text));
+    }
+    if let Some(test) = &signature.known_test {
+        let note = signature.known_note.as_ref().map(|note| format!(": {note}"));
+        lines
+            .push(format!("it fails like the known failure of {test}{}", note.unwrap_or_default()));
+    }
+    lines
+}
+
+/// The address in its own note, or in that of the known failure that it is like.
+pub fn bug(result: &TestResult) -> Option<&str> {
+    let known = result.signature.as_ref().and_then(|signature| signature.known_note.as_ref());
+    result.note.iter().chain(known).find_map(|note| farm_model::text::first_link(note))
 }
 
 /// A flake that ended in a pass has its reason in the attempt that failed.

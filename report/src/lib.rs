@@ -6,6 +6,7 @@ pub mod bisection;
 pub mod builds;
 pub mod html;
 pub mod sweeps;
+pub mod triage;
 pub mod wording;
 
 mod claims;
@@ -23,7 +24,7 @@ mod terminal;
 pub use claims::{claims, claims_json};
 pub use diff::{DiffReport, list_title};
 pub use export::{Logs, clear_export, reference_json, result_json, target_json, write_all};
-pub use findings::reason;
+pub use findings::{bug, reason, what_is_known};
 pub use history::{flaky, history};
 pub use lab::{devices, devices_json, hold};
 pub use matrix::{View, matrix};

@@ -46,6 +46,9 @@ pub fn matrix(matrix: &Matrix, view: &View, style: Style) -> String {
     let numbered = !shown.is_empty() && page.grid(&grid);
     totals(&mut page, matrix, numbered);
     let is_shown = |row: usize| shown.binary_search(&row).is_ok();
+    if !is_filtered {
+        crate::triage::lead(&mut page, matrix);
+    }
     let notable = matrix.results.iter().filter(|result| !result.verdict.is_fine());
     let notable: Vec<_> = notable.filter(|r| matrix.row_of(r).is_some_and(is_shown)).collect();
     findings(&mut page, run, &notable, has(Filter::Failing));

@@ -3,7 +3,7 @@
 use crate::findings::details;
 use crate::wording::weakened_mark;
 use farm_model::text::printable;
-use farm_model::{Attempt, Column, CommandLine, Process, short_digest};
+use farm_model::{Attempt, Column, CommandLine, FILES_VARIABLE, Process, short_digest};
 use farm_results::TestResult;
 
 /// The command that runs the test alone, and then its batch if it had one.
@@ -44,8 +44,10 @@ fn comment(text: &str) -> String {
 /// A subshell, which leaves the user's folder and variables as they were.
 pub(crate) fn shell(command: &CommandLine, arguments: &[String]) -> String {
     let mut script = String::from("(");
-    // The agent removes a process's temporary folder after it.
-    if let Some(folder) = command.environment.get("TMPDIR").filter(|folder| !folder.is_empty()) {
+    // The agent removes these folders after the process.
+    let folders =
+        ["TMPDIR", FILES_VARIABLE].into_iter().filter_map(|name| command.environment.get(name));
+    for folder in folders.filter(|folder| !folder.is_empty()) {
         script += &format!("mkdir -p -- {} &&\n  ", quote(folder));
     }
     if !command.directory.is_empty() {
@@ -66,7 +68,7 @@ pub(crate) fn shell(command: &CommandLine, arguments: &[String]) -> String {
 }
 
 /// One word of `sh`. Control characters would act on the terminal, so `printf` makes them.
-fn quote(word: &str) -> String {
+pub(crate) fn quote(word: &str) -> String {
     let plain = |text: &str| shlex::try_quote(text).unwrap_or_default().into_owned();
     // A line break stays: `$(…)` would drop it, and inside quotes it is harmless.
     let is_hidden =

@@ -18,6 +18,8 @@ mod matrix;
 mod priority;
 mod result;
 mod scope;
+mod signature;
+mod triage;
 
 pub use builder::MatrixBuilder;
 pub use cell::{Age, Cell, Change, Reference, Status};
@@ -31,3 +33,5 @@ pub use matrix::{Group, Matrix};
 pub use priority::{Candidate, ChangedTests, Priorities, prioritise};
 pub use result::{Past, TestResult};
 pub use scope::{Scope, counterparts, is_base_of, is_same_target, setup_changes};
+pub use signature::{Signature, signature};
+pub use triage::clusters;

@@ -1,7 +1,7 @@
 //! One result with all that is known of it.
 
-use crate::{Age, Cell, Reference, Status};
-use farm_model::{Attempt, Diagnosis, Measurement, Outcome, RunId, Verdict};
+use crate::{Age, Cell, Reference, Signature, Status};
+use farm_model::{Attempt, Backtrace, Diagnosis, Measurement, Outcome, RunId, Verdict};
 use std::fmt;
 use std::time::Duration;
 
@@ -30,6 +30,10 @@ pub struct TestResult {
     pub reference: Option<Box<Reference>>,
     /// Present for unexpected failures.
     pub past: Option<Past>,
+    /// Present if an attempt that counts has failed.
+    pub signature: Option<Box<Signature>>,
+    /// The comment above its line in a baseline or a flakes file.
+    pub note: Option<String>,
     /// It only sums up its subtests, which are counted in its place.
     pub sums_up: bool,
     /// Its run is open, and retries may yet change the verdict.
@@ -70,6 +74,16 @@ impl TestResult {
     pub fn telling_attempt(&self) -> Option<&Attempt> {
         let rank = |attempt: &&Attempt| (attempt.counts(), attempt.reading.outcome.is_failure());
         self.attempts.iter().max_by_key(rank)
+    }
+
+    pub fn backtrace(&self) -> Option<&Backtrace> {
+        self.telling_attempt()?.reading.backtrace.as_deref()
+    }
+
+    /// Whether it is an expected failure that its reference did not have in this way.
+    pub fn fails_in_a_new_way(&self) -> bool {
+        self.verdict == Verdict::ExpectedFail
+            && self.signature.as_ref().is_some_and(|signature| signature.former.is_some())
     }
 
     /// The name that a run must ask for to get this result again. A crash at exit can be any test's

@@ -3,12 +3,13 @@
 #[cfg(test)]
 mod tests;
 
+use crate::live_log::LiveLog;
 use crate::offer::{LocalDevice, Suite};
 use crate::slots::Slots;
 use farm_model::{DeviceId, Lease, LeaseId, Limits, Shortage};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 /// An hours-long test sees thousands come and go.
@@ -20,6 +21,7 @@ pub struct Job {
     pub local: Arc<LocalDevice>,
     pub suite: Arc<Suite>,
     pub limits: Limits,
+    pub live_log: Arc<Mutex<LiveLog>>,
 }
 
 /// What a running lease is to do. A later one never gives way to an earlier one.
@@ -113,6 +115,10 @@ impl Board {
     /// The cores that a running job's processes are kept to. None means all.
     pub fn cores(&self, job: &Job, slot: u32) -> Vec<usize> {
         self.slots.cores(job.hardware(), slot).to_vec()
+    }
+
+    pub fn running(&self, id: LeaseId) -> Option<Arc<Job>> {
+        self.running.get(&id).map(|running| running.job.clone())
     }
 
     pub fn directive(&self, id: LeaseId) -> Directive {

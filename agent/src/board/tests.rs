@@ -17,6 +17,7 @@ fn job(id: i64, hardware: &str, priority: i32, exclusive: bool) -> Job {
     };
     let (id, driver) = (LeaseId(id), Driver::unprobed(Declared::default(), Path::new("")));
     Job {
+        live_log: Arc::default(),
         limits: Limits::of(&device, Default::default()),
         lease: Lease { id, device: device.id.clone(), priority, exclusive, ..Lease::default() },
         local: Arc::new(LocalDevice { slots: 0..2, ..LocalDevice::new(device, driver.into()) }),

@@ -3,6 +3,7 @@
 //! Drivers are probed as an agent probes them, in child processes, but from a temporary folder and
 //! without running a kernel, so an agent that is at work is not disturbed.
 
+mod debugging;
 mod drivers;
 mod finding;
 mod hardware;
@@ -30,6 +31,7 @@ pub fn examine(config: &Config, state: &Path, system: &Path) -> io::Result<Vec<F
     // After the drivers, since NVIDIA's makes its device nodes when it is first loaded.
     findings.extend(hardware::examine(system, &devices));
     findings.extend(suites(config, scratch.path(), &supervisor));
+    findings.extend(debugging::examine(config, &supervisor));
     findings.extend(state_folder::examine(state, &name));
     Ok(findings)
 }

@@ -1,10 +1,13 @@
 //! One attempt's log: compressed as it comes, and cut in the middle if it has no end.
 
+use crate::live_log::LiveLog;
+use crate::lock;
 use farm_model::Log;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 /// A log up to this size travels inside its record.
 const INLINE_BYTES: usize = 64 << 10;
@@ -21,15 +24,25 @@ pub struct LogWriter {
     pending: VecDeque<u8>,
     file: Option<io::Result<zstd::Encoder<'static, File>>>,
     dropped: u64,
+    /// With its test's position.
+    live: Option<(Arc<Mutex<LiveLog>>, u32)>,
 }
 
 impl LogWriter {
     pub fn new(path: PathBuf, whole: bool) -> Self {
         let head_room = if whole { WHOLE_BYTES } else { KEPT_BYTES };
-        Self { path, head_room, pending: VecDeque::new(), file: None, dropped: 0 }
+        Self { path, head_room, pending: VecDeque::new(), file: None, dropped: 0, live: None }
+    }
+
+    /// Lets it be followed while it is written.
+    pub fn shown_in(mut self, live: &Arc<Mutex<LiveLog>>, position: u32) -> Self {
+        lock(live).begin(position);
+        self.live = Some((live.clone(), position));
+        self
     }
 
     pub fn write(&mut self, bytes: &[u8]) {
+        self.live.iter().for_each(|(live, position)| lock(live).write(*position, bytes));
         self.pending.extend(bytes);
         if self.head_room == 0 {
             let excess = self.pending.len().saturating_sub(KEPT_BYTES);
@@ -49,11 +62,7 @@ impl LogWriter {
     }
 
     fn store(&mut self, bytes: &[u8]) {
-        let create = || {
-            // A cleaner may have removed it while it stood empty.
-            std::fs::create_dir_all(folder_of(&self.path))?;
-            zstd::Encoder::new(File::create(&self.path)?, LEVEL)
-        };
+        let create = || create(&self.path);
         if let Ok(Err(error)) =
             self.file.get_or_insert_with(create).as_mut().map(|file| file.write_all(bytes))
         {
@@ -70,12 +79,7 @@ impl LogWriter {
             self.store(format!("\n[farm] {} bytes are left out here\n", self.dropped).as_bytes());
         }
         self.store(&rest);
-        // The record that names it must not outlast it in a power cut.
-        let keep = |file: io::Result<zstd::Encoder<File>>| {
-            file?.finish()?.sync_data()?;
-            File::open(folder_of(&self.path))?.sync_all()
-        };
-        let Some(Err(error)) = self.file.take().map(keep) else {
+        let Some(Err(error)) = self.file.take().map(|file| keep(file?, &self.path)) else {
             return Log::Uploaded;
         };
         let _ = std::fs::remove_file(&self.path);
@@ -91,6 +95,27 @@ impl Drop for LogWriter {
             let _ = std::fs::remove_file(&self.path);
         }
     }
+}
+
+fn create(path: &Path) -> io::Result<zstd::Encoder<'static, File>> {
+    // A cleaner may have removed it while it stood empty.
+    std::fs::create_dir_all(folder_of(path))?;
+    zstd::Encoder::new(File::create(path)?, LEVEL)
+}
+
+/// The record that names it must not outlast it in a power cut.
+fn keep(file: zstd::Encoder<File>, path: &Path) -> io::Result<()> {
+    file.finish()?.sync_data()?;
+    File::open(folder_of(path))?.sync_all()
+}
+
+/// Stores what `write` gives as a log that is never cut, and always uploaded.
+pub fn store_whole(
+    path: &Path,
+    write: &mut dyn FnMut(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let stored = create(path).and_then(|mut file| write(&mut file).and_then(|()| keep(file, path)));
+    stored.inspect_err(|_| drop(std::fs::remove_file(path)))
 }
 
 fn folder_of(file: &Path) -> &Path {

@@ -10,6 +10,7 @@ mod process;
 mod progress;
 mod reports;
 mod tracker;
+mod wrapper;
 
 use crate::board::{Directive, Job};
 use crate::health::Monitor;

@@ -97,6 +97,7 @@ impl<'e> Execution<'e> {
             shared: false,
             unkillable: is_unkillable,
             is_cut: true,
+            files: None,
         };
         let mut results = self.conclude(vec![test], Instant::now(), &facts);
         let command = if has_failed { command } else { whole.clone() };
@@ -162,14 +163,14 @@ impl<'a> Running<'a> {
         self.tracker.read(bytes, Instant::now());
         self.timed_out = self.timed_out.or(self.tracker.exceeded_limit(bytes.is_empty()));
         if self.timed_out.is_some() {
-            self.process.kill();
+            self.process.kill_as_hung();
         }
     }
 
     fn finish(self, end: ProcessEnd) -> Option<Ended<'a>> {
         let Self { process, tracker, command, output, timed_out } = self;
-        let test =
-            tracker.finish(end.how.clone().exit(timed_out).map(Some), Instant::now()).pop()?;
+        let mut test = tracker.finish(end.exit(timed_out).map(Some), Instant::now()).pop()?;
+        test.take_backtrace(&end);
         Some(Ended { process, test, command, output, end })
     }
 }

@@ -5,12 +5,14 @@ use super::conditions::Conditions;
 use super::log::LogWriter;
 use super::reports::ProcessFacts;
 use super::tracker::{Assignment, Tracker};
+use super::wrapper::{take_status, wrap};
 use crate::board::Job;
 use crate::process::{POLL_INTERVAL, ProcessEnd, ProcessEvent, Supervised, Termination};
 use farm_model::{AttemptId, CommandLine, Outcome, Process, Record, Results};
 use farm_suites::{Exit, Launch};
 use std::io;
 use std::time::Instant;
+use tempfile::TempDir;
 
 impl<'a> Execution<'a> {
     /// Spools results as they come, and returns those that belong with the process's end.
@@ -18,12 +20,12 @@ impl<'a> Execution<'a> {
         let (executor, job @ Job { lease, local, .. }) = (self.executor, self.job);
         let open_log = |position| {
             let path = executor.machine.spool.log_path(AttemptId { lease: lease.id, position });
-            LogWriter::new(path, lease.whole_log)
+            LogWriter::new(path, lease.whole_log).shown_in(&job.live_log, position)
         };
         let assignment = Assignment { tests: &lease.tests, batch, open_log: &open_log };
         let (start, started, since) = (Instant::now(), self.start(batch), Instant::now());
         executor.leases.board().next_test(job, since);
-        let (mut process, Launch { command, reader }) = match started {
+        let (mut process, Launch { command, reader }, files) = match started {
             Ok(started) => started,
             Err(cause) => {
                 let finished = Tracker::new(assignment, None, since).finish(Err(cause), since);
@@ -36,11 +38,16 @@ impl<'a> Execution<'a> {
         let mut facts = ProcessFacts {
             conditions: Some(conditions),
             shared: batch.len() > 1,
+            files: files.as_ref().map(TempDir::path),
             ..ProcessFacts::default()
         };
         let (end, exit) = self.watch(&mut process, &mut tracker, &mut facts);
         let was_stopped = !matches!(exit, Ok(Some(_)));
-        let finished = tracker.finish(exit, Instant::now());
+        let mut finished = tracker.finish(exit, Instant::now());
+        finished.iter_mut().for_each(|test| test.take_backtrace(&end));
+        if local.wrapper.is_some() && matches!(end.how, Termination::Code(_)) {
+            finished.iter_mut().for_each(take_status);
+        }
         let had_fault = finished.iter().any(|test| test.late_fault.is_some());
         if end.how.is_from_outside() {
             // A shutdown signals the agent too; let that be known before this is.
@@ -87,20 +94,33 @@ impl<'a> Execution<'a> {
         }
     }
 
-    fn start(&self, batch: &[u32]) -> Result<(Supervised<'a>, Launch), String> {
-        let launch = self.launch(batch).map_err(|error| error.to_string())?;
-        let process = self.start_process(&launch.command);
-        Ok((process.map_err(|error| format!("cannot start a process: {error}"))?, launch))
+    /// Under a wrapper, it also returns the folder for that one's files.
+    fn start(&self, batch: &[u32]) -> Result<(Supervised<'a>, Launch, Option<TempDir>), String> {
+        let cannot_start = |error| format!("cannot start a process: {error}");
+        let (mut launch, mut files) =
+            (self.launch(batch).map_err(|error| error.to_string())?, None);
+        if let Some(wrapper) = &self.job.local.wrapper {
+            let folder =
+                self.executor.machine.supervisor.temporary_folder().map_err(cannot_start)?;
+            launch.command = wrap(wrapper, launch.command, files.insert(folder).path());
+        }
+        Ok((self.start_process(&launch.command).map_err(cannot_start)?, launch, files))
     }
 
     pub(super) fn start_process(&self, command: &CommandLine) -> io::Result<Supervised<'a>> {
         let (executor, Job { local, lease, .. }) = (self.executor, self.job);
         let cores = executor.leases.board().cores(self.job, self.slot);
+        // A wrapper may be a debugger itself, and its own stack would say nothing of the test.
+        let unwinder = match local.wrapper {
+            Some(_) => Err("it ran under a wrapper".into()),
+            None => executor.machine.unwinder.clone(),
+        };
         executor.machine.supervisor.start(
             command,
             &local.driver.environment,
             lease.fresh_cache,
             cores,
+            unwinder,
         )
     }
 
@@ -138,11 +158,13 @@ impl<'a> Execution<'a> {
             if !dying {
                 timed_out = tracker.exceeded_limit(left.is_zero() && output.is_empty());
             }
-            if abandoned || timed_out.is_some() {
+            if abandoned {
                 process.kill();
+            } else if timed_out.is_some() {
+                process.kill_as_hung();
             }
         };
-        let exit = end.how.clone().exit(timed_out).map(|exit| (!abandoned).then_some(exit));
+        let exit = end.exit(timed_out).map(|exit| (!abandoned).then_some(exit));
         (end, exit)
     }
 }

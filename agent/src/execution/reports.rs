@@ -3,8 +3,10 @@
 use super::Execution;
 use super::conditions::{Conditions, LabFault};
 use super::tracker::Finished;
+use super::wrapper::keep_files;
 use crate::health::Symptom;
 use farm_model::{AttemptId, AttemptReport, Health, Measurement, Outcome, Reading, Results, text};
+use std::path::Path;
 use std::time::Instant;
 
 const REASON_CHARACTERS: usize = 1000;
@@ -19,6 +21,8 @@ pub struct ProcessFacts<'a> {
     pub unkillable: bool,
     /// It stands for several, which each ran a piece of one test.
     pub is_cut: bool,
+    /// The folder of its wrapper's files.
+    pub files: Option<&'a Path>,
 }
 
 impl Execution<'_> {
@@ -66,6 +70,14 @@ impl Execution<'_> {
                 process.shared.then(|| self.launch(&[test.position]).map(|l| l.command.arguments));
             let cores = self.job.lease.cores(process.is_cut);
             test.reading.measurements.extend(cores.map(Measurement::cores));
+            let backtraces =
+                test.late_fault.iter().chain([&test.reading]).flat_map(|r| &r.backtrace);
+            backtraces.flat_map(|one| one.lines()).for_each(|line| test.log.note(&line));
+            if let Some(folder) = process.files.filter(|_| !process.shared) {
+                let id = AttemptId { lease: self.job.lease.id, position: test.position };
+                let path = self.executor.machine.spool.log_path(id.of_files());
+                test.reading.files = keep_files(folder, &path, &mut test.log);
+            }
             results.late_fault = test.late_fault;
             results.attempts.push(AttemptReport {
                 position: test.position,

@@ -8,10 +8,10 @@ use crate::board::Directive;
 use crate::leases::Leases;
 use crate::machine::Machine;
 use crate::offer::Offer;
-use crate::{pushed, spool};
+use crate::{lock, pushed, spool};
 use backon::{BackoffBuilder, ExponentialBuilder};
 use coordinators::Coordinators;
-use farm_model::{Inventory, Lease, Record, Release};
+use farm_model::{AttemptId, Inventory, Lease, Record, Release};
 use farm_proto::v1::{self, agent_message::Body as Up, coordinator_message::Body as Down};
 use farm_proto::{Connection, FarmUrl, Wire, describe};
 use std::convert::Infallible;
@@ -190,12 +190,19 @@ impl Link {
                 Some(Down::Stock(v1::Stock { number, mut builds, variants })) => {
                     builds.retain(|_| machine.config.allow_pushed);
                     offer.pushed.want(Wire::from_wire(builds));
-                    offer.variants.want(machine, Wire::from_wire(variants));
+                    let own = offer.inventory.borrow().clone();
+                    offer.variants.want(&own, Wire::from_wire(variants));
                     offer.publish();
                     let prober = offer.clone();
                     tokio::task::spawn_blocking(move || prober.refresh_variants());
                     uplink.send_inventory(offer).await?;
                     uplink.send(Up::StockNoted(number)).await?;
+                }
+                Some(Down::ReadLog(v1::ReadLog { ticket, attempt, offset })) => {
+                    let AttemptId { lease, position } = Wire::from_wire(attempt);
+                    let job = leases.board().running(lease);
+                    let part = job.and_then(|job| lock(&job.live_log).read(position, offset));
+                    uplink.send(Up::LiveLog(v1::LiveLog { ticket, part: part.to_wire() })).await?;
                 }
                 Some(Down::Welcome(_)) | None => {}
             }

@@ -1,6 +1,7 @@
 //! A device with the driver that it was found under, and the hardware that it shares with others.
 
 use super::Suite;
+use crate::config::Wrapper;
 use crate::drivers::Driver;
 use crate::machine::Machine;
 use crate::process::Supervisor;
@@ -24,6 +25,8 @@ pub struct LocalDevice {
     pub has_canary: bool,
     /// When it passed the canary, if it ran one as it was found.
     pub well_at: Option<Instant>,
+    /// What its tests run under.
+    pub wrapper: Option<Wrapper>,
 }
 
 impl LocalDevice {
@@ -40,6 +43,7 @@ impl LocalDevice {
             slots: 0..0,
             has_canary,
             well_at,
+            wrapper: None,
         }
     }
 

@@ -42,6 +42,7 @@ pub struct Offer {
 impl Offer {
     /// Probes every driver, which blocks.
     pub fn open(machine: Arc<Machine>) -> std::io::Result<Self> {
+        let wrappers = machine.config.wrappers.iter();
         let inventory = watch::Sender::new(Inventory {
             agent: machine.name.clone(),
             farm_version: env!("CARGO_PKG_VERSION").into(),
@@ -50,6 +51,7 @@ impl Offer {
             allows_pushed: machine.config.allow_pushed,
             borrowed: machine.config.borrowed,
             allow_env: machine.config.allow_env.clone(),
+            wrappers: wrappers.map(|(name, wrapper)| (name.clone(), wrapper.slowdown())).collect(),
             ..Inventory::default()
         });
         let installed = survey::run(&machine, &Arc::default(), false)?;
@@ -135,7 +137,8 @@ impl Offer {
                 && !self.closed.load(Ordering::SeqCst)
         })?;
         let limits = Limits::of(&local.device, self.inventory.borrow().capacity);
-        Some(Job { suite: self.suite(&lease.suite, &lease.suite_build)?, local, lease, limits })
+        let suite = self.suite(&lease.suite, &lease.suite_build)?;
+        Some(Job { suite, local, lease, limits, live_log: Arc::default() })
     }
 
     /// The tests of a suite on a device, which blocks.

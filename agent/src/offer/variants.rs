@@ -7,7 +7,7 @@ use crate::lock;
 use crate::machine::Machine;
 use crate::process::CACHE_VARIABLES;
 use farm_model::{
-    Device, DeviceId, PUSHED_TARGET, VARIANT_MARK, Variant, check_name, model_target,
+    Device, DeviceId, Inventory, PUSHED_TARGET, VARIANT_MARK, Variant, check_name, model_target,
 };
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -43,12 +43,12 @@ impl Probed {
 
 impl Variants {
     /// Takes the coordinator's word for which are needed, as far as the owner consents.
-    pub fn want(&self, machine: &Machine, mut wanted: Vec<Variant>) {
+    pub fn want(&self, own: &Inventory, mut wanted: Vec<Variant>) {
         wanted.retain(|variant| {
             let is_sound = |(name, value)| farm_builds::check_variable(name, value).is_ok();
             check_name("", &variant.name).is_ok()
                 && variant.env.iter().map(|(name, value)| (&**name, &**value)).all(is_sound)
-                && variant.refused_by(&machine.config.allow_env).is_none()
+                && variant.refusal(own).is_none()
         });
         *lock(&self.wanted) = wanted;
     }
@@ -142,7 +142,11 @@ fn probe(
             variant: Some(variant.id()),
             ..driver.device(info)
         };
-        devices.push(LocalDevice::new(device, driver.clone()));
+        let wrapper = variant.wrapper.as_ref().and_then(|name| machine.config.wrappers.get(name));
+        devices.push(LocalDevice {
+            wrapper: wrapper.cloned(),
+            ..LocalDevice::new(device, driver.clone())
+        });
     }
     give_slots(machine, &mut devices, others);
     let devices = devices.into_iter().map(Arc::new).collect();

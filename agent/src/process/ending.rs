@@ -1,5 +1,7 @@
 //! How a process ended, and whether that says anything of its tests.
 
+use super::unwinder::Stacks;
+use farm_model::Backtrace;
 use farm_suites::Exit;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
@@ -9,6 +11,12 @@ pub struct ProcessEnd {
     pub how: Termination,
     pub cpu_time: Duration,
     pub peak_memory_bytes: u64,
+    /// Present if it crashed or was killed at its time limit, with the cause if they were not read.
+    pub stacks: Option<Result<Stacks, String>>,
+    /// How long it stood still for that.
+    pub unwinding: Duration,
+    /// It was held at a signal that would have killed it, before anyone asked for its end.
+    pub has_crashed: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -25,7 +33,22 @@ pub enum Termination {
 
 impl ProcessEnd {
     pub(super) fn of(how: Termination) -> Self {
-        Self { how, cpu_time: Duration::ZERO, peak_memory_bytes: 0 }
+        let (cpu_time, peak_memory_bytes, stacks, unwinding, has_crashed) = Default::default();
+        Self { how, cpu_time, peak_memory_bytes, stacks, unwinding, has_crashed }
+    }
+
+    /// `killed_at` is the time limit, if that has run out. It may have while a crash was looked at.
+    pub fn exit(&self, killed_at: Option<Duration>) -> Result<Exit, String> {
+        self.how.clone().exit(killed_at.filter(|_| !self.has_crashed))
+    }
+
+    /// For the crash or the hang that a test has ended in.
+    pub fn backtrace(&self) -> Backtrace {
+        match &self.stacks {
+            Some(Ok(stacks)) => stacks.backtrace(self.has_crashed),
+            Some(Err(why)) => Backtrace::missing(why),
+            None => Backtrace::missing("the process exited by itself"),
+        }
     }
 }
 
@@ -36,7 +59,7 @@ impl Termination {
     }
 
     /// `killed_at` is the time limit, if that is why the process was killed.
-    pub fn exit(self, killed_at: Option<Duration>) -> Result<Exit, String> {
+    fn exit(self, killed_at: Option<Duration>) -> Result<Exit, String> {
         match (self, killed_at) {
             (Self::Signal(signal), None) if Self::Signal(signal).is_from_outside() => {
                 Err(format!("{} from outside farm", Exit::Signal(signal).describe()))

@@ -9,6 +9,8 @@ mod handle;
 mod lines;
 mod spawn;
 mod stopwatch;
+mod tracer;
+mod unwinder;
 pub mod warden;
 
 pub use ending::{ProcessEnd, Termination};
@@ -29,14 +31,20 @@ use std::time::Duration;
 use stopwatch::Stopwatch;
 use sysinfo::{ProcessStatus, ProcessesToUpdate};
 use tempfile::TempDir;
+use unwinder::{UNWINDER, UNWINDER_PATIENCE};
 
 /// This very program, even after an upgrade has replaced its file.
 const OWN_PROGRAM: &str = "/proc/self/exe";
 const MOST_CAPTURED_BYTES: usize = 64 << 20;
 /// A driver can take seconds to release a large context.
 const DEATH_PATIENCE: Duration = Duration::from_secs(15);
+/// For all threads to stop before their stacks are read. One that waits in a driver may never.
+const STOP_PATIENCE: Duration = Duration::from_secs(2);
 /// A warden that has said nothing this long after it was told to kill is stuck itself.
-const WARDEN_PATIENCE: Duration = DEATH_PATIENCE.saturating_add(Duration::from_secs(5));
+const WARDEN_PATIENCE: Duration = DEATH_PATIENCE
+    .saturating_add(STOP_PATIENCE)
+    .saturating_add(UNWINDER_PATIENCE)
+    .saturating_add(Duration::from_secs(3));
 
 /// Variables that point drivers' compiler caches somewhere else.
 pub const CACHE_VARIABLES: &[&str] = &[
@@ -50,12 +58,20 @@ pub const CACHE_VARIABLES: &[&str] = &[
 
 pub type Environment = BTreeMap<String, String>;
 
+/// The program that reads a process's stacks, or why they are not read.
+pub type Unwinder = Result<PathBuf, String>;
+
+pub fn find_unwinder() -> Unwinder {
+    which::which(UNWINDER).map_err(|_| format!("the agent has no {UNWINDER}; install elfutils"))
+}
+
 /// A line from the agent to a warden.
 #[derive(Serialize, Deserialize)]
 enum Request {
     /// With the whole environment, and the cores to keep it to.
-    Start(CommandLine, Vec<usize>),
+    Start(CommandLine, Vec<usize>, Unwinder),
     Kill,
+    UnwindAndKill,
 }
 
 /// A warden answers in frames: one of these bytes, a length, and that many bytes.
@@ -107,6 +123,7 @@ impl Supervisor {
         environment: &Environment,
         fresh_cache: bool,
         cores: Vec<usize>,
+        unwinder: Unwinder,
     ) -> io::Result<Supervised<'_>> {
         let temporary = self.temporary_folder()?;
         let folder = temporary.path().to_string_lossy();
@@ -126,7 +143,7 @@ impl Supervisor {
         let mut warden =
             idle.filter(WardenHandle::is_ready).map_or_else(WardenHandle::start, Ok)?;
         warden.is_busy = true;
-        warden.send(&Request::Start(whole, cores))?;
+        warden.send(&Request::Start(whole, cores, unwinder))?;
         Ok(Supervised { supervisor: self, warden: Some(warden), killed: None, temporary })
     }
 
@@ -138,10 +155,10 @@ impl Supervisor {
         fresh_cache: bool,
         limit: Duration,
     ) -> Result<Captured, String> {
-        let started = self.start(command, environment, fresh_cache, Vec::new());
+        let started = self.start(command, environment, fresh_cache, Vec::new(), Err(String::new()));
         let mut process = started.map_err(|e| format!("cannot start {}: {e}", command.program))?;
         let (mut stopwatch, mut output) = (Stopwatch::start(), Vec::new());
-        let how = loop {
+        let end = loop {
             if stopwatch.elapsed() >= limit {
                 process.kill();
             }
@@ -153,10 +170,10 @@ impl Supervisor {
                     return Err(format!("{} prints without end", command.program));
                 }
                 ProcessEvent::Quiet => {}
-                ProcessEvent::Ended(end) => break end.how,
+                ProcessEvent::Ended(end) => break end,
             }
         };
-        let exit = how.exit(process.killed.is_some().then_some(limit))?;
+        let exit = end.exit(process.killed.is_some().then_some(limit))?;
         Ok(Captured { exit, output: String::from_utf8_lossy(&output).into() })
     }
 
@@ -200,10 +217,19 @@ impl Supervised<'_> {
     }
 
     pub fn kill(&mut self) {
+        self.end_by(&Request::Kill);
+    }
+
+    /// For one that has run out of time. Its stacks are read first.
+    pub fn kill_as_hung(&mut self) {
+        self.end_by(&Request::UnwindAndKill);
+    }
+
+    fn end_by(&mut self, request: &Request) {
         if self.killed.is_none() {
             self.killed = Some(Stopwatch::start());
             // A warden that cannot be told is dead or stuck, which a later event will show.
-            let _ = self.warden.as_mut().map(|warden| warden.send(&Request::Kill));
+            let _ = self.warden.as_mut().map(|warden| warden.send(request));
         }
     }
 }

@@ -24,6 +24,7 @@ struct ChildSetup {
     directory: *const c_char,
     input: RawFd,
     output: RawFd,
+    is_traced: bool,
     /// Set by a child that could not become the program.
     error: c_int,
 }
@@ -36,11 +37,12 @@ fn c_strings(
     Ok((strings, pointers))
 }
 
-/// The child has a session of its own, and dies with the caller.
+/// The child has a session of its own, and dies with the caller. If it is traced, it stops as soon as
+/// it has become the program.
 ///
 /// # Safety
 /// The process must have one thread, since its environment is swapped meanwhile.
-pub unsafe fn spawn(line: &CommandLine, output: BorrowedFd) -> io::Result<Pid> {
+pub unsafe fn spawn(line: &CommandLine, output: BorrowedFd, is_traced: bool) -> io::Result<Pid> {
     let words = [&line.program].into_iter().chain(&line.arguments).cloned();
     let (_words, arguments) = c_strings(words)?;
     let variables = line.environment.iter().map(|(name, value)| format!("{name}={value}"));
@@ -51,6 +53,7 @@ pub unsafe fn spawn(line: &CommandLine, output: BorrowedFd) -> io::Result<Pid> {
         directory: directory.as_ptr(),
         input: nothing.as_raw_fd(),
         output: output.as_raw_fd(),
+        is_traced,
         error: 0,
     };
     let mut stack = Vec::<u128>::with_capacity(STACK_BYTES / size_of::<u128>() + arguments.len());
@@ -89,6 +92,11 @@ extern "C" fn become_program(setup: *mut c_void) -> c_int {
             // Rust ignores this one, which programs do not expect to inherit.
             && libc::signal(libc::SIGPIPE, libc::SIG_DFL) != libc::SIG_ERR
             && libc::sigprocmask(libc::SIG_SETMASK, &no_signals, ptr::null_mut()) != -1;
+        if is_ready && setup.is_traced {
+            // Where Yama allows only ancestors to attach, this lets the warden's unwinder do so too.
+            libc::prctl(libc::PR_SET_PTRACER, libc::getppid() as libc::c_ulong);
+            libc::ptrace(libc::PTRACE_TRACEME, 0, 0_usize, 0_usize);
+        }
         if is_ready {
             libc::execvp(*setup.arguments, setup.arguments);
         }

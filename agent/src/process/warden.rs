@@ -2,9 +2,10 @@
 
 use super::spawn::spawn;
 use super::stopwatch::{POLL_INTERVAL, Stopwatch};
-use super::{
-    DEATH_PATIENCE, END_FRAME, OUTPUT_FRAME, ProcessEnd, Request, Termination, kill_descendants,
-};
+use super::tracer::{Programs, Tracer};
+use super::unwinder::read_stacks;
+use super::{DEATH_PATIENCE, END_FRAME, OUTPUT_FRAME, STOP_PATIENCE, kill_descendants};
+use super::{ProcessEnd, Request, Termination, Unwinder};
 use farm_model::CommandLine;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Resource, Rlimit, Signal};
@@ -12,7 +13,7 @@ use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
 use std::os::fd::{AsFd, FromRawFd};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 struct Warden {
     requests: BufReader<File>,
@@ -35,10 +36,13 @@ pub fn run() -> io::Result<()> {
         buffer: vec![0; 5 + (64 << 10)],
         agent_is_gone: false,
     };
+    let mut programs = Programs::default();
     while !warden.agent_is_gone {
-        if let Some(Request::Start(command, cores)) = warden.read_request() {
-            let end = match start(&command, &cores) {
-                Ok((pid, output)) => warden.watch(pid, output),
+        if let Some(Request::Start(command, cores, unwinder)) = warden.read_request() {
+            let end = match start(&command, &cores, unwinder.is_ok()) {
+                Ok((pid, output)) => {
+                    warden.watch(pid, output, Tracer::new(pid, &mut programs), &unwinder)
+                }
                 Err(e) => ProcessEnd::of(Termination::Failed(format!(
                     "cannot start {}: {e}",
                     command.program
@@ -53,7 +57,7 @@ pub fn run() -> io::Result<()> {
     Ok(())
 }
 
-fn start(line: &CommandLine, cores: &[usize]) -> io::Result<(Pid, PipeReader)> {
+fn start(line: &CommandLine, cores: &[usize], is_traced: bool) -> io::Result<(Pid, PipeReader)> {
     let (output, input) = io::pipe()?;
     let all = if cores.is_empty() { None } else { sched_getaffinity(None).ok() };
     if all.is_some() {
@@ -63,7 +67,7 @@ fn start(line: &CommandLine, cores: &[usize]) -> io::Result<(Pid, PipeReader)> {
         let _ = sched_setaffinity(None, &set);
     }
     // SAFETY: a warden has one thread.
-    let pid = unsafe { spawn(line, input.as_fd()) };
+    let pid = unsafe { spawn(line, input.as_fd(), is_traced) };
     all.map(|all| sched_setaffinity(None, &all));
     let pid = pid?;
     rustix::fs::fcntl_setfl(&output, rustix::fs::OFlags::NONBLOCK)?;
@@ -78,38 +82,67 @@ impl Warden {
         request
     }
 
-    fn watch(&mut self, pid: Pid, output: PipeReader) -> ProcessEnd {
+    fn watch(
+        &mut self,
+        pid: Pid,
+        output: PipeReader,
+        mut tracer: Tracer,
+        unwinder: &Unwinder,
+    ) -> ProcessEnd {
         let mut output = Some(output);
-        let mut end = None;
-        let mut dying_since: Option<Stopwatch> = None;
+        let (mut end, mut stacks, mut unwinding, mut crash) = (None, None, Duration::ZERO, None);
+        let (mut stopping_since, mut dying_since) = (None::<Stopwatch>, None::<Stopwatch>);
         loop {
-            let has_children = reap(pid, &mut end);
+            let has_children = reap(pid, &mut end, &mut tracer);
             let overdue =
                 dying_since.as_mut().is_some_and(|since| since.elapsed() > DEATH_PATIENCE);
             if !has_children || overdue {
-                // Every writer is dead, so the pipe holds all that is left.
-                while self.relay(&mut output) {}
-                return end
-                    .filter(|_| !has_children)
-                    .unwrap_or(ProcessEnd::of(Termination::Unkillable));
+                end.take_if(|_| has_children);
+                break;
+            }
+            if tracer.crash.is_some() && stopping_since.is_none() && dying_since.is_none() {
+                (stopping_since, crash) = (Some(Stopwatch::start()), tracer.crash);
+            }
+            if let Some(since) =
+                stopping_since.as_mut().filter(|_| dying_since.is_none() && end.is_none())
+                && (tracer.has_let_go() || since.elapsed() > STOP_PATIENCE)
+            {
+                let (start, thread) = (Instant::now(), crash.map(|crash| crash.thread));
+                let read = |path: std::path::PathBuf| read_stacks(&path, pid.as_raw_pid(), thread);
+                stacks = Some(unwinder.clone().and_then(read));
+                (unwinding, dying_since) = (start.elapsed(), Some(Stopwatch::start()));
             }
             if end.is_some() || dying_since.is_some() || self.agent_is_gone {
                 dying_since.get_or_insert_with(Stopwatch::start);
                 let _ = rustix::process::kill_process_group(pid, Signal::KILL);
                 kill_descendants(rustix::process::getpid());
             }
-            let [signalled, asked, printed] = self.wait(output.as_ref(), dying_since.is_some());
+            let is_ending = stopping_since.is_some() || dying_since.is_some();
+            let [signalled, asked, printed] = self.wait(output.as_ref(), is_ending);
             if signalled {
                 let _ = self.signals.read(&mut self.buffer);
             }
-            if asked {
-                self.read_request();
-                dying_since.get_or_insert_with(Stopwatch::start);
+            match asked.then(|| self.read_request()) {
+                Some(Some(Request::UnwindAndKill)) => {
+                    let _ = rustix::process::kill_process(pid, Signal::STOP);
+                    stopping_since = Some(Stopwatch::start());
+                }
+                Some(_) => dying_since = Some(Stopwatch::start()),
+                None => {}
             }
             if printed {
                 self.relay(&mut output);
             }
         }
+        // Every writer is dead, so the pipe holds all that is left.
+        while self.relay(&mut output) {}
+        let mut end = end.unwrap_or(ProcessEnd::of(Termination::Unkillable));
+        if let Some(crash) = crash.filter(|_| end.how != Termination::Unkillable) {
+            (end.how, end.has_crashed) = (Termination::Signal(crash.signal), true);
+        }
+        let unseen = || Err(unwinder.clone().err().unwrap_or(tracer.why_unseen().into()));
+        let is_signal = matches!(end.how, Termination::Signal(_));
+        ProcessEnd { stacks: stacks.or(is_signal.then(unseen)), unwinding, ..end }
     }
 
     /// Waits for a signal, a request or output.
@@ -141,27 +174,34 @@ impl Warden {
     }
 }
 
-/// Collects ended children, noting the end of `main`. Returns whether any child is left.
-fn reap(main: Pid, end: &mut Option<ProcessEnd>) -> bool {
+/// Collects ended children, noting the end of `main`, and sets traced threads going. Returns whether
+/// any child is left.
+fn reap(main: Pid, end: &mut Option<ProcessEnd>, tracer: &mut Tracer) -> bool {
     loop {
         let mut status = 0;
         // SAFETY: all zeroes is a valid rusage, and both pointers are to live locals.
         let (pid, usage) = unsafe {
             let mut usage: libc::rusage = std::mem::zeroed();
-            (libc::wait4(-1, &mut status, libc::WNOHANG, &mut usage), usage)
+            (libc::wait4(-1, &mut status, libc::WNOHANG | libc::__WALL, &mut usage), usage)
         };
         if pid <= 0 {
             return pid == 0;
         }
+        if libc::WIFSTOPPED(status) {
+            tracer.resume(pid, status);
+            continue;
+        }
+        tracer.forget(pid);
         if pid == main.as_raw_pid() {
             let time = |t: libc::timeval| Duration::new(t.tv_sec as u64, t.tv_usec as u32 * 1000);
+            let how = match libc::WIFEXITED(status) {
+                true => Termination::Code(libc::WEXITSTATUS(status)),
+                false => Termination::Signal(libc::WTERMSIG(status)),
+            };
             *end = Some(ProcessEnd {
-                how: match libc::WIFEXITED(status) {
-                    true => Termination::Code(libc::WEXITSTATUS(status)),
-                    false => Termination::Signal(libc::WTERMSIG(status)),
-                },
                 cpu_time: time(usage.ru_utime) + time(usage.ru_stime),
                 peak_memory_bytes: usage.ru_maxrss as u64 * 1024,
+                ..ProcessEnd::of(how)
             });
         }
     }

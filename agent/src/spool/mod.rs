@@ -222,12 +222,15 @@ impl Spool {
     }
 }
 
-/// The attempts of a record whose logs are files.
+/// The ids of a record's logs that are files, wrappers' files included.
 pub fn uploads(record: &v1::Record) -> impl Iterator<Item = AttemptId> {
     let attempts = match &record.body {
         Some(Body::Results(results)) => &results.attempts[..],
         _ => &[],
     };
-    let large = attempts.iter().filter(|attempt| attempt.log.is_none());
-    large.map(|attempt| AttemptId { lease: LeaseId(record.lease), position: attempt.position })
+    attempts.iter().flat_map(|attempt| {
+        let id = AttemptId { lease: LeaseId(record.lease), position: attempt.position };
+        let has_files = attempt.reading.as_ref().is_some_and(|reading| !reading.files.is_empty());
+        attempt.log.is_none().then_some(id).into_iter().chain(has_files.then(|| id.of_files()))
+    })
 }

@@ -33,6 +33,9 @@ pub struct ChangeOptions {
     /// Add a column TARGET+NAME to each target, with this variable; repeat it for more
     #[arg(long = "variant", value_name = "NAME:K=V")]
     variants: Vec<String>,
+    /// Run each test under this command of the agents' configuration, in the column TARGET+NAME
+    #[arg(long, value_name = "NAME")]
+    wrapper: Option<String>,
     /// What the run is for
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
@@ -54,6 +57,7 @@ impl ChangeOptions {
         if !self.variants.is_empty() {
             spec.variants = self.variants()?;
         }
+        self.wrapper.iter().for_each(|name| spec.wrap(name));
         spec.labels.title = self.title.clone().or(spec.labels.title);
         spec.labels.tags.extend(self.tags.iter().cloned());
         Ok(RunSpec { budget: self.budget, supersede: self.supersede.clone(), ..spec })
@@ -79,7 +83,10 @@ impl ChangeOptions {
                 return Err(bad("that variant sets this variable twice"));
             }
         }
-        Ok(variants.into_iter().map(|(name, env)| Variant { name: name.into(), env }).collect())
+        Ok(variants
+            .into_iter()
+            .map(|(name, env)| Variant { name: name.into(), env, wrapper: None })
+            .collect())
     }
 }
 

@@ -9,6 +9,12 @@ use std::path::PathBuf;
 pub enum ResultsCommand {
     /// Show a run's results by target
     Matrix(MatrixOptions),
+    /// Group a run's failures by their cause
+    Triage {
+        run: RunName,
+        #[arg(long)]
+        json: bool,
+    },
     /// Write results.json, CSV, JUnit, Markdown, a trace and the logs of what failed
     Export {
         run: RunName,
@@ -22,6 +28,9 @@ pub enum ResultsCommand {
         /// Print the bytes as they are, terminal escapes included
         #[arg(long)]
         raw: bool,
+        /// Wait for the test to start, and print its output as it comes
+        #[arg(long, short, conflicts_with = "attempt")]
+        follow: bool,
     },
     /// Print the command that runs a test as it was run
     Repro(AttemptOptions),
@@ -93,7 +102,7 @@ pub struct DiffOptions {
     pub check: bool,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct AttemptOptions {
     pub run: RunName,
     /// The test's whole name, as the matrix shows it

@@ -68,6 +68,7 @@ pub struct RunOptions {
             "flakes", "expectations", "failed_in", "repeat", "fraction", "max_fails", "seed",
             "conformance", "dry_run", "priority", "device_wait", "with_drivers", "single_thread",
             "against", "against_driver", "budget", "variants", "title", "tags", "supersede",
+            "wrapper",
         ],
     )]
     pub resume: Option<RunName>,

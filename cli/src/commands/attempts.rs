@@ -7,7 +7,7 @@ use crate::exit::{Exit, Failure, Result};
 use crate::terminal::{show, tell, unless_closed};
 use farm_model::{Attempt, text};
 use farm_results::{Matrix, TestResult};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 /// The test's results on the targets asked for.
 async fn find(client: &Client, options: &AttemptOptions, references: bool) -> Result<Matrix> {
@@ -61,10 +61,8 @@ pub async fn log(client: &Client, options: &AttemptOptions, raw: bool) -> Result
         } else {
             tell(&heading)
         }
-        let mut stdout = BufWriter::new(io::stdout());
-        let mut escaped = Escaped { out: io::stdout(), pending: Vec::new() };
-        let out: &mut dyn Write = if raw { &mut stdout } else { &mut escaped };
-        let copied = client.copy_log(matrix.run.id, attempt.id, out).await;
+        let mut out = log_output(raw);
+        let copied = client.copy_log(matrix.run.id, attempt.id, &mut out).await;
         match unless_closed(copied.and_then(|()| out.flush())) {
             // The expired log of a pass must not hide that of a failure on the next target.
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
@@ -74,6 +72,13 @@ pub async fn log(client: &Client, options: &AttemptOptions, raw: bool) -> Result
         }
     }
     missing.map_or(Ok(Exit::Success), |error| Err(error.into()))
+}
+
+pub fn log_output(raw: bool) -> Box<dyn Write> {
+    match raw {
+        true => Box::new(io::stdout()),
+        false => Box::new(Escaped { out: io::stdout(), pending: Vec::new() }),
+    }
 }
 
 fn heading(matrix: &Matrix, result: &TestResult, attempt: &Attempt) -> String {

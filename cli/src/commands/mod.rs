@@ -6,6 +6,7 @@ mod bisect;
 mod builds;
 mod coordinator;
 mod lab;
+mod live_log;
 mod local;
 mod results;
 mod setup;

@@ -1,6 +1,6 @@
 //! Commands that show or export whole runs.
 
-use super::attempts;
+use super::{attempts, live_log};
 use crate::args::{DiffOptions, MatrixOptions, ResultsCommand, RunName};
 use crate::client::{Client, Wanted};
 use crate::exit::{Exit, Failure, Result};
@@ -21,7 +21,11 @@ pub async fn execute(client: &Client, command: ResultsCommand) -> Result {
             let wanted = Wanted { references: true, ..Wanted::default() };
             export(client, &client.matrix(run, wanted).await?, &out).map(|()| Exit::Success)
         }
-        ResultsCommand::Log { attempt, raw } => attempts::log(client, &attempt, raw).await,
+        ResultsCommand::Triage { run, json } => triage(client, run, json).await,
+        ResultsCommand::Log { attempt, raw, follow: true } => {
+            live_log::follow(client, &attempt, raw).await
+        }
+        ResultsCommand::Log { attempt, raw, .. } => attempts::log(client, &attempt, raw).await,
         ResultsCommand::Repro(attempt) => attempts::repro(client, &attempt).await,
         ResultsCommand::Diff(options) => diff(client, options).await,
         ResultsCommand::History { test, limit } => history(client, test, limit).await,
@@ -75,6 +79,18 @@ async fn matrix(client: &Client, options: MatrixOptions) -> Result {
     let filters =
         filters.into_iter().filter_map(|(filter, is_on)| is_on.then_some(filter)).collect();
     done(show(&farm_report::matrix(&matrix, &View { all, filters, tests: test }, style())))
+}
+
+async fn triage(client: &Client, run: RunName, json: bool) -> Result {
+    let wanted = Wanted { brief: true, references: true, ..Wanted::default() };
+    let matrix = client.matrix(run, wanted).await?;
+    if matrix.results.iter().any(|result| result.outcome.is_failure() && result.signature.is_none())
+    {
+        return Err(Failure::incomplete(
+            "the coordinator is too old to give signatures; upgrade it",
+        ));
+    }
+    present(&matrix, json, farm_report::triage::json, farm_report::triage::render)
 }
 
 /// At least one.

@@ -167,7 +167,9 @@ fn the_kernels_words_from_the_time_of_a_failure_are_attached() {
 fn a_process_that_does_not_die_takes_its_device_out_of_service() {
     let lab = Lab::with("a: pid ~/a; hang\nb");
     let _coordinator = lab.coordinator();
-    let agent = lab.agent("box1", &format!("{POCL} --jobs 1"));
+    // A process has room for one tracer.
+    lab.write("agent.toml", "backtraces = false");
+    let agent = lab.agent("box1", &format!("{POCL} --jobs 1 --config agent.toml"));
     let submit = lab.start("submit --suite cts --timeout 5s --retries 0");
     // To its parent, a killed process whose tracer does not let go is one that is stuck.
     // SAFETY: this request reads no memory.

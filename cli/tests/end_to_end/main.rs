@@ -31,4 +31,5 @@ mod several_machines;
 mod stale;
 mod survival;
 mod sweeps;
+mod triage;
 mod web;

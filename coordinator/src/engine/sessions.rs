@@ -5,8 +5,8 @@ use crate::error::Error;
 use crate::lab::access::hash;
 use crate::scheduler::Event;
 use crate::store::SpoolPosition;
+use farm_model::{AttemptId, LogPart, SuiteError, TestSpec};
 use farm_model::{DeviceId, Inventory, LeaseId, ListRequest, Order, Record, RunId};
-use farm_model::{SuiteError, TestSpec};
 use std::collections::{BTreeMap, BTreeSet};
 use tokio::sync::{mpsc, oneshot};
 
@@ -34,6 +34,11 @@ pub enum ToAgent {
         device: DeviceId,
         request: ListRequest,
     },
+    ReadLog {
+        ticket: u64,
+        attempt: AttemptId,
+        offset: u64,
+    },
 }
 
 /// Names one stream, so that what comes from a replaced one is ignored.
@@ -48,6 +53,7 @@ struct Link {
     start_id: String,
     outbox: Outbox,
     listings: BTreeMap<u64, oneshot::Sender<ListAnswer>>,
+    log_readers: BTreeMap<u64, oneshot::Sender<Option<LogPart>>>,
 }
 
 #[derive(Default)]
@@ -148,7 +154,8 @@ impl EngineState {
         let acknowledged = sessions.spools[&agent].acknowledged;
         outbox.send(ToAgent::Welcome { lab_id: sessions.lab_id.clone(), acknowledged });
         let session = Session { agent: agent.clone(), id: farm_state::secret() };
-        let link = Link { session: session.clone(), start_id, outbox, listings: BTreeMap::new() };
+        let (listings, log_readers) = Default::default();
+        let link = Link { session: session.clone(), start_id, outbox, listings, log_readers };
         sessions.links.insert(agent, link);
         self.handle(Event::Connected { inventory, held, new_spool: !same_spool });
         Ok((session, inbox))
@@ -212,6 +219,32 @@ impl EngineState {
     pub fn take_listing(&mut self, session: &Session, ticket: u64, listing: ListAnswer) {
         if let Some(answer) = self.sessions.link(session).and_then(|l| l.listings.remove(&ticket)) {
             let _ = answer.send(listing);
+        }
+    }
+
+    /// The answer is none unless the attempt is running, and is dropped like a listing's.
+    pub fn ask_for_log(
+        &mut self,
+        agent: &str,
+        attempt: AttemptId,
+        offset: u64,
+    ) -> oneshot::Receiver<Option<LogPart>> {
+        let (answer, receiver) = oneshot::channel();
+        self.sessions.last_ticket += 1;
+        let ticket = self.sessions.last_ticket;
+        if let Some(link) = self.sessions.links.get_mut(agent) {
+            link.log_readers.retain(|_, reader| !reader.is_closed());
+            link.log_readers.insert(ticket, answer);
+            link.outbox.send(ToAgent::ReadLog { ticket, attempt, offset });
+        }
+        receiver
+    }
+
+    pub fn take_log(&mut self, session: &Session, ticket: u64, part: Option<LogPart>) {
+        if let Some(answer) =
+            self.sessions.link(session).and_then(|l| l.log_readers.remove(&ticket))
+        {
+            let _ = answer.send(part);
         }
     }
 

@@ -6,6 +6,7 @@ mod bisect;
 pub mod builds;
 mod compare;
 pub mod gates;
+mod live_log;
 mod logs;
 mod machines;
 mod matrices;
@@ -14,11 +15,14 @@ mod results;
 mod runs;
 #[cfg(test)]
 mod tests;
+mod triage;
 
 pub use bisect::BisectRequest;
 pub use compare::RunComparison;
+pub use live_log::{LiveLog, LiveLogRequest};
 pub use matrices::{Matrices, Snapshot};
 pub use runs::RunUpdate;
+pub use triage::clusters;
 
 use crate::Settings;
 use crate::engine::Engine;

@@ -1,6 +1,7 @@
 //! A run's results in full, each with its reference, and a failure with its past.
 
 use super::Lab;
+use super::triage::SignatureLookup;
 use crate::error::Result;
 use crate::scheduler::ColumnId;
 use crate::store::ResultQuery;
@@ -25,12 +26,13 @@ pub struct Annotator<'a> {
     earlier_runs: HashMap<RunId, Run>,
     /// By column.
     lookups: HashMap<usize, usize>,
+    signatures: SignatureLookup,
 }
 
 impl Lab {
     pub fn annotator(&self, matrix: Arc<Matrix>) -> Annotator<'_> {
-        let (scope, lab_wide, earlier_runs, lookups) = Default::default();
-        Annotator { lab: self, matrix, scope, lab_wide, earlier_runs, lookups }
+        let (scope, lab_wide, earlier_runs, lookups, signatures) = Default::default();
+        Annotator { lab: self, matrix, scope, lab_wide, earlier_runs, lookups, signatures }
     }
 
     /// A column's results of this name, one for each suite that has it.
@@ -57,6 +59,7 @@ impl Annotator<'_> {
         for result in results.iter_mut().filter(|result| result.verdict.is_failure()) {
             result.past = self.past(result).await?;
         }
+        self.signatures.complete(&self.lab.store, &self.matrix.run, &mut results).await?;
         Ok(results)
     }
 

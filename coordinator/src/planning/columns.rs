@@ -24,7 +24,8 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
                 || names.flat_map(Device::target_names).any(|name| spec.only.contains_key(name))
                 || spec.only.contains_key(&device.id.0);
             wanted
-                && (device.variant.is_none() || variant_of(spec, device).is_some())
+                && ((device.variant.is_none() && !spec.is_wrapped())
+                    || variant_of(spec, device).is_some())
                 && has_its_driver(spec, inventory, device)
                 && Selector::any_matches(&selectors, inventory, device)
         };
@@ -53,8 +54,8 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
         }
         notes.push(unserved_note(driver));
     }
-    if let Some(Variant { name, .. }) = variants::idle(spec, &columns) {
-        let what = format!("the variant {name} has no device that can take the run");
+    if let Some(variant @ Variant { name, .. }) = variants::idle(spec, &columns) {
+        let what = format!("{} has no device that can take the run", variants::title(variant));
         if !spec.is_unattended() {
             let causes: Vec<_> = [what].into_iter().chain(notes).collect();
             return Err(Error::failed_precondition(causes.join("; ")));
@@ -72,8 +73,10 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
         false => spec.only.keys().find(|target| {
             // A pushed driver is tried on what failed under the one that it stands for.
             let is_asked_for = spec.with_drivers.is_empty() || target.starts_with(PUSHED_TARGET);
-            let has_it =
-                |c: &Column| c.target == **target || c.former_target.as_ref() == Some(target);
+            let has_it = |c: &Column| match spec.is_wrapped() {
+                true => c.target_names().any(|name| name == *target),
+                false => c.own_names().any(|name| name == *target),
+            };
             is_asked_for && spec.base_for.is_none() && !columns.iter().any(has_it)
         }),
     };
@@ -99,6 +102,9 @@ fn group(spec: &RunSpec, mut devices: Vec<(&Inventory, &Device)>) -> Vec<Column>
         columns.extend((index == columns.len()).then_some(new));
         let column = &mut columns[index];
         column.add_device(&device.id, &agent.host);
+        let wrapper = column.variant.as_ref().and_then(|variant| variant.wrapper.as_ref());
+        let slowdown = wrapper.and_then(|name| agent.wrappers.get(name));
+        column.slowdown = column.slowdown.max(slowdown.copied().unwrap_or(0));
         let original = agent.original_of(device).map(|original| original.target.clone());
         column.stands_for = column.stands_for.take().or(original);
     }

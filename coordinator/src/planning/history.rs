@@ -54,8 +54,9 @@ async fn recall(store: &Store, plan: &mut Plan) -> Result<(), StoreError> {
             test.track_record = own.map(|timing| timing.track_record).unwrap_or_default();
             if let Some(timing) = own.or(installed.as_ref().and_then(|of| of.get(&test.execution)))
             {
-                test.estimate = timing.typical;
-                planned.learned += timing.typical;
+                let slowdown = if own.is_some() { 1 } else { column.slowdown.max(1) };
+                test.estimate = timing.typical.saturating_mul(slowdown);
+                planned.learned += test.estimate;
                 if !plan.spec.listing.conformance {
                     adopt_needs(test, column, needs.get(&test.execution));
                 }

@@ -21,10 +21,11 @@ use crate::engine::Engine;
 use crate::error::Error;
 use crate::limits;
 use crate::scheduler::{Plan, PlannedColumn, PlannedTest};
-use farm_model::{Column, Expectations, INSTALLED, RunSpec};
+use farm_model::{Column, Expectations, INSTALLED, Isolation, RunSpec};
 use filter::TestFilter;
 use listing::list_all;
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// Of listing, in a lab whose drivers or suites keep changing meanwhile.
@@ -84,6 +85,11 @@ fn select(
         filter.apply(&column, &mut tests);
         column.tests = tests.len() as u64;
         expected::apply(&spec, &mut column, &mut tests);
+        // What a wrapper reports or writes must be of one test.
+        for test in tests.iter_mut().filter(|_| spec.is_wrapped()) {
+            let test = Arc::make_mut(&mut test.spec);
+            (test.isolation, test.pieces) = (test.isolation.max(Isolation::Process), 0);
+        }
         let own_device = spec.each_device || spec.listing.conformance;
         let only_device = column.devices.first().filter(|_| own_device).cloned();
         if !tests.is_empty() {

@@ -18,9 +18,10 @@ pub fn check(variants: &mut [Variant]) -> Result<(), String> {
     if let Some(pair) = variants.windows(2).find(|pair| pair[0].name == pair[1].name) {
         return Err(format!("two variants are named {}", pair[0].name));
     }
-    for Variant { name, env } in variants {
+    for Variant { name, env, wrapper } in variants {
+        wrapper.iter().try_for_each(|name| check_name("a wrapper", name))?;
         check_name("a variant", name)?;
-        if env.is_empty() {
+        if env.is_empty() && wrapper.is_none() {
             return Err(format!("the variant {name} sets no variable; write it as {name}:K=V"));
         }
         env.iter().try_for_each(|(name, value)| farm_builds::check_variable(name, value))?;
@@ -35,14 +36,19 @@ pub fn absentees(spec: &RunSpec, selectors: &[Selector], lab: &[AgentStatus]) ->
         for (variant, consent) in spec.variants.iter().zip(spec.variants_for(selectors, agent)) {
             let fault = agent.variants.get(&variant.id()).filter(|fault| !fault.is_empty());
             if let Some(why) = consent.err().or(fault.cloned()) {
-                causes.entry((&variant.name, why)).or_default().push(&agent.agent);
+                causes.entry((title(variant), why)).or_default().push(&agent.agent);
             }
         }
     }
-    let note = |((name, why), agents): ((&String, String), Vec<&String>)| {
-        format!("the variant {name} cannot be used on {}: {why}", some_of(&agents))
+    let note = |((name, why), agents): ((String, String), Vec<&String>)| {
+        format!("{name} cannot be used on {}: {why}", some_of(&agents))
     };
     causes.into_iter().map(note).collect()
+}
+
+pub fn title(variant: &Variant) -> String {
+    let kind = if variant.env.is_empty() { "wrapper" } else { "variant" };
+    format!("the {kind} {}", variant.name)
 }
 
 /// A variant of a new run that has no column.

@@ -1,8 +1,10 @@
 //! What each device is running.
 
-use super::Scheduler;
-use farm_model::{DeviceId, RunId, Timestamp};
+use super::runs::columns_of;
+use super::{PlannedColumn, Scheduler};
+use farm_model::{AttemptId, DeviceId, RunId, Timestamp};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 #[derive(Default)]
 pub struct DeviceActivity {
@@ -42,5 +44,25 @@ impl Scheduler {
             activity.queued += pending.count();
         }
         devices
+    }
+
+    /// A test's attempts that are leased and have no result yet, each with its column's number.
+    pub fn attempts_under_way(&self, run: RunId, name: &str) -> Vec<(u32, AttemptId, DeviceId)> {
+        let mut attempts = Vec::new();
+        for (id, column) in self.columns.range(columns_of(run)) {
+            for lease in column.leases.iter().map(|lease| &self.leases[lease]) {
+                let tests = (0..).zip(&lease.tests).filter(|(_, test)| test.is_pending());
+                for (position, _) in tests.filter(|(_, t)| column.test(t.cell).spec.name == name) {
+                    let attempt = AttemptId { lease: lease.id, position };
+                    attempts.push((id.number, attempt, lease.device.clone()));
+                }
+            }
+        }
+        attempts
+    }
+
+    /// Of an open run's columns.
+    pub fn plans(&self, run: RunId) -> Vec<Arc<PlannedColumn>> {
+        self.columns.range(columns_of(run)).map(|(_, column)| column.plan.clone()).collect()
     }
 }

@@ -3,7 +3,7 @@
 use super::queue::{Rank, Subqueue};
 use super::{AttemptRecord, Part, PlannedTest, ResultRow};
 use farm_model::{Cause, Diagnosis, Expectations, Health, LeaseId, Outcome, Purpose, Standing};
-use farm_model::{TrackRecord, Verdict};
+use farm_model::{TestSpec, TrackRecord, Verdict};
 use std::collections::BTreeSet;
 use std::time::Duration;
 use thin_vec::ThinVec;
@@ -194,10 +194,29 @@ impl<'a> Evidence<'a> {
         } else if self.counting().any(|tried| verdict_of(tried) == Some(Verdict::KnownFlake)) {
             row.verdict = Verdict::KnownFlake;
         }
+        if !row.verdict.is_fine() {
+            (row.signature, row.note) = (self.signature(&part), self.note(&part));
+        }
         if part == Part::Test {
             row.duration = last.attempt.duration;
             row.measurements = last.attempt.reading.measurements.clone();
         }
         Some(row)
+    }
+
+    /// Of its last failure.
+    fn signature(self, part: &Part) -> Option<String> {
+        let has_failed =
+            |tried: &&_| part.of(tried).is_some_and(|(outcome, _)| outcome.is_failure());
+        let reading = part.reading(self.counting().rfind(has_failed)?)?;
+        let TestSpec { name, group, .. } = &*self.test.spec;
+        Some(farm_results::signature(&reading, if self.is_exit { group } else { name }, group))
+    }
+
+    fn note(self, part: &Part) -> Option<String> {
+        let TestSpec { name, group, .. } = &*self.test.spec;
+        let has_rows_line = self.is_exit || self.cell.excused.is_some();
+        let name = if has_rows_line { group.clone() } else { part.name(name, group) };
+        self.expectations.note(&name).cloned()
     }
 }

@@ -80,7 +80,9 @@ impl Scheduler {
         }
         for name in std::mem::take(&mut self.builds.stale) {
             let agent = self.agents.get(&name).filter(|agent| agent.presence == Presence::Online);
-            let consents = |agent: &&Inventory| agent.allows_pushed || !agent.allow_env.is_empty();
+            let consents = |agent: &&Inventory| {
+                agent.allows_pushed || !agent.allow_env.is_empty() || !agent.wrappers.is_empty()
+            };
             let Some(agent) = agent.map(|agent| &agent.inventory).filter(consents) else {
                 continue;
             };

@@ -128,6 +128,29 @@ impl Part {
             Self::LateFault => tried.late_fault.as_ref().map(|late| (late.outcome, &late.reason)),
         }
     }
+
+    /// All that an attempt says of this part. Subtests are left out, as results of their own.
+    pub fn reading(&self, tried: &AttemptRecord) -> Option<Reading> {
+        let (outcome, reason) = self.of(tried)?;
+        let whole = match self {
+            Self::LateFault => tried.late_fault.as_ref()?,
+            Self::Test | Self::Subtest(_) => &tried.attempt.reading,
+        };
+        Some(Reading {
+            outcome,
+            reason: reason.clone(),
+            subtests: Vec::new(),
+            measurements: whole
+                .measurements
+                .iter()
+                .filter(|_| *self == Self::Test)
+                .cloned()
+                .collect(),
+            clue: whole.clue.clone().filter(|_| outcome == whole.outcome),
+            backtrace: whole.backtrace.clone().filter(|_| outcome == whole.outcome),
+            files: tried.attempt.reading.files.clone(),
+        })
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -140,13 +163,26 @@ pub struct ResultRow {
     pub duration: Duration,
     pub measurements: Vec<Measurement>,
     pub diagnosis: Option<Diagnosis>,
+    pub signature: Option<String>,
+    pub note: Option<String>,
 }
 
 impl ResultRow {
     pub fn new(test: TestId, part: Part, outcome: Outcome, reason: Option<String>) -> Self {
         let (verdict, duration) = (outcome.into(), Duration::ZERO);
-        let (measurements, diagnosis) = (Vec::new(), None);
-        Self { test, part, outcome, verdict, reason, duration, measurements, diagnosis }
+        let (measurements, diagnosis, signature, note) = Default::default();
+        Self {
+            test,
+            part,
+            outcome,
+            verdict,
+            reason,
+            duration,
+            measurements,
+            diagnosis,
+            signature,
+            note,
+        }
     }
 }
 

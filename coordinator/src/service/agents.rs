@@ -121,6 +121,11 @@ async fn listen(
             Some(agent_message::Body::StockNoted(number)) => {
                 engine.post(move |core| core.note_prepare(&session, number)).await;
             }
+            Some(agent_message::Body::LiveLog(v1::LiveLog { ticket, part })) => {
+                engine
+                    .post(move |core| core.take_log(&session, ticket, Wire::from_wire(part)))
+                    .await;
+            }
             Some(agent_message::Body::Hello(_)) | None => {}
         }
     }
@@ -175,6 +180,9 @@ async fn speak(
             ToAgent::List { ticket, suite, pushed_build, device, request } => {
                 let (device, request) = (device.0, request.to_wire());
                 Body::ListTests(v1::ListTests { ticket, suite, device, request, pushed_build })
+            }
+            ToAgent::ReadLog { ticket, attempt, offset } => {
+                Body::ReadLog(v1::ReadLog { ticket, attempt: attempt.to_wire(), offset })
             }
         };
         sink.send(v1::CoordinatorMessage { body: Some(body) }).await?;

@@ -1,7 +1,7 @@
 //! The service for submitting runs and reading their results.
 
 use super::{Answer, Services, Sink, Stream, logs};
-use crate::lab::{BisectRequest, Lab, RunUpdate, access::Caller};
+use crate::lab::{BisectRequest, Lab, LiveLog, LiveLogRequest, RunUpdate, access::Caller};
 use crate::limits;
 use crate::scheduler::ColumnId;
 use crate::store::ResultQuery;
@@ -196,6 +196,23 @@ impl Runs for Services {
         let run = self.run(request.get_ref().run).await?.id;
         let attempt = AttemptId::from_wire(request.get_ref().attempt);
         self.stream(caller, |lab, sink| logs::send(lab, run, attempt, sink))
+    }
+
+    async fn get_live_log(
+        &self,
+        request: Request<v1::GetLiveLogRequest>,
+    ) -> Answer<v1::GetLiveLogResponse> {
+        let v1::GetLiveLogRequest { run, test, columns, attempt, offset } =
+            self.admit(request, Role::Viewer)?;
+        let (run, attempt) = (self.run(run).await?.id, Wire::from_wire(attempt));
+        let request = LiveLogRequest { run, test, columns, attempt, offset };
+        let LiveLog { is_open, running } = self.lab.live_log(request).await?;
+        let mut answer = v1::GetLiveLogResponse { is_open, ..Default::default() };
+        if let Some((attempt, device, part)) = running {
+            (answer.attempt, answer.device, answer.part) =
+                (attempt.to_wire(), device.0, part.to_wire());
+        }
+        Ok(Response::new(answer))
     }
 
     async fn get_process(&self, request: Request<v1::GetProcessRequest>) -> Answer<v1::Process> {

@@ -74,6 +74,7 @@ struct GatheredRows {
     logs: Rows,
     processes: Rows,
     results: Rows,
+    signatures: Rows,
     // One statement may not update a row twice.
     leases: BTreeMap<LeaseId, LeaseRecord>,
     timings: BTreeMap<(String, TestId), Timing>,
@@ -88,6 +89,7 @@ impl GatheredRows {
             logs: Rows::new("logs", ""),
             processes: Rows::new("processes", "ON CONFLICT DO NOTHING"),
             results: Rows::new("results", ""),
+            signatures: Rows::new("signatures", "ON CONFLICT DO NOTHING"),
             leases: BTreeMap::new(),
             timings: BTreeMap::new(),
             needs: BTreeMap::new(),
@@ -113,7 +115,12 @@ impl GatheredRows {
                 process.peak_memory_bytes as i64,
                 to_json(&process.command),
             ]),
-            Write::Result(column, result) => self.results.push(result_row(column, result)),
+            Write::Result(column, result) => {
+                if let Some(signature) = &result.signature {
+                    self.signatures.push(row![super::signatures::digest(signature), column.run.0]);
+                }
+                self.results.push(result_row(column, result));
+            }
             Write::Unconfirmed(column, test, rows) => {
                 drop(self.unconfirmed.insert((column, test), rows))
             }
@@ -193,7 +200,7 @@ impl GatheredRows {
         for rows in [&mut self.attempts, &mut self.logs, &mut self.processes, &mut self.results] {
             rows.insert(db).await?;
         }
-        Ok(())
+        self.signatures.insert(db).await
     }
 
     async fn flush(mut self, db: &mut Connection) -> Result<()> {

@@ -24,6 +24,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("needs", include_str!("../../migrations/0007_needs.sql")),
     ("changes", include_str!("../../migrations/0008_changes.sql")),
     ("holds", include_str!("../../migrations/0009_holds.sql")),
+    ("signatures", include_str!("../../migrations/0010_signatures.sql")),
 ];
 
 // An acknowledged result leaves its agent's spool, so every commit must survive a power cut.

@@ -78,17 +78,23 @@ detail!(AttemptDetail {
     health: Health,
     late_fault: Option<Reading>,
     replay_time: Option<Duration>,
+    clue: Option<String>,
+    backtrace: Option<Box<farm_model::Backtrace>>,
+    files: Vec<farm_model::KeptFile>,
 });
 
 detail!(ResultDetail {
     reason: Option<String>,
     measurements: Vec<Measurement>,
     diagnosis: Option<Diagnosis>,
+    signature: Option<String>,
+    note: Option<String>,
 });
 
 pub fn attempt_row(column: ColumnId, test: TestId, tried: AttemptRecord) -> [Value; 13] {
     let AttemptRecord { attempt, beside, health, late_fault, replay_time } = tried;
-    let Reading { outcome, reason, subtests, measurements } = attempt.reading;
+    let Reading { outcome, reason, subtests, measurements, clue, backtrace, files } =
+        attempt.reading;
     let Attempt { id, slot, process, solo_arguments, .. } = attempt;
     let detail = AttemptDetail {
         reason,
@@ -100,6 +106,9 @@ pub fn attempt_row(column: ColumnId, test: TestId, tried: AttemptRecord) -> [Val
         health,
         late_fault,
         replay_time,
+        clue,
+        backtrace,
+        files,
     };
     row![
         column.run.0,
@@ -121,12 +130,14 @@ pub fn attempt_row(column: ColumnId, test: TestId, tried: AttemptRecord) -> [Val
 pub fn read_attempt(row: &Row) -> Result<AttemptRecord> {
     let detail: AttemptDetail = json(row, "detail")?;
     let AttemptDetail { reason, subtests, measurements, beside, health, late_fault, .. } = detail;
+    let AttemptDetail { clue, backtrace, files, .. } = detail;
+    let outcome = word(row, "outcome")?;
     let attempt = Attempt {
         id: AttemptId { lease: LeaseId(row.try_get("lease")?), position: number(row, "position")? },
         device: DeviceId(row.try_get("device")?),
         purpose: word(row, "purpose")?,
         standing: word(row, "standing")?,
-        reading: Reading { outcome: word(row, "outcome")?, reason, subtests, measurements },
+        reading: Reading { outcome, reason, subtests, measurements, clue, backtrace, files },
         started_at: Timestamp(row.try_get("started_at")?),
         duration: from_micros(row.try_get("duration")?),
         slot: detail.slot,
@@ -139,15 +150,15 @@ pub fn read_attempt(row: &Row) -> Result<AttemptRecord> {
 }
 
 pub fn result_row(column: ColumnId, result: ResultRow) -> [Value; 8] {
-    let ResultRow { test, part, outcome, verdict, reason, duration, measurements, diagnosis } =
-        result;
-    let detail = to_json(&ResultDetail { reason, measurements, diagnosis });
+    let ResultRow { test, part, outcome, verdict, reason, duration, measurements, .. } = result;
+    let ResultRow { diagnosis, signature, note, .. } = result;
+    let detail = to_json(&ResultDetail { reason, measurements, diagnosis, signature, note });
     let (outcome, verdict) = (outcome.as_str(), verdict.as_str());
     row![column.run.0, column.number, test.0, part_key(&part), outcome, verdict, duration, detail]
 }
 
 pub fn read_result(row: &Row) -> Result<ResultRow> {
-    let ResultDetail { reason, measurements, diagnosis } = json(row, "detail")?;
+    let ResultDetail { reason, measurements, diagnosis, signature, note } = json(row, "detail")?;
     Ok(ResultRow {
         test: TestId(row.try_get("test")?),
         part: read_part(row.try_get("part")?),
@@ -157,6 +168,8 @@ pub fn read_result(row: &Row) -> Result<ResultRow> {
         duration: from_micros(row.try_get("duration")?),
         measurements,
         diagnosis,
+        signature,
+        note,
     })
 }
 

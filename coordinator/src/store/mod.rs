@@ -16,6 +16,7 @@ mod results;
 mod retention;
 mod rows;
 mod runs;
+mod signatures;
 mod snapshot;
 mod sweeps;
 #[cfg(test)]

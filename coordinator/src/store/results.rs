@@ -5,8 +5,8 @@ use super::forms::{json, read_attempt, read_result};
 use super::{Connection, Query, Result, Row, Store};
 use crate::scheduler::{AttemptRecord, ColumnId, Part, ResultRow};
 use farm_model::text::without_nul;
-use farm_model::{Attempt, Reading, Run, RunState, Usage, from_micros};
-use farm_results::TestResult;
+use farm_model::{Attempt, Run, RunState, Usage, from_micros};
+use farm_results::{Signature, TestResult};
 use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, Row as _, SqlSafeStr};
 use std::collections::{BTreeSet, HashMap};
@@ -71,6 +71,20 @@ impl Store {
         Ok(results)
     }
 
+    /// A column's failures and flakes, expected or not, without their attempts.
+    pub async fn failures(&self, id: ColumnId, query: ResultQuery) -> Result<Vec<TestResult>> {
+        // The condition of the index `failures`, which SQLite uses only if it is spelled the same.
+        let picks = "r.verdict NOT IN ('pass', 'warn', 'skip', 'not_run')";
+        let mut db = self.readers.acquire().await?;
+        let statement = select(query, picks);
+        let mut rows = within(statement, id, &(0..=i64::MAX)).fetch(&mut *db);
+        let mut results = Vec::new();
+        while let Some(row) = rows.try_next().await? {
+            results.push(assemble(id, &row, read_result(&row)?, &[])?);
+        }
+        Ok(results)
+    }
+
     pub async fn reason(
         &self,
         run: &Run,
@@ -124,14 +138,8 @@ impl ResultPages<'_> {
         // One snapshot, so that in an open run no result lacks its attempts.
         let mut db = self.store.readers.begin().await?;
         let attempts = attempts(self.id, &tests, self.query, &mut db).await?;
-        let ((table, unconfirmed), mut results) = (source(self.query.unconfirmed), Vec::new());
-        let statement = format!(
-            "SELECT r.test, r.part, r.outcome, r.verdict, r.duration, r.detail, \
-             {unconfirmed} AS is_unconfirmed, t.suite, t.name, t.group_name, t.weakened, t.claims \
-             FROM {table} r JOIN tests t ON t.id = r.test AND t.id BETWEEN $3 AND $4 \
-             WHERE r.run = $1 AND r.column_number = $2 AND r.test BETWEEN $3 AND $4"
-        );
-        let mut rows = within(AssertSqlSafe(statement), self.id, &tests).fetch(&mut *db);
+        let (statement, mut results) = (select(self.query, "t.id BETWEEN $3 AND $4"), Vec::new());
+        let mut rows = within(statement, self.id, &tests).fetch(&mut *db);
         while let Some(row) = rows.try_next().await? {
             let stored = read_result(&row)?;
             let tries = attempts.get(&stored.test.0).map_or(&[][..], Vec::as_slice);
@@ -142,6 +150,17 @@ impl ResultPages<'_> {
         db.commit().await?;
         Ok(results)
     }
+}
+
+/// Results with their tests, as [`assemble`] takes them.
+fn select(query: ResultQuery, condition: &str) -> AssertSqlSafe<String> {
+    let (table, unconfirmed) = source(query.unconfirmed);
+    AssertSqlSafe(format!(
+        "SELECT r.test, r.part, r.outcome, r.verdict, r.duration, r.detail, \
+         {unconfirmed} AS is_unconfirmed, t.suite, t.name, t.group_name, t.weakened, t.claims \
+         FROM {table} r JOIN tests t ON t.id = r.test \
+         WHERE r.run = $1 AND r.column_number = $2 AND r.test BETWEEN $3 AND $4 AND {condition}"
+    ))
 }
 
 fn within(statement: impl SqlSafeStr, id: ColumnId, tests: &RangeInclusive<i64>) -> Query<'static> {
@@ -194,15 +213,7 @@ fn assemble(
     let (test, group): (&str, &str) = (row.try_get("name")?, row.try_get("group_name")?);
     let is_test = stored.part == Part::Test;
     let attempt = |tried: &AttemptRecord| {
-        let (outcome, reason) = stored.part.of(tried)?;
-        let measurements = tried.attempt.reading.measurements.iter().filter(|_| is_test).cloned();
-        let reading = Reading {
-            outcome,
-            reason: reason.clone(),
-            // They are results of their own.
-            subtests: Vec::new(),
-            measurements: measurements.collect(),
-        };
+        let reading = stored.part.reading(tried)?;
         let Attempt { device, solo_arguments, .. } = &tried.attempt;
         let (device, solo_arguments) = (device.clone(), solo_arguments.clone());
         Some(Attempt { device, reading, solo_arguments, ..tried.attempt })
@@ -222,6 +233,8 @@ fn assemble(
         claims: if is_test { json(row, "claims")? } else { Vec::new() },
         measurements: stored.measurements,
         diagnosis: stored.diagnosis,
+        signature: stored.signature.map(Signature::new),
+        note: stored.note,
         unconfirmed: row.try_get::<i64, _>("is_unconfirmed")? != 0,
         ..TestResult::default()
     })

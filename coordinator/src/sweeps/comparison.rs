@@ -4,7 +4,9 @@ use crate::error::Result;
 use crate::lab::Matrices;
 use crate::planning::unserved_note;
 use crate::store::{SparedRuns, Store};
-use farm_model::{ChangedTest, Comparison, Run, RunId, RunState, TargetChanges, Verdict, text};
+use farm_model::{
+    ChangedTest, Cluster, Comparison, Run, RunId, RunState, TargetChanges, Verdict, text,
+};
 use farm_results::{Age, Cell, Change, Matrix};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -63,6 +65,7 @@ pub async fn compare(
         unmatched_selectors: named.filter(is_unmatched).cloned().collect(),
         notes: run.notes.iter().cloned().chain(run.base_fault().map(Into::into)).collect(),
         culprits: Vec::new(),
+        clusters: first_clusters(store, &matrix).await?,
     };
     let (now, mut spared) = (run.submitted_at, store.spared_runs(sweep).await?);
     spared.0.retain(|_, (seen_at, _)| now.since(*seen_at) < LONGEST_ABSENCE);
@@ -71,6 +74,15 @@ pub async fn compare(
         spared.0.insert(place, (now, newest.collect()));
     }
     Ok((comparison, spared))
+}
+
+async fn first_clusters(store: &Store, matrix: &Matrix) -> Result<Vec<Cluster>> {
+    let all = crate::lab::clusters(store, matrix).await?.into_iter();
+    let shorten = |cluster: Cluster| Cluster {
+        tests: cluster.tests.into_iter().take(MOST_LISTED).collect(),
+        ..cluster
+    };
+    Ok(all.filter(|cluster| cluster.unexpected > 0).take(MOST_LISTED).map(shorten).collect())
 }
 
 async fn changes_of(store: &Store, matrix: &Matrix, column: usize) -> Result<TargetChanges> {

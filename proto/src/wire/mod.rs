@@ -38,6 +38,15 @@ macro_rules! nested {
     };
 }
 
+/// For a message that the model keeps in a box, since it is mostly absent.
+macro_rules! boxed {
+    ($model:ty, $wire:ty) => {
+        by_hand!(Box<$model>, $wire, |model| (*model).to_wire(), |wire| {
+            Box::new(Wire::from_wire(wire))
+        });
+    };
+}
+
 /// A struct whose fields each convert by themselves; `a as b` where the names differ. After `+`
 /// comes a field that only the message has, with the function that derives it.
 macro_rules! message {
@@ -90,7 +99,7 @@ macro_rules! unchanged {
     ($($scalar:ty),*) => { $(by_hand!($scalar, $scalar, |model| model, |wire| wire);)* };
 }
 
-unchanged!(bool, i32, u32, u64, String);
+unchanged!(bool, u8, i32, u32, u64, String);
 by_hand!(f64, f64, |model| model, |wire| if wire.is_finite() { wire } else { f64::MAX });
 by_hand!(usize, u32, |model| model as u32, |wire| wire as usize);
 by_hand!(Duration, i64, |model| farm_model::micros(model), |wire| farm_model::from_micros(wire));

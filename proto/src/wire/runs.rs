@@ -3,7 +3,9 @@
 use super::Wire;
 use crate::v1;
 use farm_model::{Labels, RunId, RunSpec, Tally};
-use farm_results::{Change, Flakiness, HistoryEntry, Past, Reference, Status, TestResult};
+use farm_results::{
+    Change, Flakiness, HistoryEntry, Past, Reference, Signature, Status, TestResult,
+};
 
 enumeration!(Expected {
     Pass,
@@ -40,7 +42,9 @@ message!(ExpectationSet {
     flakes,
     single_thread,
     skip_lines,
-    flake_lines
+    flake_lines,
+    baseline_notes,
+    flake_notes
 });
 message!(Run {
     id,
@@ -80,14 +84,31 @@ message!(Column {
     stands_for,
     variant,
     left_out,
-    against
+    against,
+    slowdown
 });
 message!(Progress { column, tests, done, failed, time_left as time_left_us, waiting as waiting_us });
 message!(Alert { column, test, verdict, reason });
 message!(TestResult, v1::TestResult {
     suite, name, group, found_in, column, outcome, verdict, reason, duration as duration_us,
-    weakened, claims, measurements, diagnosis, past, attempts, reference, sums_up, unconfirmed
+    weakened, claims, measurements, diagnosis, past, attempts, reference, sums_up, unconfirmed,
+    signature, note
     + change: change
+});
+message!(Signature, v1::Signature { text, first_run, former, known_test, known_note });
+boxed!(Signature, v1::Signature);
+message!(Cluster {
+    signature,
+    tests,
+    targets,
+    failures,
+    unexpected,
+    regressions,
+    new,
+    first_run,
+    note,
+    shortest_test,
+    shortest_target
 });
 message!(Attempt {
     id, device, purpose, standing, reading, started_at, duration as duration_us, slot, process,

@@ -29,7 +29,15 @@ message!(Firing {
     comparison,
     delivery
 });
-message!(Comparison { previous, targets, missing_targets, unmatched_selectors, notes, culprits });
+message!(Comparison {
+    previous,
+    targets,
+    missing_targets,
+    unmatched_selectors,
+    notes,
+    culprits,
+    clusters
+});
 message!(TargetChanges {
     target,
     compared,

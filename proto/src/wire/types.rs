@@ -51,7 +51,7 @@ message!(Device {
 });
 enumeration!(HoldKind { Drain, Reservation });
 message!(DeviceHold { kind, name, by, reason, since as since_at, until as until_at });
-message!(Variant { name, env });
+message!(Variant { name, env, wrapper });
 message!(Host { os, kernel, arch, cpu });
 message!(Inventory {
     agent,
@@ -66,7 +66,8 @@ message!(Inventory {
     borrowed,
     capacity,
     allow_env,
-    variants
+    variants,
+    wrappers
 });
 message!(Capacity { cores, memory_mib });
 message!(Needs { host_bound, threaded, cpu_percent, memory_mib, device_memory_mib });
@@ -81,7 +82,13 @@ message!(TestSpec {
 message!(TestList { file_name, text });
 message!(ListRequest { list, conformance });
 message!(AttemptId { lease, position });
-message!(Reading { outcome, reason, subtests, measurements });
+message!(Reading { outcome, reason, subtests, measurements, clue, backtrace, files });
+message!(KeptFile { name, size });
+message!(Backtrace { program, threads, missing });
+boxed!(farm_model::Backtrace, v1::Backtrace);
+message!(Thread { frames, count });
+message!(Frame { function, module, offset, file, line });
+message!(LogPart { offset, data });
 message!(Subtest { name, outcome, reason });
 message!(Measurement { name, value, detail });
 

@@ -4,7 +4,8 @@ use super::logs::SavedLogs;
 use crate::runs::run_json;
 use crate::wording::instant;
 use farm_model::{
-    Attempt, Cause, Column, Diagnosis, Measurement, Outcome, Purpose, Standing, Verdict,
+    Attempt, Backtrace, Cause, Column, Diagnosis, Frame, Measurement, Outcome, Purpose, Standing,
+    Thread, Verdict,
 };
 use farm_results::{Change, Matrix, Past, Reference, TestResult};
 use serde::Serialize;
@@ -32,6 +33,15 @@ struct ResultJson<'a> {
     reference: Option<Value>,
     counted: bool,
     unconfirmed: bool,
+    signature: Option<&'a str>,
+    former_signature: Option<&'a str>,
+    like_known_failure: Option<&'a str>,
+    note: Option<&'a str>,
+    backtrace: Option<&'a [Frame]>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    other_threads: &'a [Thread],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    no_backtrace: Option<&'a str>,
     attempts: Vec<AttemptJson<'a>>,
 }
 
@@ -50,6 +60,8 @@ struct AttemptJson<'a> {
     cpu_seconds: Option<f64>,
     peak_memory_bytes: Option<u64>,
     log: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    files: Vec<&'a str>,
 }
 
 pub fn write(
@@ -128,7 +140,8 @@ pub fn result_json(one: &TestResult, target: &str) -> Value {
 }
 
 fn result<'a>(result: &'a TestResult, target: &'a str, logs: &'a SavedLogs) -> ResultJson<'a> {
-    let cell = result.cell();
+    let (cell, signature, backtrace) =
+        (result.cell(), result.signature.as_ref(), result.backtrace());
     ResultJson {
         suite: &result.suite,
         test: &result.name,
@@ -149,6 +162,13 @@ fn result<'a>(result: &'a TestResult, target: &'a str, logs: &'a SavedLogs) -> R
         reference: cell.reference().map(reference_json),
         counted: cell.status.counted,
         unconfirmed: result.unconfirmed,
+        signature: signature.map(|signature| &*signature.text),
+        former_signature: signature.and_then(|signature| signature.former.as_deref()),
+        like_known_failure: signature.and_then(|signature| signature.known_test.as_deref()),
+        note: result.note.as_deref(),
+        backtrace: backtrace.map(Backtrace::frames).filter(|frames| !frames.is_empty()),
+        other_threads: backtrace.and_then(|all| all.threads.get(1..)).unwrap_or_default(),
+        no_backtrace: backtrace.and_then(|backtrace| backtrace.missing.as_deref()),
         attempts: result.attempts.iter().map(|one| attempt(one, logs)).collect(),
     }
 }
@@ -167,6 +187,7 @@ fn attempt<'a>(attempt: &'a Attempt, logs: &'a SavedLogs) -> AttemptJson<'a> {
         cpu_seconds: attempt.usage.map(|usage| usage.cpu_time.as_secs_f64()),
         peak_memory_bytes: attempt.usage.map(|usage| usage.peak_memory_bytes),
         log: logs.of(attempt),
+        files: logs.files_of(attempt),
     }
 }
 

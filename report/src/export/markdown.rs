@@ -2,6 +2,7 @@
 //! and link nowhere.
 
 use crate::findings::{Section, fixed, sections};
+use crate::triage::{self, MOST_LEADING};
 use crate::wording::{self, count, urgency, word};
 use farm_model::text::{printable, shorten};
 use farm_model::{Conclusion, Run, Verdict};
@@ -26,11 +27,13 @@ pub fn write(matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
         let broken =
             (run.tally().failures() > 0 && !sections.is_empty()).then(|| sections.remove(0));
         let broken = broken.map(|section| Section { title: "Broken", ..section });
+        causes(matrix, out)?;
         let own = broken.into_iter().chain([fixed(run, &results)]);
         own.filter(|section| section.results > 0).try_for_each(|one| list(run, &one, out))?;
         writeln!(out, "\n{}", wording::conclusion(run))?;
     } else {
         wording::changes(matrix).iter().try_for_each(|changes| writeln!(out, "\n{changes}"))?;
+        causes(matrix, out)?;
     }
     totals(run, out)?;
     // A base's fault may quote a driver.
@@ -58,6 +61,23 @@ fn effect(matrix: &Matrix) -> String {
     let fixes = Some(total.with_change(Change::Fix)).filter(|fixes| *fixes > 0);
     let fixes = fixes.map(|fixes| format!(" and fixes {fixes}")).unwrap_or_default();
     format!("The change breaks {broken}{fixes}.")
+}
+
+fn causes(matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
+    let (all, run) = (triage::unexpected(matrix), matrix.run.id);
+    if !all.is_empty() {
+        writeln!(out, "\n#### Causes ({})\n", all.len())?;
+    }
+    for cluster in all.iter().take(MOST_LEADING) {
+        writeln!(out, "- {}: {}", code(&cluster.signature), triage::extent(cluster, run))?;
+        writeln!(out, "  - {}", code(&triage::members(cluster)))?;
+        // An address holds no blank and no angle bracket, and is from the submitter's own files.
+        cluster.bug().iter().try_for_each(|bug| writeln!(out, "  - <{}>", printable(bug)))?;
+    }
+    match all.len().saturating_sub(MOST_LEADING) {
+        0 => Ok(()),
+        more => writeln!(out, "- and {more} more: `farm triage {run}`"),
+    }
 }
 
 fn list(run: &Run, section: &Section, out: &mut dyn Write) -> io::Result<()> {

@@ -2,9 +2,10 @@
 
 use super::{Density, Excerpt, Lines, Quantity, STYLE, TallyMarks, VerdictMarks};
 use crate::findings::details;
+use crate::triage;
 use crate::wording::{self, label, urgency};
 use askama::Template;
-use farm_model::{Run, Tally, Verdict};
+use farm_model::{Cluster, Run, Tally, Verdict};
 use farm_results::{Matrix, TestResult};
 use std::collections::HashMap;
 use std::fs::File;
@@ -14,6 +15,7 @@ use std::path::Path;
 // These keep the file to a few megabytes.
 const MOST_CELLS: usize = 30_000;
 const MOST_FINDINGS: usize = 300;
+const MOST_CLUSTERS: usize = 20;
 const LOG_BYTES: usize = 16 << 10;
 
 #[derive(Template)]
@@ -23,6 +25,7 @@ struct Index<'a> {
     title: String,
     conclusion: String,
     changes: Option<String>,
+    clusters: Vec<Cluster>,
     density: Density,
     groups: Vec<GroupTable<'a>>,
     groups_left_out: usize,
@@ -66,7 +69,9 @@ pub fn write_index<'a>(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let run = &matrix.run;
-    let is_notable = |r: &&TestResult| !r.verdict.is_fine() && r.verdict != Verdict::ExpectedFail;
+    let is_notable = |r: &&TestResult| {
+        !r.verdict.is_fine() && (r.verdict != Verdict::ExpectedFail || r.fails_in_a_new_way())
+    };
     let mut notable: Vec<_> =
         matrix.results.iter().filter(is_notable).filter(|r| !r.sums_up).collect();
     notable.sort_by_key(|r| (!r.verdict.is_failure(), r.cell().age(), urgency(r.verdict)));
@@ -92,6 +97,7 @@ pub fn write_index<'a>(
         title: wording::title(run),
         conclusion: wording::conclusion(run),
         changes: wording::changes(matrix),
+        clusters: triage::unexpected(matrix),
         density: Density::of(run.columns.len()),
         groups_left_out: all_groups - groups.len(),
         tests_left_out: matrix.listed_rows().len().saturating_sub(room),

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 const MOST_CHARACTERS: usize = 2000;
 const THE_REST: &str = "\nThe run's page has the rest.";
 const MOST_TESTS: usize = 5;
+const MOST_CAUSES: usize = 3;
 const MOST_NAMES: usize = 5;
 const LONGEST_QUOTE: usize = 160;
 const LONGEST_REASON: usize = 400;
@@ -24,7 +25,14 @@ pub fn message(firing: &Firing, run: Option<&Run>, site: &str) -> Value {
     let mut text = format!("Sweep {}{title}, {summary}\n{url}", name(&firing.sweep));
     let length = |text: &str| text.encode_utf16().count();
     let limits = run.into_iter().flat_map(crate::wording::limits).map(|limit| name(&limit));
-    for line in limits.chain(firing.comparison.iter().flat_map(details)) {
+    let clusters = firing.comparison.iter().flat_map(|comparison| &comparison.clusters);
+    // One that was there last night is no news.
+    let clusters = clusters.filter(|cluster| cluster.new || cluster.regressions > 0);
+    let causes = clusters.take(MOST_CAUSES).map(|cluster| {
+        let extent = crate::triage::extent(cluster, firing.run.unwrap_or_default());
+        format!("Cause {}: {extent}", name(&cluster.signature))
+    });
+    for line in limits.chain(causes).chain(firing.comparison.iter().flat_map(details)) {
         if length(&text) + 1 + length(&line) + length(THE_REST) > MOST_CHARACTERS {
             text += THE_REST;
             break;

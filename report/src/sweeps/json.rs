@@ -37,6 +37,7 @@ pub fn sweep_json(sweep: &Sweep, firings: &[Firing]) -> Value {
 }
 
 pub fn firing_json(firing: &Firing) -> Value {
+    let cluster = |cluster| crate::triage::cluster_json(cluster, firing.run.unwrap_or_default());
     let comparison = firing.comparison.as_ref().map(|comparison| {
         json!({
             "previous_run": comparison.previous,
@@ -49,6 +50,7 @@ pub fn firing_json(firing: &Firing) -> Value {
             "notes": comparison.notes,
             "targets": comparison.targets,
             "culprits": comparison.culprits,
+            "clusters": comparison.clusters.iter().map(cluster).collect::<Value>(),
         })
     });
     let delivery = firing.delivery.as_ref().map(|delivery| {

@@ -103,6 +103,7 @@ impl<'a> StandIn<'a> {
                 File::options().create(true).append(true).open(file)?.write_all(line.as_bytes())?;
             }
             "say" => writeln!(out, "{rest}")?,
+            "flush" => out.flush()?,
             "print" => fill(out, rest.parse()?, b'\n')?,
             "print-line" => fill(out, rest.parse()?, b'x')?,
             "invalid-utf8" => out.write_all(b"bad \xff\xfe\xc3( bytes \0 here\n")?,
@@ -145,7 +146,7 @@ impl<'a> StandIn<'a> {
 pub fn crash() -> ! {
     // SAFETY: plain system calls. They spare the disk a core file, and bypass Rust's handler.
     unsafe {
-        libc::prctl(libc::PR_SET_DUMPABLE, 0);
+        libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
         libc::signal(libc::SIGSEGV, libc::SIG_DFL);
         libc::raise(libc::SIGSEGV);
     }

@@ -31,6 +31,7 @@
 //! | `pid FILE` | writes the process's id to the file |
 //! | `record FILE` | appends `TEST PID CL_DEVICE_INDEX` to the file |
 //! | `say TEXT`, `print BYTES`, `print-line BYTES` | a line; that much in short lines; or in one |
+//! | `flush` | lets out what is buffered |
 //! | `invalid-utf8`, `escapes`, `environment` | bad bytes; terminal escapes; `NAME=VALUE` lines |
 //! | `child [FILE]`, `daemon [FILE]` | leaves a process that holds the pipe, and writes its id; `daemon` has its own session |
 //! | `scratch NAME` | creates the file in `TMPDIR`, and fails if it was there |

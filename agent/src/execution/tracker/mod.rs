@@ -1,11 +1,13 @@
 //! Follows one process's output, divides its time and its log among its tests, and says when a
 //! test's time is up.
 
+mod clues;
 #[cfg(test)]
 mod tests;
 
 use super::log::LogWriter;
-use crate::process::{LineBuffer, stall_in};
+use crate::process::{LineBuffer, ProcessEnd, stall_in};
+use clues::Clues;
 use farm_model::{LeasedTest, Outcome, Reading};
 use farm_suites::{Event, Exit, Reader};
 use std::mem::take;
@@ -32,6 +34,19 @@ pub struct Finished {
     pub late_fault: Option<Reading>,
     /// For a process's last test, [`Reader::coverage`].
     pub coverage: u32,
+}
+
+impl Finished {
+    /// Gives a crash or a hang its backtrace. The reading of that is no part of the test's time.
+    pub fn take_backtrace(&mut self, end: &ProcessEnd) {
+        if self.reading.outcome.is_violent() {
+            self.duration = self.duration.saturating_sub(end.unwinding);
+        }
+        let readings = self.late_fault.iter_mut().chain([&mut self.reading]);
+        if let Some(reading) = readings.into_iter().find(|reading| reading.outcome.is_violent()) {
+            reading.backtrace = Some(end.backtrace().into());
+        }
+    }
 }
 
 /// The errors of a failed write that a test has printed.
@@ -72,6 +87,7 @@ struct Output {
     log: Option<LogWriter>,
     stalled: Duration,
     complaints: Complaints,
+    clues: Clues,
     /// Readings that are final, with how long each took.
     ended: Vec<(u32, Reading, Duration)>,
     finished: Vec<Finished>,
@@ -127,8 +143,10 @@ impl<'a> Tracker<'a> {
             let says = |words| line.as_ref().is_some_and(|line| line.contains(words));
             self.output.complaints.of_space |= says("No space left on device");
             self.output.complaints.of_quota |= says("Disk quota exceeded");
-            let events = self.reader.as_mut().zip(line).map(|(reader, line)| reader.line(&line));
+            let events =
+                self.reader.as_mut().zip(line.as_ref()).map(|(reader, line)| reader.line(line));
             events.into_iter().flatten().for_each(|event| self.apply(event));
+            line.iter().for_each(|line| self.output.clues.note(line));
             match &mut self.output.log {
                 Some(log) => log.write(piece),
                 None => self.output.preamble.extend(piece),
@@ -178,10 +196,12 @@ impl<'a> Tracker<'a> {
         let (since, mut log) =
             (std::mem::replace(&mut self.since, self.now), self.output.log.take());
         let (ended, stalled) = (take(&mut self.output.ended), take(&mut self.output.stalled));
-        let complaints = take(&mut self.output.complaints);
+        let (complaints, clues) = (take(&mut self.output.complaints), take(&mut self.output.clues));
+        self.output.late_fault.iter_mut().for_each(|fault| clues.add_to(fault));
         let (shares, logged) =
             (ended.len() as u32, self.current().unwrap_or(self.assignment.batch[0]));
-        for (index, (position, reading, time)) in (0..).zip(ended) {
+        for (index, (position, mut reading, time)) in (0..).zip(ended) {
+            clues.add_to(&mut reading);
             let log =
                 log.take_if(|_| position == logged).unwrap_or_else(|| self.open_log(position));
             let duration = time / shares;

@@ -54,8 +54,4 @@ impl Done {
         let one = |r: &Value| format!("{}={}", &text(&r["test"])[4..], text(&r["change"]));
         Vec::from_iter(self.results().iter().map(one)).join(" ")
     }
-
-    fn file(&self, name: &str) -> String {
-        std::fs::read_to_string(self.out.join(name)).unwrap()
-    }
 }

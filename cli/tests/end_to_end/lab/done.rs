@@ -33,8 +33,14 @@ impl Done {
         self
     }
 
+    /// One that it has exported.
+    #[track_caller]
+    pub fn file(&self, name: &str) -> String {
+        fs::read_to_string(self.out.join(name)).expect(name)
+    }
+
     pub fn exported(&self) -> Value {
-        serde_json::from_slice(&fs::read(self.out.join("results.json")).unwrap()).unwrap()
+        self.file("results.json").parse().unwrap()
     }
 
     pub fn results(&self) -> Vec<Value> {

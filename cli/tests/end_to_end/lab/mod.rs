@@ -13,6 +13,7 @@ pub use waiting::{PATIENCE, is_alive, wait_for, wait_until};
 use farm_proto::FarmUrl;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -24,6 +25,12 @@ pub const FARM: &str = env!("CARGO_BIN_EXE_farm");
 pub const POCL: &str = "--driver pocl=libpocl.so.2";
 pub const RUSTICL: &str = "--driver rusticl=libRusticlOpenCL.so.1 --env RUSTICL_ENABLE=llvmpipe";
 pub const OCLGRIND: &str = "--driver oclgrind=/usr/lib/oclgrind/liboclgrind-rt-icd.so";
+
+pub const NOBODY: u32 = 65534;
+
+pub fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
+}
 
 pub struct Lab {
     folder: Arc<TempDir>,
@@ -79,16 +86,32 @@ impl Lab {
     /// Builds the GoogleTest binary `unit`.
     pub fn googletest(&self, source: &str) {
         self.write("unit.cc", source);
-        let arguments =
-            ["unit.cc", "-lgtest", "-lgtest_main", "-l:libOpenCL.so.1", "-pthread", "-o", "unit"];
+        self.tool("g++ unit.cc -lgtest -lgtest_main -l:libOpenCL.so.1 -pthread -o unit");
+    }
+
+    /// Runs another program in the lab's folder. Words are split at spaces.
+    #[track_caller]
+    pub fn tool(&self, line: &str) {
+        let mut words = line.split_whitespace();
+        let mut command = Command::new(words.next().unwrap());
         assert!(
-            Command::new("g++")
-                .args(arguments)
-                .current_dir(self.path(""))
-                .status()
-                .unwrap()
-                .success()
+            command.args(words).current_dir(self.path("")).status().unwrap().success(),
+            "{line}"
         );
+    }
+
+    /// Root may do anything, so root's tests become another user, with a `farm` in that user's reach.
+    pub fn as_ordinary_user(&self, usual: Command) -> Command {
+        if !is_root() {
+            return usual;
+        }
+        // By another process, or a fork of this one could hold the file open for writing.
+        self.tool(&format!("cp {FARM} copy-of-farm"));
+        fs::set_permissions(self.path(""), fs::Permissions::from_mode(0o755)).unwrap();
+        let mut command = Command::new(self.path("copy-of-farm"));
+        command.args(usual.get_args()).env_clear().env("PATH", "/usr/bin:/bin");
+        command.current_dir(self.path("")).uid(NOBODY).gid(NOBODY);
+        command
     }
 
     /// The process id that a test of the script has written to this file.

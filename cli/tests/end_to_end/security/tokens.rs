@@ -34,6 +34,7 @@ async fn every_call(connection: &Connection) -> Vec<(&'static str, &'static str,
         "submitter" runs: submit(spec()), plan(spec()), cancel(run), bisect(v1::BisectRequest::default());
         "viewer" runs: watch(run), get_run(run), get_spec(run), list_runs(v1::ListRunsRequest::default()),
             get_results(v1::GetResultsRequest::default()), get_log(v1::GetLogRequest::default()),
+            get_live_log(v1::GetLiveLogRequest::default()),
             get_process(v1::GetProcessRequest::default()), get_history(v1::GetHistoryRequest::default()),
             list_flaky(v1::ListFlakyRequest::default());
         "pusher" builds: push(v1::PushRequest::default()), upload_files(tokio_stream::empty()),

@@ -1,13 +1,10 @@
 //! `farm doctor` on machines that are broken in one way or another.
 
-use crate::lab::{Done, FARM, Lab, POCL, attempts, text};
+use crate::lab::{Done, Lab, POCL, attempts, is_root, text};
 use serde_json::Value;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, chown, symlink};
-use std::os::unix::process::CommandExt;
 use std::process::Command;
-
-const NOBODY: u32 = 65534;
 
 /// The options keep this machine's own GPUs out of it.
 pub fn doctor(lab: &Lab, options: &str) -> Command {
@@ -33,32 +30,15 @@ impl Done {
 
 fn compile(lab: &Lab, library: &str, source: &str, options: &str) {
     lab.write("source.c", source);
-    let mut cc = Command::new("cc");
-    cc.args(["-shared", "-fPIC", "source.c", "-o", library]).args(options.split_whitespace());
-    assert!(cc.current_dir(lab.path("")).status().unwrap().success());
+    lab.tool(&format!("cc -shared -fPIC source.c -o {library} {options}"));
 }
 
 fn set_mode(lab: &Lab, name: &str, mode: u32) {
     fs::set_permissions(lab.path(name), Permissions::from_mode(mode)).unwrap();
 }
 
-fn is_root() -> bool {
-    rustix::process::geteuid().is_root()
-}
-
-/// Root may do anything, so root's tests become another user, with a `farm` in that user's reach.
 fn as_ordinary_user(lab: &Lab, options: &str) -> Done {
-    let usual = doctor(lab, options);
-    if !is_root() {
-        return lab.spawn(usual).end();
-    }
-    let copy = lab.path("copy-of-farm");
-    // By another process, or a fork of this one could hold the file open for writing.
-    assert!(Command::new("cp").arg(FARM).arg(&copy).status().unwrap().success());
-    set_mode(lab, "", 0o755);
-    let mut command = Command::new(copy);
-    command.args(usual.get_args()).env_clear().current_dir(lab.path("")).uid(NOBODY).gid(NOBODY);
-    lab.spawn(command).end()
+    lab.spawn(lab.as_ordinary_user(doctor(lab, options))).end()
 }
 
 #[test]
@@ -184,4 +164,15 @@ fn a_sound_machine_passes_while_its_agent_is_at_work() {
 
     lab.spawn(doctor(&lab, &format!("{POCL} --state unused"))).end().exits(0);
     assert!(!lab.path("unused").exists());
+}
+
+#[test]
+fn it_says_beforehand_whether_a_crash_will_have_a_backtrace() {
+    let lab = Lab::new();
+    lab.write("agent.toml", "[wrappers.gone]\ncommand = ['no-such-tool']");
+    let examine = || doctor(&lab, &format!("{POCL} --config agent.toml"));
+    lab.spawn(examine()).end().finds("ok", "backtraces", "").finds("problem", "gone", "install");
+    let mut bare = examine();
+    bare.env("PATH", "");
+    lab.spawn(bare).end().finds("warning", "backtraces", "install elfutils");
 }

@@ -66,6 +66,7 @@ impl OpenColumn {
             (None, learned) if leased.limit_is_learned => learned,
             (None, learned) => learned.max(test.spec.time_limit),
         };
+        let limit = limit.saturating_mul(self.summary.slowdown.max(1));
         if leased.purpose == Purpose::Company && !is_replay {
             limit.min(COMPANY_LIMIT)
         } else {

@@ -1,0 +1,119 @@
+//! Reads a stopped process's stacks with elfutils' `eu-stack`, and makes a backtrace of its text.
+
+use farm_model::{Backtrace, Frame, Thread, text};
+use serde::{Deserialize, Serialize};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+pub const UNWINDER: &str = "eu-stack";
+/// The debug information of a compiler takes seconds to read.
+pub const UNWINDER_PATIENCE: Duration = Duration::from_secs(20);
+const MOST_FRAMES: usize = 96;
+const MOST_THREADS: usize = 64;
+const NAME_CHARACTERS: usize = 300;
+
+/// What the unwinder has printed. The warden leaves the reading to the agent, to stay small.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Stacks {
+    program: String,
+    text: String,
+}
+
+/// Of the thread that has crashed, or else of all.
+pub fn read_stacks(unwinder: &Path, process: i32, crashed: Option<i32>) -> Result<Stacks, String> {
+    let program = std::fs::read_link(format!("/proc/{process}/exe")).unwrap_or_default();
+    let mut command = Command::new(unwinder);
+    command.args(["--activation", "--build-id", "--inlines", "--module", "--raw", "--source"]);
+    command.args(["-n", &MOST_FRAMES.to_string(), "-p", &crashed.unwrap_or(process).to_string()]);
+    command.args(crashed.map(|_| "-1")).stdin(Stdio::null());
+    // SAFETY: `alarm` may be called between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            libc::alarm(UNWINDER_PATIENCE.as_secs() as u32);
+            Ok(())
+        });
+    }
+    let done = command.output().map_err(|error| format!("cannot start {UNWINDER}: {error}"))?;
+    let text = String::from_utf8_lossy(&done.stdout).into_owned();
+    if text.lines().any(|line| line.starts_with('#')) {
+        return Ok(Stacks { program: file_name(&program.to_string_lossy()), text });
+    }
+    let said = String::from_utf8_lossy(&done.stderr);
+    Err(match said.lines().next() {
+        _ if done.status.code().is_none() => {
+            format!("{UNWINDER} has crashed, or took over {}", text::duration(UNWINDER_PATIENCE))
+        }
+        line => format!(
+            "the unwinder failed: {}",
+            text::shorten(line.unwrap_or_default(), NAME_CHARACTERS)
+        ),
+    })
+}
+
+fn file_name(path: &str) -> String {
+    path.rsplit('/').next().unwrap_or(path).trim_end_matches(" (deleted)").into()
+}
+
+/// Without parameters, and without the hash that changes with each build of Rust code.
+fn demangled(symbol: &str) -> String {
+    let symbol = symbol.split('@').next().unwrap_or(symbol);
+    let rust = rustc_demangle::try_demangle(symbol).map(|name| format!("{name:#}"));
+    let cpp = || {
+        let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+        let name = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?;
+        name.demangle_with_options(&options).ok()
+    };
+    text::shorten(&rust.ok().or_else(cpp).unwrap_or(symbol.into()), NAME_CHARACTERS).into()
+}
+
+impl Stacks {
+    pub fn backtrace(&self, is_crash: bool) -> Backtrace {
+        let mut threads: Vec<Thread> = Vec::new();
+        for text in self.text.split("\nTID ") {
+            let frames = frames(text, is_crash);
+            match threads.iter_mut().skip(1).find(|thread| thread.frames == frames) {
+                Some(same) => same.count += 1,
+                None => threads.extend((!frames.is_empty()).then_some(Thread { frames, count: 1 })),
+            }
+        }
+        threads.truncate(MOST_THREADS);
+        Backtrace { program: self.program.clone(), threads, missing: None }
+    }
+}
+
+/// A frame is `#N ADDRESS MARK FUNCTION - MODULE`, and then indented lines for its offset and source.
+fn frames(text: &str, is_crash: bool) -> Vec<Frame> {
+    let (mut frames, mut last_address) = (Vec::<Frame>::new(), "");
+    for line in text.lines() {
+        if let Some((_, rest)) = line.split_once(" 0x").filter(|_| line.starts_with('#')) {
+            let (address, rest) = rest.split_at(rest.find(' ').unwrap_or(rest.len()));
+            let (mark, rest) = rest.split_at_checked(4).unwrap_or_default();
+            // A frame that made no call was interrupted by a signal. A handler that raises its
+            // signal again, as LLVM's does, is no part of the crash.
+            if is_crash && mark.trim().is_empty() && address != last_address {
+                frames.clear();
+            }
+            last_address = address;
+            let (function, module) = rest.split_once(" - ").unwrap_or((rest, ""));
+            let named = |name: &str| Some(name.trim().to_owned()).filter(|name| !name.is_empty());
+            frames.push(Frame {
+                function: named(function).map(|symbol| demangled(&symbol)),
+                module: named(module).map(|path| file_name(&path)),
+                ..Frame::default()
+            });
+        } else if let Some((frame, detail)) = frames.last_mut().zip(line.strip_prefix("    ")) {
+            match detail.rsplit_once("+0x").filter(|_| detail.starts_with('[')) {
+                Some((_, offset)) => frame.offset = u64::from_str_radix(offset, 16).unwrap_or(0),
+                None => {
+                    let mut parts = detail.split(':');
+                    frame.file =
+                        parts.next().map(|file| text::shorten(file, NAME_CHARACTERS).into());
+                    frame.line = parts.next().and_then(|line| line.parse().ok());
+                }
+            }
+        }
+    }
+    frames
+}

@@ -1,0 +1,51 @@
+//! The frames of a backtrace that tell of its cause.
+
+use super::pattern;
+use farm_model::{Backtrace, Frame};
+use regex::Regex;
+use std::sync::LazyLock;
+
+/// One frame alone is often a helper that many bugs end in.
+const FRAMES: usize = 3;
+
+/// Whether it is of a language's runtime or the OpenCL loader, which only pass a fault on.
+fn is_bystander(frame: &Frame) -> bool {
+    static MODULE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"^(lib(c|pthread|stdc\+\+|c\+\+|c\+\+abi|gcc_s|unwind|OpenCL)[.-]|ld-|\[vdso)")
+    });
+    static FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"^(<*(std|core|alloc|panic_abort|__gnu_cxx)::|_*rust_|__rustc|__cxa_|_start$)")
+    });
+    frame.module.as_ref().is_some_and(|module| MODULE.is_match(module))
+        || frame.function.as_ref().is_some_and(|function| FUNCTION.is_match(function))
+}
+
+/// The frames inside the test's last call, and the frame that made it.
+fn split(backtrace: &Backtrace) -> (Vec<&Frame>, Option<&Frame>) {
+    let mut telling = backtrace.frames().iter().filter(|frame| !is_bystander(frame)).peekable();
+    let is_called = |frame: &&Frame| frame.module.as_ref() != Some(&backtrace.program);
+    (std::iter::from_fn(|| telling.next_if(is_called)).collect(), telling.next())
+}
+
+/// None if no frame has a name, since such stacks all look alike.
+fn joined(frames: &[&Frame]) -> Option<String> {
+    let has_name = frames.iter().any(|frame| frame.module.is_some());
+    has_name.then(|| Vec::from_iter(frames.iter().map(|frame| frame.name())).join(" < "))
+}
+
+/// Its innermost calls. A crash in the test's own code has only that frame, which tests may share.
+pub fn of_crash(backtrace: &Backtrace) -> Option<String> {
+    match split(backtrace) {
+        (called, own) if called.is_empty() => joined(&[own?]),
+        // A kernel's code could be any test's, and the driver's frames around it are every kernel's.
+        (called, _) if called[0].module.is_none() => None,
+        (called, _) => joined(&called[..called.len().min(FRAMES)]),
+    }
+}
+
+/// Its outermost calls, since a busy thread's innermost differ from one look to the next. A test
+/// that is in its own code may just be slow.
+pub fn of_hang(backtrace: &Backtrace) -> Option<String> {
+    let (called, _) = split(backtrace);
+    joined(&called[called.len().saturating_sub(FRAMES)..])
+}
