@@ -1,24 +1,41 @@
-//! Holds a run to its time budget where the plan's estimates were too low.
+//! Holds a run to its time budget where the plan's estimates were too low, or tests have failed.
 //!
 //! No test is stopped, since one that takes too long may be the very regression.
 
 use super::Scheduler;
 use super::cell::CellState;
+use super::machines::Hardware;
 use super::runs::columns_of;
 use farm_model::RunId;
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 impl Scheduler {
     pub(super) fn spend_budgets(&mut self) {
         let budgeted = self.runs.iter().filter_map(|(id, run)| Some((*id, run.spec.budget?)));
         for (id, budget) in budgeted.collect::<Vec<_>>() {
-            let share = self.share_of_its_hardware(id);
+            if self.columns.range(columns_of(id)).all(|(_, column)| column.is_out_of_time) {
+                continue;
+            }
+            let (share, owed) = (self.share_of_its_hardware(id), self.time_owed(id));
             let Some(run) = self.runs.get_mut(&id) else { continue };
-            let (since, before) = (std::mem::replace(&mut run.counted_at, self.now), run.spent);
+            let since = std::mem::replace(&mut run.counted_at, self.now);
             run.spent += self.now.since(since).mul_f64(share);
-            if before < budget && run.spent >= budget {
+            if run.spent.saturating_add(owed) >= budget {
                 self.start_no_more(id);
             }
         }
+    }
+
+    /// Retries are never cut short, since they tell a flake from a regression. They come last, so
+    /// their time is set aside.
+    fn time_owed(&self, id: RunId) -> Duration {
+        let columns = self.columns.range(columns_of(id));
+        let owed: BTreeMap<_, _> = columns.map(|(id, column)| (id, column.time_owed())).collect();
+        let of_hardware = |hardware: &Hardware| {
+            hardware.serves.iter().filter_map(|(column, _)| owed.get(column)).sum::<Duration>()
+        };
+        self.hardware.values().map(of_hardware).max().unwrap_or_default()
     }
 
     /// Time in which others have the lab is not the run's to spend.

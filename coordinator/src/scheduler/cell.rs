@@ -154,10 +154,17 @@ impl<'a> Evidence<'a> {
         readings.all(|reading| reading.outcome.is_failure() && reading.subtests.is_empty())
     }
 
+    /// It goes on failing as it did in every try last time.
+    pub fn is_old_failure(self) -> bool {
+        self.test.track_record == TrackRecord::FailedConsistently && self.has_only_failed()
+    }
+
     pub fn track_record(self) -> TrackRecord {
         let failed = self.counting().any(|tried| tried.attempt.reading.outcome.is_failure());
         match () {
             _ if !failed => TrackRecord::Sound,
+            // A time budget spares it the retries that would show that again.
+            _ if self.is_old_failure() && self.retries().next().is_none() => self.test.track_record,
             _ if self.has_only_failed() && self.diagnosis().cause() == Cause::Consistent => {
                 TrackRecord::FailedConsistently
             }

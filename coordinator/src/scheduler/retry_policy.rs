@@ -3,7 +3,7 @@
 use super::AttemptRecord;
 use super::cell::Evidence;
 use super::machines::Member;
-use farm_model::{Cause, DeviceId, Health, Outcome, Purpose, RunSpec, Standing, TrackRecord};
+use farm_model::{Cause, DeviceId, Health, Outcome, Purpose, RunSpec, Standing};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -13,6 +13,8 @@ const RETRY_TIME_PER_TEST: Duration = Duration::from_secs(30);
 const TIME_TO_SPARE: Duration = Duration::from_secs(3);
 /// Enough to name the cause again, for a test that goes on failing as it did last time.
 const RETRIES_OF_OLD_FAILURE: u32 = 4;
+/// About what a process of its own and an empty compiler cache add to a retry.
+const COLD_START: Duration = Duration::from_millis(300);
 /// How often a test is tried when the lab spoils each try.
 const VOID_TRIES: usize = 3;
 
@@ -137,9 +139,7 @@ impl<'a> RetryPolicy<'a> {
             (count + 1, time + tried.attempt.duration)
         });
         let found = evidence.diagnosis();
-        let is_old = evidence.test.track_record == TrackRecord::FailedConsistently
-            && evidence.has_only_failed();
-        let allowed = self.spec.retries.min(if is_old { RETRIES_OF_OLD_FAILURE } else { u32::MAX });
+        let (is_old, allowed) = (evidence.is_old_failure(), self.allowed_retries());
         if used == 0 && again < allowed / 2 && self.may_try_again(again_time) {
             return Next::Try(Purpose::Again, Some(home));
         }
@@ -167,6 +167,25 @@ impl<'a> RetryPolicy<'a> {
             None if is_proven || (is_old && found.cause() == Cause::Consistent) => Next::Settle,
             None => Next::Try(Purpose::Alone, Some(home)),
         }
+    }
+
+    fn allowed_retries(&self) -> u32 {
+        match self.evidence.is_old_failure() {
+            true if self.spec.budget.is_some() => 0,
+            true => self.spec.retries.min(RETRIES_OF_OLD_FAILURE),
+            false => self.spec.retries,
+        }
+    }
+
+    /// How long an unexpected result may yet keep a device to itself, its base run included.
+    pub fn time_owed(&self) -> Duration {
+        let evidence = self.evidence;
+        let Some(last) = evidence.counting().next_back() else { return Duration::ZERO };
+        let each = last.attempt.duration.saturating_add(COLD_START);
+        let most = |tries| each.saturating_mul(tries).min(RETRY_TIME_PER_TEST.max(each));
+        let own = most(self.allowed_retries()).saturating_sub(evidence.retry_time());
+        let on_base = self.spec.against_driver.as_ref().map(|_| most(1 + self.spec.retries));
+        own.saturating_add(on_base.unwrap_or_default())
     }
 
     fn may_try_again(&self, spent: Duration) -> bool {

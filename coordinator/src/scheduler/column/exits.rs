@@ -188,7 +188,7 @@ impl OpenColumn {
     pub(super) fn advance_exit(&mut self, mut cell: u32, out: &mut Decisions) {
         while !self.defer_exit(cell) {
             let result = self.evidence(cell).results().pop();
-            if let Next::Try(purpose, device) = self.next(cell) {
+            if let Next::Try(purpose, device) = self.policy(cell).next() {
                 self.show_exit(cell, result, out);
                 return self.enqueue(cell, purpose, device);
             }

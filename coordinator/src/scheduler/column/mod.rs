@@ -140,7 +140,7 @@ impl OpenColumn {
             self.summary.left_out += 1;
             return self.set_state(cell, CellState::Settled(Box::new([])));
         }
-        match self.next(cell) {
+        match self.policy(cell).next() {
             Next::Settle => self.settle(cell, SPOILED, out),
             Next::Try(purpose, device) => {
                 self.announce(cell, out);
@@ -150,11 +150,18 @@ impl OpenColumn {
         }
     }
 
-    fn next(&self, cell: u32) -> Next {
+    fn policy(&self, cell: u32) -> RetryPolicy<'_> {
         let (evidence, is_broken) = (self.evidence(cell), self.costs.is_broken());
         let (spec, members, time_left) =
             (&*self.spec, &self.members, self.width.time(self.work_left()));
-        RetryPolicy { evidence, spec, members, is_broken, time_left }.next()
+        RetryPolicy { evidence, spec, members, is_broken, time_left }
+    }
+
+    /// What each of its devices may yet spend on the unexpected results so far.
+    pub fn time_owed(&self) -> Duration {
+        let all: Duration =
+            self.unconfirmed.keys().map(|cell| self.policy(*cell).time_owed()).sum();
+        all / self.members.len().max(1) as u32
     }
 
     /// Leased tests count in full, since their time so far is not yet among what is spent.

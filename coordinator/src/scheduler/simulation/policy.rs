@@ -256,3 +256,31 @@ fn max_fails_waits_for_a_crash_at_exit_to_be_confirmed() {
     assert!(verdicts.contains(&Verdict::NotRun), "{verdicts:?}");
     assert!(exit_of(&world).diagnosis.unwrap().alone.tries > 1);
 }
+
+#[test]
+fn a_budget_holds_the_retries_too_and_only_an_old_failure_loses_them() {
+    let tests = [vec![(Fails, 1000)], vec![(Passes, 1000); 24]].concat().repeat(20);
+    let spec = RunSpec { budget: Some(Duration::from_secs(60)), retries: 8, ..RunSpec::default() };
+    for (track_record, least_tries, least_tests) in
+        [(TrackRecord::Sound, 3, 80), (TrackRecord::FailedConsistently, 1, 200)]
+    {
+        let mut world = lab(2, 2, true);
+        world.track_record = track_record;
+        let run = world.submit(&tests, spec.clone());
+        world.finish();
+        let (seconds, database) = (seconds_taken(&world, run), &world.database);
+        assert!(
+            seconds <= 72.0 && database.results.len() >= least_tests,
+            "{seconds} s, {}",
+            database.results.len()
+        );
+        let failures =
+            Vec::from_iter(database.results.values().filter(|r| r.verdict == Verdict::Fail));
+        assert!(!failures.is_empty());
+        for failure in failures {
+            let tries = database.attempts.values().filter(|(_, test, _)| *test == failure.test);
+            assert!(tries.count() >= least_tries);
+            assert_eq!(database.track_records[&failure.test], TrackRecord::FailedConsistently);
+        }
+    }
+}
