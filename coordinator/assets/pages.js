@@ -123,7 +123,7 @@ document.addEventListener("keydown", (event) => {
 
 // A log opens at the line that gave the reason, or else at its end.
 const output = document.getElementById("output");
-if (output) output.scrollTop = (output.querySelector("mark")?.offsetTop ?? output.scrollHeight) - output.clientHeight / 2;
+if (output) output.scrollTop = (output.querySelector("mark")?.offsetTop ?? output.scrollHeight) - output.clientHeight / 4;
 
 const [main, status] = [document.querySelector("main"), document.getElementById("liveness")];
 if (main && status) await follow(main, status);

@@ -6,10 +6,10 @@ use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use farm_model::{AttemptId, LeaseId, RunId};
+use farm_model::{Attempt, AttemptId, LeaseId, RunId};
 use farm_proto::CHUNK_BYTES;
-use farm_report::html::{Excerpt, Lines};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use farm_report::html::Lines;
+use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 use tokio::task::block_in_place;
 
@@ -29,16 +29,13 @@ async fn open(site: &Site, run: RunId, id: AttemptId) -> Result<impl Read + Send
 }
 
 /// None if the log is not kept.
-pub async fn excerpt(site: &Site, run: RunId, attempt: AttemptId) -> Result<Option<Lines>> {
-    let mut log = match open(site, run, attempt).await {
+pub async fn excerpt(site: &Site, run: RunId, attempt: &Attempt) -> Result<Option<Lines>> {
+    let log = match open(site, run, attempt.id).await {
         Err(problem) if problem.status == StatusCode::NOT_FOUND => return Ok(None),
         log => log?,
     };
-    let mut excerpt = Excerpt::new(EXCERPT_BYTES);
-    if let Err(error) = block_in_place(|| io::copy(&mut log, &mut excerpt)) {
-        let _ = write!(excerpt, "\n[farm: the rest cannot be read: {error}]");
-    }
-    Ok(Some(excerpt.lines()))
+    let reason = attempt.reading.reason.as_deref();
+    Ok(Some(block_in_place(|| Lines::excerpt(log, EXCERPT_BYTES, reason))))
 }
 
 pub async fn whole(

@@ -1,51 +1,103 @@
-//! The start and end of a log of any size.
+//! The parts of a log of any size that are worth showing: its start, its error and its end.
 
 use super::Lines;
-use std::io::{self, Write};
+use std::io::{BufRead, BufReader, Read};
 
-/// Takes a log as it is written. A test names its device first, and its fault last.
-pub struct Excerpt {
-    head: Vec<u8>,
-    tail: Vec<u8>,
-    limit: usize,
-    length: u64,
+/// A reason may be a line cut short, or have more added to it.
+const SOUGHT_CHARS: usize = 60;
+/// Fewer could be on any line.
+const LEAST_SOUGHT_BYTES: usize = 4;
+const MOST_QUOTATIONS: usize = 4;
+/// A longer line is read in pieces.
+const LINE_BYTES: u64 = 8 << 10;
+
+/// What a reason may have quoted from its log, the likeliest first. `farm` puts words of its own
+/// before a quotation, as in `killed by SIGABRT: assertion failed`.
+fn quotations(reason: Option<&str>) -> Vec<&str> {
+    let ends = std::iter::successors(reason, |rest| Some(rest.split_once(": ")?.1));
+    let cut = ends.map(|end| end.char_indices().nth(SOUGHT_CHARS).map_or(end, |(at, _)| &end[..at]));
+    cut.filter(|words| words.len() >= LEAST_SOUGHT_BYTES).take(MOST_QUOTATIONS).collect()
 }
 
-impl Excerpt {
-    /// Keeps this many bytes, a quarter of them from the start.
-    pub fn new(limit: usize) -> Self {
-        Self { head: Vec::new(), tail: Vec::new(), limit, length: 0 }
+/// Some of a log, and how many bytes come before it.
+#[derive(Default)]
+struct Stretch {
+    start: usize,
+    bytes: Vec<u8>,
+}
+
+impl Stretch {
+    fn end(&self) -> usize {
+        self.start + self.bytes.len()
     }
 
-    fn tail_limit(&self) -> usize {
-        self.limit - self.limit / 4
+    /// As far as it has them.
+    fn between(&self, start: usize, end: usize) -> Self {
+        let [start, end] = [start, end].map(|at| at.clamp(self.start, self.end()));
+        Self { start, bytes: self.bytes[start - self.start..end - self.start].into() }
     }
 
-    pub fn lines(mut self) -> Lines {
-        let tail = &self.tail[self.tail.len().saturating_sub(self.tail_limit())..];
-        let omitted = self.length - (self.head.len() + tail.len()) as u64;
-        if omitted > 0 {
-            self.head.extend(format!("\n\n[farm: {omitted} bytes are left out here]\n\n").bytes());
-        }
-        self.head.extend(tail);
-        Lines(String::from_utf8_lossy(&self.head).replace("\r\n", "\n"))
+    fn last(&self, count: usize) -> Self {
+        self.between(self.end().saturating_sub(count), self.end())
     }
 }
 
-impl Write for Excerpt {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let (head, tail) = bytes.split_at(bytes.len().min(self.limit / 4 - self.head.len()));
-        self.head.extend(head);
-        self.tail.extend(tail);
-        if self.tail.len() > 2 * self.limit {
-            self.tail.drain(..self.tail.len() - self.tail_limit());
+impl Lines {
+    /// A log of up to `limit` bytes whole. Of a longer one that many, a quarter of them from its
+    /// start, and another quarter around the line that gave the reason.
+    pub fn excerpt(log: impl Read, limit: usize, reason: Option<&str>) -> Self {
+        let (mut log, mut sought, margin) = (BufReader::new(log), quotations(reason), limit / 8);
+        let [mut head, mut error, mut recent] = <[Stretch; 3]>::default();
+        // The best line so far, until all that surrounds it has been read.
+        let mut found = None;
+        loop {
+            let (start, held) = (recent.end(), recent.bytes.len());
+            let read = log.by_ref().take(LINE_BYTES).read_until(b'\n', &mut recent.bytes);
+            if let Err(cause) = &read {
+                recent.bytes.extend(format!("\n[farm: the rest cannot be read: {cause}]").bytes());
+            }
+            let (line, is_over) = (&recent.bytes[held..], !matches!(read, Ok(1..)));
+            head.bytes.extend(line.iter().take(limit / 4 - head.bytes.len()));
+            let line = String::from_utf8_lossy(line);
+            if let Some((rank, at)) =
+                sought.iter().enumerate().find_map(|(rank, words)| Some((rank, line.find(words)?)))
+            {
+                sought.truncate(rank);
+                found = Some((start + at).min(recent.end()));
+            }
+            if let Some(at) = found.take_if(|at| is_over || recent.end() >= *at + margin) {
+                error = recent.between(at.saturating_sub(margin), at + margin);
+            }
+            if is_over {
+                return Self::joined([head, error, recent.last(limit - limit / 4)]);
+            }
+            if recent.bytes.len() > 2 * limit {
+                recent = recent.last(limit);
+            }
         }
-        self.length += bytes.len() as u64;
-        Ok(bytes.len())
     }
 
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+    fn joined(mut stretches: [Stretch; 3]) -> Self {
+        stretches.sort_by_key(|stretch| stretch.start);
+        let (mut text, mut end) = (Vec::new(), 0);
+        for stretch in stretches {
+            if stretch.start > end {
+                let omitted = stretch.start - end;
+                text.extend(format!("\n\n[farm: {omitted} bytes are left out here]\n\n").bytes());
+            }
+            text.extend(stretch.between(end, stretch.end()).bytes);
+            end = end.max(stretch.end());
+        }
+        Self(String::from_utf8_lossy(&text).replace("\r\n", "\n"))
+    }
+
+    /// What comes before, in and after the line that gave the reason. If none did, all comes before.
+    pub fn around(&self, reason: Option<&str>) -> [Self; 3] {
+        let text = &self.0;
+        let found = quotations(reason).into_iter().find_map(|words| text.find(words));
+        let start = found.map_or(text.len(), |at| text[..at].rfind('\n').map_or(0, |end| end + 1));
+        let end = text[start..].find('\n').map_or(text.len(), |length| start + length);
+        [&text[..start], &text[start..end], &text[end..]].map(|part| Self(part.into()))
     }
 }
 
@@ -53,18 +105,27 @@ impl Write for Excerpt {
 mod tests {
     use super::*;
 
-    fn excerpt(log: &str) -> String {
-        let mut excerpt = Excerpt::new(8);
-        log.as_bytes().chunks(3).for_each(|chunk| excerpt.write_all(chunk).unwrap());
-        excerpt.lines().0
+    #[test]
+    fn only_the_middle_of_a_long_log_is_left_out() {
+        let excerpt = |log: &str| Lines::excerpt(log.as_bytes(), 8, None).0;
+        assert_eq!(excerpt("aéb\ndef"), "aéb\ndef");
+        assert_eq!(
+            excerpt("abcdefghijkl\nnopqrstuvwxyz"),
+            "ab\n\n[farm: 18 bytes are left out here]\n\nuvwxyz"
+        );
     }
 
     #[test]
-    fn only_the_middle_of_a_long_log_is_left_out() {
-        assert_eq!(excerpt("aébcdef"), "aébcdef");
-        assert_eq!(
-            excerpt("abcdefghijklmnopqrstuvwxyz"),
-            "ab\n\n[farm: 18 bytes are left out here]\n\nuvwxyz"
-        );
+    fn the_error_is_kept_and_marked_wherever_it_is() {
+        let error = "ERROR: wrong sum";
+        for reason in [error, "killed by SIGSEGV: ERROR: wrong sum"] {
+            for before in 0..=200 {
+                let lines = |count| "no wrong sum\n".repeat(count);
+                let log = format!("{}{error}\n{}", lines(before), lines(200 - before));
+                let shown = Lines::excerpt(log.as_bytes(), 400, Some(reason));
+                assert_eq!(shown.around(Some(reason))[1].0, error, "after {before} lines");
+                assert!(shown.0.len() < 600 && shown.0.matches(error).count() == 1, "{}", shown.0);
+            }
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! `index.html`: a run's matrix and its failures' logs in one file, with no script and no asset.
 
-use super::{Density, Excerpt, Lines, Quantity, STYLE, TallyMarks, VerdictMarks};
+use super::{Density, Lines, Quantity, STYLE, TallyMarks, VerdictMarks};
 use crate::findings::details;
 use crate::triage;
 use crate::wording::{self, label, urgency};
@@ -77,7 +77,7 @@ pub fn write_index<'a>(
     notable.sort_by_key(|r| (!r.verdict.is_failure(), r.cell().age(), urgency(r.verdict)));
     let mut findings = Vec::new();
     for &result in notable.iter().take(MOST_FINDINGS) {
-        let log = log_of(result).map(|path| excerpt(&dir.join(path)).map(|lines| (path, lines)));
+        let log = log_of(result).map(|path| excerpt(&dir.join(path), result).map(|lines| (path, lines)));
         findings.push(LoggedResult {
             result,
             column: &run.columns[result.column].name,
@@ -108,10 +108,8 @@ pub fn write_index<'a>(
     index.write_into(out)
 }
 
-fn excerpt(path: &Path) -> io::Result<Lines> {
-    let mut excerpt = Excerpt::new(LOG_BYTES);
-    io::copy(&mut File::open(path)?, &mut excerpt)?;
-    Ok(excerpt.lines())
+fn excerpt(path: &Path, result: &TestResult) -> io::Result<Lines> {
+    Ok(Lines::excerpt(File::open(path)?, LOG_BYTES, crate::reason(result)))
 }
 
 /// Every test is counted, and the `room` most urgent are listed.

@@ -7,7 +7,6 @@ mod index;
 mod marks;
 mod text;
 
-pub use excerpt::Excerpt;
 pub(crate) use index::write_index;
 pub use marks::{Density, Quantity, Share, TallyMarks, VerdictMarks};
 pub use text::{Escaper, Lines};

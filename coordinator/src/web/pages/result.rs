@@ -54,7 +54,7 @@ impl Page for ResultPage {
         };
         let (mut log, mut repro) = (None, None);
         if let Some(attempt) = attempt {
-            log = logs::excerpt(site, run.id, attempt.id).await?;
+            log = logs::excerpt(site, run.id, attempt).await?;
             let process = site.lab.store.process(run.id, attempt.id.lease, attempt.process);
             repro = process.await?.map(|process| {
                 Lines(farm_report::repro(&run.columns[column], &result, attempt, &process))
