@@ -85,7 +85,20 @@ impl Diagnosis {
     }
 }
 
-/// `only beside other tests (4 of 4 beside others, 0 of 4 alone)`.
+/// `2 of 4 tries`, `all 4 tries`.
+impl fmt::Display for Count {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.unexpected, self.tries) {
+            (_, 1) => write!(f, "{} of 1 try", self.unexpected),
+            (2, 2) => f.write_str("both tries"),
+            (_, tries) if self.always() => write!(f, "all {tries} tries"),
+            (0, tries) => write!(f, "none of {tries} tries"),
+            (unexpected, tries) => write!(f, "{unexpected} of {tries} tries"),
+        }
+    }
+}
+
+/// `flaky: it happened in 2 of 4 tries with the device to itself`.
 impl fmt::Display for Diagnosis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cause = match self.cause() {
@@ -95,14 +108,18 @@ impl fmt::Display for Diagnosis {
             Cause::Device => "only on this device",
             Cause::Undetermined => "too few tries to name a cause",
         };
-        let counts =
-            [(self.beside, "beside others"), (self.alone, "alone"), (self.twin, "on a twin")];
-        let counts: Vec<_> = counts
-            .iter()
-            .filter(|(count, _)| count.tries > 0)
-            .map(|(count, place)| format!("{} of {} {place}", count.unexpected, count.tries))
-            .collect();
-        write!(f, "{cause} ({})", counts.join(", "))
+        let counts = [
+            (self.beside, "together with other tests"),
+            (self.alone, "with the device to itself"),
+            (self.twin, "on another device of the same kind"),
+        ];
+        let counts = counts.iter().filter(|(count, _)| count.tries > 0);
+        let counts: Vec<_> = counts.map(|(count, place)| format!("in {count} {place}")).collect();
+        match counts.split_last() {
+            None => f.write_str(cause),
+            Some((only, [])) => write!(f, "{cause}: it happened {only}"),
+            Some((last, rest)) => write!(f, "{cause}: it happened {}, and {last}", rest.join(", ")),
+        }
     }
 }
 
@@ -128,5 +145,11 @@ mod tests {
             let found = Diagnosis { beside: count(beside), alone: count(alone), twin: count(twin) };
             assert_eq!(found.cause(), cause, "{found}");
         }
+        let found = Diagnosis { beside: count((1, 1)), alone: count((4, 4)), twin: count((0, 2)) };
+        assert_eq!(
+            found.to_string(),
+            "only on this device: it happened in 1 of 1 try together with other tests, in all 4 \
+             tries with the device to itself, and in none of 2 tries on another device of the same kind"
+        );
     }
 }

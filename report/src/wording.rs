@@ -1,7 +1,7 @@
 //! The phrases that every report shares.
 
-use farm_model::{Conclusion, Run, RunState, Tally, Timestamp, Verdict, text};
-use farm_results::{Age, Change, Matrix};
+use farm_model::{Column, Conclusion, DeviceId, Run, RunState, Tally, Timestamp, Verdict, text};
+use farm_results::{Age, Change, Counts, Matrix, setup_changes};
 use std::collections::BTreeSet;
 
 /// Verdicts, the one that most needs attention first.
@@ -110,8 +110,13 @@ pub fn compared_with(matrix: &Matrix) -> String {
 
 /// `Compared with run 6: 2 regressions, 1 fix.`, if anything was compared.
 pub fn changes(matrix: &Matrix) -> Option<String> {
-    let total = Some(matrix.total()).filter(|total| total.compared() > 0)?;
+    Some(format!("Compared with {}: {}.", compared_with(matrix), changed(&matrix.total())?))
+}
+
+/// `2 regressions, 1 fix`, if anything was compared.
+pub fn changed(total: &Counts) -> Option<String> {
     let some = |number: u64| Some(number).filter(|number| *number > 0);
+    some(total.compared())?;
     let facts = [
         some(total.with_change(Change::Regression)).map(|n| count(n, "regression")),
         some(total.with_change(Change::Fix)).map(fixes),
@@ -119,8 +124,57 @@ pub fn changes(matrix: &Matrix) -> Option<String> {
         some(total.of_age(Age::Unknown)).map(|n| count(n, "failure") + " that may be new"),
     ];
     let facts: Vec<_> = facts.into_iter().flatten().collect();
-    let facts = if facts.is_empty() { "nothing has changed".into() } else { facts.join(", ") };
-    Some(format!("Compared with {}: {facts}.", compared_with(matrix)))
+    Some(if facts.is_empty() { "nothing has changed".into() } else { facts.join(", ") })
+}
+
+/// `pocl 3.1`, or `mine@3f1c0a7be2d4` if it was pushed. Each is named once.
+pub fn drivers(run: &Run) -> Vec<String> {
+    let driver = |column: &Column| match column.pushed_driver() {
+        Some(build) => build.to_string(),
+        None => format!("{} {}", driver_name(column), column.info.driver_version),
+    };
+    Vec::from_iter(BTreeSet::from_iter(run.columns.iter().map(driver)))
+}
+
+/// A target's name without its device.
+pub fn driver_name(column: &Column) -> &str {
+    column.target.rsplit_once('/').map_or(&column.target, |(driver, _)| driver)
+}
+
+/// The agents of a column's devices.
+pub fn machines(column: &Column) -> String {
+    let agents = BTreeSet::from_iter(column.devices.iter().map(DeviceId::agent));
+    some_of(&Vec::from_iter(agents), 3)
+}
+
+/// What tells a column from the others of its target, if that has several: its machines, or its
+/// devices where they share one.
+pub fn column_place(run: &Run, column: &Column) -> Option<String> {
+    let others = run.columns.iter().filter(|c| c.target == column.target && c.name != column.name);
+    let others: Vec<_> = others.map(machines).collect();
+    let devices = || some_of(&Vec::from_iter(column.devices.iter().map(|id| &id.0)), 3);
+    let own = machines(column);
+    (!others.is_empty()).then(|| if others.contains(&own) { devices() } else { own })
+}
+
+/// `pocl/epyc (beta)` for the column that commands know as `pocl/epyc#2`.
+pub fn column_label(run: &Run, column: &Column) -> String {
+    let place = column_place(run, column);
+    place.map_or(column.name.clone(), |place| format!("{} ({place})", column.target))
+}
+
+/// Why a column is not its target's only one. None for the first.
+pub fn why_apart(run: &Run, column: &Column) -> Option<String> {
+    let first = run.columns.iter().find(|first| first.target == column.target)?;
+    let places = column_place(run, column).zip(column_place(run, first));
+    let (own, other) = places.filter(|_| first.name != column.name)?;
+    let why = match setup_changes(first, column).join(", ") {
+        changes if !changes.is_empty() => format!("it differs from the one on {other} in {changes}"),
+        _ if column.info.is_like(&first.info) => "the run tests each device by itself".into(),
+        _ => format!("it reports other properties than the one on {other}"),
+    };
+    let Column { target, name, .. } = column;
+    Some(format!("{target} on {own} has a column of its own, because {why}. Commands call it {name}."))
 }
 
 /// `118 pass, 2 FAIL`.

@@ -14,7 +14,8 @@ fn is(verdict: &str, cause: &str) -> (Value, Value) {
 
 #[test]
 fn consistent() {
-    let done = Lab::with("a: fail").run("").exits(1).says("consistent (9 of 9 alone)");
+    let done = Lab::with("a: fail").run("").exits(1);
+    let done = done.says("consistent: it happened in all 9 tries with the device to itself");
     assert_eq!(cause(&done, "api@a"), is("fail", "consistent"));
 }
 

@@ -110,6 +110,10 @@ impl History {
         steps.map(|step| step.entry.verdict).collect()
     }
 
+    fn has_numbered_columns(&self) -> bool {
+        self.strips.iter().any(|strip| strip.column.contains('#'))
+    }
+
     /// Newest first, each a run, a column and what changed.
     fn driver_changes(&self) -> Vec<(RunId, &str, &str)> {
         let steps = self.strips.iter().flat_map(|strip| strip.steps.iter().flatten());

@@ -2,7 +2,7 @@
 
 use super::matrix::MatrixQuery;
 use super::prelude::*;
-use super::run::columns_named;
+use super::run::column_named;
 use crate::web::logs;
 use farm_model::{Attempt, Column, Measurement, Purpose, Run, Standing, Verdict, text};
 use farm_results::{Reference, TestResult};
@@ -38,9 +38,7 @@ impl Page for ResultPage {
 
     async fn load(site: &Site, run: &str, query: Query) -> Result<Self> {
         let (run, Query { test, target, suite, attempt }) = (site.run(run).await?, query);
-        let [column] = columns_named(&run, &target)?[..] else {
-            return Err(Problem::bad_request(format!("{target:?} is several targets; name one")));
-        };
+        let column = column_named(&run, &target)?;
         let result = site.result(&run, column, &suite, &test).await?.ok_or_else(|| {
             let yet = if run.is_open() { " yet" } else { "" };
             Problem::not_found(format!("run {} has no result of {test} on {target}{yet}", run.id))
@@ -65,7 +63,7 @@ impl Page for ResultPage {
     }
 
     fn title(&self) -> String {
-        format!("{} on {} · Run {}", self.result.name, self.column().name, self.run.id)
+        format!("{} on {} · Run {}", self.result.name, self.run.label(self.column()), self.run.id)
     }
 
     fn json(&self) -> Value {
@@ -167,21 +165,30 @@ impl ResultPage {
         }
     }
 
-    fn purpose_of(&self, attempt: &Attempt) -> String {
+    /// Why it was made, in what company, and whether it is evidence.
+    fn story_of(&self, attempt: &Attempt) -> String {
         let purpose = match attempt.purpose {
-            Purpose::Scheduled => "its turn",
-            Purpose::Confirm => "in its own process",
-            Purpose::Again => "again, while the run went on",
-            Purpose::Alone => "alone on the hardware",
-            Purpose::Twin => "on a twin device",
-            Purpose::Beside => "beside the same tests",
-            Purpose::Company => "as company for another",
+            Purpose::Scheduled => "It ran as planned.",
+            Purpose::Confirm => "It was tried again in a process of its own.",
+            Purpose::Again => "It was tried again while the run went on.",
+            Purpose::Alone => "It was tried again with the device to itself.",
+            Purpose::Twin => "It was tried on another device of the same kind.",
+            Purpose::Beside => "It was tried again with the tests that it first failed with.",
+            Purpose::Company => "It ran only to see whether it makes another test fail.",
         };
-        match attempt.standing {
-            Standing::Valid => purpose.into(),
-            Standing::Partial => "some of its pieces; the worst share stands for all".into(),
-            standing => format!("{purpose}; {standing}, so it does not count"),
-        }
+        let company = match (attempt.solo_arguments.is_some(), attempt.crowded) {
+            (true, true) => " Other tests shared its process and its device.",
+            (true, false) => " Other tests shared its process.",
+            (false, true) => " Other tests used the device at the same time.",
+            (false, false) => "",
+        };
+        let standing = match attempt.standing {
+            Standing::Valid => "",
+            Standing::Partial => " It covered a part of the test, and the worst part decides.",
+            Standing::Superseded => " It does not count, because another attempt took its place.",
+            Standing::Void => " It does not count, because the device or the lab was at fault.",
+        };
+        [purpose, company, standing].concat()
     }
 
     fn figure(&self, measurement: &Measurement) -> String {

@@ -4,7 +4,7 @@ use super::Badge;
 use crate::web::Site;
 use crate::web::page::BUSY;
 use crate::web::problem::{Problem, Result};
-use farm_model::{Conclusion, Progress, Run, RunState, Verdict, text};
+use farm_model::{Column, Conclusion, Progress, Run, RunState, Verdict, text};
 use farm_report::html::VerdictMarks;
 use farm_report::wording::{self, some_of};
 use farm_results::{Cell, Status, TestResult};
@@ -17,6 +17,8 @@ pub trait RunMarks {
     fn badge(&self) -> Badge;
     fn took(&self) -> String;
     fn sentence(&self) -> String;
+    /// A column's name as a reader would put it.
+    fn label(&self, column: &Column) -> String;
 
     fn refresh(&self) -> Option<u32> {
         self.is_open().then_some(BUSY)
@@ -48,6 +50,10 @@ impl RunMarks for Run {
     fn sentence(&self) -> String {
         wording::conclusion(self)
     }
+
+    fn label(&self, column: &Column) -> String {
+        wording::column_label(self, column)
+    }
 }
 
 /// The columns that a list of names picks, each a column's or a driver's; all if it is empty.
@@ -68,6 +74,14 @@ pub fn columns_named(run: &Run, names: &str) -> Result<Vec<usize>> {
         picked.extend(columns);
     }
     Ok(picked.into_iter().collect())
+}
+
+/// The one column that a name picks.
+pub fn column_named(run: &Run, name: &str) -> Result<usize> {
+    match columns_named(run, name)?[..] {
+        [column] => Ok(column),
+        _ => Err(Problem::bad_request(format!("{name:?} is several targets; name one"))),
+    }
 }
 
 pub fn status_json(status: Status) -> Value {

@@ -3,7 +3,7 @@
 use crate::web::pages::matrix::MatrixQuery;
 use crate::web::pages::prelude::*;
 use farm_model::{Column, Firing, Run, RunId, Verdict};
-use farm_report::wording::some_of;
+use farm_report::wording::{self, some_of};
 use farm_results::{Age, Counts, Filter, Matrix, TestResult};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -59,9 +59,9 @@ impl RunBoard {
         let mut changes = site.lab.matrices.setup_changes(&matrix).await?;
         let swept = firing.as_ref().and_then(|firing| firing.comparison.as_ref());
         let mut columns: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (index, Column { target, info, .. }) in run.columns.iter().enumerate() {
-            let driver = target.rsplit_once('/').map_or(&**target, |(driver, _)| driver);
-            columns.entry((driver.to_owned(), info.vendor.clone())).or_default().push(index);
+        for (index, column) in run.columns.iter().enumerate() {
+            let vendor = (wording::driver_name(column).to_owned(), column.info.vendor.clone());
+            columns.entry(vendor).or_default().push(index);
         }
         let mut vendors = Vec::new();
         for ((driver, name), columns) in columns {
@@ -146,6 +146,15 @@ impl RunBoard {
 
     pub fn column(&self, target: &TargetSummary) -> &Column {
         &self.run.columns[target.column]
+    }
+
+    /// Its targets, or its machine where the vendor has only one target.
+    pub fn whereabouts(&self, vendor: &VendorSummary, failure: &FailingTest) -> String {
+        if let ([_], Some(attempt)) = (&vendor.targets[..], failure.result.telling_attempt()) {
+            return attempt.device.agent().into();
+        }
+        let columns = self.run.columns.iter().filter(|c| failure.targets.contains(&c.name));
+        some_of(&Vec::from_iter(columns.map(|column| self.run.label(column))), 3)
     }
 
     /// The run's matrix, narrowed to these targets and then further.

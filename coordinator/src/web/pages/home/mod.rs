@@ -11,7 +11,6 @@ use askama::Template;
 use board::RunBoard;
 use farm_model::{Firing, FiringState, Run, Sweep, Verdict};
 use farm_report::html::{Quantity, TallyMarks, VerdictMarks};
-use farm_report::wording::some_of;
 use farm_results::Age;
 use serde_json::{Value, json};
 use std::cmp::Reverse;
@@ -117,9 +116,5 @@ impl Home {
             let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
             Some(format!("The sweep {sweep}, due {}, {what}{reason}", fired_at.relative()))
         })
-    }
-
-    fn names(&self, names: &[String]) -> String {
-        some_of(names, 3)
     }
 }
