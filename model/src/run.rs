@@ -144,11 +144,11 @@ impl Column {
             changes.extend(change(what, &|c| short_digest(&c.driver_fingerprint)));
             changes.extend(parts("library", |column| &column.info.libraries));
         }
-        changes.extend(parts("kernel module", |column| &column.info.modules));
+        changes.extend(parts("Linux kernel module", |column| &column.info.modules));
         let build =
             |column: &Self| short_digest(column.builds.get(suite).map_or("", |build| build));
         changes.extend(change("suite build", &build));
-        changes.extend(change("kernel", &|column| {
+        changes.extend(change("Linux kernel", &|column| {
             let kernels: BTreeSet<_> =
                 column.kernels.values().chain([&column.host.kernel]).collect();
             kernels.into_iter().cloned().collect::<Vec<_>>().join(" and ")
@@ -294,8 +294,8 @@ mod tests {
         let expected = [
             "driver build a+i → b+i",
             "library libLLVM.so 1 → 2",
-            "kernel module amdgpu 6.2 → 6.3",
-            "kernel 6.8 → 6.8 and 6.9",
+            "Linux kernel module amdgpu 6.2 → 6.3",
+            "Linux kernel 6.8 → 6.8 and 6.9",
         ];
         assert_eq!(new.changes_since(&old, "cts"), expected);
     }

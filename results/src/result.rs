@@ -130,7 +130,8 @@ impl fmt::Display for Past {
         match self.last_pass {
             None => f.write_str("no earlier pass"),
             Some(run) if self.changes.is_empty() => {
-                write!(f, "last passed in run {run}; same driver, suite build and kernel")
+                let same = "the same driver, test suite and Linux kernel";
+                write!(f, "last passed in run {run}, with {same}")
             }
             Some(run) => {
                 write!(f, "last passed in run {run}; changed since: {}", self.changes.join(", "))
