@@ -89,7 +89,8 @@ impl Diagnosis {
 impl fmt::Display for Count {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.unexpected, self.tries) {
-            (_, 1) => write!(f, "{} of 1 try", self.unexpected),
+            (1, 1) => f.write_str("its one try"),
+            (_, 1) => f.write_str("0 of 1 try"),
             (2, 2) => f.write_str("both tries"),
             (_, tries) if self.always() => write!(f, "all {tries} tries"),
             (0, tries) => write!(f, "none of {tries} tries"),
@@ -148,7 +149,7 @@ mod tests {
         let found = Diagnosis { beside: count((1, 1)), alone: count((4, 4)), twin: count((0, 2)) };
         assert_eq!(
             found.to_string(),
-            "only on this device: it happened in 1 of 1 try together with other tests, in all 4 \
+            "only on this device: it happened in its one try together with other tests, in all 4 \
              tries with the device to itself, and in none of 2 tries on another device of the same kind"
         );
     }

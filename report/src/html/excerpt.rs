@@ -15,7 +15,8 @@ const LINE_BYTES: u64 = 8 << 10;
 /// before a quotation, as in `killed by SIGABRT: assertion failed`.
 fn quotations(reason: Option<&str>) -> Vec<&str> {
     let ends = std::iter::successors(reason, |rest| Some(rest.split_once(": ")?.1));
-    let cut = ends.map(|end| end.char_indices().nth(SOUGHT_CHARS).map_or(end, |(at, _)| &end[..at]));
+    let cut =
+        ends.map(|end| end.char_indices().nth(SOUGHT_CHARS).map_or(end, |(at, _)| &end[..at]));
     cut.filter(|words| words.len() >= LEAST_SOUGHT_BYTES).take(MOST_QUOTATIONS).collect()
 }
 

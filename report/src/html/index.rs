@@ -77,7 +77,8 @@ pub fn write_index<'a>(
     notable.sort_by_key(|r| (!r.verdict.is_failure(), r.cell().age(), urgency(r.verdict)));
     let mut findings = Vec::new();
     for &result in notable.iter().take(MOST_FINDINGS) {
-        let log = log_of(result).map(|path| excerpt(&dir.join(path), result).map(|lines| (path, lines)));
+        let log =
+            log_of(result).map(|path| excerpt(&dir.join(path), result).map(|lines| (path, lines)));
         findings.push(LoggedResult {
             result,
             column: &run.columns[result.column].name,
