@@ -192,6 +192,11 @@ pub struct Gate {
 }
 
 impl Run {
+    /// Whether it is held against a driver, which is asked only about its failures.
+    pub fn has_base_driver(&self) -> bool {
+        self.gate.as_ref().is_some_and(|gate| gate.is_driver)
+    }
+
     pub fn left_out(&self) -> u64 {
         self.columns.iter().map(|column| column.left_out).sum()
     }

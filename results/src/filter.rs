@@ -36,7 +36,7 @@ impl Matrix {
 
     /// A base driver is asked only about failures, so its silence says nothing of the others.
     pub(crate) fn is_new_test(&self, cell: &Cell) -> bool {
-        let has_base = self.run.gate.as_ref().is_some_and(|gate| gate.is_driver);
+        let has_base = self.run.has_base_driver();
         let was_asked = !has_base || self.is_against_named_run || cell.status.outcome.is_failure();
         cell.status.ran && cell.earlier.is_none() && was_asked
     }
