@@ -5,6 +5,7 @@
 
 pub mod bisection;
 
+mod again;
 mod builder;
 mod cell;
 mod claims;

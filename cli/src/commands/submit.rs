@@ -7,7 +7,7 @@ use crate::exit::{Exit, Failure, Result};
 use crate::pipeline;
 use crate::signals::Signals;
 use crate::terminal::{show, style, tell};
-use farm_model::{Column, Run, RunId, RunSpec, RunState, TestSpec, Verdict};
+use farm_model::{Column, Run, RunId, RunSpec, RunState, TestSpec};
 use farm_proto::{Wire, v1};
 use std::path::Path;
 use std::time::Duration;
@@ -108,23 +108,12 @@ async fn failures_of(
             matrix.run.id
         )));
     }
-    let mut spec = spec_of(client, matrix.run.id).await?;
-    if spec.listing.conformance {
-        spec.retries = farm_model::DEFAULT_RETRIES;
-    }
-    spec.only.clear();
-    for result in
-        matrix.results.iter().filter(|r| r.verdict.is_failure() || r.verdict == Verdict::NotRun)
-    {
-        let Column { target, stands_for, .. } = &matrix.run.columns[result.column];
-        let target = stands_for.as_ref().filter(|_| on_another_driver).unwrap_or(target).clone();
-        spec.only.entry(target).or_default().insert(result.picked_by().into());
-    }
-    if spec.only.is_empty() {
+    let spec = spec_of(client, matrix.run.id).await?;
+    let spec = matrix.spec_again(spec, matrix.gone_wrong(), on_another_driver);
+    if spec.is_none() {
         tell(&format!("nothing failed in run {}", matrix.run.id));
-        return Ok(None);
     }
-    Ok(Some(spec))
+    Ok(spec)
 }
 
 async fn dry_run(client: &Client, spec: RunSpec) -> Result {
