@@ -64,6 +64,9 @@ impl Agent {
 
     /// Lets the running tests end, and gives back the rest. `serve` must go on meanwhile.
     pub async fn drain(&self) {
+        if *self.link.joined.borrow() {
+            self.take_leave();
+        }
         self.wind_down(Directive::Shorten).await;
     }
 

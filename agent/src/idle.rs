@@ -41,14 +41,18 @@ impl Agent {
         let patience = patience.max(LEAST_PATIENCE);
         let outage = patience.saturating_mul(OUTAGE_FACTOR);
         self.until_idle_for(patience, outage).await?;
-        self.link.offer.close();
-        // This record says nothing, but travels behind the new inventory. Once it is acknowledged,
-        // no lease is on its way that the coordinator would wait for.
-        self.link.machine.spool.append([Record::Voided(Vec::new())]);
+        self.take_leave();
         match self.until_idle_for(Duration::ZERO, outage).await {
             Err(Stranded::Alone(_)) => Ok(()),
             parted => parted,
         }
+    }
+
+    pub(crate) fn take_leave(&self) {
+        self.link.offer.close();
+        // This record says nothing, but travels behind the new inventory. Once it is acknowledged,
+        // no lease is on its way that the coordinator would wait for.
+        self.link.machine.spool.append([Record::Voided(Vec::new())]);
     }
 
     async fn until_idle_for(&self, patience: Duration, outage: Duration) -> Result<(), Stranded> {

@@ -4,6 +4,9 @@ use crate::{DeviceId, DeviceInfo, HeldBuild, Host, Timestamp, VARIANT_MARK, targ
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
+/// Why the devices of an agent that takes its leave are out of service.
+pub const AGENT_IS_STOPPING: &str = "its agent is stopping";
+
 /// All that an agent offers.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

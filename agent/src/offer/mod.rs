@@ -188,7 +188,8 @@ impl Offer {
     /// Brings the inventory up to date. The link sends it if it has changed.
     pub fn publish(&self) {
         self.inventory.send_if_modified(|inventory| {
-            let closed = self.closed.load(Ordering::SeqCst).then(|| "its agent is stopping".into());
+            let closed =
+                self.closed.load(Ordering::SeqCst).then(|| farm_model::AGENT_IS_STOPPING.into());
             let (installed, disk_fault) = (self.installed(), self.machine.disk_fault());
             self.lacks_disk.store(disk_fault.is_some(), Ordering::SeqCst);
             let for_all = closed.or(disk_fault);
