@@ -1,4 +1,4 @@
-// Keeps live pages up to date, adds keys for the matrix, and scrolls logs. Every page works without it.
+// Keeps live pages up to date, adds keys, and scrolls logs. Every page works without it.
 
 const RETRY_SECONDS = 5;
 
@@ -78,7 +78,8 @@ async function follow(main, status) {
     await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
     if (document.hidden) continue;
     try {
-      const response = await fetch(location.href, { redirect: "manual", signal: AbortSignal.timeout(60_000) });
+      const source = main.dataset.source ?? location.href;
+      const response = await fetch(source, { redirect: "manual", signal: AbortSignal.timeout(60_000) });
       // The token has been revoked.
       if (response.type === "opaqueredirect") return location.reload();
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
@@ -119,6 +120,15 @@ document.addEventListener("keydown", (event) => {
   const next = key === "/" ? document.getElementById("search") : beside;
   if (next) event.preventDefault();
   next?.focus();
+});
+
+// Planning a run takes a while, and a second click would start a second run.
+let isSending = false;
+document.addEventListener("submit", (event) => {
+  if (!(event.target instanceof HTMLFormElement) || !event.target.matches(".actions form")) return;
+  if (isSending) event.preventDefault();
+  isSending = true;
+  document.body.classList.add("sending");
 });
 
 // A log opens at the line that gave the reason, or else at its end.

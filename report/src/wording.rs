@@ -89,7 +89,8 @@ pub fn origin(run: &Run) -> Option<String> {
         .then(|| format!("Submitted{}{}", submitter.unwrap_or_default(), tags.unwrap_or_default()))
 }
 
-pub(crate) fn tags(run: &Run) -> String {
+/// `branch=main, mr=812`.
+pub fn tags(run: &Run) -> String {
     let tags = run.labels.tags.iter().map(|(key, value)| format!("{key}={value}"));
     Vec::from_iter(tags).join(", ")
 }
@@ -169,12 +170,16 @@ pub fn why_apart(run: &Run, column: &Column) -> Option<String> {
     let places = column_place(run, column).zip(column_place(run, first));
     let (own, other) = places.filter(|_| first.name != column.name)?;
     let why = match setup_changes(first, column).join(", ") {
-        changes if !changes.is_empty() => format!("it differs from the one on {other} in {changes}"),
+        changes if !changes.is_empty() => {
+            format!("it differs from the one on {other} in {changes}")
+        }
         _ if column.info.is_like(&first.info) => "the run tests each device by itself".into(),
         _ => format!("it reports other properties than the one on {other}"),
     };
     let Column { target, name, .. } = column;
-    Some(format!("{target} on {own} has a column of its own, because {why}. Commands call it {name}."))
+    Some(format!(
+        "{target} on {own} has a column of its own, because {why}. Commands call it {name}."
+    ))
 }
 
 /// `118 pass, 2 FAIL`.

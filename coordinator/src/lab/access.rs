@@ -19,6 +19,29 @@ pub struct Caller {
     tokens: watch::Receiver<HashMap<String, Token>>,
 }
 
+/// A change to the lab that both a gRPC call and a page can ask for.
+#[derive(Clone, Copy)]
+pub enum Action {
+    Submit,
+    Cancel,
+    Pin,
+    /// Or resume.
+    Drain,
+    /// Or end one's own reservation.
+    Reserve,
+    EndAnyReservation,
+}
+
+impl Action {
+    /// The role that it needs.
+    pub fn role(self) -> Role {
+        match self {
+            Self::Submit | Self::Cancel | Self::Pin | Self::Reserve => Role::Submitter,
+            Self::Drain | Self::EndAnyReservation => Role::Admin,
+        }
+    }
+}
+
 /// Secrets are random and long, so a fast hash is enough.
 pub fn hash(secret: &str) -> String {
     blake3::hash(secret.as_bytes()).to_string()
@@ -47,12 +70,12 @@ impl Access {
     }
 
     pub fn role_of(&self, secret: &str) -> Option<Role> {
-        self.role_of_hash(&hash(secret))
+        Some(self.token_of_hash(&hash(secret))?.role)
     }
 
     /// A browser's cookie holds the hash, which opens the pages and no call.
-    pub fn role_of_hash(&self, hash: &str) -> Option<Role> {
-        self.tokens.borrow().get(hash).map(|token| token.role)
+    pub fn token_of_hash(&self, hash: &str) -> Option<Token> {
+        self.tokens.borrow().get(hash).cloned()
     }
 
     /// Returns the secret, or none if the name is taken.

@@ -1,10 +1,12 @@
-//! A run beside an earlier one, or beside its references.
+//! A run beside an earlier one or its references, and one target beside another.
 
 use super::Lab;
 use crate::error::{Error, Result};
 use crate::scheduler::ColumnId;
 use farm_model::Run;
-use farm_results::{Diff, Matrix, counterparts};
+use farm_report::wording;
+use farm_results::{Counts, Diff, Matrix, counterparts};
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 use tokio::task::block_in_place;
@@ -24,27 +26,69 @@ pub struct RunComparison {
     pub has_figures: bool,
 }
 
+/// What a run is compared with.
+pub enum Base {
+    References,
+    Run(Run),
+    /// One column of a run, which may be the same run, for each of those that are asked for.
+    Column(Run, usize),
+}
+
+/// A whole run against its references, in brief.
+pub struct RunChanges {
+    pub counts: Counts,
+    /// What the references are, in words.
+    pub compared_with: String,
+    /// What differs in any column's driver and the like.
+    pub setup: Vec<String>,
+}
+
 impl Lab {
-    /// A matrix with `before` as its reference in place of its own.
-    pub async fn against(&self, matrix: &Matrix, before: &Run) -> Result<Arc<Matrix>> {
-        let earlier = self.matrices.bare(before).await?;
-        let pairs = counterparts(before, &matrix.run);
-        Ok(Arc::new(block_in_place(|| matrix.against(&earlier, &pairs))))
+    pub async fn changes(&self, run: &Run) -> Result<RunChanges> {
+        let matrix = self.matrices.current(run).await?;
+        let setup = self.matrices.setup_changes(&matrix).await?.into_iter().flatten();
+        Ok(RunChanges {
+            counts: block_in_place(|| matrix.total()),
+            compared_with: wording::compared_with(&matrix),
+            setup: Vec::from_iter(BTreeSet::from_iter(setup)),
+        })
     }
 
-    /// Without `before`, against the run's references. `shown` is the part of each list that is kept.
+    /// A matrix with `before` as its reference in place of its own.
+    pub async fn against(&self, matrix: &Matrix, before: &Run) -> Result<Arc<Matrix>> {
+        self.paired(matrix, before, &counterparts(before, &matrix.run)).await
+    }
+
+    async fn paired(
+        &self,
+        matrix: &Matrix,
+        before: &Run,
+        pairs: &[Option<usize>],
+    ) -> Result<Arc<Matrix>> {
+        let earlier = self.matrices.bare(before).await?;
+        Ok(Arc::new(block_in_place(|| matrix.against(&earlier, pairs))))
+    }
+
+    /// `shown` is the part of each list that is kept.
     pub async fn compare(
         &self,
-        before: Option<Run>,
+        base: Base,
         after: &Run,
         mut columns: Vec<usize>,
         shown: Range<usize>,
     ) -> Result<RunComparison> {
-        let (matrix, before, is_whole) = match before {
-            Some(before) => {
-                (self.against(&*self.matrices.bare(after).await?, &before).await?, before, true)
+        let pairs = |before: &Run| match base {
+            Base::Column(_, other) => Vec::from_iter(
+                (0..after.columns.len()).map(|c| columns.contains(&c).then_some(other)),
+            ),
+            Base::References | Base::Run(_) => counterparts(before, after),
+        };
+        let (matrix, before, is_whole) = match &base {
+            Base::Run(before) | Base::Column(before, _) => {
+                let bare = self.matrices.bare(after).await?;
+                (self.paired(&bare, before, &pairs(before)).await?, before.clone(), true)
             }
-            None => {
+            Base::References => {
                 let matrix = self.matrices.recent(after).await?.matrix;
                 let none = format!(
                     "no finished run before {} has its suites and one of its targets",
@@ -54,18 +98,12 @@ impl Lab {
                     self.run(Some(matrix.previous_run().ok_or(Error::not_found(none))?)).await?;
                 // What a rerun of some tests leaves out has not vanished.
                 let spec = self.store.spec(after.id).await?.unwrap_or_default();
-                (
-                    matrix,
-                    before,
-                    spec.tests.is_empty()
-                        && spec.only.is_empty()
-                        && spec.fraction == 1
-                        && spec.against_driver.is_none(),
-                )
+                let is_whole = spec.tests.is_empty() && spec.only.is_empty() && spec.fraction == 1;
+                (matrix, before, is_whole && !after.has_base_driver())
             }
         };
+        let mut diff = Diff::new(&before, &matrix.run, pairs(&before), shown);
         columns.retain(|column| matrix.previous(*column).is_some());
-        let mut diff = Diff::new(&before, &matrix.run, counterparts(&before, after), shown);
         block_in_place(|| diff.add_changes(&matrix, &columns));
         if is_whole {
             let earlier = self.matrices.bare(&before).await?;

@@ -2,6 +2,7 @@
 //! `web` and `sweeps` are its callers.
 
 pub mod access;
+mod again;
 mod bisect;
 pub mod builds;
 mod compare;
@@ -18,7 +19,7 @@ mod tests;
 mod triage;
 
 pub use bisect::BisectRequest;
-pub use compare::RunComparison;
+pub use compare::{Base, RunChanges, RunComparison};
 pub use live_log::{LiveLog, LiveLogRequest};
 pub use matrices::{Matrices, Snapshot};
 pub use runs::RunUpdate;

@@ -1,6 +1,7 @@
 //! The service for the lab's machines and tokens.
 
 use super::{Answer, Services, Stream};
+use crate::lab::access::Action;
 use farm_model::{Role, check_name};
 use farm_proto::v1::{self, lab_server::Lab};
 use farm_proto::{FarmUrl, Wire};
@@ -39,7 +40,7 @@ impl Lab for Services {
         &self,
         request: Request<v1::SetDrainedRequest>,
     ) -> Answer<v1::SetDrainedResponse> {
-        let by = self.check(&request, Role::Admin)?.name();
+        let by = self.check(&request, Action::Drain.role())?.name();
         let v1::SetDrainedRequest { name, drained, reason } = request.into_inner();
         match drained {
             true => self.lab.drain(name, by, reason).await?,
@@ -49,7 +50,7 @@ impl Lab for Services {
     }
 
     async fn reserve(&self, request: Request<v1::ReserveRequest>) -> Answer<v1::DeviceHold> {
-        let by = self.check(&request, Role::Submitter)?.name();
+        let by = self.check(&request, Action::Reserve.role())?.name();
         let v1::ReserveRequest { name, time_us, reason } = request.into_inner();
         let hold = self.lab.reserve(name, by, reason, Wire::from_wire(time_us)).await?;
         Ok(Response::new(hold.to_wire()))
@@ -59,8 +60,8 @@ impl Lab for Services {
         &self,
         request: Request<v1::EndReservationRequest>,
     ) -> Answer<v1::EndReservationResponse> {
-        let by = self.check(&request, Role::Submitter)?.name();
-        let is_admin = self.check(&request, Role::Admin).is_ok();
+        let by = self.check(&request, Action::Reserve.role())?.name();
+        let is_admin = self.check(&request, Action::EndAnyReservation.role()).is_ok();
         self.lab.release(request.into_inner().name, by, is_admin).await?;
         Ok(Response::new(v1::EndReservationResponse {}))
     }

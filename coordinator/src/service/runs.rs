@@ -1,7 +1,8 @@
 //! The service for submitting runs and reading their results.
 
 use super::{Answer, Services, Sink, Stream, logs};
-use crate::lab::{BisectRequest, Lab, LiveLog, LiveLogRequest, RunUpdate, access::Caller};
+use crate::lab::access::{Action, Caller};
+use crate::lab::{BisectRequest, Lab, LiveLog, LiveLogRequest, RunUpdate};
 use crate::limits;
 use crate::scheduler::ColumnId;
 use crate::store::ResultQuery;
@@ -114,7 +115,7 @@ impl Runs for Services {
     type BisectStream = Stream<v1::BisectUpdate>;
 
     async fn submit(&self, request: Request<v1::RunSpec>) -> Answer<v1::Run> {
-        let caller = self.check(&request, Role::Submitter)?;
+        let caller = self.check(&request, Action::Submit.role())?;
         let id = self.lab.submit(signed(request.into_inner(), &caller)).await?;
         Ok(Response::new(self.lab.run(Some(id)).await?.to_wire()))
     }
@@ -145,7 +146,7 @@ impl Runs for Services {
     }
 
     async fn cancel(&self, request: Request<v1::RunRequest>) -> Answer<v1::Run> {
-        self.check(&request, Role::Submitter)?;
+        self.check(&request, Action::Cancel.role())?;
         let id = self.run(request.get_ref().run).await?.id;
         self.lab.cancel(id).await?;
         Ok(Response::new(self.lab.run(Some(id)).await?.to_wire()))

@@ -1,6 +1,7 @@
 //! The service for sweeps and pins.
 
 use super::{Answer, Services};
+use crate::lab::access::Action;
 use crate::sweeps::{self, Apply, time_of_day};
 use farm_model::{FiringId, Role, Sweep, SweepStatus};
 use farm_proto::Wire;
@@ -98,7 +99,7 @@ impl Sweeps for Services {
         &self,
         request: Request<v1::SetPinnedRequest>,
     ) -> Answer<v1::SetPinnedResponse> {
-        let v1::SetPinnedRequest { run, pinned, note } = self.admit(request, Role::Submitter)?;
+        let v1::SetPinnedRequest { run, pinned, note } = self.admit(request, Action::Pin.role())?;
         let run = self.run(run).await?.id;
         match pinned {
             true => self.lab.pin(run, note, time_of_day()).await?,

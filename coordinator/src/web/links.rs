@@ -1,6 +1,6 @@
 //! The URLs of pages. Names go only in queries, where `/` and `..` mean nothing.
 
-use farm_model::RunId;
+use farm_model::{DeviceId, RunId};
 use serde::Serialize;
 
 pub fn with_query(path: &str, query: impl Serialize) -> String {
@@ -11,9 +11,21 @@ pub fn with_query(path: &str, query: impl Serialize) -> String {
     }
 }
 
+pub fn run(run: RunId) -> String {
+    format!("/runs/{run}")
+}
+
 pub fn result(run: RunId, suite: &str, test: &str, target: &str) -> String {
-    let query = [("suite", suite), ("test", test), ("target", target)];
-    with_query(&format!("/runs/{run}/result"), query)
+    about_result(&format!("/runs/{run}/result"), suite, test, target)
+}
+
+pub fn about_result(path: &str, suite: &str, test: &str, target: &str) -> String {
+    with_query(path, [("suite", suite), ("test", test), ("target", target)])
+}
+
+/// The place on the lab's page of an agent, or of a device's. Agents' names are safe in a URL.
+pub fn machine(name: &str) -> String {
+    format!("/lab#agent-{}", DeviceId(name.into()).agent())
 }
 
 pub fn history(suite: &str, test: &str) -> String {

@@ -1,6 +1,7 @@
 //! Attempts' logs: whole as plain text, or in part for a page.
 
 use super::problem::{Problem, Result};
+use super::visitor::Visitor;
 use super::{Site, sign_in};
 use axum::body::Body;
 use axum::extract::{Path, State};
@@ -44,7 +45,7 @@ pub async fn whole(
     uri: Uri,
     headers: HeaderMap,
 ) -> Response {
-    if !sign_in::may_view(&site, &headers) {
+    if Visitor::of(&site, &headers).is_none() {
         return sign_in::refusal(&uri);
     }
     match body(&site, &run, &attempt).await {

@@ -1,21 +1,26 @@
 //! The web pages, and their data as JSON. `docs/web.md` lists the routes and fields.
 
+mod actions;
 mod assets;
 mod links;
 mod logs;
 mod moment;
+mod origin;
 mod page;
 mod pages;
 mod problem;
+mod seals;
 mod sign_in;
+mod visitor;
 
 use crate::lab::Lab;
 use axum::Router;
-use axum::http::{HeaderValue, header};
-use axum::middleware::map_response;
+use axum::http::{HeaderMap, HeaderValue, header};
+use axum::middleware::{from_fn, map_response};
 use axum::response::Response;
 use axum::routing::{get, post};
 use page::PageRoutes;
+use seals::Seals;
 use std::sync::Arc;
 use tokio::sync::Semaphore;
 
@@ -34,11 +39,14 @@ pub struct Settings {
 struct Site {
     lab: Lab,
     boards: pages::Boards,
+    changes: pages::KnownChanges,
+    seals: Seals,
     turns: Semaphore,
 }
 
 pub fn routes(lab: Lab) -> Router {
-    let turns = Semaphore::new(PAGES_AT_ONCE);
+    let (seals, turns) = (Seals::new(&lab), Semaphore::new(PAGES_AT_ONCE));
+    let (boards, changes) = Default::default();
     Router::new()
         .page::<pages::Home>("/")
         .page::<pages::Runs>("/runs")
@@ -49,13 +57,19 @@ pub fn routes(lab: Lab) -> Router {
         .page::<pages::History>("/history")
         .page::<pages::LabPage>("/lab")
         .page::<pages::Capabilities>("/lab/capabilities")
+        .merge(actions::routes())
         .route("/runs/{run}/logs/{attempt}", get(logs::whole))
         .route("/sign-in", get(sign_in::form).post(sign_in::submit))
         .route("/sign-out", post(sign_in::sign_out))
         .route("/assets/{name}", get(assets::serve))
         .fallback(problem::unknown_path)
+        .layer(from_fn(origin::refuse_foreign))
         .layer(map_response(harden))
-        .with_state(Arc::new(Site { lab, boards: Default::default(), turns }))
+        .with_state(Arc::new(Site { lab, boards, changes, seals, turns }))
+}
+
+fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
 }
 
 async fn harden(mut response: Response) -> Response {

@@ -1,6 +1,7 @@
 //! What all pages have in common: two routes, a check of the visitor, and the frame around them.
 
 use super::problem::{Problem, Result};
+use super::visitor::Visitor;
 use super::{Site, assets, sign_in};
 use askama::Template;
 use axum::extract::{Path, State};
@@ -29,6 +30,7 @@ pub trait Page: Template + Sized + Send + 'static {
     /// `run` is from the path, and empty if that has none.
     fn load(
         site: &Site,
+        visitor: &Visitor,
         run: &str,
         query: Self::Query,
     ) -> impl Future<Output = Result<Self>> + Send;
@@ -38,6 +40,11 @@ pub trait Page: Template + Sized + Send + 'static {
 
     /// The seconds between updates, if it is live.
     fn refresh(&self) -> Option<u32> {
+        None
+    }
+
+    /// Where updates come from, if its own URL may come to show something else.
+    fn source(&self) -> Option<String> {
         None
     }
 }
@@ -66,11 +73,10 @@ async fn answer<P: Page>(
     uri: Uri,
     headers: HeaderMap,
 ) -> Response {
-    if !sign_in::may_view(&site, &headers) {
-        return sign_in::refusal(&uri);
-    }
+    let Some(visitor) = Visitor::of(&site, &headers) else { return sign_in::refusal(&uri) };
     let _turn = site.turns.acquire().await;
-    let page = match load::<P>(&site, path.get("run").map_or("", |run| run), &uri).await {
+    let (run, query) = (path.get("run").map_or("", |run| run), uri.query().unwrap_or_default());
+    let page = match async { P::load(&site, &visitor, run, read_fields(query)?).await }.await {
         Ok(page) => page,
         Err(problem) => return problem.answer(&uri),
     };
@@ -84,23 +90,22 @@ async fn answer<P: Page>(
             section: P::SECTION,
             refresh: page.refresh(),
             json: Some(json_path(uri.path()) + &query),
-            may_sign_out: !site.lab.settings.web.open,
+            source: page.source(),
+            signed_in: (!site.lab.settings.web.open).then_some(visitor),
             ..Frame::around(page.title(), &page)
         };
         frame.into_response()
     })
 }
 
-async fn load<P: Page>(site: &Site, run: &str, uri: &Uri) -> Result<P> {
-    let query = uri.query().unwrap_or_default();
+/// Of a URL's query, or of a form.
+pub fn read_fields<T: DeserializeOwned>(query: &str) -> Result<T> {
     // PostgreSQL takes no NUL, so no name holds one.
-    if query.contains("%00") {
-        return Err(Problem::bad_request("the URL's query holds a NUL character"));
+    if query.contains("%00") || query.contains('\0') {
+        return Err(Problem::bad_request("the request holds a NUL character"));
     }
-    let query = serde_urlencoded::from_str(query).map_err(|error| {
-        Problem::bad_request(format!("cannot read the URL's query {query:?}: {error}"))
-    })?;
-    P::load(site, run, query).await
+    serde_urlencoded::from_str(query)
+        .map_err(|error| Problem::bad_request(format!("cannot read the request's fields: {error}")))
 }
 
 impl Site {
@@ -121,7 +126,8 @@ pub struct Frame {
     section: &'static str,
     refresh: Option<u32>,
     json: Option<String>,
-    may_sign_out: bool,
+    source: Option<String>,
+    signed_in: Option<Visitor>,
 }
 
 impl Frame {
@@ -130,7 +136,8 @@ impl Frame {
 
     pub fn around(title: String, body: &impl Template) -> Self {
         let body = body.render();
-        Self { title, body, section: "", refresh: None, json: None, may_sign_out: false }
+        let (refresh, json, source, signed_in) = Default::default();
+        Self { title, body, section: "", refresh, json, source, signed_in }
     }
 
     fn body(&self) -> askama::Result<&str> {

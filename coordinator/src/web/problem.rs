@@ -28,6 +28,10 @@ impl Problem {
         Self { status: StatusCode::BAD_REQUEST, message: message.into() }
     }
 
+    pub fn forbidden(message: impl Into<String>) -> Self {
+        Self { status: StatusCode::FORBIDDEN, message: message.into() }
+    }
+
     pub fn internal(message: String) -> Self {
         tracing::error!("a page has failed: {message}");
         Self { status: StatusCode::INTERNAL_SERVER_ERROR, message }
@@ -57,6 +61,8 @@ impl From<Error> for Problem {
         match kind {
             ErrorKind::NotFound => Self::not_found(message),
             ErrorKind::InvalidArgument => Self::bad_request(message),
+            ErrorKind::PermissionDenied => Self::forbidden(message),
+            ErrorKind::FailedPrecondition => Self { status: StatusCode::CONFLICT, message },
             ErrorKind::Internal => Self::internal(message),
             _ => Self { status: StatusCode::SERVICE_UNAVAILABLE, message },
         }

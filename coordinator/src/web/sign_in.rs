@@ -1,13 +1,9 @@
-//! Who may see the pages.
-//!
-//! The cookie holds the token's hash. Browsers send cookies to every port of a host, and the hash
-//! of even an admin's token opens only the pages. There is no session to store or to expire.
+//! Signing in and out.
 
 use super::page::{API, Frame};
 use super::problem::Problem;
-use super::{Site, links};
-use crate::lab::access;
-use crate::service::bearer;
+use super::visitor::{Visitor, cookie_name, cookie_value};
+use super::{Site, header_text, links};
 use askama::Template;
 use axum::extract::{Form, Query, State};
 use axum::http::{HeaderMap, StatusCode, Uri, header};
@@ -34,28 +30,6 @@ pub struct Fields {
 struct SignIn<'a> {
     next: &'a str,
     error: Option<&'a str>,
-}
-
-fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
-}
-
-/// Has the port in it, so that two coordinators on one host do not sign each other out.
-fn cookie_name(site: &Site) -> String {
-    format!("farm-{}", site.lab.url.address.rsplit(':').next().unwrap_or_default())
-}
-
-pub fn may_view(site: &Site, headers: &HeaderMap) -> bool {
-    let (access, name) = (&site.lab.access, cookie_name(site));
-    // A `CookieJar` would drop the whole line if another program's cookie in it is not ASCII.
-    let lines = headers.get_all(header::COOKIE).iter();
-    let cookies =
-        lines.flat_map(|line| Cookie::split_parse(String::from_utf8_lossy(line.as_bytes())));
-    let own = cookies.flatten().filter(|cookie| cookie.name() == name);
-    let mut roles = own
-        .filter_map(|cookie| access.role_of_hash(cookie.value()))
-        .chain(access.role_of(bearer(headers)));
-    site.lab.settings.web.open || roles.any(|role| role.covers(Role::Viewer))
 }
 
 /// The answer to one who may not view what was asked for.
@@ -89,7 +63,7 @@ pub async fn form(
 ) -> Response {
     match &fields.token {
         Some(pasted) => sign_in(&site, &headers, pasted, &fields.next),
-        None if may_view(&site, &headers) => {
+        None if Visitor::of(&site, &headers).is_some() => {
             Redirect::to(on_this_site(&fields.next)).into_response()
         }
         None => show(StatusCode::OK, &fields.next, None),
@@ -109,7 +83,12 @@ fn sign_in(site: &Site, headers: &HeaderMap, pasted: &str, next: &str) -> Respon
     let secret = pasted.parse::<FarmUrl>().map_or(pasted.into(), |url| url.token);
     let error = match site.lab.access.role_of(&secret) {
         Some(role) if role.covers(Role::Viewer) => {
-            return set_cookie(site, headers, &access::hash(&secret), on_this_site(next));
+            return set_cookie(
+                site,
+                headers,
+                &cookie_value(site, &secret, role),
+                on_this_site(next),
+            );
         }
         Some(_) => "That is an agent's token, which cannot read results. Ask for a viewer's.",
         None => "That token is unknown, cut short or revoked. Paste the whole line.",
@@ -118,15 +97,12 @@ fn sign_in(site: &Site, headers: &HeaderMap, pasted: &str, next: &str) -> Respon
 }
 
 pub async fn sign_out(State(site): State<Arc<Site>>, headers: HeaderMap) -> Response {
-    if header(&headers, "sec-fetch-site") == Some("cross-site") {
-        return StatusCode::FORBIDDEN.into_response();
-    }
     set_cookie(&site, &headers, "", "/sign-in")
 }
 
 /// An empty value removes it. `Lax` lets a link in a chat message open its page.
 fn set_cookie(site: &Site, headers: &HeaderMap, value: &str, next: &str) -> Response {
-    let is_secure = site.lab.url.tls || header(headers, "x-forwarded-proto") == Some("https");
+    let is_secure = site.lab.url.tls || header_text(headers, "x-forwarded-proto") == Some("https");
     let age = if value.is_empty() { Duration::ZERO } else { COOKIE_AGE };
     let cookie = Cookie::build((cookie_name(site), value.to_owned())).path("/").http_only(true);
     let cookie = cookie.max_age(age.try_into().unwrap_or_default()).same_site(SameSite::Lax);

@@ -35,7 +35,7 @@ impl Page for Capabilities {
     type Query = Query;
     const SECTION: &'static str = "/lab/capabilities";
 
-    async fn load(site: &Site, _: &str, query: Query) -> Result<Self> {
+    async fn load(site: &Site, _: &Visitor, _: &str, query: Query) -> Result<Self> {
         let agents = site.lab.agents().await?;
         let mut devices: Vec<_> = agents.into_iter().flat_map(|a| a.inventory.devices).collect();
         let key = |device: &Device| (device.target.clone(), device.driver_fingerprint.clone());

@@ -47,7 +47,12 @@ impl Page for History {
     type Query = Query;
     const SECTION: &'static str = "/runs";
 
-    async fn load(site: &Site, _: &str, Query { test, suite, runs }: Query) -> Result<Self> {
+    async fn load(
+        site: &Site,
+        _: &Visitor,
+        _: &str,
+        Query { test, suite, runs }: Query,
+    ) -> Result<Self> {
         limits::check_test_name(&test).map_err(Problem::bad_request)?;
         let wanted = runs.unwrap_or(DEFAULT_RUNS).clamp(1, MOST_RUNS);
         let mut entries = site.lab.store.history(&test, HISTORY_RESULTS).await?;

@@ -17,17 +17,23 @@ pub use compare::Compare;
 pub use history::History;
 pub use home::{Boards, Home};
 pub use lab::LabPage;
-pub use matrix::MatrixPage;
+pub use matrix::{MatrixPage, MatrixQuery};
 pub use result::ResultPage;
-pub use runs::Runs;
+pub use run::{column_named, columns_named};
+pub use runs::{KnownChanges, Runs};
 pub use timeline::Timeline;
+
+use farm_model::Verdict;
+use farm_report::html::VerdictMarks;
 
 /// What every page uses. The traits are for its template.
 mod prelude {
-    pub use super::run::RunMarks;
+    pub use super::run::{RunControls, RunMarks};
+    pub use crate::lab::access::Action;
     pub use crate::web::moment::Moment;
     pub use crate::web::page::{BUSY, IDLE, NoQuery, Page};
     pub use crate::web::problem::{Problem, Result};
+    pub use crate::web::visitor::Visitor;
     pub(super) use crate::web::{Site, links};
     pub use askama::Template;
     pub use farm_report::html::{Density, Lines, Quantity, TallyMarks, VerdictMarks};
@@ -44,7 +50,14 @@ pub struct Badge {
 }
 
 impl Badge {
-    fn new(class: &'static str, glyph: char, words: &'static str) -> Self {
+    const RUNNING: Self = Self::new("running", '▸', "running");
+
+    /// With the colour and the glyph of a verdict.
+    fn like(verdict: Verdict, words: &'static str) -> Self {
+        Self::new(verdict.as_str(), verdict.glyph(), words)
+    }
+
+    const fn new(class: &'static str, glyph: char, words: &'static str) -> Self {
         Self { class, glyph, words }
     }
 }

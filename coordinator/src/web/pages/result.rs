@@ -22,6 +22,7 @@ pub struct Query {
 #[derive(Template)]
 #[template(path = "result.html")]
 pub struct ResultPage {
+    visitor: Visitor,
     run: Run,
     result: TestResult,
     /// The one whose log and command are shown.
@@ -36,7 +37,7 @@ impl Page for ResultPage {
     type Query = Query;
     const SECTION: &'static str = "/runs";
 
-    async fn load(site: &Site, run: &str, query: Query) -> Result<Self> {
+    async fn load(site: &Site, visitor: &Visitor, run: &str, query: Query) -> Result<Self> {
         let (run, Query { test, target, suite, attempt }) = (site.run(run).await?, query);
         let column = column_named(&run, &target)?;
         let result = site.result(&run, column, &suite, &test).await?.ok_or_else(|| {
@@ -59,7 +60,8 @@ impl Page for ResultPage {
             });
         }
         let is_thinned = site.lab.store.is_thinned(run.id).await?;
-        Ok(Self { attempt: attempt.cloned(), run, result, log, is_thinned, repro })
+        let (visitor, attempt) = (visitor.clone(), attempt.cloned());
+        Ok(Self { visitor, attempt, run, result, log, is_thinned, repro })
     }
 
     fn title(&self) -> String {
@@ -103,6 +105,13 @@ impl ResultPage {
         let (suite, group) = (self.result.suite.clone(), self.result.group.clone());
         MatrixQuery::default()
             .link(self.run.id, |view| (view.suite, view.group) = (Some(suite), Some(group)))
+    }
+
+    /// Where to ask for it to be run again, if the visitor may.
+    fn again_link(&self) -> Option<String> {
+        let (path, result) = (format!("/runs/{}/again/test", self.run.id), &self.result);
+        (self.visitor.may(Action::Submit) && !self.run.is_open())
+            .then(|| links::about_result(&path, &result.suite, &result.name, &self.column().name))
     }
 
     fn history_link(&self) -> String {

@@ -1,11 +1,12 @@
 //! What several pages say of a run, and look up in one.
 
 use super::Badge;
+use super::compare;
 use crate::web::Site;
 use crate::web::page::BUSY;
 use crate::web::problem::{Problem, Result};
-use farm_model::{Column, Conclusion, Progress, Run, RunState, Verdict, text};
-use farm_report::html::VerdictMarks;
+use crate::web::visitor::Visitor;
+use farm_model::{Column, Conclusion, Pin, Progress, Run, RunState, Verdict, text};
 use farm_report::wording::{self, some_of};
 use farm_results::{Cell, Status, TestResult};
 use serde_json::{Value, json};
@@ -19,6 +20,10 @@ pub trait RunMarks {
     fn sentence(&self) -> String;
     /// A column's name as a reader would put it.
     fn label(&self, column: &Column) -> String;
+    /// Whether it has failures or tests that did not run.
+    fn has_gone_wrong(&self) -> bool;
+    /// The comparison of its first two targets, if it has two.
+    fn targets_link(&self) -> Option<String>;
 
     fn refresh(&self) -> Option<u32> {
         self.is_open().then_some(BUSY)
@@ -31,10 +36,10 @@ impl RunMarks for Run {
     }
 
     fn badge(&self) -> Badge {
-        let like = |verdict: Verdict, words| Badge::new(verdict.as_str(), verdict.glyph(), words);
+        let like = Badge::like;
         match (self.state, self.conclusion()) {
             _ if self.interrupted => like(Verdict::NotRun, "interrupted"),
-            (RunState::Running, _) => Badge::new("running", '▸', "running"),
+            (RunState::Running, _) => Badge::RUNNING,
             (RunState::Cancelled, _) => like(Verdict::NotRun, "cancelled"),
             (_, Conclusion::Incomplete) => like(Verdict::NotRun, "incomplete"),
             (_, Conclusion::Failures) => like(Verdict::Fail, "failed"),
@@ -54,6 +59,22 @@ impl RunMarks for Run {
     fn label(&self, column: &Column) -> String {
         wording::column_label(self, column)
     }
+
+    fn has_gone_wrong(&self) -> bool {
+        self.tally().failures() + self.tally().count(Verdict::NotRun) > 0
+    }
+
+    fn targets_link(&self) -> Option<String> {
+        let [first, second, ..] = &self.columns[..] else { return None };
+        Some(compare::link_to_targets(self.id, &first.name, &second.name))
+    }
+}
+
+/// What the buttons in a run's heading go by.
+#[derive(Default)]
+pub struct RunControls {
+    pub visitor: Visitor,
+    pub pin: Option<Pin>,
 }
 
 /// The columns that a list of names picks, each a column's or a driver's; all if it is empty.
@@ -142,6 +163,16 @@ impl Underway {
 }
 
 impl Site {
+    pub(super) async fn controls(&self, visitor: &Visitor, run: &Run) -> Result<RunControls> {
+        let pin = self.lab.store.pins().await?.into_iter().find(|pin| pin.run == run.id);
+        Ok(RunControls { visitor: visitor.clone(), pin })
+    }
+
+    /// Whether the run has anything to be compared with.
+    pub(super) async fn has_previous(&self, run: &Run) -> Result<bool> {
+        Ok(self.lab.matrices.recent(run).await?.matrix.previous_run().is_some())
+    }
+
     pub(super) async fn underway(&self, run: &Run) -> Underway {
         Underway { columns: self.lab.progress(run).await }
     }

@@ -3,10 +3,12 @@
 mod board;
 
 use super::run::{RunMarks, Underway};
+use super::runs::ListedRun;
 use crate::web::Site;
 use crate::web::moment::Moment;
 use crate::web::page::{BUSY, IDLE, NoQuery, Page};
 use crate::web::problem::Result;
+use crate::web::visitor::Visitor;
 use askama::Template;
 use board::RunBoard;
 use farm_model::{Firing, FiringState, Run, Sweep, Verdict};
@@ -32,14 +34,14 @@ pub struct Home {
     boards: Vec<Arc<RunBoard>>,
     /// Each with its latest firing.
     sweeps: Vec<(Sweep, Option<Firing>)>,
-    runs: Vec<Run>,
+    runs: Vec<ListedRun>,
 }
 
 impl Page for Home {
     type Query = NoQuery;
     const SECTION: &'static str = "/";
 
-    async fn load(site: &Site, _: &str, _: NoQuery) -> Result<Self> {
+    async fn load(site: &Site, _: &Visitor, _: &str, _: NoQuery) -> Result<Self> {
         let store = &site.lab.store;
         let mut underway = Vec::new();
         for run in
@@ -73,7 +75,8 @@ impl Page for Home {
         }
         boards.sort_by_key(|board| Reverse((board.count(Age::New), board.run.id)));
         shown.clone_from(&boards);
-        Ok(Self { underway, boards, sweeps, runs })
+        drop(shown);
+        Ok(Self { underway, boards, sweeps, runs: site.listed(runs).await? })
     }
 
     fn title(&self) -> String {
@@ -92,7 +95,7 @@ impl Page for Home {
             "underway": self.underway.iter().map(open).collect::<Value>(),
             "boards": self.boards.iter().map(|board| board.json()).collect::<Value>(),
             "sweeps": self.sweeps.iter().map(sweep).collect::<Value>(),
-            "runs": farm_report::runs_json(&self.runs),
+            "runs": self.runs.iter().map(ListedRun::json).collect::<Value>(),
         })
     }
 

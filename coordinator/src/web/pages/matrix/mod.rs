@@ -5,13 +5,14 @@ mod view;
 
 pub use view::MatrixQuery;
 
-use super::run::{RunMarks, Underway, columns_named};
-use crate::lab::Snapshot;
+use super::run::{RunControls, RunMarks, Underway, columns_named};
+use crate::lab::{Snapshot, access::Action};
 use crate::web::Site;
 use crate::web::links::Pager;
 use crate::web::moment::Moment;
 use crate::web::page::Page;
 use crate::web::problem::Result;
+use crate::web::visitor::Visitor;
 use askama::Template;
 use farm_model::{Column, Culprit, Run, RunId, Tally, Timestamp, Verdict};
 use farm_report::html::{Density, Quantity, TallyMarks, VerdictMarks};
@@ -29,6 +30,7 @@ const PAGE_LINES: usize = 500;
 #[template(path = "matrix.html")]
 pub struct MatrixPage {
     run: Run,
+    controls: RunControls,
     underway: Option<Underway>,
     /// What its sweep has found by bisecting.
     culprits: Vec<Culprit>,
@@ -61,18 +63,17 @@ impl Page for MatrixPage {
     type Query = MatrixQuery;
     const SECTION: &'static str = "/runs";
 
-    async fn load(site: &Site, run: &str, view: MatrixQuery) -> Result<Self> {
+    async fn load(site: &Site, visitor: &Visitor, run: &str, view: MatrixQuery) -> Result<Self> {
         let run = site.run(run).await?;
         let columns = columns_named(&run, &view.target)?;
         let underway =
             if run.is_open() && !run.interrupted { Some(site.underway(&run).await) } else { None };
-        let Snapshot { mut matrix, read_at, .. } = site.lab.matrices.recent(&run).await?;
-        if view.since.is_some() {
-            matrix = site.lab.against(&matrix, &site.lab.run(view.since).await?).await?;
-        }
+        let Snapshot { matrix, read_at, .. } = site.lab.matrices.recent(&run).await?;
+        let matrix = view.compared(site, matrix).await?;
         let page = block_in_place(|| Self::new(&matrix, read_at, view, columns))?;
         let comparison = site.lab.store.firing_of(run.id).await?.and_then(|f| f.comparison);
-        Ok(Self { underway, culprits: comparison.unwrap_or_default().culprits, ..page })
+        let controls = site.controls(visitor, &run).await?;
+        Ok(Self { controls, underway, culprits: comparison.unwrap_or_default().culprits, ..page })
     }
 
     fn title(&self) -> String {
@@ -113,13 +114,19 @@ impl MatrixPage {
         columns: Vec<usize>,
     ) -> Result<Self> {
         let (run, filters) = (matrix.run.clone(), view.filters());
-        let (rows, with_filter) =
-            matrix.pick(view.named_rows(matrix)?, &columns, &filters, view.verdict);
+        let (rows, with_filter) = view.pick(matrix, &columns)?;
         let size = (PAGE_CELLS / columns.len().max(1)).clamp(20, PAGE_LINES);
         let lines = |level| split(matrix, &rows, level);
         // What a filter finds is listed at once if it fits, and no level has a single line.
         let fits = view.is_filtered() && rows.len() <= size;
-        let divides = |level: &Level| !fits && lines(*level).nth(1).is_some();
+        // A large open run is laid out for the lines that are still to come.
+        let will_grow = run.is_open() && run.columns.iter().any(|c| c.tests > size as u64);
+        let divides = |level: &Level| match level {
+            _ if fits => false,
+            Level::Suites if will_grow => view.suite.is_none() && run.suites.len() > 1,
+            Level::Groups if will_grow => view.group.is_none(),
+            _ => lines(*level).nth(1).is_some(),
+        };
         let natural = [Level::Suites, Level::Groups].into_iter().find(divides);
         let level = view.level.or(natural).unwrap_or(Level::Tests);
         let turn_to = |page| view.link(run.id, |view| view.page = Some(page));
@@ -141,6 +148,7 @@ impl MatrixPage {
             since: view.since.or(matrix.previous_run()),
             compared_with: farm_report::wording::compared_with(matrix),
             density: Density::of(columns.len()),
+            controls: RunControls::default(),
             underway: None,
             culprits: Vec::new(),
             run,
@@ -166,6 +174,13 @@ impl MatrixPage {
 
     fn only_verdict(&self, verdict: &Verdict) -> String {
         self.link(|view| view.verdict = Some(*verdict))
+    }
+
+    /// Where to ask for the tests that are shown to be run again, if the visitor may.
+    fn again_link(&self) -> Option<String> {
+        let may =
+            self.controls.visitor.may(Action::Submit) && !self.run.is_open() && self.tests > 0;
+        may.then(|| self.view.link_to(&format!("/runs/{}/again/shown", self.run.id), |_| ()))
     }
 
     fn as_tests(&self) -> Option<String> {

@@ -1,12 +1,13 @@
 //! Which part of a run's matrix is asked for. Every view is a URL.
 
-use crate::web::links;
 use crate::web::problem::{Problem, Result};
+use crate::web::{Site, links};
 use farm_model::{RunId, Verdict};
 use farm_results::{Filter, Matrix};
 use regex::RegexBuilder;
 use serde::{Deserialize, Serialize};
 use std::ops::Not;
+use std::sync::Arc;
 
 const LONGEST_SEARCH: usize = 1000;
 
@@ -76,8 +77,29 @@ impl MatrixQuery {
         Filter::ALL.iter().copied().filter(|filter| *view.switch(*filter)).collect()
     }
 
+    /// The matrix with the references that it asks for.
+    pub(in crate::web) async fn compared(
+        &self,
+        site: &Site,
+        matrix: Arc<Matrix>,
+    ) -> Result<Arc<Matrix>> {
+        match self.since {
+            Some(_) => Ok(site.lab.against(&matrix, &site.lab.run(self.since).await?).await?),
+            None => Ok(matrix),
+        }
+    }
+
+    /// The rows that it shows in these columns, and how many of them meet each filter.
+    pub fn pick(
+        &self,
+        matrix: &Matrix,
+        columns: &[usize],
+    ) -> Result<(Vec<usize>, [u64; Filter::ALL.len()])> {
+        Ok(matrix.pick(self.named_rows(matrix)?, columns, &self.filters(), self.verdict))
+    }
+
     /// The rows that it picks by suite, group, name and claim.
-    pub fn named_rows(&self, matrix: &Matrix) -> Result<Vec<usize>> {
+    fn named_rows(&self, matrix: &Matrix) -> Result<Vec<usize>> {
         let too_long =
             || Problem::bad_request(format!("a search has {LONGEST_SEARCH} bytes at most"));
         if self.q.len() > LONGEST_SEARCH {
@@ -105,8 +127,12 @@ impl MatrixQuery {
 
     /// The URL of this view's first page, with a change.
     pub fn link(&self, run: RunId, change: impl FnOnce(&mut Self)) -> String {
+        self.link_to(&links::run(run), change)
+    }
+
+    pub fn link_to(&self, path: &str, change: impl FnOnce(&mut Self)) -> String {
         let mut view = Self { page: None, ..self.clone() };
         change(&mut view);
-        links::with_query(&format!("/runs/{run}"), view)
+        links::with_query(path, view)
     }
 }

@@ -36,6 +36,7 @@ pub struct Query {
 #[template(path = "timeline.html")]
 pub struct Timeline {
     run: Run,
+    controls: RunControls,
     has_previous: bool,
     columns: Vec<usize>,
     /// Some of the attempts that were asked for are left out.
@@ -59,7 +60,7 @@ impl Page for Timeline {
     type Query = Query;
     const SECTION: &'static str = "/runs";
 
-    async fn load(site: &Site, run: &str, query: Query) -> Result<Self> {
+    async fn load(site: &Site, visitor: &Visitor, run: &str, query: Query) -> Result<Self> {
         let (store, run) = (&site.lab.store, site.run(run).await?);
         let asked = columns_named(&run, &query.target)?;
         let (mut spans, mut columns, mut tests, mut room) =
@@ -82,6 +83,7 @@ impl Page for Timeline {
             store.named_tests(ids).await?.into_iter().map(|test| (test.id, test)).collect();
         page.has_previous =
             site.lab.matrices.recent(&page.run).await?.matrix.previous_run().is_some();
+        page.controls = site.controls(visitor, &page.run).await?;
         Ok(page)
     }
 
@@ -148,6 +150,7 @@ impl Timeline {
         let devices = laid_out.into_iter().map(device).collect();
         Self {
             run,
+            controls: RunControls::default(),
             has_previous: false,
             columns,
             is_partial,
