@@ -104,6 +104,11 @@ impl Page for MatrixPage {
     fn refresh(&self) -> Option<u32> {
         self.run.refresh()
     }
+
+    fn source(&self) -> Option<String> {
+        let link = self.link(|view| view.page = Some(self.pager.page));
+        Some(format!("{link}&opened_at={}", json!(self.level).as_str()?))
+    }
 }
 
 impl MatrixPage {
@@ -128,7 +133,7 @@ impl MatrixPage {
             _ => lines(*level).nth(1).is_some(),
         };
         let natural = [Level::Suites, Level::Groups].into_iter().find(divides);
-        let level = view.level.or(natural).unwrap_or(Level::Tests);
+        let level = view.level.or(view.opened_at).or(natural).unwrap_or(Level::Tests);
         let turn_to = |page| view.link(run.id, |view| view.page = Some(page));
         let pager = Pager::new(view.page, lines(level).count(), size, turn_to);
         let line = |rows| MatrixLine::new(matrix, &columns, &view, level, rows);

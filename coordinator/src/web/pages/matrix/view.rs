@@ -37,6 +37,9 @@ pub struct MatrixQuery {
     /// The run that `new` and `changed` go by, in place of each result's reference.
     pub since: Option<RunId>,
     pub level: Option<Level>,
+    /// The level that a live page was opened at. Its updates keep it, and its links do not.
+    #[serde(skip_serializing)]
+    pub opened_at: Option<Level>,
     pub page: Option<usize>,
 }
 
