@@ -17,6 +17,7 @@ mod runs;
 #[cfg(test)]
 mod tests;
 mod triage;
+mod unreported;
 
 pub use bisect::BisectRequest;
 pub use compare::{Base, RunChanges, RunComparison};

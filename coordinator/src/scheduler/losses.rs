@@ -115,6 +115,7 @@ impl Scheduler {
     }
 
     pub(super) fn end_lease(&mut self, id: LeaseId, state: LeaseState) {
+        self.note_lost_attempt(id, state);
         let Some(lease) = self.leases.get_mut(&id) else { return };
         let Some(column) = self.columns.get_mut(&lease.column) else { return };
         lease.state = state;

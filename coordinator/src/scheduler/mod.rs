@@ -22,6 +22,7 @@ mod runs;
 mod shares;
 #[cfg(test)]
 mod simulation;
+mod unreported;
 mod workload;
 mod writes;
 
@@ -32,6 +33,7 @@ pub use lease::{LeaseRecord, LeaseState};
 pub use plan::{Carried, Plan, PlannedColumn, PlannedTest, Verdicts, by_test};
 pub use pushed_builds::Awaited;
 pub use restore::{Saved, SavedRun};
+pub use unreported::UnreportedAttempt;
 pub use writes::{
     AttemptRecord, Coverage, LearnedNeeds, Part, ResultRow, SKIPPED_BY_FILE, Timing, Write,
 };

@@ -1,6 +1,6 @@
 //! What the scheduler asks to have stored.
 
-use super::{LeaseRecord, PlannedColumn};
+use super::{LeaseRecord, PlannedColumn, UnreportedAttempt};
 use farm_model::{Attempt, AttemptId, Diagnosis, Health, Inventory, LeaseId, Log, Measurement};
 use farm_model::{Column, ColumnId, DeviceHold, HoldKind, Purpose, TrackRecord, Verdict};
 use farm_model::{Outcome, Process, Reading, Run, RunId, RunSpec, Standing, TestId, Timestamp};
@@ -23,6 +23,7 @@ pub enum Write {
     /// A new lease, or its new state.
     Lease(LeaseRecord),
     Attempt(ColumnId, TestId, AttemptRecord, Log),
+    LostAttempt(UnreportedAttempt),
     Standing(ColumnId, TestId, AttemptId, Standing),
     Process(RunId, LeaseId, Process),
     Result(ColumnId, ResultRow),

@@ -106,6 +106,7 @@ impl GatheredRows {
                 }
                 self.attempts.push(attempt_row(column, test, tried));
             }
+            Write::LostAttempt(lost) => super::pages::store_lost(lost, db).await?,
             Write::Process(run, lease, process) => self.processes.push(row![
                 run.0,
                 lease.0,

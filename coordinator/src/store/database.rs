@@ -25,6 +25,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("changes", include_str!("../../migrations/0008_changes.sql")),
     ("holds", include_str!("../../migrations/0009_holds.sql")),
     ("signatures", include_str!("../../migrations/0010_signatures.sql")),
+    ("lost attempts", include_str!("../../migrations/0011_lost_attempts.sql")),
 ];
 
 // An acknowledged result leaves its agent's spool, so every commit must survive a power cut.

@@ -27,7 +27,7 @@ pub use commit::{Commit, SpoolPosition};
 pub use database::Database;
 pub use election::Candidate;
 pub use history::HISTORY_RESULTS;
-pub use pages::{NamedTest, Span};
+pub use pages::{NamedTest, Span, SpanState};
 pub use results::ResultQuery;
 pub use snapshot::copy_sqlite;
 pub use sweeps::{Recent, SparedRuns, SweepWrite};

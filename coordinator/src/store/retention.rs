@@ -134,6 +134,7 @@ impl Store {
         for statement in [
             bite_of!("logs", "run, lease, position"),
             bite_of!("processes", "run, lease, number"),
+            bite_of!("lost_attempts", "run, lease, position"),
             bite_of!("attempts", "run, column_number, test, lease, position"),
             bite_of!("results", "run, column_number, test, part"),
         ] {

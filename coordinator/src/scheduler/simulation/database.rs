@@ -85,6 +85,7 @@ impl SimulatedStore {
             }
             Write::Process(..)
             | Write::Needs(..)
+            | Write::LostAttempt(..)
             | Write::Held(..)
             | Write::HoldEnded(..)
             | Write::Carry(..) => {}

@@ -1,4 +1,5 @@
-//! What the web pages read. Each query follows a key, or reads one column of one run.
+//! What the web pages read. Each query follows a key, reads one column of one run, or goes once
+//! through the catalogue of tests.
 
 mod figures;
 mod names;
@@ -6,4 +7,5 @@ mod runs;
 mod spans;
 
 pub use names::NamedTest;
-pub use spans::Span;
+pub(super) use spans::store_lost;
+pub use spans::{Span, SpanState};

@@ -1,7 +1,7 @@
 //! Lays a device's attempts out in lanes, and joins those that are too short to be seen.
 
-use crate::store::Span;
-use farm_model::{Timestamp, Verdict};
+use crate::store::{Span, SpanState};
+use farm_model::Timestamp;
 use farm_report::wording::urgency;
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ pub struct Bar {
     pub end: Timestamp,
     pub attempts: usize,
     /// The most urgent among them.
-    pub verdict: Verdict,
+    pub state: SpanState,
 }
 
 pub fn end_of(span: &Span) -> Timestamp {
@@ -37,16 +37,18 @@ pub fn lanes(mut spans: Vec<Span>) -> Vec<Vec<Span>> {
     lanes
 }
 
-/// Attempts that together last no longer than `grain` make one bar.
+/// Ended attempts that together last no longer than `grain` make one bar.
 pub fn bars(lane: Vec<Span>, grain: Duration) -> Vec<Bar> {
     let mut bars: Vec<Bar> = Vec::new();
     for span in lane {
-        match bars.last_mut().filter(|bar| end_of(&span) <= bar.span.started_at + grain) {
-            Some(bar) => {
-                (bar.end, bar.attempts) = (bar.end.max(end_of(&span)), bar.attempts + 1);
-                bar.verdict = std::cmp::min_by_key(bar.verdict, span.verdict, |v| urgency(*v));
-            }
-            None => bars.push(Bar { span, end: end_of(&span), attempts: 1, verdict: span.verdict }),
+        let near = bars.last_mut().filter(|bar| end_of(&span) <= bar.span.started_at + grain);
+        if let Some(bar) = near
+            && let (SpanState::Ended(a), SpanState::Ended(b)) = (bar.state, span.state)
+        {
+            (bar.end, bar.attempts) = (bar.end.max(end_of(&span)), bar.attempts + 1);
+            bar.state = SpanState::Ended(std::cmp::min_by_key(a, b, |v| urgency(*v)));
+        } else {
+            bars.push(Bar { span, end: end_of(&span), attempts: 1, state: span.state });
         }
     }
     bars
@@ -55,20 +57,26 @@ pub fn bars(lane: Vec<Span>, grain: Duration) -> Vec<Bar> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use Verdict::{Crash, Pass};
+    use SpanState::{Ended, Lost};
+    use farm_model::Verdict::{Crash, Pass};
 
     #[test]
     fn overlaps_make_lanes_and_a_joined_bar_keeps_its_failure() {
-        let span = |(start, seconds, verdict): (i64, u64, Verdict)| {
+        let span = |(start, seconds, state): (i64, u64, SpanState)| {
             let (started_at, duration) =
                 (Timestamp(start * 1_000_000), Duration::from_secs(seconds));
-            Span { column: 0, test: Default::default(), started_at, duration, verdict }
+            Span { column: 0, test: Default::default(), started_at, duration, state }
         };
-        let spans = [(0, 1, Pass), (0, 60, Pass), (1, 1, Crash), (2, 1, Pass), (3, 20, Pass)];
+        let (pass, crash) = (Ended(Pass), Ended(Crash));
+        let spans =
+            [(0, 1, pass), (0, 60, pass), (1, 1, crash), (2, 1, pass), (3, 1, Lost), (4, 20, pass)];
         let found = lanes(spans.map(span).into()).into_iter().map(|lane| {
             let bars = bars(lane, Duration::from_secs(5));
-            bars.iter().map(|bar| (bar.attempts, bar.verdict)).collect::<Vec<_>>()
+            bars.iter().map(|bar| (bar.attempts, bar.state)).collect::<Vec<_>>()
         });
-        assert_eq!(found.collect::<Vec<_>>(), [vec![(3, Crash), (1, Pass)], vec![(1, Pass)]]);
+        assert_eq!(
+            found.collect::<Vec<_>>(),
+            [vec![(3, crash), (1, Lost), (1, pass)], vec![(1, pass)]]
+        );
     }
 }

@@ -2,14 +2,15 @@
 
 mod lanes;
 
+use super::Badge;
 use super::prelude::*;
 use super::run::columns_named;
-use crate::scheduler::ColumnId;
-use crate::store::{NamedTest, Span};
-use farm_model::{DeviceId, Run, Tally, TestId, Timestamp, text};
+use crate::scheduler::{ColumnId, UnreportedAttempt};
+use crate::store::{NamedTest, Span, SpanState};
+use farm_model::{DeviceId, Run, TestId, Timestamp, Verdict, text};
 use lanes::{Bar, bars, end_of, lanes};
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 use tokio::task::block_in_place;
 
@@ -38,6 +39,8 @@ pub struct Timeline {
     run: Run,
     controls: RunControls,
     has_previous: bool,
+    /// As it was asked for.
+    target: String,
     columns: Vec<usize>,
     /// Some of the attempts that were asked for are left out.
     is_partial: bool,
@@ -75,14 +78,19 @@ impl Page for Timeline {
                 .await?;
             columns.push(column);
         }
+        for attempt in site.lab.unreported_attempts(&run).await? {
+            if columns.contains(&(attempt.column.number as usize)) {
+                add_unreported(attempt, &mut spans);
+            }
+        }
         let is_partial = room == 0 || columns.len() < asked.len();
         let mut page = block_in_place(|| Self::new(run, columns, is_partial, spans));
         let single = page.bars().filter(|bar| bar.attempts == 1).map(|bar| bar.span.test);
         let ids = single.chain(page.longest.iter().map(|(_, span)| span.test)).collect();
         page.names =
             store.named_tests(ids).await?.into_iter().map(|test| (test.id, test)).collect();
-        page.has_previous =
-            site.lab.matrices.recent(&page.run).await?.matrix.previous_run().is_some();
+        page.target = query.target;
+        page.has_previous = site.has_previous(&page.run).await?;
         page.controls = site.controls(visitor, &page.run).await?;
         Ok(page)
     }
@@ -94,10 +102,15 @@ impl Page for Timeline {
     fn json(&self) -> Value {
         let bar = |bar: &Bar| {
             let test = self.names.get(&bar.span.test).filter(|_| bar.attempts == 1);
+            let (state, verdict) = match bar.state {
+                SpanState::Running => ("running", Verdict::NotRun),
+                SpanState::Lost => ("lost", Verdict::NotRun),
+                SpanState::Ended(verdict) => ("ended", verdict),
+            };
             json!({
                 "start": bar.span.started_at.since(self.start).as_secs_f64(),
                 "seconds": bar.end.since(bar.span.started_at).as_secs_f64(),
-                "attempts": bar.attempts, "verdict": bar.verdict,
+                "attempts": bar.attempts, "state": state, "verdict": verdict,
                 "target": self.run.columns[bar.span.column].name,
                 "suite": test.map(|test| &test.suite), "test": test.map(|test| &test.name),
             })
@@ -120,6 +133,18 @@ impl Page for Timeline {
     fn refresh(&self) -> Option<u32> {
         (self.run.is_open() && self.attempts() <= MOST_LIVE_ATTEMPTS).then_some(IDLE)
     }
+
+    fn source(&self) -> Option<String> {
+        let path = format!("/runs/{}/timeline", self.run.id);
+        Some(links::with_query(&path, [("target", &self.target)]))
+    }
+}
+
+fn add_unreported(attempt: UnreportedAttempt, spans: &mut BTreeMap<DeviceId, Vec<Span>>) {
+    let UnreportedAttempt { column, test, device, started_at, duration, is_running, .. } = attempt;
+    let state = if is_running { SpanState::Running } else { SpanState::Lost };
+    let span = Span { column: column.number as usize, test, started_at, duration, state };
+    spans.entry(device).or_default().push(span);
 }
 
 impl Timeline {
@@ -152,6 +177,7 @@ impl Timeline {
             run,
             controls: RunControls::default(),
             has_previous: false,
+            target: String::new(),
             columns,
             is_partial,
             start,
@@ -170,8 +196,16 @@ impl Timeline {
         self.devices.iter().map(|device| device.attempts).sum()
     }
 
-    fn tally(&self) -> Tally {
-        self.bars().map(|bar| bar.verdict).collect()
+    fn states(&self) -> BTreeSet<SpanState> {
+        self.bars().map(|bar| bar.state).collect()
+    }
+
+    fn badge(&self, state: &SpanState) -> Badge {
+        match state {
+            SpanState::Running => Badge::RUNNING,
+            SpanState::Lost => Badge::new("lost", '∅', "lost"),
+            SpanState::Ended(verdict) => Badge::like(*verdict, verdict.words()),
+        }
     }
 
     fn targets(&self) -> Vec<&str> {
@@ -192,9 +226,10 @@ impl Timeline {
         let draw = |bar: &'a Bar| {
             let (left, right) = (percent(bar.span.started_at), percent(bar.end));
             let middle = (left + right) / 2.0;
-            let has_room = glyphs.get(&bar.verdict).is_none_or(|last| middle - last > GLYPH_WIDTH);
-            let glyph = (has_room && !bar.verdict.is_fine()).then_some(middle);
-            glyphs.extend(glyph.map(|place| (bar.verdict, place)));
+            let has_room = glyphs.get(&bar.state).is_none_or(|last| middle - last > GLYPH_WIDTH);
+            let is_fine = matches!(bar.state, SpanState::Ended(verdict) if verdict.is_fine());
+            let glyph = (has_room && !is_fine).then_some(middle);
+            glyphs.extend(glyph.map(|place| (bar.state, place)));
             (bar, left, (right - left).max(LEAST_WIDTH), glyph)
         };
         lane.iter().map(draw).collect()
@@ -209,17 +244,22 @@ impl Timeline {
         self.names.get(&span.test).map_or("", |test| &test.name)
     }
 
-    fn link(&self, span: &Span) -> String {
+    /// An open run may have no result yet for an attempt that has not ended.
+    fn link(&self, span: &Span) -> Option<String> {
         let suite = self.names.get(&span.test).map_or("", |test| &test.suite);
-        links::result(self.run.id, suite, self.name(span), &self.run.columns[span.column].name)
+        let target = &self.run.columns[span.column].name;
+        (!self.run.is_open() || matches!(span.state, SpanState::Ended(_)))
+            .then(|| links::result(self.run.id, suite, self.name(span), target))
     }
 
     fn label(&self, bar: &Bar) -> String {
-        let (time, verdict) =
-            (text::duration(bar.end.since(bar.span.started_at)), bar.verdict.words());
-        match bar.attempts {
-            1 => format!("{}: {verdict} in {time}", self.name(&bar.span)),
-            count => format!("{} in {time}; the most urgent: {verdict}", count.of("attempt")),
+        let time = text::duration(bar.end.since(bar.span.started_at));
+        let (name, verdict) = (self.name(&bar.span), self.badge(&bar.state).words);
+        match (bar.state, bar.attempts) {
+            (SpanState::Running, _) => format!("{name}: running for {time}"),
+            (SpanState::Lost, _) => format!("{name}: lost after {time}"),
+            (_, 1) => format!("{name}: {verdict} in {time}"),
+            (_, count) => format!("{} in {time}; the most urgent: {verdict}", count.of("attempt")),
         }
     }
 }
