@@ -122,6 +122,13 @@ document.addEventListener("keydown", (event) => {
   next?.focus();
 });
 
+// A browser may keep a page alive for Back whatever its headers say, and the reader may have signed out since.
+window.addEventListener("pageshow", (event) => {
+  if (!event.persisted) return;
+  document.body.hidden = true;
+  location.reload();
+});
+
 // Planning a run takes a while, and a second click would start a second run.
 let isSending = false;
 document.addEventListener("submit", (event) => {
