@@ -117,7 +117,7 @@ document.addEventListener("keydown", (event) => {
   if (!(target instanceof Element) || target.matches("input, select")) return;
   const [cell, step] = [target.closest(".matrix :is(td, th)"), STEPS[key]];
   const beside = cell instanceof HTMLTableCellElement && step ? neighbour(cell, step) : null;
-  const next = key === "/" ? document.getElementById("search") : beside;
+  const next = key === "/" ? (document.getElementById("search") ?? document.getElementById("find")) : beside;
   if (next) event.preventDefault();
   next?.focus();
 });

@@ -55,6 +55,7 @@ pub fn routes(lab: Lab) -> Router {
         .page::<pages::Timeline>("/runs/{run}/timeline")
         .page::<pages::Compare>("/compare")
         .page::<pages::History>("/history")
+        .page::<pages::Search>("/search")
         .page::<pages::LabPage>("/lab")
         .page::<pages::Capabilities>("/lab/capabilities")
         .merge(actions::routes())

@@ -47,6 +47,11 @@ pub trait Page: Template + Sized + Send + 'static {
     fn source(&self) -> Option<String> {
         None
     }
+
+    /// What the search box holds.
+    fn sought(&self) -> &str {
+        ""
+    }
 }
 
 /// The query of a page that takes none.
@@ -91,6 +96,7 @@ async fn answer<P: Page>(
             refresh: page.refresh(),
             json: Some(json_path(uri.path()) + &query),
             source: page.source(),
+            search: Some(page.sought().into()),
             signed_in: (!site.lab.settings.web.open).then_some(visitor),
             ..Frame::around(page.title(), &page)
         };
@@ -127,6 +133,8 @@ pub struct Frame {
     refresh: Option<u32>,
     json: Option<String>,
     source: Option<String>,
+    /// What the search box holds, if there is one.
+    search: Option<String>,
     signed_in: Option<Visitor>,
 }
 
@@ -135,9 +143,13 @@ impl Frame {
         [("/", "Home"), ("/runs", "Runs"), ("/lab", "Lab"), ("/lab/capabilities", "Capabilities")];
 
     pub fn around(title: String, body: &impl Template) -> Self {
-        let body = body.render();
+        let (body, search) = (body.render(), Some(String::new()));
         let (refresh, json, source, signed_in) = Default::default();
-        Self { title, body, section: "", refresh, json, source, signed_in }
+        Self { title, body, section: "", refresh, json, source, search, signed_in }
+    }
+
+    pub fn without_search(self) -> Self {
+        Self { search: None, ..self }
     }
 
     fn body(&self) -> askama::Result<&str> {

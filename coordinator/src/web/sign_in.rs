@@ -52,7 +52,7 @@ fn on_this_site(next: &str) -> &str {
 
 fn show(status: StatusCode, next: &str, error: Option<&str>) -> Response {
     let page = SignIn { next: on_this_site(next), error };
-    (status, Frame::around("Sign in".into(), &page)).into_response()
+    (status, Frame::around("Sign in".into(), &page).without_search()).into_response()
 }
 
 /// With a token in the query, as in the link that `farm serve` prints, it signs in at once.

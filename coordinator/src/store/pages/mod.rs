@@ -4,6 +4,7 @@
 mod figures;
 mod names;
 mod runs;
+mod search;
 mod spans;
 
 pub use names::NamedTest;

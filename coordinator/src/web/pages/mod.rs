@@ -10,6 +10,7 @@ mod plot;
 mod result;
 mod run;
 mod runs;
+mod search;
 mod timeline;
 
 pub use capabilities::Capabilities;
@@ -21,6 +22,7 @@ pub use matrix::{MatrixPage, MatrixQuery};
 pub use result::ResultPage;
 pub use run::{column_named, columns_named};
 pub use runs::{KnownChanges, Runs};
+pub use search::Search;
 pub use timeline::Timeline;
 
 use farm_model::Verdict;
