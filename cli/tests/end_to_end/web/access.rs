@@ -1,20 +1,20 @@
 //! Who may read the pages, and what else is on their port.
 
-use super::site::{Site, each, get, header, json, send};
+use super::site::{FORM, Site, each, get, header, json, send};
 use crate::lab::{Lab, POCL, wait_for};
 
-const PATHS: [&str; 9] = [
+const PATHS: [&str; 10] = [
     "/runs",
     "/runs/1",
     "/runs/1/result?test=api@ok&target=alpha",
     "/runs/1/timeline",
     "/compare?before=1",
     "/history?test=api@ok",
+    "/search?q=ok",
     "/lab",
     "/lab/capabilities",
     "/runs/latest?level=tests",
 ];
-const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
 
 #[test]
 fn only_a_viewers_token_opens_the_pages() {
@@ -70,6 +70,9 @@ fn open_pages_need_no_token_and_grpc_keeps_its_answers() {
         get(&url("/api/v1/runs/latest"), &[]).body(),
         r#"{"error":"there are no runs yet"}"#
     );
+    let admin = format!("Bearer {}", lab.url("farm/admin.url").token);
+    let drain = send("POST", &url("/lab/drain"), &[FORM, ("authorization", &admin)], "name=box");
+    assert!(drain.status() == 403 && drain.body().contains("the pages only read"), "{drain:?}");
     assert_eq!(get(&url("/nowhere"), &[]).status(), 404);
     let call =
         send("POST", &url("/farm.v9.Later/Call"), &[("content-type", "application/grpc")], "x");

@@ -96,13 +96,31 @@ impl Browser {
         wait_until(&format!("{text:?} in {selector}"), holds);
     }
 
+    /// Whether the first element that the selector finds can be seen without scrolling.
+    pub fn has_in_view(&self, selector: &str) -> bool {
+        self.value(&format!(
+            "(e => (r => e.contains(document.elementFromPoint(r.x + 2, r.y + r.height / 2)))\
+             (e.getClientRects()[0]))(document.querySelector({}))",
+            json!(selector)
+        )) == true
+    }
+
+    #[track_caller]
+    pub fn click(&self, selector: &str) {
+        let element =
+            self.runtime.block_on(self.client.find(Locator::Css(selector))).expect(selector);
+        self.runtime.block_on(element.click()).unwrap();
+    }
+
+    pub fn back(&self) {
+        self.runtime.block_on(self.client.back()).unwrap();
+    }
+
     /// Clicks what leads to another page, and waits for that.
     #[track_caller]
     pub fn follow(&self, selector: &str) {
         self.value("window.isLeft = true");
-        let element =
-            self.runtime.block_on(self.client.find(Locator::Css(selector))).expect(selector);
-        self.runtime.block_on(element.click()).unwrap();
+        self.click(selector);
         wait_until("the next page", || {
             self.value("!window.isLeft && document.readyState === 'complete'") == true
         });

@@ -7,13 +7,6 @@ use fantoccini::key::Key;
 
 const ROWS: &str = "#matrix tbody tr:not(.total) th a";
 
-fn signed_in(site: &Site, path: &str) -> Browser {
-    let browser = Browser::start();
-    browser.open(&site.url(path));
-    browser.sign_in(&site.viewer);
-    browser
-}
-
 #[test]
 fn a_viewer_signs_in_and_finds_what_broke() {
     let site = Site::with_two_runs();
@@ -36,11 +29,12 @@ fn a_viewer_signs_in_and_finds_what_broke() {
     drill_down(&site, &browser);
     filter(&site, &browser);
     use_the_keyboard(&site, &browser);
+    search_from_any_page(&site, &browser);
+    compare_targets(&site, &browser);
 
     browser.resize(390, 800);
-    for path in
-        ["/", "/runs", "/runs/2", "/runs/2?group=api", "/compare", "/runs/2/timeline", "/lab"]
-    {
+    let paths = "/ /runs /runs/2 /runs/2?group=api /compare /runs/2/timeline /search?q=a /lab";
+    for path in paths.split(' ') {
         browser.open(&site.url(path));
         let overflow =
             "document.documentElement.scrollWidth - document.documentElement.clientWidth";
@@ -48,8 +42,11 @@ fn a_viewer_signs_in_and_finds_what_broke() {
     }
 
     browser.follow("footer button");
-    browser.open(&site.url("/lab"));
-    assert_eq!(browser.place(), "/sign-in?next=/lab");
+    assert!(browser.texts("#help")[0].contains("farm token create NAME --role viewer"));
+    browser.back();
+    wait_until("the sign-in page", || browser.place() == "/sign-in?next=/lab");
+    browser.open(&site.url("/runs"));
+    assert_eq!(browser.place(), "/sign-in?next=/runs");
 }
 
 fn drill_down(site: &Site, browser: &Browser) {
@@ -105,7 +102,7 @@ fn use_the_keyboard(site: &Site, browser: &Browser) {
     browser.open(&site.url("/runs/2?failing=true"));
     browser.press("/");
     browser.press("API@ K");
-    browser.follow("[role=search] button");
+    browser.follow("main [role=search] button");
     assert_eq!(browser.texts(ROWS), ["api@breaks", "api@flaky", "api@known", "api@unskipped"]);
     assert!(browser.place().contains("failing=true"));
     browser.value(&format!("document.querySelector({ROWS:?}).focus()"));
@@ -115,11 +112,40 @@ fn use_the_keyboard(site: &Site, browser: &Browser) {
     assert_eq!(browser.value("document.activeElement.title"), "flake");
 }
 
+fn search_from_any_page(site: &Site, browser: &Browser) {
+    let search = |from: &str, words: &str| {
+        browser.open(&site.url(from));
+        browser.press("/");
+        browser.press(&format!("{words}{}", Key::Enter));
+        browser.shows("h1", words);
+        browser.texts("#tests tbody th").join(" ")
+    };
+    assert_eq!(search("/nowhere", "%"), "");
+    assert_eq!(search("/lab", "API ak"), "api@breaks api@flaky");
+    assert_eq!(browser.texts("#tests td:last-child")[0], "✕ 1 fail ✓ 1 pass");
+    browser.follow("#tests tbody a");
+    assert_eq!(browser.place(), "/history?suite=cts&test=api@breaks");
+}
+
+fn compare_targets(site: &Site, browser: &Browser) {
+    browser.open(&site.url("/runs/2"));
+    browser.follow("#tabs a[href*=before_target]");
+    let listed = |title: &str| {
+        assert!(browser.texts("section h2")[0].starts_with(title), "{:?}", browser.texts("main"));
+        browser.texts("section:first-of-type .differences div > a").join(" ")
+    };
+    assert_eq!(listed("Worse on beta/"), "api@breaks api@old api@unskipped events");
+    browser.click("[name=before_target] option:last-child");
+    browser.click("[name=target] option:first-child");
+    browser.follow("#tools button");
+    assert_eq!(listed("Better on alpha/"), "api@breaks api@old api@unskipped events");
+}
+
 #[test]
 fn pages_follow_a_run_and_leave_the_reader_in_place() {
     let lab = Lab::with(&(many(60, "pass") + "waits: await ~/go if env BETA\n"));
     let site = Site::new(lab);
-    let browser = signed_in(&site, "/");
+    let browser = site.browse("/");
     assert_eq!(browser.texts("#empty h2"), ["Nothing has run yet"]);
     site.lab.farm("submit --suite cts --detach").exits(0);
     browser.shows("#underway .done", "of 122");
@@ -158,7 +184,7 @@ fn whatever_tests_are_named_or_print_stays_text() {
     let site = Site::new(lab);
     let done = site.lab.farm("submit --suite cts --list list.csv --retries 0").exits(1);
     let spelled = group.replace('\u{202e}', "\\u{202e}");
-    let browser = signed_in(&site, "/");
+    let browser = site.browse("/");
     let stays_text = |selector: &str, text: &str| {
         let (texts, place) = (browser.texts(selector), browser.place());
         assert!(texts.iter().any(|found| found.contains(text)), "{place}: {texts:?}");

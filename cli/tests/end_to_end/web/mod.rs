@@ -1,7 +1,10 @@
 //! The web pages: in headless Chromium, and over plain HTTP.
 
 mod access;
+mod acting;
 mod browser;
 mod browsing;
 mod data;
+mod reading;
 pub mod site;
+mod watching;

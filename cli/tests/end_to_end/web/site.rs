@@ -1,5 +1,6 @@
 //! A lab with pages to look at, and an HTTP client for them.
 
+use super::browser::Browser;
 use crate::lab::{Farm, Lab, text};
 use farm_proto::FarmUrl;
 use serde_json::Value;
@@ -17,8 +18,10 @@ unskipped: fail never tried before if env BETA
 ";
 const EVENTS: &str = "fine: crash-at-exit if env BETA and exists ~/later\n";
 
+pub const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
+
 pub struct Site {
-    _agents: Vec<Farm>,
+    pub agents: Vec<Farm>,
     pub coordinator: Farm,
     pub lab: Lab,
     /// The whole line of a viewer's token.
@@ -31,9 +34,9 @@ impl Site {
         let coordinator = lab.coordinator();
         let agent =
             |name, more| lab.agent(name, &format!("--driver {name}=libpocl.so.2 -j 1 {more}"));
-        let _agents = vec![agent("alpha", ""), agent("beta", "--env BETA=1")];
+        let agents = vec![agent("alpha", ""), agent("beta", "--env BETA=1")];
         let viewer = lab.farm("token create reader --role viewer").exits(0).stdout.trim().into();
-        Self { _agents, coordinator, lab, viewer }
+        Self { agents, coordinator, lab, viewer }
     }
 
     pub fn with_two_runs() -> Self {
@@ -55,6 +58,14 @@ impl Site {
 
     pub fn token(&self) -> String {
         self.viewer.parse::<FarmUrl>().unwrap().token
+    }
+
+    /// A browser that is signed in as the viewer.
+    pub fn browse(&self, path: &str) -> Browser {
+        let browser = Browser::start();
+        browser.open(&self.url(path));
+        browser.sign_in(&self.viewer);
+        browser
     }
 
     /// As the viewer.
