@@ -40,17 +40,19 @@ struct Site {
     lab: Lab,
     boards: pages::Boards,
     changes: pages::KnownChanges,
+    clusters: pages::KnownClusters,
     seals: Seals,
     turns: Semaphore,
 }
 
 pub fn routes(lab: Lab) -> Router {
     let (seals, turns) = (Seals::new(&lab), Semaphore::new(PAGES_AT_ONCE));
-    let (boards, changes) = Default::default();
+    let (boards, changes, clusters) = Default::default();
     Router::new()
         .page::<pages::Home>("/")
         .page::<pages::Runs>("/runs")
         .page::<pages::MatrixPage>("/runs/{run}")
+        .page::<pages::Causes>("/runs/{run}/causes")
         .page::<pages::ResultPage>("/runs/{run}/result")
         .page::<pages::Timeline>("/runs/{run}/timeline")
         .page::<pages::Compare>("/compare")
@@ -66,7 +68,7 @@ pub fn routes(lab: Lab) -> Router {
         .fallback(problem::unknown_path)
         .layer(from_fn(origin::refuse_foreign))
         .layer(map_response(harden))
-        .with_state(Arc::new(Site { lab, boards, changes, seals, turns }))
+        .with_state(Arc::new(Site { lab, boards, changes, clusters, seals, turns }))
 }
 
 fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

@@ -33,8 +33,8 @@ impl ActionForm for ShownAgain {
     const ACTION: Action = Action::Submit;
 
     async fn act(self, site: &Site, visitor: Visitor, run: &str) -> Result<String> {
-        let (run, Self(view)) = (site.run(run).await?, self);
-        let matrix = view.compared(site, site.lab.ended_matrix(&run).await?).await?;
+        let (run, Self(mut view)) = (site.run(run).await?, self);
+        let matrix = view.prepare(site, site.lab.ended_matrix(&run).await?).await?;
         let columns = columns_named(&run, &view.target)?;
         let (rows, _) = block_in_place(|| view.pick(&matrix, &columns))?;
         let cells = rows.iter().flat_map(|row| columns.iter().map(|column| (*row, *column)));

@@ -1,6 +1,7 @@
 //! One module for each page: its query, its data, and that data as JSON.
 
 mod capabilities;
+pub(super) mod causes;
 mod compare;
 mod history;
 mod home;
@@ -14,6 +15,7 @@ mod search;
 mod timeline;
 
 pub use capabilities::Capabilities;
+pub use causes::{Causes, KnownClusters};
 pub use compare::Compare;
 pub use history::History;
 pub use home::{Boards, Home};

@@ -8,14 +8,15 @@ pub use view::MatrixQuery;
 use super::run::{RunControls, RunMarks, Underway, columns_named};
 use crate::lab::{Snapshot, access::Action};
 use crate::web::Site;
-use crate::web::links::Pager;
+use crate::web::links::{self, Pager};
 use crate::web::moment::Moment;
 use crate::web::page::Page;
 use crate::web::problem::Result;
 use crate::web::visitor::Visitor;
 use askama::Template;
-use farm_model::{Column, Culprit, Run, RunId, Tally, Timestamp, Verdict};
+use farm_model::{Cluster, Column, Culprit, Run, RunId, Tally, Timestamp, Verdict};
 use farm_report::html::{Density, Quantity, TallyMarks, VerdictMarks};
+use farm_report::triage::{MOST_LEADING, cluster_json};
 use farm_results::{Age, Counts, Filter, Matrix};
 use lines::{MatrixLine, split, sum_json};
 use serde_json::{Value, json};
@@ -34,6 +35,9 @@ pub struct MatrixPage {
     underway: Option<Underway>,
     /// What its sweep has found by bisecting.
     culprits: Vec<Culprit>,
+    /// Those that lead the page, and how many others have an unexpected failure.
+    clusters: Vec<Cluster>,
+    more_clusters: usize,
     read_at: Timestamp,
     view: MatrixQuery,
     /// The previous run, and what the references are in words.
@@ -63,14 +67,25 @@ impl Page for MatrixPage {
     type Query = MatrixQuery;
     const SECTION: &'static str = "/runs";
 
-    async fn load(site: &Site, visitor: &Visitor, run: &str, view: MatrixQuery) -> Result<Self> {
+    async fn load(
+        site: &Site,
+        visitor: &Visitor,
+        run: &str,
+        mut view: MatrixQuery,
+    ) -> Result<Self> {
         let run = site.run(run).await?;
         let columns = columns_named(&run, &view.target)?;
         let underway =
             if run.is_open() && !run.interrupted { Some(site.underway(&run).await) } else { None };
         let Snapshot { matrix, read_at, .. } = site.lab.matrices.recent(&run).await?;
-        let matrix = view.compared(site, matrix).await?;
-        let page = block_in_place(|| Self::new(&matrix, read_at, view, columns))?;
+        let matrix = view.prepare(site, matrix).await?;
+        let mut page = block_in_place(|| Self::new(&matrix, read_at, view, columns))?;
+        if page.is_whole_run() {
+            let all = site.clusters(&run).await?;
+            let mut unexpected = all.iter().filter(|cluster| cluster.unexpected > 0);
+            page.clusters.extend(unexpected.by_ref().take(MOST_LEADING).cloned());
+            page.more_clusters = unexpected.count();
+        }
         let comparison = site.lab.store.firing_of(run.id).await?.and_then(|f| f.comparison);
         let controls = site.controls(visitor, &run).await?;
         Ok(Self { controls, underway, culprits: comparison.unwrap_or_default().culprits, ..page })
@@ -89,6 +104,8 @@ impl Page for MatrixPage {
             "read_at": self.read_at.rfc3339(),
             "since": self.since,
             "culprits": self.culprits,
+            "clusters": self.clusters.iter().map(|c| cluster_json(c, self.run.id)).collect::<Value>(),
+            "more_clusters": self.more_clusters,
             "targets": self.targets().map(farm_report::target_json).collect::<Value>(),
             "tests": self.tests,
             "filters": filters.collect::<Value>(),
@@ -156,6 +173,8 @@ impl MatrixPage {
             controls: RunControls::default(),
             underway: None,
             culprits: Vec::new(),
+            clusters: Vec::from_iter(view.cluster.as_deref().cloned()),
+            more_clusters: 0,
             run,
             read_at,
             view,
@@ -163,6 +182,11 @@ impl MatrixPage {
             level,
             pager,
         })
+    }
+
+    /// Nothing narrows it, and it is the first page.
+    fn is_whole_run(&self) -> bool {
+        self.pager.page == 1 && self.link(|view| view.level = None) == links::run(self.run.id)
     }
 
     fn targets(&self) -> impl Iterator<Item = &Column> {
@@ -205,7 +229,7 @@ impl MatrixPage {
 
     /// What else narrows the view, each with the URL that is rid of it.
     fn limits(&self) -> Vec<(String, String)> {
-        let MatrixQuery { q, target, claim, verdict, since, .. } = &self.view;
+        let MatrixQuery { q, target, claim, cause, verdict, since, .. } = &self.view;
         let limit = |what: &str, value: Option<&str>, lift: fn(&mut MatrixQuery)| {
             let value = farm_model::text::shorten(value.filter(|value| !value.is_empty())?, 60);
             Some((format!("{what}: {value}"), self.link(lift)))
@@ -214,6 +238,7 @@ impl MatrixPage {
             limit("Search", Some(q), |view| view.q.clear()),
             limit("Target", Some(target), |view| view.target.clear()),
             limit("Claim", claim.as_deref(), |view| view.claim = None),
+            limit("Cause", cause.as_deref(), |view| view.cause = None),
             limit("Verdict", verdict.map(|v| v.words()), |view| view.verdict = None),
             limit("Since run", since.map(|id| id.to_string()).as_deref(), |view| view.since = None),
         ];

@@ -2,7 +2,7 @@
 
 use crate::web::problem::{Problem, Result};
 use crate::web::{Site, links};
-use farm_model::{RunId, Verdict};
+use farm_model::{Cluster, RunId, Verdict};
 use farm_results::{Filter, Matrix};
 use regex::RegexBuilder;
 use serde::{Deserialize, Serialize};
@@ -23,6 +23,11 @@ pub struct MatrixQuery {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub target: String,
     pub claim: Option<String>,
+    /// A signature.
+    pub cause: Option<String>,
+    /// The failures that have it, once the view is prepared.
+    #[serde(skip)]
+    pub cluster: Option<Arc<Cluster>>,
     pub verdict: Option<Verdict>,
     #[serde(skip_serializing_if = "Not::not")]
     pub new: bool,
@@ -80,12 +85,17 @@ impl MatrixQuery {
         Filter::ALL.iter().copied().filter(|filter| *view.switch(*filter)).collect()
     }
 
-    /// The matrix with the references that it asks for.
-    pub(in crate::web) async fn compared(
-        &self,
+    /// Looks up its cause, and returns the matrix with the references that it asks for.
+    pub(in crate::web) async fn prepare(
+        &mut self,
         site: &Site,
         matrix: Arc<Matrix>,
     ) -> Result<Arc<Matrix>> {
+        if let Some(signature) = &self.cause {
+            let clusters = site.clusters(&matrix.run).await?;
+            self.cluster =
+                clusters.iter().find(|c| c.signature == *signature).cloned().map(Arc::new);
+        }
         match self.since {
             Some(_) => Ok(site.lab.against(&matrix, &site.lab.run(self.since).await?).await?),
             None => Ok(matrix),
@@ -101,7 +111,7 @@ impl MatrixQuery {
         Ok(matrix.pick(self.named_rows(matrix)?, columns, &self.filters(), self.verdict))
     }
 
-    /// The rows that it picks by suite, group, name and claim.
+    /// The rows that it picks by suite, group, name, claim and cause.
     fn named_rows(&self, matrix: &Matrix) -> Result<Vec<usize>> {
         let too_long =
             || Problem::bad_request(format!("a search has {LONGEST_SEARCH} bytes at most"));
@@ -116,15 +126,17 @@ impl MatrixQuery {
         let groups = matrix.groups().iter();
         let groups =
             groups.filter(|g| allows(&self.suite, &g.suite) && allows(&self.group, &g.name));
+        let has_cause = |name| self.cluster.as_ref().is_some_and(|c| c.tests.contains(name));
         let matches = |row: &usize| {
             words.iter().all(|word| word.is_match(matrix.name(*row)))
                 && self.claim.as_ref().is_none_or(|claim| matrix.claims(*row).contains(claim))
+                && (self.cause.is_none() || has_cause(matrix.name(*row)))
         };
         Ok(groups.flat_map(|group| group.rows.clone()).filter(matches).collect())
     }
 
     pub fn is_filtered(&self) -> bool {
-        let picks = self.claim.is_some() || self.verdict.is_some();
+        let picks = self.claim.is_some() || self.cause.is_some() || self.verdict.is_some();
         picks || !self.filters().is_empty() || !self.q.is_empty()
     }
 
