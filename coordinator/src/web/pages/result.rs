@@ -4,7 +4,9 @@ use super::matrix::MatrixQuery;
 use super::prelude::*;
 use super::run::column_named;
 use crate::web::logs;
-use farm_model::{Attempt, Column, Measurement, Purpose, Run, Standing, Verdict, text};
+use farm_model::{
+    Attempt, Column, Measurement, Outcome, Purpose, Run, Standing, Thread, Verdict, text,
+};
 use farm_results::{Reference, TestResult};
 
 /// `--repeat` can make thousands. The JSON has them all.
@@ -129,6 +131,23 @@ impl ResultPage {
 
     fn reason(&self) -> Option<&str> {
         farm_report::reason(&self.result)
+    }
+
+    /// How its signature stands to the known ones, if that is worth a badge.
+    fn likeness(&self) -> Option<&'static str> {
+        let is_like_one = self.result.signature.as_ref()?.known_test.is_some();
+        let new_way = self.result.fails_in_a_new_way().then_some("fails in a new way");
+        new_way.or(is_like_one.then_some("fails like a known failure"))
+    }
+
+    fn thread_title(&self, thread: &Thread, is_first: bool) -> String {
+        let has_hung = self.attempt.as_ref().is_some_and(|a| a.reading.outcome == Outcome::Timeout);
+        match thread.count {
+            _ if is_first && has_hung => "The main thread, when its time ran out".into(),
+            _ if is_first => "The thread that crashed".into(),
+            1 => "Another thread".into(),
+            count => format!("{count} other threads, all at this place"),
+        }
     }
 
     /// What the verdict means, where the outcome alone does not say.
