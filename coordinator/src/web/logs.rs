@@ -20,7 +20,7 @@ pub fn link(run: RunId, attempt: AttemptId) -> String {
     format!("/runs/{run}/logs/{attempt}")
 }
 
-async fn open(site: &Site, run: RunId, id: AttemptId) -> Result<impl Read + Send + use<>> {
+pub async fn open(site: &Site, run: RunId, id: AttemptId) -> Result<impl Read + Send + use<>> {
     let failed = |error| Problem::internal(format!("cannot read the log of attempt {id}: {error}"));
     let mut packed = BufReader::new(site.lab.open_log(run, id).await?);
     if packed.fill_buf().map_err(failed)?.is_empty() {
@@ -60,10 +60,13 @@ async fn body(site: &Site, run: &str, attempt: &str) -> Result<Body> {
         Some(AttemptId { lease: LeaseId(lease.parse().ok()?), position: position.parse().ok()? })
     });
     let bad = || Problem::bad_request(format!("{attempt:?} is no attempt's id, such as 12.0"));
-    let log = open(site, run, id.ok_or_else(bad)?).await?;
-    Ok(Body::from_stream(futures_util::stream::try_unfold(log, |mut log| async move {
+    Ok(stream(open(site, run, id.ok_or_else(bad)?).await?))
+}
+
+pub fn stream(log: impl Read + Send + 'static) -> Body {
+    Body::from_stream(futures_util::stream::try_unfold(log, |mut log| async move {
         let mut chunk = Vec::new();
         block_in_place(|| log.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk))?;
         io::Result::Ok((!chunk.is_empty()).then_some((chunk, log)))
-    })))
+    }))
 }

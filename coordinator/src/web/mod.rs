@@ -2,6 +2,7 @@
 
 mod actions;
 mod assets;
+mod files;
 mod links;
 mod logs;
 mod moment;
@@ -62,6 +63,7 @@ pub fn routes(lab: Lab) -> Router {
         .page::<pages::Capabilities>("/lab/capabilities")
         .merge(actions::routes())
         .route("/runs/{run}/logs/{attempt}", get(logs::whole))
+        .route("/runs/{run}/file", get(files::download))
         .route("/sign-in", get(sign_in::form).post(sign_in::submit))
         .route("/sign-out", post(sign_in::sign_out))
         .route("/assets/{name}", get(assets::serve))

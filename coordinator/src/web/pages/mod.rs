@@ -21,7 +21,7 @@ pub use history::History;
 pub use home::{Boards, Home};
 pub use lab::LabPage;
 pub use matrix::{MatrixPage, MatrixQuery};
-pub use result::ResultPage;
+pub use result::{ResultPage, ResultQuery};
 pub use run::{column_named, columns_named};
 pub use runs::{KnownChanges, Runs};
 pub use search::Search;

@@ -5,7 +5,7 @@ use super::prelude::*;
 use super::run::column_named;
 use crate::web::logs;
 use farm_model::{
-    Attempt, Column, Measurement, Outcome, Purpose, Run, Standing, Thread, Verdict, text,
+    Attempt, Column, KeptFile, Measurement, Outcome, Purpose, Run, Standing, Thread, Verdict, text,
 };
 use farm_results::{Reference, TestResult};
 
@@ -13,12 +13,37 @@ use farm_results::{Reference, TestResult};
 const MOST_ATTEMPTS: usize = 200;
 
 #[derive(Deserialize)]
-pub struct Query {
+pub struct ResultQuery {
     test: String,
     target: String,
     #[serde(default)]
     suite: String,
     attempt: Option<String>,
+}
+
+impl ResultQuery {
+    /// With the attempt that it names, or else the one that says most.
+    pub(in crate::web) async fn find(
+        self,
+        site: &Site,
+        run: &Run,
+    ) -> Result<(TestResult, Option<Attempt>)> {
+        let Self { test, target, suite, attempt } = self;
+        let column = column_named(run, &target)?;
+        let result = site.result(run, column, &suite, &test).await?.ok_or_else(|| {
+            let yet = if run.is_open() { " yet" } else { "" };
+            Problem::not_found(format!("run {} has no result of {test} on {target}{yet}", run.id))
+        })?;
+        let attempt = match attempt {
+            None => result.telling_attempt(),
+            Some(id) => {
+                let found = result.attempts.iter().find(|attempt| attempt.id.to_string() == id);
+                Some(found.ok_or(Problem::not_found(format!("{test} has no attempt {id}")))?)
+            }
+        };
+        let attempt = attempt.cloned();
+        Ok((result, attempt))
+    }
 }
 
 #[derive(Template)]
@@ -36,34 +61,22 @@ pub struct ResultPage {
 }
 
 impl Page for ResultPage {
-    type Query = Query;
+    type Query = ResultQuery;
     const SECTION: &'static str = "/runs";
 
-    async fn load(site: &Site, visitor: &Visitor, run: &str, query: Query) -> Result<Self> {
-        let (run, Query { test, target, suite, attempt }) = (site.run(run).await?, query);
-        let column = column_named(&run, &target)?;
-        let result = site.result(&run, column, &suite, &test).await?.ok_or_else(|| {
-            let yet = if run.is_open() { " yet" } else { "" };
-            Problem::not_found(format!("run {} has no result of {test} on {target}{yet}", run.id))
-        })?;
-        let attempt = match attempt {
-            None => result.telling_attempt(),
-            Some(id) => {
-                let found = result.attempts.iter().find(|attempt| attempt.id.to_string() == id);
-                Some(found.ok_or(Problem::not_found(format!("{test} has no attempt {id}")))?)
-            }
-        };
+    async fn load(site: &Site, visitor: &Visitor, run: &str, query: ResultQuery) -> Result<Self> {
+        let run = site.run(run).await?;
+        let (result, attempt) = query.find(site, &run).await?;
         let (mut log, mut repro) = (None, None);
-        if let Some(attempt) = attempt {
+        if let Some(attempt) = &attempt {
             log = logs::excerpt(site, run.id, attempt).await?;
             let process = site.lab.store.process(run.id, attempt.id.lease, attempt.process);
             repro = process.await?.map(|process| {
-                Lines(farm_report::repro(&run.columns[column], &result, attempt, &process))
+                Lines(farm_report::repro(&run.columns[result.column], &result, attempt, &process))
             });
         }
         let is_thinned = site.lab.store.is_thinned(run.id).await?;
-        let (visitor, attempt) = (visitor.clone(), attempt.cloned());
-        Ok(Self { visitor, attempt, run, result, log, is_thinned, repro })
+        Ok(Self { visitor: visitor.clone(), attempt, run, result, log, is_thinned, repro })
     }
 
     fn title(&self) -> String {
@@ -74,6 +87,8 @@ impl Page for ResultPage {
         let mut result = farm_report::result_json(&self.result, &self.column().name);
         for (place, attempt) in self.result.attempts.iter().enumerate() {
             result["attempts"][place]["log"] = json!(self.log_link(attempt));
+            let files = attempt.reading.files.iter().map(|file| self.file_link(attempt, file));
+            result["attempts"][place]["files"] = files.collect();
         }
         json!({
             "run": farm_report::run_json(&self.run),
@@ -101,6 +116,19 @@ impl ResultPage {
 
     fn log_link(&self, attempt: &Attempt) -> String {
         logs::link(self.run.id, attempt.id)
+    }
+
+    fn file_link(&self, attempt: &Attempt, file: &KeptFile) -> String {
+        let (TestResult { suite, name, .. }, id) = (&self.result, attempt.id.to_string());
+        let (target, file) = (&self.column().name, &file.name);
+        let query = [
+            ("suite", suite),
+            ("test", name),
+            ("target", target),
+            ("attempt", &id),
+            ("name", file),
+        ];
+        links::with_query(&format!("/runs/{}/file", self.run.id), query)
     }
 
     fn group_link(&self) -> String {
