@@ -2,7 +2,7 @@
 
 use super::Lab;
 use crate::error::Result;
-use crate::scheduler::UnreportedAttempt;
+use crate::scheduler::{RunningTest, UnreportedAttempt};
 use farm_model::{Run, RunState};
 
 impl Lab {
@@ -13,5 +13,18 @@ impl Lab {
         }
         let id = run.id;
         self.engine.call(move |state| state.scheduler.unreported_attempts(id)).await
+    }
+
+    /// Those on connected agents, the one that began first at the front.
+    pub async fn running_tests(&self, run: &Run) -> Result<Vec<RunningTest>> {
+        if run.state != RunState::Running || !self.engine.schedules {
+            return Ok(Vec::new());
+        }
+        let devices =
+            self.engine.call(|state| state.scheduler.connected_activity()).await?.into_values();
+        let mut tests = Vec::from_iter(devices.flat_map(|device| device.running));
+        tests.retain(|test| test.run == run.id);
+        tests.sort_by_key(|test| test.since);
+        Ok(tests)
     }
 }

@@ -16,6 +16,8 @@ pub struct DeviceActivity {
 
 pub struct RunningTest {
     pub run: RunId,
+    /// Its column's name.
+    pub target: String,
     pub suite: String,
     pub test: String,
     pub since: Timestamp,
@@ -32,10 +34,11 @@ impl Scheduler {
             if let Some(since) = lease.current_test_since()
                 && let Some(first) = pending.next()
             {
-                let test = self.columns[&lease.column].test(first.cell);
-
+                let column = &self.columns[&lease.column];
+                let test = column.test(first.cell);
                 activity.running.push(RunningTest {
                     run: lease.column.run,
+                    target: column.summary.name.clone(),
                     suite: test.suite.to_string(),
                     test: test.spec.name.clone(),
                     since,
@@ -43,6 +46,13 @@ impl Scheduler {
             }
             activity.queued += pending.count();
         }
+        devices
+    }
+
+    /// An agent that is gone keeps its leases, but nothing says that it still runs them.
+    pub fn connected_activity(&self) -> BTreeMap<DeviceId, DeviceActivity> {
+        let mut devices = self.activity();
+        devices.retain(|id, _| self.is_online(id.agent()));
         devices
     }
 

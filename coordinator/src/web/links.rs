@@ -19,6 +19,10 @@ pub fn result(run: RunId, suite: &str, test: &str, target: &str) -> String {
     about_result(&format!("/runs/{run}/result"), suite, test, target)
 }
 
+pub fn live(run: RunId, suite: &str, test: &str, target: &str) -> String {
+    about_result(&format!("/runs/{run}/live"), suite, test, target)
+}
+
 pub fn about_result(path: &str, suite: &str, test: &str, target: &str) -> String {
     with_query(path, [("suite", suite), ("test", test), ("target", target)])
 }

@@ -55,6 +55,7 @@ pub fn routes(lab: Lab) -> Router {
         .page::<pages::MatrixPage>("/runs/{run}")
         .page::<pages::Causes>("/runs/{run}/causes")
         .page::<pages::ResultPage>("/runs/{run}/result")
+        .page::<pages::LivePage>("/runs/{run}/live")
         .page::<pages::Timeline>("/runs/{run}/timeline")
         .page::<pages::Compare>("/compare")
         .page::<pages::History>("/history")

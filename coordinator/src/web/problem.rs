@@ -7,7 +7,7 @@ use crate::store::StoreError;
 use askama::Template;
 use axum::Json;
 use axum::http::{HeaderMap, StatusCode, Uri};
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use serde_json::json;
 
 pub type Result<T> = std::result::Result<T, Problem>;
@@ -16,25 +16,35 @@ pub type Result<T> = std::result::Result<T, Problem>;
 #[template(path = "problem.html")]
 pub struct Problem {
     pub status: StatusCode,
-    pub message: String,
+    message: String,
+    /// The page that a browser is sent to in its place.
+    instead: Option<String>,
 }
 
 impl Problem {
+    pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
+        Self { status, message: message.into(), instead: None }
+    }
+
+    pub fn or_see(self, instead: Option<String>) -> Self {
+        Self { instead, ..self }
+    }
+
     pub fn not_found(message: impl Into<String>) -> Self {
-        Self { status: StatusCode::NOT_FOUND, message: message.into() }
+        Self::new(StatusCode::NOT_FOUND, message)
     }
 
     pub fn bad_request(message: impl Into<String>) -> Self {
-        Self { status: StatusCode::BAD_REQUEST, message: message.into() }
+        Self::new(StatusCode::BAD_REQUEST, message)
     }
 
     pub fn forbidden(message: impl Into<String>) -> Self {
-        Self { status: StatusCode::FORBIDDEN, message: message.into() }
+        Self::new(StatusCode::FORBIDDEN, message)
     }
 
     pub fn internal(message: String) -> Self {
         tracing::error!("a page has failed: {message}");
-        Self { status: StatusCode::INTERNAL_SERVER_ERROR, message }
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, message)
     }
 
     fn title(&self) -> &'static str {
@@ -45,6 +55,9 @@ impl Problem {
     pub fn answer(self, uri: &Uri) -> Response {
         if uri.path().starts_with(API) {
             return (self.status, Json(json!({ "error": self.message }))).into_response();
+        }
+        if let Some(page) = &self.instead {
+            return Redirect::to(page).into_response();
         }
         (self.status, Frame::around(self.title().into(), &self)).into_response()
     }
@@ -62,9 +75,9 @@ impl From<Error> for Problem {
             ErrorKind::NotFound => Self::not_found(message),
             ErrorKind::InvalidArgument => Self::bad_request(message),
             ErrorKind::PermissionDenied => Self::forbidden(message),
-            ErrorKind::FailedPrecondition => Self { status: StatusCode::CONFLICT, message },
+            ErrorKind::FailedPrecondition => Self::new(StatusCode::CONFLICT, message),
             ErrorKind::Internal => Self::internal(message),
-            _ => Self { status: StatusCode::SERVICE_UNAVAILABLE, message },
+            _ => Self::new(StatusCode::SERVICE_UNAVAILABLE, message),
         }
     }
 }

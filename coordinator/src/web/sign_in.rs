@@ -37,7 +37,7 @@ pub fn refusal(uri: &Uri) -> Response {
     if uri.path().starts_with(API) {
         let message = "this needs a viewer's token as \"Authorization: Bearer TOKEN\"; \
                        see farm token create";
-        let problem = Problem { status: StatusCode::UNAUTHORIZED, message: message.into() };
+        let problem = Problem::new(StatusCode::UNAUTHORIZED, message);
         return ([(header::WWW_AUTHENTICATE, "Bearer")], problem.answer(uri)).into_response();
     }
     let next = uri.path_and_query().map_or("/", |path| path.as_str());

@@ -89,7 +89,11 @@ impl Lines {
             text.extend(stretch.between(end, stretch.end()).bytes);
             end = end.max(stretch.end());
         }
-        Self(String::from_utf8_lossy(&text).replace("\r\n", "\n"))
+        Self::whole(&text)
+    }
+
+    pub fn whole(log: &[u8]) -> Self {
+        Self(String::from_utf8_lossy(log).replace("\r\n", "\n"))
     }
 
     /// What comes before, in and after the line that gave the reason. If none did, all comes before.

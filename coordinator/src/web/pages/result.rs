@@ -33,6 +33,7 @@ impl ResultQuery {
         let result = site.result(run, column, &suite, &test).await?.ok_or_else(|| {
             let yet = if run.is_open() { " yet" } else { "" };
             Problem::not_found(format!("run {} has no result of {test} on {target}{yet}", run.id))
+                .or_see(run.is_open().then(|| links::live(run.id, &suite, &test, &target)))
         })?;
         let attempt = match attempt {
             None => result.telling_attempt(),

@@ -36,12 +36,11 @@ impl Page for LabPage {
 
     async fn load(site: &Site, visitor: &Visitor, _: &str, _: NoQuery) -> Result<Self> {
         let engine = &site.lab.engine;
-        let state = engine.call(|core| (core.scheduler.agents(), core.scheduler.activity()));
+        let state =
+            engine.call(|core| (core.scheduler.agents(), core.scheduler.connected_activity()));
         let (mut agents, mut activity) = state.await?;
         agents.sort_by_key(is_well);
-        // An agent that is gone keeps its leases, but nothing says that it still runs them.
-        let is_online = |name: &str| agents.iter().any(|a| a.online && a.inventory.agent == name);
-        activity.retain(|id, _| engine.schedules && is_online(id.agent()));
+        activity.retain(|_, _| engine.schedules);
         let (visitor, trouble) = (visitor.clone(), engine.trouble.borrow().clone());
         Ok(Self { visitor, agents, activity, is_scheduled: engine.schedules, trouble })
     }
@@ -51,9 +50,9 @@ impl Page for LabPage {
     }
 
     fn json(&self) -> Value {
-        let running = |RunningTest { run, suite, test, since }: &RunningTest| {
+        let running = |RunningTest { run, target, suite, test, since }: &RunningTest| {
             let since = since.rfc3339();
-            json!({ "run": run, "suite": suite, "test": test, "since": since })
+            json!({ "run": run, "target": target, "suite": suite, "test": test, "since": since })
         };
         let absence = |Absence { why, since, until }: &Absence| {
             let [since, until] = [since, until].map(|time| time.map(|time| time.rfc3339()));

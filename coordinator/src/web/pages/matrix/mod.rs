@@ -7,6 +7,7 @@ pub use view::MatrixQuery;
 
 use super::run::{RunControls, RunMarks, Underway, columns_named};
 use crate::lab::{Snapshot, access::Action};
+use crate::scheduler::RunningTest;
 use crate::web::Site;
 use crate::web::links::{self, Pager};
 use crate::web::moment::Moment;
@@ -26,6 +27,8 @@ use view::Level;
 /// With more, the browser's layout takes far longer than the answer.
 const PAGE_CELLS: usize = 2500;
 const PAGE_LINES: usize = 500;
+/// About as many as fit on a line.
+const MOST_RUNNING: usize = 6;
 
 #[derive(Template)]
 #[template(path = "matrix.html")]
@@ -33,6 +36,7 @@ pub struct MatrixPage {
     run: Run,
     controls: RunControls,
     underway: Option<Underway>,
+    running: Vec<RunningTest>,
     /// What its sweep has found by bisecting.
     culprits: Vec<Culprit>,
     /// Those that lead the page, and how many others have an unexpected failure.
@@ -87,6 +91,7 @@ impl Page for MatrixPage {
             page.more_clusters = unexpected.count();
         }
         let comparison = site.lab.store.firing_of(run.id).await?.and_then(|f| f.comparison);
+        page.running = site.lab.running_tests(&run).await?;
         let controls = site.controls(visitor, &run).await?;
         Ok(Self { controls, underway, culprits: comparison.unwrap_or_default().culprits, ..page })
     }
@@ -172,6 +177,7 @@ impl MatrixPage {
             density: Density::of(columns.len()),
             controls: RunControls::default(),
             underway: None,
+            running: Vec::new(),
             culprits: Vec::new(),
             clusters: Vec::from_iter(view.cluster.as_deref().cloned()),
             more_clusters: 0,

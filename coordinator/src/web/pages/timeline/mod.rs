@@ -244,12 +244,10 @@ impl Timeline {
         self.names.get(&span.test).map_or("", |test| &test.name)
     }
 
-    /// An open run may have no result yet for an attempt that has not ended.
-    fn link(&self, span: &Span) -> Option<String> {
+    fn link(&self, span: &Span) -> String {
         let suite = self.names.get(&span.test).map_or("", |test| &test.suite);
-        let target = &self.run.columns[span.column].name;
-        (!self.run.is_open() || matches!(span.state, SpanState::Ended(_)))
-            .then(|| links::result(self.run.id, suite, self.name(span), target))
+        let page = if span.state == SpanState::Running { links::live } else { links::result };
+        page(self.run.id, suite, self.name(span), &self.run.columns[span.column].name)
     }
 
     fn label(&self, bar: &Bar) -> String {
