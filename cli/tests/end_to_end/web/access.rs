@@ -3,11 +3,12 @@
 use super::site::{FORM, Site, each, get, header, json, send};
 use crate::lab::{Lab, POCL, wait_for};
 
-const PATHS: [&str; 10] = [
+const PATHS: [&str; 11] = [
     "/runs",
     "/runs/1",
     "/runs/1/result?test=api@ok&target=alpha",
     "/runs/1/timeline",
+    "/runs/1/causes",
     "/compare?before=1",
     "/history?test=api@ok",
     "/search?q=ok",

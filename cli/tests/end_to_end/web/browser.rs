@@ -15,7 +15,7 @@ const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run \
 pub struct Browser {
     client: Client,
     runtime: Runtime,
-    _driver: Driver,
+    driver: Driver,
 }
 
 /// Dropping it kills it.
@@ -51,13 +51,14 @@ impl Browser {
         let mut flags: Vec<_> = FLAGS.split_whitespace().map(String::from).collect();
         flags.push(format!("--user-data-dir={}", driver.folder.path().join("profile").display()));
         flags.extend(rustix::process::geteuid().is_root().then(|| "--no-sandbox".into()));
-        let options = json!({ "binary": chromium, "args": flags });
+        let prefs = json!({ "download.default_directory": driver.folder.path() });
+        let options = json!({ "binary": chromium, "args": flags, "prefs": prefs });
         let mut builder = ClientBuilder::new(HttpConnector::new());
         builder.capabilities([("goog:chromeOptions".into(), options)].into_iter().collect());
         let runtime = Runtime::new().unwrap();
         let client =
             runtime.block_on(builder.connect(&format!("http://127.0.0.1:{port}"))).unwrap();
-        let browser = Self { client, runtime, _driver: driver };
+        let browser = Self { client, runtime, driver };
         browser.resize(1200, 800);
         browser
     }
@@ -110,6 +111,12 @@ impl Browser {
         let element =
             self.runtime.block_on(self.client.find(Locator::Css(selector))).expect(selector);
         self.runtime.block_on(element.click()).unwrap();
+    }
+
+    /// Waits for a download, which gets its name once it is whole.
+    pub fn downloaded(&self, name: &str) -> String {
+        let read = || fs::read_to_string(self.driver.folder.path().join(name)).ok();
+        wait_for(name, || read().filter(|content| !content.is_empty()))
     }
 
     pub fn back(&self) {

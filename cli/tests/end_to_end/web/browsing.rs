@@ -33,7 +33,7 @@ fn a_viewer_signs_in_and_finds_what_broke() {
     compare_targets(&site, &browser);
 
     browser.resize(390, 800);
-    let paths = "/ /runs /runs/2 /runs/2?group=api /compare /runs/2/timeline /search?q=a /lab";
+    let paths = "/ /runs /runs/2 /runs/2?group=api /compare /runs/2/timeline /runs/2/causes /search?q=a /lab";
     for path in paths.split(' ') {
         browser.open(&site.url(path));
         let overflow =

@@ -4,6 +4,7 @@ mod access;
 mod acting;
 mod browser;
 mod browsing;
+mod causes;
 mod data;
 mod reading;
 pub mod site;

@@ -31,12 +31,16 @@ pub struct Site {
 impl Site {
     /// With the targets `alpha/…` and `beta/…`, on agents of those names.
     pub fn new(lab: Lab) -> Self {
-        let coordinator = lab.coordinator();
+        let site = Self::without_agents(lab);
         let agent =
-            |name, more| lab.agent(name, &format!("--driver {name}=libpocl.so.2 -j 1 {more}"));
-        let agents = vec![agent("alpha", ""), agent("beta", "--env BETA=1")];
+            |name, more| site.lab.agent(name, &format!("--driver {name}=libpocl.so.2 -j 1 {more}"));
+        Self { agents: vec![agent("alpha", ""), agent("beta", "--env BETA=1")], ..site }
+    }
+
+    pub fn without_agents(lab: Lab) -> Self {
+        let coordinator = lab.coordinator();
         let viewer = lab.farm("token create reader --role viewer").exits(0).stdout.trim().into();
-        Self { agents, coordinator, lab, viewer }
+        Self { agents: Vec::new(), coordinator, lab, viewer }
     }
 
     pub fn with_two_runs() -> Self {
