@@ -98,8 +98,10 @@ fn frames(text: &str, is_crash: bool) -> Vec<Frame> {
             last_address = address;
             let (function, module) = rest.split_once(" - ").unwrap_or((rest, ""));
             let named = |name: &str| Some(name.trim().to_owned()).filter(|name| !name.is_empty());
+            let is_null = address.bytes().all(|digit| digit == b'0');
+            let null = is_null.then(|| "a call through a null pointer".into());
             frames.push(Frame {
-                function: named(function).map(|symbol| demangled(&symbol)),
+                function: named(function).map(|symbol| demangled(&symbol)).or(null),
                 module: named(module).map(|path| file_name(&path)),
                 ..Frame::default()
             });
@@ -116,4 +118,51 @@ fn frames(text: &str, is_crash: bool) -> Vec<Frame> {
         }
     }
     frames
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lines(text: &str, is_crash: bool) -> Vec<String> {
+        Stacks { program: "test_api".into(), text: text.into() }.backtrace(is_crash).lines()
+    }
+
+    #[test]
+    fn a_crash_begins_where_its_signal_struck() {
+        let text = "TID 7:
+#0  0x00007f0000000010     raise - /lib/libc.so.6
+#1  0x00007f0000000020 - 1 _ZN4llvm3sys13SignalHandlerEi - /lib/libLLVM.so.1
+#2  0x00007f0000000030     _ZN4pocl4copyEPvm - /lib/libpocl.so.2 (deleted)
+    [ab12]@0x7f0000000000+0x30
+    copy.cc:41:7
+#3  0x00007f0000000040 - 1 - /lib/libpocl.so.2
+    [ab12]@0x7f0000000000+0x3f
+";
+        let expected = [
+            "backtrace:",
+            "  #0  pocl::copy (libpocl.so.2) at copy.cc:41",
+            "  #1  libpocl.so.2+0x3f",
+        ];
+        assert_eq!(lines(text, true), expected);
+    }
+
+    #[test]
+    fn a_null_pointer_is_not_taken_for_a_kernel() {
+        let at = |address| lines(&format!("TID 7:\n#0  0x{address}    \n"), true).remove(1);
+        assert_eq!(at("0000000000000000"), "  #0  a call through a null pointer");
+        assert_eq!(at("00007f0000000010"), "  #0  code made at run time");
+    }
+
+    #[test]
+    fn equal_threads_of_a_hang_are_shown_once() {
+        let thread = |id| format!("TID {id}:\n#0  0x00007f0000000010     wait - /lib/libc.so.6\n");
+        let expected = [
+            "backtrace of the main thread:",
+            "  #0  wait (libc.so.6)",
+            "backtrace of 2 other threads:",
+            "  #0  wait (libc.so.6)",
+        ];
+        assert_eq!(lines(&[1, 2, 3].map(thread).concat(), false), expected);
+    }
 }

@@ -51,19 +51,24 @@ pub fn of_failure(reason: &str, clue: Option<&str>, test: &str, group: &str) -> 
             r"\bCL_(INVALID_\w+|OUT_OF_\w+|\w+_(FAILURE|NOT_AVAILABLE|NOT_FOUND|NOT_SUPPORTED))\b",
         )
     });
+    static DEMAND: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)expect|should|supposed|must|not return|failed to return"));
     let compiler =
         clue.filter(|_| BUILD.is_match(reason)).and_then(|clue| clue.split_once("error: "));
     if let Some((_, message)) = compiler {
         return Some(format!("compiler error: {}", without_values(message)));
     }
     let message = without_values(&without_name(reason.trim_start_matches("ERROR:"), test));
+    let message = message.trim_start_matches([':', ' ']).to_owned();
     let codes: Vec<_> = CODE.find_iter(&message).map(|code| code.as_str()).collect();
-    let says_expected = message.to_lowercase().contains("expect");
+    let says_expected = DEMAND.is_match(&message);
     match (CALL.find(&message), &codes[..]) {
         // Without its compiler's message, one failed build looks like any other.
         (_, [code]) if code.ends_with("PROGRAM_FAILURE") && !says_expected => None,
         (Some(call), [code]) if !says_expected => Some(format!("{} returns {code}", call.as_str())),
         (Some(_), _) | (_, [_, ..]) => Some(message),
+        // What went wrong is in the lines that it introduces.
+        _ if message.ends_with(':') => None,
         // The same words about wrong values mean other things in another part of a suite.
         _ => says_something(&message).then(|| format!("{group}: {message}")),
     }
