@@ -6,6 +6,7 @@ mod fleet;
 mod lab;
 mod options;
 mod outcomes;
+mod planted;
 mod process;
 mod rows;
 mod stand_in;

@@ -13,6 +13,8 @@ use tokio_stream::{StreamExt, wrappers::UnboundedReceiverStream};
 use tonic::Streaming;
 
 pub const SUITE: &str = "simulated";
+/// How many different backtraces the tests have when they crash.
+pub const CAUSES: usize = 500;
 const SLOTS: u32 = 4;
 const TESTS_IN_GROUP: usize = 100;
 /// What a test is said to take, which decides how many share a lease.
@@ -94,7 +96,7 @@ impl Agent {
     async fn answer_next(&mut self, downlink: &mut Downlink, uplink: &Uplink) -> Result<()> {
         match downlink.message().await?.context("the coordinator has hung up")?.body {
             Some(Down::ListTests(asked)) => {
-                let tests = (0..self.shape.tests).map(test).collect();
+                let tests = (0..self.shape.tests).map(|n| test(n, self.shape.crashes)).collect();
                 let listing = v1::Listing { ticket: asked.ticket, tests, ..Default::default() };
                 for part in listing.into_parts() {
                     uplink.send(Up::Listing(part))?;
@@ -133,13 +135,11 @@ impl Agent {
         let result = |(position, test): (u32, &v1::LeasedTest)| {
             let attempt = v1::AttemptReport {
                 position,
-                reading: Some(v1::Reading {
-                    outcome: v1::Outcome::Pass.into(),
-                    ..Default::default()
-                }),
+                reading: Some(if self.shape.crashes { crash(&test.case) } else { pass() }),
                 started_at,
                 duration_us: TEST_US,
-                solo_arguments: (count > 1).then(|| v1::Words { words: vec![test.case.clone()] }),
+                solo_arguments: (count > 1 && !self.shape.crashes)
+                    .then(|| v1::Words { words: vec![test.case.clone()] }),
                 log: Some(self.log.to_vec()),
                 ..Default::default()
             };
@@ -183,7 +183,29 @@ impl Agent {
     }
 }
 
-fn test(number: usize) -> v1::TestSpec {
+fn pass() -> v1::Reading {
+    v1::Reading { outcome: v1::Outcome::Pass.into(), ..Default::default() }
+}
+
+fn crash(case: &str) -> v1::Reading {
+    let cause = case.trim_start_matches("case").parse::<usize>().unwrap_or(0) % CAUSES;
+    let frame = |depth| v1::Frame {
+        function: Some(format!("driver_function_{cause}_{depth}")),
+        module: Some("libdriver.so".into()),
+        ..Default::default()
+    };
+    let threads = vec![v1::Thread { frames: (0..20).map(frame).collect(), count: 1 }];
+    v1::Reading {
+        outcome: v1::Outcome::Crash.into(),
+        reason: Some("killed by SIGSEGV".into()),
+        backtrace: Some(v1::Backtrace { threads, ..Default::default() }),
+        ..Default::default()
+    }
+}
+
+fn test(number: usize, crashes: bool) -> v1::TestSpec {
+    // A crash in a shared process would be tried again.
+    let isolation = if crashes { v1::Isolation::Process } else { v1::Isolation::None };
     let (group, case) =
         (format!("group{:04}", number / TESTS_IN_GROUP), format!("case{number:07}"));
     v1::TestSpec {
@@ -191,7 +213,7 @@ fn test(number: usize) -> v1::TestSpec {
         command: format!("{group}/test_{group}"),
         group,
         case,
-        isolation: v1::Isolation::None.into(),
+        isolation: isolation.into(),
         time_limit_us: 600_000_000,
         typical_duration_us: TEST_US,
         ..Default::default()

@@ -5,6 +5,7 @@ mod agent;
 use crate::lab::Lab;
 use crate::process::{PATIENCE, Process};
 use crate::usage;
+pub use agent::CAUSES;
 use agent::{Agent, SUITE, Traffic};
 use anyhow::{Context, Error, Result, bail, ensure};
 use farm_proto::{Connection, v1};
@@ -22,6 +23,8 @@ pub struct Shape {
     /// Of each target.
     pub agents: usize,
     pub tests: usize,
+    /// Whether every test crashes. Otherwise every test passes.
+    pub crashes: bool,
 }
 
 impl Shape {
@@ -41,7 +44,7 @@ impl FromStr for Shape {
         let numbers: Result<Vec<usize>, _> = text.split('x').map(str::parse).collect();
         match numbers.as_deref() {
             Ok(&[targets, agents, tests]) if targets.min(agents).min(tests) > 0 => {
-                Ok(Self { targets, agents, tests })
+                Ok(Self { targets, agents, tests, crashes: false })
             }
             _ => Err("write it as TARGETSxAGENTSxTESTS, such as 50x20x20000"),
         }
@@ -90,16 +93,19 @@ impl<'a> Fleet<'a> {
         self.traffic.send_modify(|t| *t = Traffic { fault: t.fault.take(), ..Traffic::default() });
         let submitted = Instant::now();
         // Attached, it would go on to fetch the matrix.
-        self.lab.time(self.lab.farm("submit").args(["--suite", SUITE, "--detach"]))?;
+        let mut submit = self.lab.farm("submit");
+        submit.args(["--suite", SUITE, "--detach"]);
+        self.lab.time(submit.args(self.shape.crashes.then_some("--retries=0")))?;
         let ended = self.runtime.block_on(async { timeout(PATIENCE, self.end_of_run()).await });
         let (run, traffic) = ended.context("the run did not end")??;
         let cpu_seconds = usage::cpu_seconds(self.coordinator.id())? - cpu_before;
 
         let tallies = run.columns.iter().flat_map(|column| &column.tally);
-        let passes = tallies.filter(|tally| tally.verdict() == v1::Verdict::Pass);
-        let (passes, all) =
-            (passes.map(|tally| tally.count as usize).sum::<usize>(), self.shape.results());
-        ensure!(passes == all, "the run has {passes} passes, not {all}");
+        let verdict = if self.shape.crashes { v1::Verdict::Crash } else { v1::Verdict::Pass };
+        let right = tallies.filter(|tally| tally.verdict() == verdict);
+        let (right, all) =
+            (right.map(|tally| tally.count as usize).sum::<usize>(), self.shape.results());
+        ensure!(right == all, "the run has {right} results of {verdict:?}, not {all}");
         let (first, last) = traffic.first_lease.zip(traffic.last_commit).context("nothing ran")?;
         Ok(Cost {
             planning_seconds: (first - submitted).as_secs_f64(),

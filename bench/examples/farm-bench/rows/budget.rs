@@ -5,16 +5,12 @@
 
 use crate::lab::Lab;
 use crate::options::Options;
-use crate::process::Process;
+use crate::planted::{self, Runner};
 use crate::table::{Figure, Finding, Samples, Target};
 use anyhow::{Result, ensure};
 use serde_json::Value;
 use std::collections::BTreeSet;
-use std::path::Path;
 
-const FAULTS: &str = "hold_flush drop_svm_pointer reverse_time freeze_time jitter_time skip_barrier \
-    racy_atomics mute_printf ulp=8 corrupt wrong_error low_limit wrong_device mute_status \
-    ignore_wait_list drop_callback drop_options crash";
 const PART: u32 = 10;
 
 struct Half {
@@ -24,41 +20,15 @@ struct Half {
     by_fraction: BTreeSet<String>,
 }
 
-struct Runner<'a> {
-    options: &'a Options,
-    lab: Lab<'a>,
-    cache: &'a Path,
-}
-
-impl Runner<'_> {
-    /// The seconds that it took, and the tests of which `picks` holds.
-    fn run(
-        &self,
-        library: &str,
-        words: &[String],
-        picks: fn(&Value) -> bool,
-    ) -> Result<(f64, BTreeSet<String>)> {
-        let (folder, mut command) = (self.options.folder()?, self.lab.farm("run"));
-        command.arg(format!("--driver=bench={library}")).args(["--retries=0", "--out"]);
-        command.arg(folder.path()).args(words).env("XDG_CACHE_HOME", self.cache);
-        let seconds =
-            Process::start(&mut command, &self.lab.path("run.log"))?.finish(&[0, 1, 2, 3])?;
-        let report: Value =
-            serde_json::from_slice(&std::fs::read(folder.path().join("results.json"))?)?;
-        let results =
-            report["results"].as_array().into_iter().flatten().filter(|result| picks(result));
-        let names = results.filter_map(|r| r["found_in"].as_str().or(r["test"].as_str()));
-        Ok((seconds, names.map(String::from).collect()))
-    }
+fn tests(results: &[Value]) -> BTreeSet<String> {
+    let names = results.iter().filter_map(|r| r["found_in"].as_str().or(r["test"].as_str()));
+    names.map(String::from).collect()
 }
 
 pub fn measure(options: &Options) -> Result<Finding> {
     let Some(layer) = &options.fault_layer else { return Ok(Finding::Needs("--fault-layer")) };
     let (own, cache) = (&options.agent_driver, options.folder()?);
-    let planted = FAULTS.split_whitespace().map(|fault| {
-        let words = [format!("OPENCL_LAYERS={}", layer.display()), format!("FAULT_LAYER={fault}")];
-        (fault, own, words.map(|word| format!("--env={word}")).to_vec())
-    });
+    let planted = planted::faults(layer).map(|(fault, words)| (fault, own, words));
     let real = options.other_drivers.iter().map(|library| (library.as_str(), library, Vec::new()));
     let changes: Vec<_> = planted.chain(real).collect();
 
@@ -66,13 +36,11 @@ pub fn measure(options: &Options) -> Result<Finding> {
     let mut halves = Vec::new();
     for half in 0..2 {
         let runner = Runner { options, lab: Lab::new(options)?, cache: cache.path() };
-        let all = |words: &[String]| runner.run(own, words, |_| true);
+        let all = |words: &[String]| runner.run(own, words).map(|(time, all)| (time, tests(&all)));
         all(&[])?;
         let mut broken = Vec::new();
         for (name, library, words) in changes.iter().skip(half).step_by(2) {
-            let words = [&words[..], &["--against=1".into()]].concat();
-            let (_, tests) =
-                runner.run(library, &words, |result| result["change"] == "regression")?;
+            let tests = tests(&runner.regressions(library, words)?);
             eprintln!("  {name} breaks {} tests", tests.len());
             broken.push((name.to_string(), tests));
         }

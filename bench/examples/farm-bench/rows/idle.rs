@@ -36,7 +36,10 @@ pub fn measure(options: &Options) -> Result<Finding> {
         let log = agent.output();
         let has_stayed =
             usage::memory(agent.id()).is_ok() && log.matches("has joined").count() == 1;
-        ensure!(has_stayed && log.contains(" slots"), "an agent left, or has no device:\n{log}");
+        ensure!(
+            has_stayed && log.contains(" tests at once"),
+            "an agent left, or has no device:\n{log}"
+        );
     }
     let offering = if offer.is_empty() { "" } else { " that offers the CTS" };
     let figures = vec![

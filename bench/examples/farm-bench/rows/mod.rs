@@ -8,6 +8,7 @@ mod overhead;
 mod piglit;
 mod sharding;
 mod throughput;
+mod triage;
 
 use crate::options::Options;
 use crate::table::Finding;
@@ -24,6 +25,8 @@ pub enum Row {
     Piglit,
     /// The planted faults that a time budget catches, beside --fraction
     Budget,
+    /// How failures are grouped by cause, on planted faults and on very many crashes
+    Triage,
     /// Sleeping tests on real agents, beside the least time possible
     Sharding,
     /// Tests that do nothing, beside xargs
@@ -43,6 +46,7 @@ impl Row {
             Self::Cts => cts::quick_tests(options),
             Self::Piglit => piglit::measure(options),
             Self::Budget => budget::measure(options),
+            Self::Triage => triage::measure(options),
             Self::Sharding => sharding::measure(options),
             Self::Overhead => overhead::measure(options),
             Self::Throughput => throughput::measure(options),
