@@ -75,7 +75,7 @@ impl fmt::Display for Update {
 }
 
 fn describe(name: &str, edit: Edit) -> String {
-    const DISAGREE: &str = "the target's columns disagree";
+    const DISAGREE: &str = "the target's devices disagree";
     let status = |expected| match expected {
         Expected::AnyFailure => format!("{expected}, as {DISAGREE}"),
         _ => expected.to_string(),

@@ -10,7 +10,7 @@ pub fn devices(agents: &[AgentStatus], style: Style) -> String {
     if agents.is_empty() {
         return sentence(style, "No agent has joined; start one with `farm agent`.");
     }
-    let mut table = Table::new(&["device", "target", "version", "slots", "state"]);
+    let mut table = Table::new(&["device", "target", "version", "jobs", "state"]);
     for (agent, device) in all(agents) {
         let state = state(agent, device);
         table.row([

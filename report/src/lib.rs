@@ -16,6 +16,7 @@ mod findings;
 mod history;
 mod lab;
 mod matrix;
+mod next_steps;
 mod plan;
 mod repro;
 mod runs;

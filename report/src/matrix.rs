@@ -1,6 +1,7 @@
 //! `farm matrix`: a run's results for a terminal.
 
 use crate::findings::sections;
+use crate::next_steps::next_steps;
 use crate::terminal::{Grid, Mark, Printout, Style, Tone};
 use crate::wording::{self, count, foremost, label, urgency, weakened_mark, word};
 use farm_model::text::shorten;
@@ -46,12 +47,12 @@ pub fn matrix(matrix: &Matrix, view: &View, style: Style) -> String {
     let numbered = !shown.is_empty() && page.grid(&grid);
     totals(&mut page, matrix, numbered);
     let is_shown = |row: usize| shown.binary_search(&row).is_ok();
+    let notable = matrix.results.iter().filter(|result| !result.verdict.is_fine());
+    let notable: Vec<_> = notable.filter(|r| matrix.row_of(r).is_some_and(is_shown)).collect();
+    let has_findings = findings(&mut page, run, &notable, has(Filter::Failing));
     if !is_filtered {
         crate::triage::lead(&mut page, matrix);
     }
-    let notable = matrix.results.iter().filter(|result| !result.verdict.is_fine());
-    let notable: Vec<_> = notable.filter(|r| matrix.row_of(r).is_some_and(is_shown)).collect();
-    findings(&mut page, run, &notable, has(Filter::Failing));
 
     page.gap();
     run.bottleneck().inspect(|sentence| page.line(0, Tone::Plain, sentence));
@@ -64,6 +65,9 @@ pub fn matrix(matrix: &Matrix, view: &View, style: Style) -> String {
     page.gap();
     wording::changes(matrix).inspect(|changes| page.line(0, Tone::Strong, changes));
     page.line(0, tone, &wording::conclusion(run));
+    if has_findings {
+        next_steps(&mut page, matrix, has(Filter::Failing));
+    }
     page.finish()
 }
 
@@ -149,7 +153,8 @@ fn totals(page: &mut Printout, matrix: &Matrix, numbered: bool) {
     wording::caveats(matrix).for_each(|text| page.line(0, Tone::Faint, &text));
 }
 
-fn findings(page: &mut Printout, run: &Run, results: &[&TestResult], in_full: bool) {
+/// Returns whether there are any.
+fn findings(page: &mut Printout, run: &Run, results: &[&TestResult], in_full: bool) -> bool {
     let (most, longest) =
         if in_full { (usize::MAX, usize::MAX) } else { (MOST_FINDINGS, LONGEST_DETAIL) };
     let sections = sections(run, results);
@@ -167,13 +172,5 @@ fn findings(page: &mut Printout, run: &Run, results: &[&TestResult], in_full: bo
             page.line(2, Tone::Plain, &format!("and {} more", section.findings.len() - most));
         }
     }
-    if !sections.is_empty() {
-        let id = run.id;
-        page.gap();
-        if !in_full {
-            page.line(0, Tone::Faint, &format!("All of them:     farm matrix {id} --failing"));
-        }
-        page.line(0, Tone::Faint, &format!("A test's output: farm log {id} TEST"));
-        page.line(0, Tone::Faint, &format!("Its command:     farm repro {id} TEST"));
-    }
+    !sections.is_empty()
 }

@@ -47,10 +47,15 @@ pub fn members(cluster: &Cluster) -> String {
 }
 
 pub fn repro_command(cluster: &Cluster, run: RunId) -> String {
+    on_shortest("repro", cluster, run)
+}
+
+/// One of `farm`'s commands, for the cluster's quickest failure.
+pub(crate) fn on_shortest(command: &str, cluster: &Cluster, run: RunId) -> String {
     let (test, target) = (quote(&cluster.shortest_test), quote(&cluster.shortest_target));
     match cluster.shortest_test.starts_with('-') {
-        false => format!("farm repro {run} {test} --target {target}"),
-        true => format!("farm repro {run} --target {target} -- {test}"),
+        false => format!("farm {command} {run} {test} --target {target}"),
+        true => format!("farm {command} {run} --target {target} -- {test}"),
     }
 }
 
@@ -70,13 +75,9 @@ pub(crate) fn lead(page: &mut Printout, matrix: &Matrix) {
     }
     page.heading(Tone::Strong, &format!("Causes ({})", all.len()));
     (1..=MOST_LEADING).zip(&all).for_each(|(number, cluster)| describe(page, cluster, number, run));
-    let more = all.len().saturating_sub(MOST_LEADING);
-    let more = if more > 0 { format!("And {more} more. ") } else { String::new() };
-    page.line(
-        2,
-        Tone::Faint,
-        &format!("{more}Each with its backtrace and command: farm triage {run}"),
-    );
+    if all.len() > MOST_LEADING {
+        page.line(2, Tone::Plain, &format!("and {} more", all.len() - MOST_LEADING));
+    }
 }
 
 pub fn render(matrix: &Matrix, style: Style) -> String {
@@ -105,7 +106,7 @@ pub fn render(matrix: &Matrix, style: Style) -> String {
             }
             page.line(if is_frame { 7 } else { 5 }, Tone::Faint, line.trim_start());
         }
-        page.line(5, Tone::Plain, &format!("shortest: {}", repro_command(cluster, run.id)));
+        page.command("     shortest: ", &repro_command(cluster, run.id));
     }
     if run.tally().count(Verdict::NotRun) > 0 || run.finished_at.is_none() {
         page.heading(Tone::Notable, &wording::conclusion(run));

@@ -177,9 +177,7 @@ pub fn why_apart(run: &Run, column: &Column) -> Option<String> {
         _ => format!("it reports other properties than the one on {other}"),
     };
     let Column { target, name, .. } = column;
-    Some(format!(
-        "{target} on {own} has a column of its own, because {why}. Commands call it {name}."
-    ))
+    Some(format!("{target} on {own} is shown by itself, because {why}. Commands call it {name}."))
 }
 
 /// `118 pass, 2 FAIL`.

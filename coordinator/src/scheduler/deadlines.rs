@@ -34,7 +34,9 @@ impl Stall {
 
     pub fn describe(self) -> String {
         let (Self::Running(id) | Self::Silent(id, _)) = self;
-        format!("stuck: lease {id} is long overdue; restart the agent, or see farm resume")
+        format!(
+            "stuck: batch {id} of its tests is long overdue; restart the agent, or see farm resume"
+        )
     }
 }
 

@@ -75,7 +75,9 @@ impl Sweeps for Services {
     async fn get_firing(&self, request: Request<v1::GetFiringRequest>) -> Answer<v1::Firing> {
         self.check(&request, Role::Viewer)?;
         let firing = self.lab.store.firing(FiringId(request.get_ref().id)).await?;
-        let gone = Status::not_found("there is no such firing; its sweep may have been removed");
+        let gone = Status::not_found(
+            "that start of the sweep is unknown; the sweep may have been removed",
+        );
         Ok(Response::new(firing.ok_or(gone)?.to_wire()))
     }
 

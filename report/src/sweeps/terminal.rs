@@ -40,7 +40,7 @@ pub fn list(sweeps: &[SweepStatus], style: Style) -> String {
             format!("{} {}", sweep.spec.schedule, sweep.spec.time_zone).into(),
             next_time(sweep).into(),
             sweep.spec.run.suites.join(", ").into(),
-            firings.first().map_or("has not fired yet".into(), result),
+            firings.first().map_or("has not run yet".into(), result),
         ]);
     }
     rows.render(style)
@@ -62,11 +62,11 @@ pub fn show(SweepStatus { sweep, firings }: &SweepStatus, style: Style) -> Strin
         page.item(&format!("  {label:14}"), Tone::Plain, &value);
     }
     if firings.is_empty() {
-        page.heading(Tone::Plain, "It has not fired yet.");
+        page.heading(Tone::Plain, "It has not run yet.");
         return page.finish();
     }
     let zone = &sweep.spec.time_zone;
-    let mut rows = Table::new(&["fired", "by", "result", "webhook"]);
+    let mut rows = Table::new(&["started", "by", "result", "webhook"]);
     for firing in firings {
         let message = firing.delivery.as_ref().map(|d| delivery(d, zone)).unwrap_or_default();
         rows.row([
@@ -101,7 +101,7 @@ fn settings(sweep: &Sweep) -> [(&'static str, String); 10] {
     let webhook = match (sweep.has_webhook, spec.notify) {
         (false, _) => "",
         (true, Notify::Trouble) => "told of trouble",
-        (true, Notify::Always) => "told of every firing",
+        (true, Notify::Always) => "told of every run",
     };
     [
         ("schedule", format!("{} {}", spec.schedule, spec.time_zone)),

@@ -80,6 +80,11 @@ impl Printout {
         self.wrap(&label, textwrap::core::display_width(&label), tone, text);
     }
 
+    /// Never wrapped, so that it can be pasted.
+    pub fn command(&mut self, label: &str, command: &str) {
+        self.text += &format!("{label}{}\n", printable(command));
+    }
+
     fn wrap(&mut self, first: &str, indent: usize, tone: Tone, text: &str) {
         let indent = " ".repeat(indent);
         let options = textwrap::Options::new(self.width)
