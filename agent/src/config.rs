@@ -137,7 +137,7 @@ impl Config {
         }
     }
 
-    pub(crate) fn build_cache(&self) -> ByteSize {
+    pub fn build_cache(&self) -> ByteSize {
         self.build_cache.unwrap_or(ByteSize(20 << 30))
     }
 

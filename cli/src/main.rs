@@ -12,7 +12,7 @@ mod signals;
 mod terminal;
 
 use args::Cli;
-use clap::Parser;
+use clap::FromArgMatches;
 use exit::{Exit, Failure};
 use std::process::ExitCode;
 
@@ -26,7 +26,7 @@ fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|word| word == "internal") {
         return farm_agent::run_internal(&std::env::args().skip(2).collect::<Vec<_>>());
     }
-    let parsed = Cli::try_parse();
+    let parsed = args::command().try_get_matches().and_then(|all| Cli::from_arg_matches(&all));
     if !parsed.as_ref().is_err_and(|error| !error.use_stderr())
         && let Err(failure) = earlier_reports::remove(&Vec::from_iter(std::env::args_os()))
     {

@@ -1,5 +1,6 @@
 //! The options that `farm agent` and `farm run` share.
 
+use super::help::with_default;
 use super::values::pair;
 use crate::exit::{Failure, Result};
 use clap::Args;
@@ -8,9 +9,9 @@ use farm_model::ByteSize;
 use std::path::PathBuf;
 
 #[derive(Args, Default, PartialEq)]
-#[command(next_help_heading = "Agent options")]
+#[command(next_help_heading = "This machine")]
 pub struct AgentOptions {
-    /// A TOML file with all of these options and more; those given here go on top
+    /// A TOML file with these options and more. The command line outranks it
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Use only these drivers, in place of the registered ones
@@ -31,8 +32,9 @@ pub struct AgentOptions {
     /// Let a run's --variant set the variables that match, such as 'MESA_*' [default: none; any in farm run]
     #[arg(long, value_name = "GLOB")]
     allow_env: Vec<String>,
-    /// The most disk space for pushed builds [default: 20GiB]
-    #[arg(long, value_name = "SIZE")]
+    #[arg(long, value_name = "SIZE", help = with_default(
+        "The most disk space for pushed builds", Config::default().build_cache()
+    ))]
     build_cache: Option<ByteSize>,
 }
 

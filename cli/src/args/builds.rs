@@ -1,5 +1,6 @@
 //! The commands and options for pushed builds.
 
+use super::help::with_default;
 use super::values::{age, pair};
 use clap::{Args, Subcommand};
 use farm_coordinator::BuildSettings;
@@ -8,18 +9,10 @@ use regex::Regex;
 use std::path::PathBuf;
 use std::time::Duration;
 
-const PUSH_EXAMPLES: &str = "\
-Examples:
-  farm push suite cts OpenCL-CTS/build --name cts-main
-  farm push driver install --name mine --icd lib/libmine.so --env 'LD_LIBRARY_PATH={build}/lib'
-  farm submit --suite cts-main --with-driver mine
-
-Only agents with allow_pushed = true, or --allow-pushed, run what is pushed.";
-
 #[derive(Subcommand)]
 pub enum BuildCommand {
-    /// Ship a suite or a driver to the whole lab
-    #[command(subcommand, after_help = PUSH_EXAMPLES)]
+    /// Send a build of a suite or a driver to the whole lab
+    #[command(subcommand)]
     Push(PushCommand),
     /// List the pushed suites and drivers, or remove one
     #[command(args_conflicts_with_subcommands = true)]
@@ -33,16 +26,15 @@ pub enum BuildCommand {
 
 #[derive(Subcommand)]
 pub enum PushCommand {
-    /// A suite, for farm submit --suite NAME
-    #[command(after_help = PUSH_EXAMPLES)]
+    /// Send a suite, for farm submit --suite NAME
     Suite {
+        /// What kind of suite it is
         #[arg(value_parser = clap::builder::PossibleValuesParser::new(farm_suites::KINDS))]
         kind: String,
         #[command(flatten)]
         options: PushOptions,
     },
-    /// A driver, for farm submit --with-driver NAME
-    #[command(after_help = PUSH_EXAMPLES)]
+    /// Send a driver, for farm submit --with-driver NAME
     Driver {
         /// The driver's library, inside DIR
         #[arg(long, value_name = "LIBRARY")]
@@ -57,6 +49,7 @@ pub enum PushCommand {
 
 #[derive(Args)]
 pub struct PushOptions {
+    /// The folder that holds the build
     #[arg(value_name = "DIR")]
     pub folder: PathBuf,
     /// What runs call it. NAME alone means its latest push, and NAME@DIGEST this one
@@ -88,11 +81,14 @@ pub enum BuildChange {
 /// Those of `farm coordinator`.
 #[derive(Args)]
 pub struct BuildOptions {
-    /// The most that one pushed build's files may take [default: 8GiB]
-    #[arg(long, value_name = "SIZE")]
+    #[arg(long, value_name = "SIZE", help = with_default(
+        "The most that one pushed build's files may take", BuildSettings::default().most_bytes
+    ))]
     max_build_size: Option<ByteSize>,
-    /// How long a pushed build stays once no run or sweep uses it [default: 30days]
-    #[arg(long, value_name = "TIME", value_parser = age)]
+    #[arg(long, value_name = "TIME", value_parser = age, help = with_default(
+        "How long a pushed build stays once no run or sweep uses it",
+        humantime::format_duration(BuildSettings::default().keep),
+    ))]
     keep_builds: Option<Duration>,
 }
 

@@ -19,7 +19,7 @@ const SET_BY_BISECTING: [&str; 6] =
     ["repeat", "retries", "fraction", "max_fails", "each_device", "supersede"];
 
 #[derive(Args)]
-#[command(next_help_heading = "Options for testing a change")]
+#[command(next_help_heading = "Testing a change")]
 pub struct ChangeOptions {
     /// Fail only for what passed in this run, or is not in it
     #[arg(long, value_name = "RUN", conflicts_with = "against_driver")]
@@ -30,10 +30,10 @@ pub struct ChangeOptions {
     /// Run only the tests that are likeliest to find a regression in this time
     #[arg(long, value_name = "TIME", value_parser = duration)]
     budget: Option<Duration>,
-    /// Add a column TARGET+NAME to each target, with this variable; repeat it for more
+    /// Also run the tests with this variable set, as TARGET+NAME; repeat it for more
     #[arg(long = "variant", value_name = "NAME:K=V")]
     variants: Vec<String>,
-    /// Run each test under this command of the agents' configuration, in the column TARGET+NAME
+    /// Run each test under this command of the agents' configuration, as TARGET+NAME
     #[arg(long, value_name = "NAME")]
     wrapper: Option<String>,
     /// What the run is for
@@ -77,7 +77,7 @@ impl ChangeOptions {
             let (name, (key, value)) =
                 parts.ok_or(bad("write it as NAME:K=V, such as fp64:RUSTICL_FEATURES=fp64"))?;
             if name == PLAIN {
-                return Err(bad("default is the plain column, and takes no variable"));
+                return Err(bad("default stands for the plain driver, and takes no variable"));
             }
             if variants.entry(name).or_default().insert(key, value).is_some() {
                 return Err(bad("that variant sets this variable twice"));

@@ -1,6 +1,7 @@
 //! The options of `farm coordinator`, and the commands for its tokens.
 
 use super::builds::BuildOptions;
+use super::help::with_default;
 use super::sweeps::RetentionOptions;
 use super::values::duration;
 use super::web::WebOptions;
@@ -11,7 +12,7 @@ use std::time::Duration;
 
 #[derive(Args)]
 pub struct CoordinatorOptions {
-    /// Port 0 picks a free one
+    /// The address to listen on. Port 0 picks a free one
     #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:7878")]
     pub listen: String,
     /// The host, and perhaps port, to put in URLs [default: the address, or this host's name]
@@ -34,8 +35,10 @@ pub struct CoordinatorOptions {
     /// Use no TLS, even beyond loopback: tokens cross the network in the clear
     #[arg(long, conflicts_with = "tls_cert")]
     pub plaintext: bool,
-    /// How long a disconnected agent keeps its work before that moves to a twin [default: 15s]
-    #[arg(long, value_name = "TIME", value_parser = duration)]
+    #[arg(long, value_name = "TIME", value_parser = duration, help = with_default(
+        "How long a disconnected agent keeps its tests before they move to an equal device",
+        humantime::format_duration(farm_coordinator::DEFAULT_LEASE_TIME),
+    ))]
     pub lease_time: Option<Duration>,
     #[command(flatten)]
     pub builds: BuildOptions,
@@ -49,13 +52,17 @@ pub struct CoordinatorOptions {
 pub enum TokenCommand {
     /// Print a URL with a new token. It cannot be shown again
     Create {
+        /// What to call the token. Its runs show this name
         name: String,
-        /// viewer, submitter, pusher, agent or admin
+        /// What it may do: viewer, submitter, pusher, agent or admin
         #[arg(long)]
         role: Role,
     },
     /// List the tokens' names and roles
     List,
     /// Refuse a token from now on, on open streams too
-    Revoke { name: String },
+    Revoke {
+        /// The token's name
+        name: String,
+    },
 }

@@ -6,6 +6,7 @@ mod change;
 mod coordinator;
 mod examples;
 mod files;
+mod help;
 mod place;
 mod results;
 mod run;
@@ -19,6 +20,7 @@ pub use builds::{BuildChange, BuildCommand, PushCommand, PushOptions};
 pub use change::BisectOptions;
 pub use coordinator::{CoordinatorOptions, TokenCommand};
 pub use files::read_text;
+pub use help::command;
 pub use place::{LogFormat, Place, read_url};
 pub use results::{AttemptOptions, DiffOptions, MatrixOptions, ResultsCommand};
 pub use run::{Inputs, RunOptions};
@@ -32,9 +34,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 use values::duration;
 
-/// Runs OpenCL conformance suites on every device of a lab.
+/// Runs OpenCL conformance suites on every device of a machine or a lab, and says what has changed
 #[derive(Parser)]
-#[command(name = "farm", version, after_help = examples::FARM)]
+#[command(name = "farm", version)]
 pub struct Cli {
     #[command(flatten)]
     pub place: Place,
@@ -45,17 +47,15 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run tests on this machine, with no set-up
-    #[command(after_help = examples::RUN)]
     Run {
         #[command(flatten)]
         run: Box<RunOptions>,
         #[command(flatten)]
         agent: AgentOptions,
     },
-    /// Schedule runs across agents, and keep their results
+    /// Start the server that shares runs out among agents and keeps their results
     Coordinator(CoordinatorOptions),
     /// Offer this machine's devices to a coordinator
-    #[command(after_help = examples::AGENT)]
     Agent {
         /// This agent's name in device ids [default: the host's]
         #[arg(long)]
@@ -70,7 +70,6 @@ pub enum Command {
         agent: AgentOptions,
     },
     /// Run tests across the lab. Ctrl-C cancels the run
-    #[command(after_help = examples::SUBMIT)]
     Submit {
         /// Print the run's number and return at once
         #[arg(long, conflicts_with_all = ["out", "dry_run"])]
@@ -79,7 +78,7 @@ pub enum Command {
         run: Box<RunOptions>,
     },
     /// Find the pushed build with which a test began to fail
-    #[command(after_help = examples::BISECT, mut_args(change::hide_if_not_for_bisecting))]
+    #[command(mut_args(change::hide_if_not_for_bisecting))]
     Bisect(Box<BisectOptions>),
     /// List the lab's devices; without a coordinator, this machine's
     Devices {
@@ -90,6 +89,7 @@ pub enum Command {
     Runs {
         #[arg(long)]
         json: bool,
+        /// How many runs
         #[arg(long, default_value_t = 20, value_name = "N")]
         limit: u32,
         /// Only runs that have all of these
@@ -103,11 +103,11 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
     },
-    /// Stop a run; what has no verdict ends as not_run
+    /// Stop a run. Its unfinished tests are reported as not run
     Cancel { run: RunName },
     #[command(flatten)]
     Results(ResultsCommand),
-    /// Give a device or an agent no more work
+    /// Give a device or an agent no more work, until farm resume
     Drain {
         /// An agent's name or a device's id
         name: String,
@@ -138,7 +138,7 @@ pub enum Command {
         #[arg(value_name = "DEVICE")]
         name: String,
     },
-    /// Copy the state folder's database, logs, uploads and URLs, while the coordinator runs or not
+    /// Copy the lab's results, logs and builds, even while the coordinator runs
     Backup {
         /// A new folder
         #[arg(value_name = "DIR")]
@@ -150,7 +150,7 @@ pub enum Command {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
-    /// Create, list and revoke tokens
+    /// Create, list and revoke the tokens that give access to the lab
     #[command(subcommand)]
     Token(TokenCommand),
     #[command(flatten)]
@@ -161,12 +161,4 @@ pub enum Command {
     Web(WebCommand),
     #[command(flatten)]
     Setup(SetupCommand),
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_definitions_are_consistent() {
-        <super::Cli as clap::CommandFactory>::command().debug_assert();
-    }
 }

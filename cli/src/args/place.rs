@@ -6,13 +6,13 @@ use farm_proto::FarmUrl;
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
-#[command(next_help_heading = "Everywhere")]
+#[command(next_help_heading = "Options of every command")]
 pub struct Place {
-    /// Where the database, logs and spools are kept [default: $XDG_STATE_HOME/farm]
+    /// The state folder, where results and logs are kept [default: $XDG_STATE_HOME/farm]
     #[arg(long, global = true, value_name = "DIR")]
     state: Option<PathBuf>,
-    /// The line in a coordinator's admin.url or agent.url, or that file [default: the coordinator
-    /// on the state folder, or else the folder itself]
+    /// The lab to use: a coordinator's admin.url or agent.url, or the line in that file
+    /// [default: the state folder]
     #[arg(long, global = true, env = "FARM_URL", hide_env_values = true)]
     pub url: Option<String>,
     /// The form of what coordinators and agents write to standard error

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 #[derive(Subcommand)]
 pub enum ResultsCommand {
-    /// Show a run's results by target
+    /// Show a run's results on each kind of device
     Matrix(MatrixOptions),
     /// Group a run's failures by their cause
     Triage {
@@ -15,9 +15,10 @@ pub enum ResultsCommand {
         #[arg(long)]
         json: bool,
     },
-    /// Write results.json, CSV, JUnit, Markdown, a trace and the logs of what failed
+    /// Write a run's reports: HTML, JSON, JUnit, CSV, and the logs of what failed
     Export {
         run: RunName,
+        /// The folder for them
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
     },
@@ -34,29 +35,32 @@ pub enum ResultsCommand {
     },
     /// Print the command that runs a test as it was run
     Repro(AttemptOptions),
-    /// Compare two runs, or two targets
+    /// Compare two runs, or two kinds of device
     Diff(DiffOptions),
     /// Show a test's results across runs
     History {
+        /// The test's whole name
         test: String,
+        /// How many of its latest results
         #[arg(long, default_value_t = 50, value_name = "N")]
         limit: u32,
     },
-    /// Rank the tests that were flakes
+    /// Rank the tests that sometimes pass and sometimes fail
     Flaky {
         /// How many of the latest runs to look at
         #[arg(long, default_value_t = 50, value_name = "N")]
         runs: u32,
     },
-    /// Set each advertised extension and feature against the tests' evidence
+    /// Show whether the tests bear out each extension that a device advertises
     Claims {
         run: RunName,
         #[arg(long)]
         json: bool,
     },
-    /// Write or update expectation files so that they expect a run's results
+    /// Record a run's failures as expected, so that later runs report only what differs
     Baseline {
         run: RunName,
+        /// The folder of baselines to write or update
         #[arg(long, value_name = "DIR")]
         expectations: PathBuf,
     },
@@ -85,9 +89,9 @@ pub struct MatrixOptions {
 
 #[derive(Args)]
 pub struct DiffOptions {
-    /// RUN, or RUN:TARGET
+    /// The earlier side: RUN, or RUN:TARGET
     pub before: Side,
-    /// RUN, or RUN:TARGET
+    /// The later side: RUN, or RUN:TARGET
     pub after: Side,
     #[arg(long, group = "format")]
     pub json: bool,

@@ -3,6 +3,7 @@
 use super::agent::suite_name;
 use super::change::ChangeOptions;
 use super::files::read_text;
+use super::help::with_default;
 use super::values::{RunName, duration};
 use crate::exit::{Failure, Result};
 use clap::{Args, value_parser};
@@ -11,54 +12,62 @@ use farm_model::{ExpectationSet, RunSpec, Selector, TestList};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+const TESTS: &str = "Picking tests";
+const DEVICES: &str = "Picking devices";
+const LIMITS: &str = "Limits and retries";
+const EXPECTED: &str = "Expected results";
+
 #[derive(Args)]
-#[command(next_help_heading = "Run options")]
+#[command(next_help_heading = "The run")]
 pub struct RunOptions {
-    /// A suite that agents offer or that was pushed; in farm run, KIND=PATH offers and picks one [default: builtin]
-    #[arg(long = "suite", value_name = "NAME")]
+    /// The suite: in farm run KIND=PATH, such as cts=DIR; in a lab, its name [default: builtin]
+    #[arg(long = "suite", value_name = "NAME", help_heading = TESTS)]
     pub suites: Vec<String>,
     /// Run on this pushed driver in place of the installed ones: NAME, NAME@DIGEST or NAME@COMMIT
-    #[arg(long = "with-driver", value_name = "BUILD")]
+    #[arg(long = "with-driver", value_name = "BUILD", help_heading = DEVICES)]
     pub with_drivers: Vec<String>,
-    /// One of the CTS's lists [default: every binary that the build has]
-    #[arg(long, value_name = "CSV")]
+    /// One of the CTS's lists of tests [default: every binary that the build has]
+    #[arg(long, value_name = "CSV", help_heading = TESTS)]
     list: Option<PathBuf>,
     /// Only tests whose name matches one of these
-    #[arg(long = "test", value_name = "REGEX")]
+    #[arg(long = "test", value_name = "REGEX", help_heading = TESTS)]
     tests: Vec<String>,
     /// Only devices that match one of these: a name, or KEY=VALUE joined by commas. Keys: target,
     /// vendor, driver, type, extension, agent, device, or an agent's label
-    #[arg(long = "device", value_name = "SELECTOR")]
+    #[arg(long = "device", value_name = "SELECTOR", help_heading = DEVICES)]
     devices: Vec<String>,
-    /// Run every test on every device, instead of sharding among equal ones
-    #[arg(long)]
+    /// Run every test on every device, instead of sharing them among equal devices
+    #[arg(long, help_heading = DEVICES)]
     each_device: bool,
-    /// The limit for each test [default: by the suite and by history]
-    #[arg(long, value_name = "TIME", value_parser = duration)]
+    /// The time limit for each test [default: by the suite and by history]
+    #[arg(long, value_name = "TIME", value_parser = duration, help_heading = LIMITS)]
     timeout: Option<Duration>,
-    /// The most retries of one unexpected result [default: 8]
-    #[arg(long, value_name = "N")]
+    #[arg(help = with_default(
+        "The most retries of one unexpected result",
+        RunSpec::default().retries,
+    ))]
+    #[arg(long, value_name = "N", help_heading = LIMITS)]
     retries: Option<u32>,
     /// Expected failures, in deqp-runner's format
-    #[arg(long = "baseline", value_name = "FILE", num_args = 1..)]
+    #[arg(long = "baseline", value_name = "FILE", num_args = 1.., help_heading = EXPECTED)]
     baselines: Vec<PathBuf>,
     /// Patterns of tests not to run
-    #[arg(long, value_name = "FILE", num_args = 1..)]
+    #[arg(long, value_name = "FILE", num_args = 1.., help_heading = EXPECTED)]
     skips: Vec<PathBuf>,
     /// Patterns of tests that are known to be flaky
-    #[arg(long, value_name = "FILE", num_args = 1..)]
+    #[arg(long, value_name = "FILE", num_args = 1.., help_heading = EXPECTED)]
     flakes: Vec<PathBuf>,
     /// Patterns of tests that run alone on the hardware
-    #[arg(long, value_name = "FILE", num_args = 1..)]
+    #[arg(long, value_name = "FILE", num_args = 1.., help_heading = EXPECTED)]
     single_thread: Vec<PathBuf>,
-    /// A folder with such files for each target, and for all
-    #[arg(long, value_name = "DIR")]
+    /// A folder of all these files, as farm baseline writes it
+    #[arg(long, value_name = "DIR", help_heading = EXPECTED)]
     expectations: Option<PathBuf>,
     /// Write the reports into this folder
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// Run what failed or did not run there, with that run's options unless others are given
-    #[arg(long, value_name = "RUN")]
+    #[arg(long, value_name = "RUN", help_heading = TESTS)]
     pub failed_in: Option<RunName>,
     /// Go on with an interrupted or cancelled run [default: latest]
     #[arg(
@@ -73,24 +82,33 @@ pub struct RunOptions {
     )]
     pub resume: Option<RunName>,
     /// Run each test this often, to hunt flakes
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), help_heading = TESTS)]
     repeat: Option<u32>,
-    /// Run one test in N
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    /// Run only every Nth test
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), help_heading = TESTS)]
     fraction: Option<u32>,
     /// Stop after this many unexpected failures
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), help_heading = LIMITS)]
     max_fails: Option<u32>,
-    /// Runs with a higher number get devices first [default: 0]
+    #[arg(help = with_default(
+        "Runs with a higher number get devices first",
+        RunSpec::default().priority,
+    ))]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     priority: Option<i32>,
-    /// For the tests that take one [default: 0]
-    #[arg(long, value_name = "N")]
+    #[arg(help = with_default(
+        "The seed for tests that take one",
+        RunSpec::default().seed,
+    ))]
+    #[arg(long, value_name = "N", help_heading = TESTS)]
     seed: Option<u32>,
-    /// How long tests wait once their target's last device is gone [default: 10m]
-    #[arg(long, value_name = "TIME", value_parser = duration)]
+    #[arg(help = with_default(
+        "How long tests wait once their target's last device is gone",
+        humantime::format_duration(RunSpec::default().device_wait),
+    ))]
+    #[arg(long, value_name = "TIME", value_parser = duration, help_heading = LIMITS)]
     device_wait: Option<Duration>,
-    /// Run the list as a Khronos submission requires: one device, rows whole, no retries
+    /// Run the list as a Khronos submission requires: on one device, each line as one process, with no retries
     #[arg(long, requires = "list", conflicts_with = "retries")]
     conformance: bool,
     /// Show what would run where, and run nothing

@@ -5,23 +5,18 @@ use clap::{Args, Subcommand};
 use clap_complete::Shell;
 use std::path::PathBuf;
 
-const DOCTOR_EXAMPLES: &str = "\
-Examples:
-  farm doctor
-  farm doctor --url agent.url --suite cts=/opt/OpenCL-CTS/build
-  sudo -u farm-agent farm doctor --config /etc/farm/agent.toml --state /var/lib/farm-agent
-
-Run it as the agent's user, with the agent's options. It exits with 1 if it finds a problem.";
-
 #[derive(Subcommand)]
 pub enum SetupCommand {
     /// Explain why this machine shows no device, or cannot join a lab
-    #[command(after_help = DOCTOR_EXAMPLES)]
     Doctor(Box<DoctorOptions>),
     /// Print a shell's completions for farm
-    Completions { shell: Shell },
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
     /// Write a manual page for each command
     Man {
+        /// The folder for them
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
     },

@@ -9,13 +9,6 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-const EXAMPLES: &str = "\
-Examples:
-  farm sweep add nightly --schedule '0 2 * * *' --time-zone Europe/Berlin --suite cts --deadline 5h
-  farm sweep apply sweeps.toml
-  farm sweep run nightly
-  farm sweep show nightly";
-
 /// The run options that make sense only for one run, and what to do in their place.
 pub const NOT_FOR_SWEEPS: [(&str, &str); 4] = [
     ("out", "farm export writes the reports of any of its runs"),
@@ -27,9 +20,9 @@ pub const NOT_FOR_SWEEPS: [(&str, &str); 4] = [
 #[derive(Subcommand)]
 pub enum SweepCommand {
     /// Run tests on a schedule, and hear what changed
-    #[command(subcommand, after_help = EXAMPLES)]
+    #[command(subcommand)]
     Sweep(SweepAction),
-    /// Keep a run and all its logs from retention; without a run, list the pinned ones
+    /// Keep a run and its logs for good; without a run, list the pinned ones
     Pin {
         run: Option<RunName>,
         /// Why it is kept
@@ -44,9 +37,10 @@ pub enum SweepCommand {
 
 #[derive(Subcommand)]
 pub enum SweepAction {
-    /// Store a sweep, with the content of the files that it names
+    /// Store a sweep: a run on a schedule. The files that it names are read now
     #[command(mut_args(hide_if_not_for_sweeps), mut_args(take_one_file))]
     Add {
+        /// The sweep's name
         name: String,
         /// Replace the sweep of this name, if there is one, and keep its history
         #[arg(long)]
@@ -56,6 +50,7 @@ pub enum SweepAction {
     },
     /// Add or replace the sweeps of a TOML file, all or none
     Apply {
+        /// The file, whose keys are the options of farm sweep add
         file: PathBuf,
         /// Remove the sweeps that the file does not have
         #[arg(long)]
@@ -64,23 +59,25 @@ pub enum SweepAction {
         #[arg(long)]
         dry_run: bool,
     },
-    /// List the sweeps, each with its latest firing
+    /// List the sweeps, each with its latest result
     List {
         #[arg(long)]
         json: bool,
     },
-    /// Show a sweep, its latest firings, and what its last run changed
+    /// Show a sweep, its latest results, and what its last run changed
     Show {
+        /// The sweep's name
         name: String,
         #[arg(long)]
         json: bool,
-        /// How many firings
+        /// How many of its latest results
         #[arg(long, default_value_t = 10, value_name = "N")]
         #[arg(value_parser = clap::value_parser!(u32).range(1..=100))]
         limit: u32,
     },
-    /// Fire a sweep now, and follow its run. Ctrl-C leaves it running
+    /// Start a sweep now, and follow its run. Ctrl-C leaves it running
     Run {
+        /// The sweep's name
         name: String,
         /// Print the run's number and return once it has started
         #[arg(long, conflicts_with = "out")]
@@ -90,11 +87,20 @@ pub enum SweepAction {
         out: Option<PathBuf>,
     },
     /// Stop a sweep's schedule; an open run goes on
-    Pause { name: String },
+    Pause {
+        /// The sweep's name
+        name: String,
+    },
     /// Go on with a paused sweep at its next time
-    Resume { name: String },
+    Resume {
+        /// The sweep's name
+        name: String,
+    },
     /// Remove a sweep; its runs stay
-    Remove { name: String },
+    Remove {
+        /// The sweep's name
+        name: String,
+    },
 }
 
 fn hide_if_not_for_sweeps(arg: clap::Arg) -> clap::Arg {
@@ -114,7 +120,7 @@ pub struct SweepOptions {
     /// Minute, hour, day, month and weekday, as for cron: '30 2 * * mon-fri'
     #[arg(long, value_name = "CRON")]
     pub schedule: String,
-    /// The schedule's, such as Europe/Berlin
+    /// The schedule's time zone, such as Europe/Berlin
     #[arg(long, value_name = "ZONE", default_value = "UTC")]
     pub time_zone: String,
     /// Cancel a run that is still open this long after the sweep came due
@@ -123,10 +129,10 @@ pub struct SweepOptions {
     /// Where to post regressions: a URL, or a file that holds one. Needs the role admin
     #[arg(long, value_name = "URL|FILE")]
     webhook: Option<String>,
-    /// The same, from this environment variable
+    /// Take the webhook's URL from this environment variable
     #[arg(long, value_name = "NAME", conflicts_with = "webhook")]
     webhook_env: Option<String>,
-    /// Which firings to post: trouble, or always
+    /// When to post: on trouble, or always
     #[arg(long, value_name = "WHEN", default_value = "trouble")]
     pub notify: Notify,
     /// Find the pushed build that each night's regressions came with, before posting them
@@ -169,7 +175,7 @@ pub struct RetentionOptions {
     /// Remove a run this long after its end, unless it is pinned; or `forever`
     #[arg(long, value_name = "TIME", default_value = "400d", env = "FARM_KEEP_RUNS")]
     keep_runs: Keep,
-    /// Remove the logs of its passing tests after this long; or `forever`
+    /// Remove the logs of passing tests after this long; or `forever`
     #[arg(long, value_name = "TIME", default_value = "30d", env = "FARM_KEEP_PASSING_LOGS")]
     keep_passing_logs: Keep,
 }

@@ -4,9 +4,9 @@ use clap::{Args, Subcommand};
 
 #[derive(Subcommand)]
 pub enum WebCommand {
-    /// Show the state folder's runs as web pages, as after farm run
+    /// Show this machine's runs as web pages
     Serve {
-        /// Port 0 picks a free one
+        /// The address to listen on. Port 0 picks a free one
         #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7879")]
         listen: String,
         #[command(flatten)]

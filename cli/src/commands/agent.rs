@@ -31,7 +31,10 @@ pub async fn run(
     let mut signals = Signals::take()?;
     let inventory = agent.inventory();
     for device in &inventory.devices {
-        info!("{} is a {}, with {} slots", device.id, device.target, device.slots);
+        info!(
+            "{} is a {}, and runs up to {} tests at once",
+            device.id, device.target, device.slots
+        );
     }
     for (driver, fault) in &inventory.driver_faults {
         warn!("the driver {driver} cannot be used: {fault}");

@@ -3,10 +3,9 @@
 mod doctor;
 mod reach;
 
-use crate::args::{Cli, Place, SetupCommand};
+use crate::args::{self, Place, SetupCommand};
 use crate::exit::{Exit, Failure, Result};
 use crate::terminal::show;
-use clap::CommandFactory;
 use std::path::Path;
 
 pub async fn execute(place: &Place, command: SetupCommand) -> Result {
@@ -14,7 +13,7 @@ pub async fn execute(place: &Place, command: SetupCommand) -> Result {
         SetupCommand::Doctor(options) => return doctor::run(place, *options).await,
         SetupCommand::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "farm", &mut script);
+            clap_complete::generate(shell, &mut args::command(), "farm", &mut script);
             show(&String::from_utf8_lossy(&script))?;
         }
         SetupCommand::Man { out } => write_manual(&out).map_err(|error| {
@@ -26,7 +25,7 @@ pub async fn execute(place: &Place, command: SetupCommand) -> Result {
 
 fn write_manual(folder: &Path) -> std::io::Result<()> {
     std::fs::create_dir_all(folder)?;
-    let mut farm = Cli::command().disable_help_subcommand(true);
+    let mut farm = args::command().disable_help_subcommand(true);
     farm.build();
     write_pages(&farm, folder)
 }
