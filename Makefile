@@ -6,7 +6,9 @@
 run:
 	scripts/install-packages run
 	cargo build --release --locked
-	target/release/farm run $(ARGS) || [ $$? -le 2 ]
+	target/release/farm run $(ARGS) || { status=$$?; [ $$status -le 2 ] || exit $$status; \
+		echo "farm works. A few failures are usual: they are faults that it has found in the drivers."; \
+		echo "docs/builtin.md lists those that are known."; }
 
 test:
 	scripts/install-packages test
