@@ -23,6 +23,7 @@ lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cp Cargo.lock fuzz/
+	cp fuzz/Cargo.toml.in fuzz/Cargo.toml
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
 	shellcheck .ci/run scripts/* fuzz/run

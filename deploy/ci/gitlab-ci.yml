@@ -6,7 +6,7 @@
 .farm:
   stage: test
   image:
-    name: $CI_REGISTRY_IMAGE/farm:0.1.0
+    name: $CI_REGISTRY_IMAGE/farm:0.2.0
     entrypoint: [""]
 
 # Each commit of the default branch is a base for merge requests, and a step for farm bisect.

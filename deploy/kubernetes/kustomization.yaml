@@ -16,4 +16,4 @@ images:
   # Where you have pushed the image of deploy/Containerfile.
   - name: farm
     newName: farm
-    newTag: 0.1.0
+    newTag: 0.2.0

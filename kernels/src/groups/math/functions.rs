@@ -1,7 +1,6 @@
 //! The math functions: their expressions, their references, and the error that each may have.
 
 use crate::numeric::{Float, Rounding};
-use core_math as cr;
 
 /// The operands of one evaluation, and their type.
 #[derive(Debug, Clone, Copy)]
@@ -103,60 +102,60 @@ pub const FAMILIES: &[(&str, &[Function])] = &[
     ]),
     ("roots", &[
         function!(sqrt(x), [3.0, 4.0, 0.0, 1.5, 1.5], f64::sqrt),
-        function!(rsqrt(x), [2.0, 4.0, 2.0, 1.0, 1.0], cr::rsqrt).lax(),
-        function!(cbrt(x), [2.0, 4.0, 2.0, 2.0, 2.0], cr::cbrt),
-        function!(hypot(x, y), ulp(4.0, 2.0, 3.0), cr::hypot),
+        function!(rsqrt(x), [2.0, 4.0, 2.0, 1.0, 1.0], pxfm::f_rsqrt).lax(),
+        function!(cbrt(x), [2.0, 4.0, 2.0, 2.0, 2.0], pxfm::f_cbrt),
+        function!(hypot(x, y), ulp(4.0, 2.0, 3.0), pxfm::f_hypot),
     ]),
     ("trigonometric", &[
-        function!(sin(x), ulp(4.0, 2.0, 2.0), cr::sin),
-        function!(cos(x), ulp(4.0, 2.0, 2.0), cr::cos),
-        function!(tan(x), ulp(5.0, 2.5, 3.0), cr::tan),
-        function!(sincos_sine, "sincos(x, &whole)", ulp(4.0, 2.0, 2.0), |a| cr::sin(a.x)),
-        function!(sincos_cosine, "sincos(x, &whole), whole", ulp(4.0, 2.0, 2.0), |a| cr::cos(a.x)),
+        function!(sin(x), ulp(4.0, 2.0, 2.0), pxfm::f_sin),
+        function!(cos(x), ulp(4.0, 2.0, 2.0), pxfm::f_cos),
+        function!(tan(x), ulp(5.0, 2.5, 3.0), pxfm::f_tan),
+        function!(sincos_sine, "sincos(x, &whole)", ulp(4.0, 2.0, 2.0), |a| pxfm::f_sin(a.x)),
+        function!(sincos_cosine, "sincos(x, &whole), whole", ulp(4.0, 2.0, 2.0), |a| pxfm::f_cos(a.x)),
     ]),
     ("inverse_trigonometric", &[
-        function!(asin(x), ulp(4.0, 2.0, 3.0), cr::asin),
-        function!(acos(x), ulp(4.0, 2.0, 3.0), cr::acos),
-        function!(atan(x), ulp(5.0, 2.0, 3.0), cr::atan),
-        function!(atan2(x, y), ulp(6.0, 2.0, 3.0), cr::atan2),
+        function!(asin(x), ulp(4.0, 2.0, 3.0), pxfm::f_asin),
+        function!(acos(x), ulp(4.0, 2.0, 3.0), pxfm::f_acos),
+        function!(atan(x), ulp(5.0, 2.0, 3.0), pxfm::f_atan),
+        function!(atan2(x, y), ulp(6.0, 2.0, 3.0), pxfm::f_atan2),
     ]),
     ("multiples_of_pi", &[
-        function!(sinpi(x), ulp(4.0, 2.0, 2.0), cr::sinpi),
-        function!(cospi(x), ulp(4.0, 2.0, 2.0), cr::cospi),
-        function!(tanpi(x), ulp(6.0, 2.0, 3.0), cr::tanpi),
-        function!(asinpi(x), ulp(5.0, 2.0, 3.0), cr::asinpi),
-        function!(acospi(x), ulp(5.0, 2.0, 3.0), cr::acospi),
-        function!(atanpi(x), ulp(5.0, 2.0, 3.0), cr::atanpi),
-        function!(atan2pi(x, y), ulp(6.0, 2.0, 3.0), cr::atan2pi),
+        function!(sinpi(x), ulp(4.0, 2.0, 2.0), pxfm::f_sinpi),
+        function!(cospi(x), ulp(4.0, 2.0, 2.0), pxfm::f_cospi),
+        function!(tanpi(x), ulp(6.0, 2.0, 3.0), pxfm::f_tanpi),
+        function!(asinpi(x), ulp(5.0, 2.0, 3.0), pxfm::f_asinpi),
+        function!(acospi(x), ulp(5.0, 2.0, 3.0), pxfm::f_acospi),
+        function!(atanpi(x), ulp(5.0, 2.0, 3.0), pxfm::f_atanpi),
+        function!(atan2pi(x, y), ulp(6.0, 2.0, 3.0), pxfm::f_atan2pi),
     ]),
     ("hyperbolic", &[
-        function!(sinh(x), ulp(4.0, 2.0, 3.0), cr::sinh),
-        function!(cosh(x), ulp(4.0, 2.0, 3.0), cr::cosh),
-        function!(tanh(x), ulp(5.0, 2.0, 3.0), cr::tanh),
-        function!(asinh(x), ulp(4.0, 2.0, 3.0), cr::asinh),
-        function!(acosh(x), ulp(4.0, 2.0, 3.0), cr::acosh),
-        function!(atanh(x), ulp(5.0, 2.0, 3.0), cr::atanh),
+        function!(sinh(x), ulp(4.0, 2.0, 3.0), pxfm::f_sinh),
+        function!(cosh(x), ulp(4.0, 2.0, 3.0), pxfm::f_cosh),
+        function!(tanh(x), ulp(5.0, 2.0, 3.0), pxfm::f_tanh),
+        function!(asinh(x), ulp(4.0, 2.0, 3.0), pxfm::f_asinh),
+        function!(acosh(x), ulp(4.0, 2.0, 3.0), pxfm::f_acosh),
+        function!(atanh(x), ulp(5.0, 2.0, 3.0), pxfm::f_atanh),
     ]),
     ("exponential", &[
-        function!(exp(x), EXP_LOG, cr::exp),
-        function!(exp2(x), EXP_LOG, cr::exp2),
-        function!(exp10(x), EXP_LOG, cr::exp10).unprescribed(|a| a.x == 0.0),
-        function!(expm1(x), EXP_LOG, cr::expm1),
-        function!(log(x), EXP_LOG, cr::log),
-        function!(log2(x), EXP_LOG, cr::log2),
-        function!(log10(x), EXP_LOG, cr::log10),
-        function!(log1p(x), [2.0, 4.0, 2.0, 2.0, 3.0], cr::log1p),
+        function!(exp(x), EXP_LOG, pxfm::f_exp),
+        function!(exp2(x), EXP_LOG, pxfm::f_exp2),
+        function!(exp10(x), EXP_LOG, pxfm::f_exp10).unprescribed(|a| a.x == 0.0),
+        function!(expm1(x), EXP_LOG, pxfm::f_expm1),
+        function!(log(x), EXP_LOG, pxfm::f_log),
+        function!(log2(x), EXP_LOG, pxfm::f_log2),
+        function!(log10(x), EXP_LOG, pxfm::f_log10),
+        function!(log1p(x), [2.0, 4.0, 2.0, 2.0, 3.0], pxfm::f_log1p),
     ]),
     ("power", &[
-        function!(pow(x, y), ulp(16.0, 4.0, 5.0), cr::pow),
+        function!(pow(x, y), ulp(16.0, 4.0, 5.0), pxfm::f_pow),
         function!(powr(x, y), ulp(16.0, 4.0, 5.0), powr).unprescribed(|a| a.x.is_infinite()),
-        function!(pown, "pown(x, N)", ulp(16.0, 4.0, 5.0), |a| cr::pow(a.x, a.n().into())).unprescribed(|a| a.x.is_infinite() && a.n() != 0),
+        function!(pown, "pown(x, N)", ulp(16.0, 4.0, 5.0), |a| pxfm::f_pow(a.x, a.n().into())).unprescribed(|a| a.x.is_infinite() && a.n() != 0),
         function!(rootn, "rootn(x, N)", ulp(16.0, 4.0, 5.0), |a| rootn(a.x, a.n())).approximate().unprescribed(|a| a.x.is_infinite()),
     ]),
     ("special", &[
-        function!(erf(x), ulp(16.0, 4.0, 4.0), cr::erf),
-        function!(erfc(x), ulp(16.0, 4.0, 4.0), cr::erfc).unprescribed(|a| a.x == 0.0),
-        function!(tgamma(x), ulp(16.0, 4.0, 4.0), cr::tgamma),
+        function!(erf(x), ulp(16.0, 4.0, 4.0), pxfm::f_erf),
+        function!(erfc(x), ulp(16.0, 4.0, 4.0), pxfm::f_erfc).unprescribed(|a| a.x == 0.0),
+        function!(tgamma(x), ulp(16.0, 4.0, 4.0), pxfm::f_tgamma),
     ]),
     ("rounding", &[
         function!(ceil(x), EXACT, f64::ceil),
@@ -208,19 +207,19 @@ pub const FAMILIES: &[(&str, &[Function])] = &[
 /// Vector forms, each read at a lane that a scalar fallback would get wrong.
 #[rustfmt::skip]
 pub const VECTORS: &[Function] = &[
-    function!(sin2, "sin((float2)(y, x)).y", ulp(4.0, 0.0, 0.0), |a| cr::sin(a.x)),
-    function!(exp3, "exp((float3)(y, z, x)).z", EXP_LOG, |a| cr::exp(a.x)),
+    function!(sin2, "sin((float2)(y, x)).y", ulp(4.0, 0.0, 0.0), |a| pxfm::f_sin(a.x)),
+    function!(exp3, "exp((float3)(y, z, x)).z", EXP_LOG, |a| pxfm::f_exp(a.x)),
     function!(fmax4, "fmax((float4)(z, z, z, x), y).w", EXACT, |a| a.x.max(a.y)).lax(),
-    function!(log8, "log((float8)((float4)y, z, z, x, y)).s6", EXP_LOG, |a| cr::log(a.x)),
+    function!(log8, "log((float8)((float4)y, z, z, x, y)).s6", EXP_LOG, |a| pxfm::f_log(a.x)),
     function!(floor16, "floor((float16)((float8)y, (float4)z, y, x, y, z)).sd", EXACT, |a| a.x.floor()),
 ];
 
 /// The `half_` functions, within the domains that they have.
 #[rustfmt::skip]
 pub const REDUCED: &[Function] = &[
-    function!(half_sin, "half_sin(x)", [8192.0; 5], |a| (a.x.abs() <= 65536.0).then(|| cr::sin(a.x))),
-    function!(half_exp(x), [8192.0; 5], cr::exp),
-    function!(half_log(x), [8192.0; 5], cr::log),
+    function!(half_sin, "half_sin(x)", [8192.0; 5], |a| (a.x.abs() <= 65536.0).then(|| pxfm::f_sin(a.x))),
+    function!(half_exp(x), [8192.0; 5], pxfm::f_exp),
+    function!(half_log(x), [8192.0; 5], pxfm::f_log),
     function!(half_sqrt(x), [8192.0; 5], f64::sqrt),
 ];
 
@@ -244,7 +243,7 @@ fn powr(x: f64, y: f64) -> f64 {
     if x < 0.0 || x.is_nan() || y.is_nan() || indeterminate {
         f64::NAN
     } else {
-        cr::pow(x.abs(), y)
+        pxfm::f_pow(x.abs(), y)
     }
 }
 
@@ -253,11 +252,11 @@ fn rootn(x: f64, n: i32) -> f64 {
         return f64::NAN;
     }
     let exponent = 1.0 / f64::from(n);
-    let mut root = cr::pow(x.abs(), exponent);
+    let mut root = pxfm::f_pow(x.abs(), exponent);
     if root.is_finite() && root != 0.0 {
         // Makes up for the rounding of 1/n, which the logarithm magnifies.
         let lost = libm::fma(-exponent, n.into(), 1.0) / f64::from(n);
-        root = libm::fma(root, lost * cr::log(x.abs()), root);
+        root = libm::fma(root, lost * pxfm::f_log(x.abs()), root);
     }
     if n % 2 == 0 { root } else { root.copysign(x) }
 }

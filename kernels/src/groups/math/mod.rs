@@ -3,7 +3,6 @@
 
 mod functions;
 mod judge;
-mod processor;
 
 use super::prelude::*;
 use crate::numeric::{Float, Row, compare, evaluate};
@@ -69,7 +68,6 @@ fn float_denormals(t: &Bench) -> Result {
 }
 
 fn accuracy(t: &Bench, judge: Judge, functions: &[Function], option: &str) -> Result {
-    processor::fits_the_references().map_err(Stop::NotRun)?;
     let float = judge.float;
     let samples = float.samples(t, SAMPLES);
     let operands: Vec<_> =
