@@ -62,11 +62,15 @@ impl Agent {
         let _ = self.link.joined.subscribe().wait_for(|joined| *joined).await;
     }
 
-    /// Lets the running tests end, and gives back the rest. `serve` must go on meanwhile.
-    pub async fn drain(&self) {
+    /// Before `drain` or `halt`: tells the coordinator that the silence to come is no hang.
+    pub fn announce_stop(&self) {
         if *self.link.joined.borrow() {
             self.take_leave();
         }
+    }
+
+    /// Lets the running tests end, and gives back the rest. `serve` must go on meanwhile.
+    pub async fn drain(&self) {
         self.wind_down(Directive::Shorten).await;
     }
 

@@ -8,6 +8,7 @@ mod limits;
 mod log_files;
 mod metrics;
 mod planning;
+mod power_cycles;
 mod scheduler;
 mod server;
 mod service;
@@ -21,8 +22,9 @@ mod web;
 
 pub use backup::{BackupError, backup, restore};
 pub use lab::builds::Settings as BuildSettings;
+pub use power_cycles::{Rule as PowerCycleRule, Settings as PowerCycleSettings};
 pub use server::{
-    DEFAULT_LEASE_TIME, Daemon, DaemonConfig, LocalCoordinator, ServerError, has_database,
+    DEFAULT_LEASE_TIME, Daemon, DaemonConfig, LocalCoordinator, ServerError, Storage, has_database,
     running_coordinator,
 };
 pub use settings::Settings;

@@ -137,6 +137,21 @@ pub struct AgentStatus {
     pub inventory: Inventory,
     pub online: bool,
     pub last_seen: Timestamp,
+    /// The latest, oldest first.
+    pub power_cycles: Vec<crate::PowerCycle>,
+}
+
+impl AgentStatus {
+    /// Whether it took its leave, which an agent says through its devices.
+    pub fn was_stopped(&self) -> bool {
+        let says_so = |device: &Device| device.out_of_service.as_deref() == Some(AGENT_IS_STOPPING);
+        !self.online && self.inventory.devices.iter().any(says_so)
+    }
+
+    /// The latest power cycle, unless the agent has been back since.
+    pub fn unanswered_power_cycle(&self) -> Option<&crate::PowerCycle> {
+        self.power_cycles.last().filter(|cycle| !self.online && cycle.last_seen == self.last_seen)
+    }
 }
 
 words! {

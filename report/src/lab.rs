@@ -2,7 +2,7 @@
 
 use crate::terminal::{Printout, Style, Table, TableCell, Tone, sentence};
 use crate::wording::{count, instant, minute};
-use farm_model::{AgentStatus, Device, DeviceHold, HeldBuild};
+use farm_model::{AgentStatus, Device, DeviceHold, HeldBuild, PowerCycle, Timestamp};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
@@ -43,6 +43,7 @@ fn describe(page: &mut Printout, agent: &AgentStatus) {
     if !agent.online {
         facts.push(format!("offline since {} UTC", minute(agent.last_seen)));
     }
+    facts.push(format!("farm {}", inventory.farm_version));
     let suites = inventory.suites.keys().cloned().collect::<Vec<_>>();
     let labels = inventory.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
     for (title, list) in [("suites", suites), ("labels", labels)] {
@@ -52,6 +53,10 @@ fn describe(page: &mut Printout, agent: &AgentStatus) {
     facts.extend(inventory.borrowed.then(|| "borrowed".into()));
     facts.extend(inventory.devices.is_empty().then(|| "no device".into()));
     page.heading(Tone::Plain, &format!("{}: {}", inventory.agent, facts.join("; ")));
+    if let Some(cycle) = agent.power_cycles.last() {
+        let tone = if agent.unanswered_power_cycle().is_some() { Tone::Bad } else { Tone::Faint };
+        page.line(2, tone, &format!("last power cycle: {}", power_cycle(cycle)));
+    }
     for device in &inventory.devices {
         if let Some(why) = &device.out_of_service {
             page.line(2, Tone::Bad, &format!("{} is out of service: {why}", device.id));
@@ -81,13 +86,21 @@ pub fn hold(DeviceHold { name, by, reason, until, .. }: &DeviceHold) -> String {
     format!("reserved{owner} until {} UTC{reason}; see farm release {name}", minute(*until))
 }
 
+/// When it was, which try, and what became of its command.
+pub fn power_cycle(cycle: &PowerCycle) -> String {
+    let PowerCycle { number, most_tries, started_at, ended_at, fault, .. } = cycle;
+    let end = if ended_at.is_some() { "succeeded" } else { "has not been seen to end" };
+    let (start, end) = (minute(*started_at), fault.as_deref().unwrap_or(end));
+    format!("{start} UTC, try {number} of {most_tries}; the command {end}")
+}
+
 /// `devices` has an object for each device, and `agents` one for each agent.
 pub fn devices_json(agents: &[AgentStatus]) -> Value {
+    let time = |time: Option<Timestamp>| json!(time.map(|time| instant(time).to_string()));
     let devices = all(agents).map(|(agent, device)| {
         let mut object = json!(device);
         object["agent"] = json!(agent.inventory.agent);
         object["state"] = json!(state(agent, device));
-        let time = |time: Option<_>| json!(time.map(|time| instant(time).to_string()));
         let holds = device.holds.iter().map(|hold| {
             let mut object = json!(hold);
             (object["since"], object["until"]) = (time(hold.since), time(hold.until));
@@ -96,13 +109,21 @@ pub fn devices_json(agents: &[AgentStatus]) -> Value {
         (object["out_since"], object["holds"]) = (time(device.out_since), holds.collect());
         object
     });
-    let described = agents.iter().map(|AgentStatus { inventory, online, last_seen }| {
+    let described = agents.iter().map(|AgentStatus { inventory, online, last_seen, power_cycles }| {
+        let power_cycles = power_cycles.iter().map(|cycle| {
+            json!({
+                "try": cycle.number, "most_tries": cycle.most_tries, "fault": cycle.fault,
+                "last_seen": time(Some(cycle.last_seen)),
+                "started_at": time(Some(cycle.started_at)), "ended_at": time(cycle.ended_at),
+            })
+        });
         json!({
             "name": inventory.agent, "online": online, "last_seen": instant(*last_seen).to_string(),
             "farm_version": inventory.farm_version, "host": inventory.host,
             "labels": inventory.labels, "suites": inventory.suites,
             "driver_faults": inventory.driver_faults, "allows_pushed": inventory.allows_pushed,
             "builds": inventory.builds, "borrowed": inventory.borrowed,
+            "power_cycles": power_cycles.collect::<Value>(),
         })
     });
     json!({ "devices": devices.collect::<Value>(), "agents": described.collect::<Value>() })

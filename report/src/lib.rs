@@ -27,7 +27,7 @@ pub use diff::{DiffReport, list_title};
 pub use export::{Logs, clear_export, reference_json, result_json, target_json, write_all};
 pub use findings::{bug, reason, what_is_known};
 pub use history::{flaky, history};
-pub use lab::{devices, devices_json, hold};
+pub use lab::{devices, devices_json, hold, power_cycle};
 pub use matrix::{View, matrix};
 pub use plan::plan;
 pub use repro::repro;

@@ -10,7 +10,7 @@ use crate::piece::spans;
 use crate::{Digest, Error, Manifest, Piece, Result, at, manifest};
 use reader::PieceReader;
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind::NotFound};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -133,6 +133,19 @@ impl Vault {
             }
         }
         Ok(needed)
+    }
+
+    /// Removes the partial files that someone is receiving, so that they can come again through
+    /// another. Whoever has one then fails to complete it.
+    pub fn discard_locked_partials(&self) -> Result<()> {
+        for path in listing(&self.folder.join("partial"))? {
+            // On NFS, only a file that is open for writing can be locked.
+            let locking = File::options().append(true).open(&path).map(|file| file.try_lock());
+            if matches!(locking, Ok(Err(TryLockError::WouldBlock))) {
+                unless_gone(fs::remove_file(&path)).map_err(at(&path))?;
+            }
+        }
+        Ok(())
     }
 
     /// Removes the files, whole or partial, that `is_waste` picks by their digest and age.

@@ -47,6 +47,8 @@ impl Receiver {
         write(&PieceHeader::of(piece)).and_then(|()| write(&piece.data)).map_err(at(&partial))?;
         if !piece.last {
             self.arriving = Some(arriving);
+        } else if !is_at(&arriving.file, &partial) {
+            return Err(Error::Contended(piece.digest));
         } else if piece.digest == arriving.hasher.finalize().into() {
             let whole = self.vault.path(piece.digest);
             self.shelve(&arriving.file, &partial, &whole).map_err(at(&whole))?;
@@ -78,10 +80,9 @@ impl Arriving {
         fs::create_dir_all(path.parent().unwrap_or(path)).map_err(at(path))?;
         let file =
             File::options().create(true).read(true).append(true).open(path).map_err(at(path))?;
-        let id = |file: io::Result<fs::Metadata>| file.ok().map(|file| Stamp::from(file).id);
         match file.try_lock() {
             // Whoever held the lock a moment ago may have completed the file.
-            Ok(()) if id(file.metadata()) == id(path.metadata()) => {}
+            Ok(()) if is_at(&file, path) => {}
             Ok(()) | Err(TryLockError::WouldBlock) => return Err(Error::Contended(digest)),
             Err(TryLockError::Error(error)) => return Err(at(path)(error)),
         }
@@ -98,4 +99,9 @@ impl Arriving {
         file.set_len(reader.position).map_err(at(path))?;
         Ok(Self { digest, file, hasher })
     }
+}
+
+fn is_at(file: &File, path: &Path) -> bool {
+    let id = |file: io::Result<fs::Metadata>| file.ok().map(|file| Stamp::from(file).id);
+    id(file.metadata()) == id(path.metadata())
 }

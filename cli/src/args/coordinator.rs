@@ -1,11 +1,14 @@
 //! The options of `farm coordinator`, and the commands for its tokens.
 
+use super::Place;
 use super::builds::BuildOptions;
 use super::help::with_default;
 use super::sweeps::RetentionOptions;
 use super::values::duration;
 use super::web::WebOptions;
+use crate::exit::Failure;
 use clap::{Args, Subcommand};
+use farm_coordinator::Storage;
 use farm_model::Role;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -18,14 +21,11 @@ pub struct CoordinatorOptions {
     /// The host, and perhaps port, to put in URLs [default: the address, or this host's name]
     #[arg(long, value_name = "HOST")]
     pub advertise: Option<String>,
-    /// sqlite://FILE, or postgres://USER@HOST/NAME, which several coordinators can share
-    /// [default: in the state folder]
-    #[arg(long, value_name = "URL", env = "FARM_DATABASE", hide_env_values = true)]
-    pub database: Option<String>,
-    /// The folder for logs, uploads and the certificate: the same one for all coordinators of a
-    /// database [default: in the state folder]
-    #[arg(long, value_name = "DIR")]
-    pub files: Option<PathBuf>,
+    #[command(flatten)]
+    pub storage: StorageOptions,
+    /// A TOML file with the commands that power-cycle silent machines
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
     /// The lab's own certificate chain, as PEM [default: beyond loopback, a generated one]
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     pub tls_cert: Option<PathBuf>,
@@ -46,6 +46,27 @@ pub struct CoordinatorOptions {
     pub retention: RetentionOptions,
     #[command(flatten)]
     pub web: WebOptions,
+}
+
+#[derive(Args)]
+pub struct StorageOptions {
+    /// sqlite://FILE, or postgres://USER@HOST/NAME, which several coordinators can share
+    /// [default: in the state folder]
+    #[arg(long, value_name = "URL", env = "FARM_DATABASE", hide_env_values = true)]
+    database: Option<String>,
+    /// The folder for logs, uploads and the certificate: the same one for all coordinators of a
+    /// database [default: in the state folder]
+    #[arg(long, value_name = "DIR")]
+    files: Option<PathBuf>,
+}
+
+impl StorageOptions {
+    pub fn storage(self, place: &Place) -> crate::exit::Result<Storage> {
+        // Not parsed by clap, whose errors would show a password.
+        let database = self.database.filter(|url| !url.is_empty()).map(|url| url.parse());
+        let database = database.transpose().map_err(Failure::usage)?;
+        Ok(Storage { state: place.state()?, database, files: self.files })
+    }
 }
 
 #[derive(Subcommand)]

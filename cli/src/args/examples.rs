@@ -46,11 +46,12 @@ pub fn of(path: &str) -> Option<&'static str> {
         "resume" => "farm resume box1",
         "reserve" => "farm reserve box1/nvidia/0 --for 2h --reason 'Debugging a hang'",
         "release" => "farm release box1/nvidia/0",
+        "retire" => "farm retire box1",
         "token" | "token create" => "farm token create ci --role submitter",
         "token list" => "farm token list",
         "token revoke" => "farm token revoke ci",
         "backup" => "farm backup /backups/farm-monday",
-        "restore" => "farm restore /backups/farm-monday",
+        "restore" => RESTORE,
         "completions" => "farm completions bash > /etc/bash_completion.d/farm",
         "man" => "farm man --out /usr/local/share/man/man1",
         _ => return None,
@@ -131,3 +132,7 @@ farm doctor --url agent.url --suite cts=/opt/OpenCL-CTS/build
 sudo -u farm-agent farm doctor --config /etc/farm/agent.toml --state /var/lib/farm-agent
 
 Run it as the agent's user, with the agent's options. It exits with 1 if it finds a problem.";
+
+const RESTORE: &str = "\
+farm restore /backups/farm-monday
+farm restore /backups/farm-monday --database postgres://farm@db/farm --files /shared/farm";

@@ -4,6 +4,7 @@ use crate::exit::{Failure, Result};
 use farm_model::{MOST_LIST_BYTES, text};
 use std::fs::File;
 use std::io::Read;
+use std::ops::Range;
 use std::path::Path;
 
 /// No such file may be larger than a list, and nothing beyond that is read.
@@ -19,4 +20,10 @@ pub fn read_text(path: &Path) -> Result<String> {
         )));
     }
     Ok(text::decode(&bytes).into())
+}
+
+/// `span` is in bytes of the file's text.
+pub fn error_at(path: &Path, text: &str, span: Range<usize>, cause: &str) -> Failure {
+    let line = text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1;
+    Failure::usage(format!("{}:{line}: {cause}", path.display()))
 }

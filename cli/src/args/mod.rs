@@ -4,6 +4,7 @@ mod agent;
 mod builds;
 mod change;
 mod coordinator;
+mod coordinator_file;
 mod examples;
 mod files;
 mod help;
@@ -18,8 +19,9 @@ mod web;
 pub use agent::AgentOptions;
 pub use builds::{BuildChange, BuildCommand, PushCommand, PushOptions};
 pub use change::BisectOptions;
-pub use coordinator::{CoordinatorOptions, TokenCommand};
-pub use files::read_text;
+pub use coordinator::{CoordinatorOptions, StorageOptions, TokenCommand};
+pub use coordinator_file::read_power_cycles;
+pub use files::{error_at, read_text};
 pub use help::command;
 pub use place::{LogFormat, Place, read_url};
 pub use results::{AttemptOptions, DiffOptions, MatrixOptions, ResultsCommand};
@@ -138,17 +140,26 @@ pub enum Command {
         #[arg(value_name = "DEVICE")]
         name: String,
     },
+    /// Take an agent that has gone for good off the lists. Its results stay
+    Retire {
+        /// The agent's name
+        agent: String,
+    },
     /// Copy the lab's results, logs and builds, even while the coordinator runs
     Backup {
         /// A new folder
         #[arg(value_name = "DIR")]
         folder: PathBuf,
+        #[command(flatten)]
+        storage: StorageOptions,
     },
-    /// Put a backup into a state folder that has no database
+    /// Put a backup into a state folder that has no database, or into an empty --database
     Restore {
         /// What farm backup wrote
         #[arg(value_name = "DIR")]
         folder: PathBuf,
+        #[command(flatten)]
+        storage: StorageOptions,
     },
     /// Create, list and revoke the tokens that give access to the lab
     #[command(subcommand)]

@@ -45,7 +45,9 @@ pub async fn run(
         );
     }
     let until_stopped = async {
-        if signals.next().await == Stop::Terminate {
+        let stop = signals.next().await;
+        agent.announce_stop();
+        if stop == Stop::Terminate {
             info!("letting the running tests end; a second signal kills them");
             if signals.unless_stopped(agent.drain()).await.is_some() {
                 return;

@@ -1,7 +1,7 @@
 //! `farm coordinator`, and the backup of its state.
 
-use crate::args::{CoordinatorOptions, Place};
-use crate::exit::{Exit, Failure, Result};
+use crate::args::{CoordinatorOptions, Place, StorageOptions, read_power_cycles};
+use crate::exit::{Exit, Result};
 use crate::signals::Signals;
 use crate::terminal::{start_log, tell};
 use farm_coordinator::{DEFAULT_LEASE_TIME, Daemon, DaemonConfig, Security, Settings};
@@ -20,18 +20,16 @@ pub async fn run(place: &Place, options: CoordinatorOptions) -> Result {
         None if options.plaintext => Security::PlainText,
         None => Security::Automatic,
     };
-    // Not parsed by clap, whose errors would show a password.
-    let database = options.database.filter(|url| !url.is_empty()).map(|url| url.parse());
+    let power_cycles = options.config.as_deref().map(read_power_cycles).transpose()?;
     let config = DaemonConfig {
-        state: place.state()?,
+        storage: options.storage.storage(place)?,
         listen: options.listen,
         advertise: options.advertise,
-        database: database.transpose().map_err(Failure::usage)?,
-        files: options.files,
         security,
         lease_time: options.lease_time.unwrap_or(DEFAULT_LEASE_TIME),
         settings: Settings {
             builds: options.builds.settings(),
+            power_cycles: power_cycles.unwrap_or_default(),
             sweeps: options.retention.settings(),
             web: options.web.settings(),
         },
@@ -43,16 +41,16 @@ pub async fn run(place: &Place, options: CoordinatorOptions) -> Result {
     Ok(Exit::Success)
 }
 
-pub async fn backup(place: &Place, folder: &Path) -> Result {
-    let state = place.state()?;
-    let runs = farm_coordinator::backup(&state, folder).await?;
-    tell(&format!("{} is backed up in {}; runs: {runs}", state.display(), folder.display()));
+pub async fn backup(place: &Place, storage: StorageOptions, folder: &Path) -> Result {
+    let lab = storage.storage(place)?;
+    let runs = farm_coordinator::backup(&lab, folder).await?;
+    tell(&format!("{lab} is backed up in {}; runs: {runs}", folder.display()));
     Ok(Exit::Success)
 }
 
-pub async fn restore(place: &Place, folder: &Path) -> Result {
-    let state = place.state()?;
-    let runs = farm_coordinator::restore(folder, &state).await?;
-    tell(&format!("{} is restored from {}; runs: {runs}", state.display(), folder.display()));
+pub async fn restore(place: &Place, storage: StorageOptions, folder: &Path) -> Result {
+    let lab = storage.storage(place)?;
+    let runs = farm_coordinator::restore(folder, &lab).await?;
+    tell(&format!("{lab} is restored from {}; runs: {runs}", folder.display()));
     Ok(Exit::Success)
 }

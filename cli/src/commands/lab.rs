@@ -46,6 +46,7 @@ async fn without_coordinator(place: &Place) -> Result<Vec<AgentStatus>> {
         inventory: agent.inventory(),
         online: true,
         last_seen: farm_state::now(),
+        power_cycles: Vec::new(),
     }])
 }
 
@@ -81,6 +82,13 @@ pub async fn release(client: &Client, name: String) -> Result {
     client.answer(client.connection.lab().end_reservation(request).await)?;
     tell(&format!("{name} is no longer reserved"));
     warn_if_still_out(client, &name).await
+}
+
+pub async fn retire(client: &Client, agent: String) -> Result {
+    let request = v1::RetireRequest { agent: agent.clone() };
+    client.answer(client.connection.lab().retire(request).await)?;
+    tell(&format!("{agent} is retired; its results stay"));
+    Ok(Exit::Success)
 }
 
 async fn warn_if_still_out(client: &Client, name: &str) -> Result {

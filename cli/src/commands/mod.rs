@@ -59,8 +59,11 @@ pub async fn execute(Cli { place, command }: Cli) -> Result {
             place.in_lab(async |c| lab::reserve(c, name, time, reason).await).await
         }
         Command::Release { name } => place.changing(async |c| lab::release(c, name).await).await,
-        Command::Backup { folder } => coordinator::backup(&place, &folder).await,
-        Command::Restore { folder } => coordinator::restore(&place, &folder).await,
+        Command::Retire { agent } => place.changing(async |c| lab::retire(c, agent).await).await,
+        Command::Backup { folder, storage } => coordinator::backup(&place, storage, &folder).await,
+        Command::Restore { folder, storage } => {
+            coordinator::restore(&place, storage, &folder).await
+        }
         Command::Token(command) => place.in_lab(async |c| lab::token(c, command).await).await,
         Command::Build(command) => builds::execute(&place, command).await,
         Command::Sweep(command) => sweeps::execute(&place, command).await,

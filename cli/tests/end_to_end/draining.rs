@@ -1,4 +1,4 @@
-//! Drains and reservations.
+//! Drains, reservations and retirement.
 
 use crate::lab::{Lab, POCL, RUSTICL, wait_until};
 
@@ -46,4 +46,37 @@ fn a_reservation_has_one_owner_covers_the_hardware_and_ends_by_itself() {
     lab.farm(reserve).exits(0);
     lab.farm("release box/rusticl/0").exits(0).says("no longer reserved");
     lab.farm("release box").exits(3).says("is not reserved");
+}
+
+#[test]
+fn a_retired_agent_leaves_the_lists_for_good_and_its_results_stay() {
+    let lab = Lab::with("a: say hello\ngate: pid ~/gate; await ~/never");
+    let coordinator = lab.coordinator();
+    let (old, _other) = (lab.agent("old", POCL), lab.agent("other", POCL));
+    let results = lab.farm("submit --suite cts --test @a --device old").exits(0).results();
+    lab.farm("retire nobody").exits(64).says("is no agent");
+    lab.farm("retire old/pocl/0").exits(64).says("is a device");
+    lab.farm("retire old").exits(3).says("is connected");
+
+    lab.farm("submit --suite cts --test gate --device old --detach").exits(0);
+    lab.pid("gate");
+    lab.farm("drain old --reason for·sale").exits(0);
+    drop(old);
+    wait_until("its silence", || lab.farm("devices").stdout.contains("offline since"));
+    lab.farm("retire old").exits(3).says("takes part in run 2");
+    lab.farm("cancel 2").exits(0);
+    lab.farm("watch 2").exits(3);
+    lab.farm("retire old").exits(0).says("its results stay");
+
+    let is_listed = || lab.farm("devices").exits(0).says("other:").stdout.contains("old");
+    assert!(!is_listed());
+    drop(coordinator);
+    let _coordinator = lab.coordinator();
+    assert!(!is_listed());
+    assert_eq!(lab.farm("watch 1").exits(0).results(), results);
+    lab.farm("log 1 api@a").exits(0).says("hello");
+
+    // A new machine of that name does not inherit the drain.
+    let _new = lab.agent("old", POCL);
+    lab.farm("submit --suite cts --test @a --device old").exits(0);
 }

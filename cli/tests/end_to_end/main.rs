@@ -22,6 +22,7 @@ mod one_machine;
 mod open_runs;
 mod other_suites;
 mod postgres;
+mod power_cycles;
 mod proxy;
 mod released;
 mod resources;

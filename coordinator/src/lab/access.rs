@@ -30,6 +30,7 @@ pub enum Action {
     /// Or end one's own reservation.
     Reserve,
     EndAnyReservation,
+    Retire,
 }
 
 impl Action {
@@ -37,7 +38,7 @@ impl Action {
     pub fn role(self) -> Role {
         match self {
             Self::Submit | Self::Cancel | Self::Pin | Self::Reserve => Role::Submitter,
-            Self::Drain | Self::EndAnyReservation => Role::Admin,
+            Self::Drain | Self::EndAnyReservation | Self::Retire => Role::Admin,
         }
     }
 }

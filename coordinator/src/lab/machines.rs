@@ -94,6 +94,28 @@ impl Lab {
         .await
     }
 
+    /// Takes an agent off the lists. Its results stay.
+    pub async fn retire(&self, name: String) -> Result<()> {
+        self.change_machine(name, |state, name| {
+            if let Some((agent, _)) = name.split_once('/') {
+                let message = format!("{name} is a device; drain it, or retire the agent {agent}");
+                return Err(Error::invalid_argument(message));
+            }
+            if state.scheduler.is_online(&name) {
+                let message = format!("{name} is connected, and would join again; stop it first");
+                return Err(Error::failed_precondition(message));
+            }
+            if let Some(run) = state.scheduler.agents_in_open_runs().get(&*name) {
+                return Err(Error::failed_precondition(format!(
+                    "{name} takes part in run {run}; wait for its end, or see farm cancel {run}"
+                )));
+            }
+            state.handle(Event::Retired(name));
+            Ok(())
+        })
+        .await
+    }
+
     async fn change_machine<T: Send + 'static>(
         &self,
         name: String,

@@ -41,10 +41,13 @@ impl Stall {
 }
 
 impl Scheduler {
+    /// The time since the last tick, less any for which the coordinator stood still.
+    pub(super) fn take_tick(&mut self) -> Duration {
+        self.now.since(std::mem::replace(&mut self.last_tick, self.now)).min(LONGEST_TICK)
+    }
+
     /// Only the time in which an agent could have spoken counts as its silence.
-    pub(super) fn end_overdue_leases(&mut self) {
-        let passed = self.now.since(std::mem::replace(&mut self.last_tick, self.now));
-        let passed = passed.min(LONGEST_TICK);
+    pub(super) fn end_overdue_leases(&mut self, passed: Duration) {
         let mut doubtful = Vec::new();
         for (id, hardware) in &mut self.hardware {
             if hardware.leases.is_empty() {

@@ -5,11 +5,14 @@ use super::queue::Subqueue;
 use super::workload::Width;
 use super::{ColumnId, Scheduler, Write};
 use farm_model::{AgentStatus, Device, DeviceId, Inventory, LeaseId, Limits, Selector, Timestamp};
+use farm_model::{PowerCycle, RunId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 /// Agents try to reconnect at least this often.
 const RECONNECTION_TIME: Duration = Duration::from_millis(2500);
+/// Of each agent. The database has them all.
+const POWER_CYCLES_LISTED: usize = 20;
 
 pub struct KnownAgent {
     pub inventory: Inventory,
@@ -116,16 +119,45 @@ impl Scheduler {
         if !self.agents.values().any(has_left) {
             return;
         }
-        let devices = self.columns.values().flat_map(|column| &column.summary.devices);
-        let in_open_runs: BTreeSet<_> = devices.map(DeviceId::agent).collect();
-        let left = self
-            .agents
-            .extract_if(.., |name, agent| has_left(agent) && !in_open_runs.contains(name.as_str()));
-        for (name, _) in left.collect::<Vec<_>>() {
-            self.hardware_of(&name).iter().for_each(|id| drop(self.hardware.remove(id)));
-            self.builds.tell_again(&name);
-            self.decisions.writes.push(Write::Forgotten(name));
+        let in_open_runs = self.agents_in_open_runs();
+        let left = (self.agents.iter())
+            .filter(|(name, agent)| has_left(agent) && !in_open_runs.contains_key(name.as_str()));
+        let left: Vec<_> = left.map(|(name, _)| name.clone()).collect();
+        left.into_iter().for_each(|name| self.forget(name));
+    }
+
+    /// Each with the latest open run that it takes part in.
+    pub fn agents_in_open_runs(&self) -> BTreeMap<&str, RunId> {
+        let columns = self.columns.iter();
+        columns.flat_map(|(id, c)| c.summary.devices.iter().map(|d| (d.agent(), id.run))).collect()
+    }
+
+    pub(super) fn retire(&mut self, name: String) {
+        let Some(agent) = self.agents.get_mut(&name) else { return };
+        // While it is only away, columns count on it though it has taken none of their work.
+        agent.presence = Presence::Gone;
+        self.assign_devices(&name);
+        let is_on_it = |held: &str| DeviceId(held.into()).agent() == name;
+        let holds = self.holds.extract_if(.., |hold| is_on_it(&hold.name));
+        self.decisions.writes.extend(holds.map(|hold| Write::HoldEnded(hold.kind, hold.name)));
+        self.forget(name);
+    }
+
+    fn forget(&mut self, name: String) {
+        self.agents.remove(&name);
+        for id in self.hardware_of(&name) {
+            self.hardware.remove(&id);
+            self.to_fill.remove(&id);
         }
+        self.builds.tell_again(&name);
+        self.decisions.writes.push(Write::Forgotten(name));
+    }
+
+    pub(super) fn remember_power_cycle(&mut self, agent: String, cycle: PowerCycle) {
+        let cycles = self.power_cycles.entry(agent).or_default();
+        cycles.retain(|other| other.started_at != cycle.started_at);
+        cycles.push(cycle);
+        cycles.drain(..cycles.len().saturating_sub(POWER_CYCLES_LISTED));
     }
 
     pub(super) fn hardware_of(&self, agent: &str) -> Vec<HardwareId> {
@@ -223,12 +255,12 @@ impl Scheduler {
         hardware.iter().flat_map(|id| &self.hardware[id].leases).copied().collect()
     }
 
-    pub(super) fn is_online(&self, agent: &str) -> bool {
+    pub fn is_online(&self, agent: &str) -> bool {
         self.agents.get(agent).is_some_and(KnownAgent::is_online)
     }
 
     /// The run that an agent may store a log of this lease for.
-    pub fn run_of_lease(&self, agent: &str, lease: LeaseId) -> Option<farm_model::RunId> {
+    pub fn run_of_lease(&self, agent: &str, lease: LeaseId) -> Option<RunId> {
         let lease = self.leases.get(&lease)?;
         let owned = lease.device.agent() == agent && !lease.disowned;
         owned.then_some(lease.column.run)
@@ -245,22 +277,21 @@ impl Scheduler {
     }
 
     pub fn agents(&self) -> Vec<AgentStatus> {
-        let status = |agent: &KnownAgent| {
-            let mut inventory = agent.inventory.clone();
-            for device in &mut inventory.devices {
-                device.holds = self.holds_on(device).into_iter().cloned().collect();
-                let obstacle = self.obstacle(device).filter(|_| device.out_of_service.is_none());
-                if let Some((why, since)) = obstacle {
-                    (device.out_of_service, device.out_since) = (Some(why), since);
-                }
+        self.agents.keys().filter_map(|name| self.agent(name)).collect()
+    }
+
+    pub fn agent(&self, name: &str) -> Option<AgentStatus> {
+        let agent = self.agents.get(name)?;
+        let (mut inventory, online) = (agent.inventory.clone(), agent.is_online());
+        for device in &mut inventory.devices {
+            device.holds = self.holds_on(device).into_iter().cloned().collect();
+            let obstacle = self.obstacle(device).filter(|_| device.out_of_service.is_none());
+            if let Some((why, since)) = obstacle {
+                (device.out_of_service, device.out_since) = (Some(why), since);
             }
-            let online = agent.presence == Presence::Online;
-            AgentStatus {
-                inventory,
-                online,
-                last_seen: if online { self.now } else { agent.last_seen },
-            }
-        };
-        self.agents.values().map(status).collect()
+        }
+        let last_seen = if online { self.now } else { agent.last_seen };
+        let power_cycles = self.power_cycles.get(name).cloned().unwrap_or_default();
+        Some(AgentStatus { inventory, online, last_seen, power_cycles })
     }
 }

@@ -23,6 +23,7 @@ mod shares;
 #[cfg(test)]
 mod simulation;
 mod unreported;
+mod utilization;
 mod workload;
 mod writes;
 
@@ -40,7 +41,8 @@ pub use writes::{
 
 use column::OpenColumn;
 use farm_model::{
-    Alert, DeviceHold, HoldKind, Inventory, LeaseId, Order, Record, RunId, RunSpec, Timestamp,
+    Alert, DeviceHold, HoldKind, Inventory, LeaseId, Order, PowerCycle, Record, RunId, RunSpec,
+    Timestamp,
 };
 use machines::{Hardware, HardwareId, KnownAgent};
 use pushed_builds::PushedBuilds;
@@ -71,6 +73,10 @@ pub enum Event {
     /// It takes the place of one of the same kind and name.
     Held(DeviceHold),
     HoldEnded(HoldKind, String),
+    /// Of an agent that is not connected, and takes part in no open run.
+    Retired(String),
+    /// By agent name: a new one, or its end.
+    PowerCycled(String, PowerCycle),
     /// Time has passed.
     Tick,
 }
@@ -94,6 +100,8 @@ pub struct Scheduler {
     agents: BTreeMap<String, KnownAgent>,
     hardware: BTreeMap<HardwareId, Hardware>,
     holds: Vec<DeviceHold>,
+    /// By agent name: the latest, oldest first.
+    power_cycles: BTreeMap<String, Vec<PowerCycle>>,
     runs: BTreeMap<RunId, OpenRun>,
     columns: BTreeMap<ColumnId, OpenColumn>,
     /// Every lease of every open run: results can come long after a lease has ended.
@@ -101,6 +109,7 @@ pub struct Scheduler {
     /// Hardware that may have room for work.
     to_fill: BTreeSet<HardwareId>,
     builds: PushedBuilds,
+    utilization: utilization::Utilization,
     decisions: Decisions,
 }
 
@@ -126,10 +135,17 @@ impl Scheduler {
             Event::Reported(agent, record) => self.report(&agent, record),
             Event::Held(hold) => self.hold(hold),
             Event::HoldEnded(kind, name) => self.end_hold(kind, name),
+            Event::Retired(agent) => self.retire(agent),
+            Event::PowerCycled(agent, cycle) => {
+                self.decisions.writes.push(Write::PowerCycle(agent.clone(), cycle.clone()));
+                self.remember_power_cycle(agent, cycle);
+            }
             Event::Tick => {
+                let passed = self.take_tick();
+                self.note_utilization(passed);
                 self.expire_agents();
                 self.end_due_reservations();
-                self.end_overdue_leases();
+                self.end_overdue_leases(passed);
                 self.forget_borrowed_agents();
                 self.spend_budgets();
                 self.tick_runs();

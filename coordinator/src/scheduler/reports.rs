@@ -38,6 +38,7 @@ impl Scheduler {
             Record::Started(id) | Record::Results(Results { lease: id, .. })
                 if self.run_of_lease(agent, *id).is_some() =>
             {
+                self.end_wait(self.leases[id].column);
                 self.hear_of(*id)
             }
             _ => {}

@@ -5,7 +5,7 @@ use super::column::OpenColumn;
 use super::machines::{KnownAgent, Presence};
 use super::runs::columns_of;
 use super::{AttemptRecord, LeaseRecord, LeaseState, PlannedColumn, Scheduler, Verdicts};
-use farm_model::{DeviceHold, Inventory, LeaseId, Purpose, Run, RunSpec, Timestamp};
+use farm_model::{DeviceHold, Inventory, LeaseId, PowerCycle, Purpose, Run, RunSpec, Timestamp};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,6 +15,8 @@ pub struct Saved {
     /// With the time when each was last seen.
     pub agents: Vec<(Inventory, Timestamp)>,
     pub holds: Vec<DeviceHold>,
+    /// By agent name, oldest first.
+    pub power_cycles: Vec<(String, PowerCycle)>,
     pub open_runs: Vec<SavedRun>,
 }
 
@@ -33,11 +35,14 @@ pub struct SavedRun {
 impl Scheduler {
     /// Every lease is renewed: its agent has the whole lease time to come back.
     pub fn restore(now: Timestamp, lease_time: Duration, saved: Saved) -> Self {
-        let Saved { last_lease, agents, holds, open_runs } = saved;
+        let Saved { last_lease, agents, holds, power_cycles, open_runs } = saved;
         let mut scheduler = Self { now, lease_time, last_lease, holds, ..Self::default() };
         for (inventory, last_seen) in agents {
             let agent = KnownAgent { inventory, presence: Presence::Away(now), last_seen };
             scheduler.agents.insert(agent.inventory.agent.clone(), agent);
+        }
+        for (agent, cycle) in power_cycles {
+            scheduler.remember_power_cycle(agent, cycle);
         }
         open_runs.into_iter().for_each(|run| scheduler.restore_run(run));
         scheduler

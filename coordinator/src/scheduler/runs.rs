@@ -63,6 +63,7 @@ impl Scheduler {
             (0..column.cells.len() as u32)
                 .for_each(|cell| column.advance(cell, &mut self.decisions));
         }
+        self.begin_waits(id);
         self.make_way_for(id);
         base_for.into_iter().for_each(|gated| self.link_base(id, gated));
     }
@@ -90,6 +91,7 @@ impl Scheduler {
             let mut column = OpenColumn::new(id, summary, spec.clone(), plan);
             column.deserted_since = Some(self.now);
             self.columns.insert(id, column);
+            self.utilization.waiting.insert(id);
         }
         // Planning has parsed the same selectors.
         let selectors = spec.devices.iter().filter_map(|text| text.parse().ok()).collect();
@@ -153,6 +155,7 @@ impl Scheduler {
             let run = Run { state, finished_at: Some(self.now), ..run };
             self.decisions.writes.push(Write::Run(run));
         }
+        self.close_utilization(id);
         self.runs.remove(&id);
         self.columns.retain(|column, _| column.run != id);
         self.leases.retain(|_, lease| lease.column.run != id);

@@ -3,7 +3,9 @@
 use super::{LeaseRecord, PlannedColumn, UnreportedAttempt};
 use farm_model::{Attempt, AttemptId, Diagnosis, Health, Inventory, LeaseId, Log, Measurement};
 use farm_model::{Column, ColumnId, DeviceHold, HoldKind, Purpose, TrackRecord, Verdict};
+use farm_model::{DeviceId, PowerCycle};
 use farm_model::{Outcome, Process, Reading, Run, RunId, RunSpec, Standing, TestId, Timestamp};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,6 +17,13 @@ pub enum Write {
     Agent(Inventory, Timestamp),
     /// An agent leaves the list. How far its spool is committed stays known.
     Forgotten(String),
+    /// By agent name: a new one, or its end.
+    PowerCycle(String, PowerCycle),
+    /// How much longer each device has been busy, up to this time.
+    Busy(Timestamp, BTreeMap<DeviceId, Duration>),
+    /// A column begins to wait for a device of this target.
+    WaitBegun(ColumnId, String, Timestamp),
+    WaitEnded(ColumnId, Timestamp),
     Held(DeviceHold),
     HoldEnded(HoldKind, String),
     /// A new run, or its new state, notes and tallies.

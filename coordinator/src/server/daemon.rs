@@ -2,26 +2,21 @@
 
 use super::port::{self, Port};
 use super::term::{Setup, Term};
-use super::{DATABASE, ELSEWHERE, FOLDER, ServerError, failover, lost_database, urls};
+use super::{ServerError, Storage, failover, lost_database, urls};
 use crate::store::Database;
 use crate::{Security, Settings};
 use farm_proto::FarmUrl;
 use farm_state::Folder;
 use std::convert::Infallible;
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 #[derive(Debug, Clone)]
 pub struct DaemonConfig {
-    pub state: PathBuf,
+    pub storage: Storage,
     pub listen: String,
     /// The name, and perhaps port, by which other machines reach this one.
     pub advertise: Option<String>,
-    /// In place of the one in the state folder.
-    pub database: Option<Database>,
-    /// For logs, uploads and the certificate, in place of the state folder.
-    pub files: Option<PathBuf>,
     pub security: Security,
     pub lease_time: Duration,
     pub settings: Settings,
@@ -41,19 +36,17 @@ pub struct Daemon {
 impl Daemon {
     /// Takes the state folder and the port. Requests are turned away until `serve`.
     pub async fn open(config: DaemonConfig) -> Result<Self, ServerError> {
-        let folder = Folder::lock(&config.state.join(FOLDER))?;
-        let files = config.files.as_deref().map_or(Ok(folder.path().into()), files_folder)?;
-        let in_folder = || Database::Sqlite(folder.path().join(DATABASE));
-        let database = config.database.clone().unwrap_or_else(in_folder);
+        let folder = Folder::lock(&config.storage.folder())?;
+        let (database, files) = (config.storage.database(), config.storage.make_files_folder()?);
         lost_database::check_file(&database, &files)?;
         let listener = port::listen(&config.listen).await?;
         let bound = listener.local_addr()?;
         let (tls, pin) = config.security.acceptor(bound, &files).map_err(ServerError::Tls)?.unzip();
         let address = urls::public_address(bound, config.advertise.as_deref());
         let url = FarmUrl { tls: pin.is_some(), token: String::new(), address, pin };
-        note_what_is_elsewhere(folder.path(), config.database.as_ref(), &files)?;
+        config.storage.note_what_is_elsewhere()?;
         Ok(Self {
-            state: config.state,
+            state: config.storage.state,
             database,
             lease_time: config.lease_time,
             local_address: urls::local_address(bound),
@@ -87,6 +80,10 @@ impl Daemon {
         let term = self.term.insert(Term::begin(&self.setup, store, mode).await?);
         if let Some(id) = files_id {
             term.lab.store.set_files_id(id).await?;
+        }
+        // A frozen predecessor keeps its locks on the files that it was receiving.
+        if let Err(error) = term.lab.vault().discard_locked_partials() {
+            tracing::warn!("cannot take over unfinished uploads: {error}");
         }
         let mut addresses = self.setup.addresses.subscribe();
         let mut is_new = true;
@@ -127,29 +124,5 @@ impl Daemon {
         self.port.stand_by("the coordinator is stopping");
         self.step_down().await;
         self.port.close().await;
-    }
-}
-
-fn files_folder(path: &Path) -> std::io::Result<PathBuf> {
-    let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
-    made.and_then(|()| std::fs::canonicalize(path)).map_err(|error| {
-        std::io::Error::new(error.kind(), format!("cannot use {}: {error}", path.display()))
-    })
-}
-
-/// So that a backup of the state folder cannot pass for one of the lab.
-fn note_what_is_elsewhere(
-    folder: &Path,
-    database: Option<&Database>,
-    files: &Path,
-) -> std::io::Result<()> {
-    let database = database.map(|database| format!("its database in {database}"));
-    let files = (files != folder).then(|| format!("its files in {}", files.display()));
-    let places: Vec<_> = database.into_iter().chain(files).collect();
-    let note = folder.join(ELSEWHERE);
-    match places.is_empty() {
-        true if note.exists() => std::fs::remove_file(note),
-        true => Ok(()),
-        false => std::fs::write(note, places.join(" and ")),
     }
 }

@@ -1,11 +1,10 @@
 //! A coordinator on PostgreSQL: stands by, leads when the database lets it, and steps down when
 //! it can no longer be sure of that.
 
-use super::{Daemon, ServerError, lost_database};
+use super::{Daemon, ServerError, files_id, lost_database};
 use crate::store::{Candidate, StoreError};
 use std::convert::Infallible;
 use std::io;
-use std::path::Path;
 use std::time::Duration;
 use tokio::sync::watch;
 
@@ -98,10 +97,4 @@ async fn with_timeout<T>(
 ) -> Result<T, StoreError> {
     let silent = |_| sqlx::Error::Io(io::Error::new(io::ErrorKind::TimedOut, "it does not answer"));
     tokio::time::timeout(PATIENCE, call).await.map_err(silent)?
-}
-
-/// Tells this folder from others, whatever path it has on each machine.
-fn files_id(files: &Path) -> io::Result<String> {
-    let id = crate::shared_file::get_or_make(&files.join("id"), || Ok(farm_state::secret()))?;
-    Ok(id.trim().into())
 }

@@ -16,9 +16,13 @@ fn holds_a_file(path: &Path) -> bool {
     }
 }
 
+pub fn holds_logs_or_uploads(files: &Path) -> bool {
+    ["logs", "uploads"].iter().any(|part| holds_a_file(&files.join(part)))
+}
+
 /// For a database that holds no lab.
 pub fn check_no_files(database: &Database, files: &Path) -> Result<(), ServerError> {
-    if !["logs", "uploads"].iter().any(|part| holds_a_file(&files.join(part))) {
+    if !holds_logs_or_uploads(files) {
         return Ok(());
     }
     let fault = match database {

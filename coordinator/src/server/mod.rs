@@ -5,11 +5,14 @@ mod failover;
 mod local;
 mod lost_database;
 mod port;
+mod storage;
 mod term;
 mod urls;
 
 pub use daemon::{Daemon, DaemonConfig};
 pub use local::LocalCoordinator;
+pub use lost_database::{has_content, holds_logs_or_uploads};
+pub use storage::{FILES_ID, Storage, files_id};
 pub use urls::running_coordinator;
 
 use crate::store::StoreError;

@@ -6,7 +6,7 @@ use crate::lab::access::Access;
 use crate::lab::{Lab, Matrices, builds, gates};
 use crate::log_files::LogFiles;
 use crate::store::{Store, StoreError};
-use crate::{Settings, service, sweeps};
+use crate::{Settings, power_cycles, service, sweeps};
 use farm_proto::FarmUrl;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -84,10 +84,13 @@ impl Term {
         Ok(Self { lab, routes, stop, engine: task, upkeep })
     }
 
-    /// From now on sweeps fire, and old things expire.
+    /// From now on sweeps fire, old things expire, and silent machines are power-cycled.
     pub fn start_upkeep(&mut self) {
         self.upkeep.spawn(builds::upkeep(self.lab.clone()));
         self.upkeep.spawn(sweeps::upkeep(self.lab.clone()));
+        for (agent, rule) in self.lab.settings.power_cycles.clone() {
+            self.upkeep.spawn(power_cycles::watch(self.lab.clone(), agent, rule));
+        }
     }
 
     pub fn handler(&self) -> Handler {

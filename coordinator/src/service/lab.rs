@@ -66,6 +66,11 @@ impl Lab for Services {
         Ok(Response::new(v1::EndReservationResponse {}))
     }
 
+    async fn retire(&self, request: Request<v1::RetireRequest>) -> Answer<v1::RetireResponse> {
+        self.lab.retire(self.admit(request, Action::Retire.role())?.agent).await?;
+        Ok(Response::new(v1::RetireResponse {}))
+    }
+
     async fn create_token(
         &self,
         request: Request<v1::CreateTokenRequest>,

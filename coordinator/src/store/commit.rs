@@ -2,7 +2,7 @@
 
 use super::forms::{RunDetail, attempt_row, needs_row, pack, result_row, timing_row, to_json};
 use super::rows::{Rows, row};
-use super::{Connection, Result, Store};
+use super::{Connection, Result, Store, utilization};
 use crate::scheduler::{ColumnId, LearnedNeeds, LeaseRecord, ResultRow, Timing, Write};
 use farm_model::{LeaseId, Log, Run, RunId, RunState, TestId};
 use std::collections::BTreeMap;
@@ -181,6 +181,19 @@ impl GatheredRows {
             Write::Forgotten(agent) => {
                 sqlx::query("DELETE FROM agents WHERE name = $1").bind(agent).execute(db).await?;
             }
+            Write::PowerCycle(agent, cycle) => {
+                let mut rows = Rows::new(
+                    "power_cycles",
+                    "ON CONFLICT (agent, started_at) DO UPDATE SET detail = excluded.detail",
+                );
+                rows.push(row![agent, cycle.started_at.0, to_json(&cycle)]);
+                rows.insert(db).await?;
+            }
+            Write::Busy(at, devices) => utilization::add_busy_times(at, devices, db).await?,
+            Write::WaitBegun(column, target, at) => {
+                utilization::begin_wait(column, target, at, db).await?
+            }
+            Write::WaitEnded(column, at) => utilization::end_wait(column, at, db).await?,
             Write::Held(hold) => {
                 let upsert = sqlx::query(
                     "INSERT INTO holds VALUES ($1, $2, $3) \

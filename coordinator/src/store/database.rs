@@ -26,6 +26,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("holds", include_str!("../../migrations/0009_holds.sql")),
     ("signatures", include_str!("../../migrations/0010_signatures.sql")),
     ("lost attempts", include_str!("../../migrations/0011_lost_attempts.sql")),
+    ("chores", include_str!("../../migrations/0012_chores.sql")),
 ];
 
 // An acknowledged result leaves its agent's spool, so every commit must survive a power cut.
@@ -149,15 +150,21 @@ impl Database {
         if matches!(self, Self::Sqlite(_)) {
             connection.execute(SQLITE_WRITER).await?;
         }
-        let migrations = (1..).zip(MIGRATIONS).map(|(version, (name, sql))| {
+        self.migrate_to(MIGRATIONS.len(), &mut connection).await?;
+        Ok(connection.close().await?)
+    }
+
+    /// Applies what it lacks of the first `count` migrations.
+    pub(super) async fn migrate_to(&self, count: usize, db: &mut super::Connection) -> Result<()> {
+        let migrations = MIGRATIONS.get(..count).ok_or(StoreError::TooNew)?;
+        let migrations = (1..).zip(migrations).map(|(version, (name, sql))| {
             let sql = AssertSqlSafe(self.dialect(sql)).into_sql_str();
             Migration::new(version, (*name).into(), MigrationType::Simple, sql, false)
         });
         let migrator = Migrator::with_migrations(migrations.collect());
-        migrator.run_direct(None, &mut connection, false).await.map_err(|error| match error {
+        migrator.run_direct(None, db, false).await.map_err(|error| match error {
             MigrateError::VersionMissing(_) => StoreError::TooNew,
             error => StoreError::Database(error.into()),
-        })?;
-        Ok(connection.close().await?)
+        })
     }
 }

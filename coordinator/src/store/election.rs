@@ -22,7 +22,7 @@ const UNDEFINED_TABLE: &str = "42P01";
 
 /// One coordinator's session with the database.
 pub struct Candidate {
-    connection: Connection,
+    pub(super) connection: Connection,
 }
 
 impl Candidate {

@@ -22,6 +22,8 @@ mod sweeps;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod transfer;
+mod utilization;
 
 pub use commit::{Commit, SpoolPosition};
 pub use database::Database;
@@ -31,6 +33,8 @@ pub use pages::{NamedTest, Span, SpanState};
 pub use results::ResultQuery;
 pub use snapshot::copy_sqlite;
 pub use sweeps::{Recent, SparedRuns, SweepWrite};
+pub use transfer::{copy_from_postgres, copy_to_postgres};
+pub use utilization::{WEEK, Wait, start_of_last_hours};
 
 use farm_model::{from_micros, micros};
 use sqlx::Pool;

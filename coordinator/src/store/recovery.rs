@@ -22,6 +22,11 @@ impl Store {
         for row in sqlx::query("SELECT * FROM agents").fetch_all(db).await? {
             saved.agents.push((json(&row, "detail")?, Timestamp(row.try_get("last_seen_at")?)));
         }
+        for row in
+            sqlx::query("SELECT * FROM power_cycles ORDER BY started_at").fetch_all(db).await?
+        {
+            saved.power_cycles.push((row.try_get("agent")?, json(&row, "detail")?));
+        }
         let open = sqlx::query_scalar("SELECT id FROM runs WHERE state = 'running' ORDER BY id");
         for id in open.fetch_all(db).await? {
             saved.open_runs.push(self.saved_run(RunId(id)).await?);

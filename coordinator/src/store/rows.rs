@@ -3,6 +3,7 @@
 use super::{Connection, Result};
 use farm_model::text::without_nul;
 use sqlx::AssertSqlSafe;
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -11,8 +12,8 @@ const MOST_ROWS: usize = 128;
 
 pub enum Value {
     Integer(Option<i64>),
-    Text(String),
-    Bytes(Vec<u8>),
+    Text(Option<String>),
+    Bytes(Option<Vec<u8>>),
 }
 
 macro_rules! value_from {
@@ -31,9 +32,9 @@ value_from! {
     u32: |value| i64::from(value).into(),
     bool: |value| i64::from(value).into(),
     std::time::Duration: |value| farm_model::micros(value).into(),
-    String: |value| Self::Text(without_nul(value)),
+    String: |value| Self::Text(Some(without_nul(value))),
     &str: |value| value.to_owned().into(),
-    Vec<u8>: |value| Self::Bytes(value),
+    Vec<u8>: |value| Self::Bytes(Some(value)),
 }
 
 /// A row's values, in the order of its table's columns.
@@ -59,7 +60,7 @@ pub fn placeholders(sql: &mut String, positions: Range<usize>, connection: &Conn
 }
 
 pub struct Rows {
-    table: &'static str,
+    table: Cow<'static, str>,
     on_conflict: &'static str,
     /// Row after row.
     values: Vec<Value>,
@@ -67,13 +68,14 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn new(table: &'static str, on_conflict: &'static str) -> Self {
-        Self { table, on_conflict, values: Vec::new(), width: 1 }
+    pub fn new(table: impl Into<Cow<'static, str>>, on_conflict: &'static str) -> Self {
+        Self { table: table.into(), on_conflict, values: Vec::new(), width: 1 }
     }
 
-    pub fn push<const WIDTH: usize>(&mut self, row: [Value; WIDTH]) {
-        self.width = WIDTH;
+    pub fn push(&mut self, row: impl IntoIterator<Item = Value>) {
+        let before = self.values.len();
         self.values.extend(row);
+        self.width = self.values.len() - before;
     }
 
     pub async fn insert(&mut self, connection: &mut Connection) -> Result<()> {

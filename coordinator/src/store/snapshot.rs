@@ -20,8 +20,12 @@ pub async fn copy_sqlite(from: &Path, to: &Path) -> Result<u64> {
     let copy = sqlx::query("VACUUM INTO $1").bind(to.to_str().ok_or_else(not_text)?);
     copy.execute(&mut original).await?;
     original.close().await?;
+    check_sqlite(&to).await
+}
 
-    let mut copy = open(&to).await?;
+/// Returns its number of runs.
+pub async fn check_sqlite(file: &Path) -> Result<u64> {
+    let mut copy = open(file).await?;
     let finding: String = sqlx::query_scalar("PRAGMA quick_check(1)").fetch_one(&mut copy).await?;
     if finding != "ok" {
         return Err(StoreError::Unreadable(finding));

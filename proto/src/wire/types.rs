@@ -73,7 +73,8 @@ message!(Capacity { cores, memory_mib });
 message!(Needs { host_bound, threaded, cpu_percent, memory_mib, device_memory_mib });
 message!(BuildId { name, arch, digest });
 message!(HeldBuild { id, ready, fault });
-message!(AgentStatus { inventory, online, last_seen as last_seen_at });
+message!(AgentStatus { inventory, online, last_seen as last_seen_at, power_cycles });
+message!(PowerCycle { last_seen as last_seen_at, number, most_tries, started_at, ended_at, fault });
 message!(Token { name, role, created_at });
 message!(TestSpec {
     name, group, command, case, isolation, time_limit as time_limit_us,

@@ -147,16 +147,19 @@ fn listings() {
     let inventory = Inventory {
         agent: "box1".into(),
         labels: pair("rack", "2"),
+        farm_version: "1.2.3".into(),
         suites: pair("cts", "0f"),
         driver_faults: pair("clover", "it has no platform"),
         devices: vec![device(0, None), device(1, Some("its health check hangs"))],
         ..Inventory::default()
     };
-    let offline = Inventory { agent: "box2".into(), ..Inventory::default() };
+    let offline =
+        Inventory { agent: "box2".into(), farm_version: "1.0.0".into(), ..Inventory::default() };
     let agents = [(inventory, true), (offline, false)].map(|(inventory, online)| AgentStatus {
         inventory,
         online,
         last_seen: START,
+        power_cycles: Vec::new(),
     });
     let run = mixed(0).run;
     let spec = |name: &str, obstacle: Option<&str>| TestSpec {

@@ -16,7 +16,7 @@ const JOBS: [(&str, &str); 7] = [
     ("Test a change", "push builds bisect"),
     ("Test every night", "sweep pin unpin"),
     ("Set up a lab", "coordinator agent doctor token completions man"),
-    ("Look after a lab", "devices drain resume reserve release backup restore"),
+    ("Look after a lab", "devices drain resume reserve release retire backup restore"),
 ];
 
 /// The whole command line, for parsing and for manual pages.

@@ -9,6 +9,7 @@ use farm_builds::{Digest, PIECE_BYTES, Piece, pieces_of};
 use farm_model::{Build, ByteSize};
 use farm_proto::{Wire, describe, v1};
 use std::collections::{HashMap, HashSet};
+use std::error::Error;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use tokio::sync::mpsc;
@@ -18,6 +19,8 @@ use tonic::{Code, Status};
 /// How long a push goes on trying without getting further.
 const PATIENCE: Duration = Duration::from_secs(60);
 const PAUSE: Duration = Duration::from_millis(500);
+/// How often all that is missing is sent, to a coordinator that then still lacks some of it.
+const MOST_WHOLE_UPLOADS: u32 = 5;
 
 /// A file from some point to its end.
 struct Part {
@@ -39,6 +42,7 @@ struct Upload<'a> {
     least_left: Option<u64>,
     /// When the first round ended that has not brought that down.
     stalled_since: Option<Instant>,
+    has_answered: bool,
 }
 
 enum Setback {
@@ -63,6 +67,7 @@ pub async fn push(client: &Client, folder: Folder) -> Result {
         sent: 0,
         least_left: None,
         stalled_since: None,
+        has_answered: false,
     };
     let Build { id, role, files, bytes, .. } = tokio::select! {
         build = upload.persist() => build?,
@@ -81,14 +86,17 @@ pub async fn push(client: &Client, folder: Folder) -> Result {
 
 impl Upload<'_> {
     async fn persist(&mut self) -> Result<Build> {
-        let mut last_cause = String::new();
+        let (mut last_cause, mut whole_uploads) = (String::new(), 0);
         loop {
             let status = match self.round().await {
                 Ok(Some(build)) => return Ok(build),
-                Ok(None) if self.is_stuck() => {
-                    Status::aborted("the coordinator does not keep what is sent")
+                Ok(None) if whole_uploads == MOST_WHOLE_UPLOADS => {
+                    return Err(Failure::incomplete("the coordinator does not keep what is sent"));
                 }
-                Ok(None) => continue,
+                Ok(None) => {
+                    (whole_uploads, self.stalled_since) = (whole_uploads + 1, None);
+                    continue;
+                }
                 Err(Setback::Call(status)) => status,
                 Err(Setback::Reading(error)) => return Err(changed(error)),
             };
@@ -97,7 +105,7 @@ impl Upload<'_> {
             }
             let may_pass =
                 is_transient(&status) || matches!(status.code(), Code::Aborted | Code::DataLoss);
-            if !may_pass || self.is_stuck() {
+            if !may_pass || self.is_stuck(&status) {
                 return Err(self.client.failure(status));
             }
             let cause = describe(&status);
@@ -109,9 +117,11 @@ impl Upload<'_> {
         }
     }
 
-    /// A coordinator that has never answered is not waited for.
-    fn is_stuck(&mut self) -> bool {
-        self.least_left.is_none()
+    /// A coordinator that has never answered is not waited for. One that stands by has answered.
+    fn is_stuck(&mut self, status: &Status) -> bool {
+        let is_refusal = status.code() == Code::Unavailable && status.source().is_none();
+        self.has_answered |= self.least_left.is_some() || is_refusal;
+        !self.has_answered
             || self.stalled_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE
     }
 

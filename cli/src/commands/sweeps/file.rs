@@ -2,7 +2,7 @@
 //! parser, so the two cannot drift apart.
 
 use super::definition;
-use crate::args::{SweepOptions, read_text};
+use crate::args::{SweepOptions, error_at, read_text};
 use crate::exit::{Failure, Result};
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, Args, Command, FromArgMatches};
@@ -93,8 +93,7 @@ impl SweepFile {
     }
 
     fn error(&self, span: Range<usize>, cause: &str) -> Failure {
-        let line = self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1;
-        Failure::usage(format!("{}:{line}: {cause}", self.path.display()))
+        error_at(&self.path, &self.text, span, cause)
     }
 }
 

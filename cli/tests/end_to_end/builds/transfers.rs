@@ -3,8 +3,10 @@
 use super::{UPLOADS, random};
 use crate::lab::{Lab, attempts, wait_until};
 use crate::proxy::{Mishap, Proxy};
+use rustix::process::Signal;
 use std::fs;
 use std::path::Path;
+use test_postgres::Postgres;
 
 const MARK: &str = "the place where it goes wrong";
 const LARGE: usize = 16 << 20;
@@ -41,6 +43,14 @@ fn pushers_proxy(lab: &Lab) -> Proxy {
     proxy
 }
 
+fn wait_for_half_of_the_file(lab: &Lab) {
+    wait_until("half of the file to arrive", || {
+        let partial =
+            fs::read_dir(lab.path(UPLOADS).join("partial")).into_iter().flatten().flatten();
+        partial.flat_map(|file| file.metadata()).any(|file| file.len() as usize > LARGE / 2)
+    });
+}
+
 #[test]
 fn an_interrupted_push_goes_on_where_it_was_and_unchanged_files_stay_home() {
     let lab = lab_with_large_file();
@@ -49,11 +59,7 @@ fn an_interrupted_push_goes_on_where_it_was_and_unchanged_files_stay_home() {
     let push = "push suite cts suite --name nightly --url proxy.url";
     proxy.arrange(Mishap::Freeze, MARK);
     let first = lab.start(push);
-    wait_until("half of the file to arrive", || {
-        let partial =
-            fs::read_dir(lab.path(UPLOADS).join("partial")).into_iter().flatten().flatten();
-        partial.flat_map(|file| file.metadata()).any(|file| file.len() as usize > LARGE / 2)
-    });
+    wait_for_half_of_the_file(&lab);
     drop((first, coordinator));
     let _coordinator = lab.coordinator();
     assert!(lab.builds().is_empty());
@@ -68,6 +74,31 @@ fn an_interrupted_push_goes_on_where_it_was_and_unchanged_files_stay_home() {
     lab.farm(push).exits(0).says("sent 1 of its 3 files");
     let sent = proxy.heard()[0].len();
     assert!(sent < 10_000, "{sent}");
+}
+
+/// The pusher's URL names only the coordinator that is lost.
+#[test]
+fn a_push_goes_on_with_the_standby_of_a_killed_or_frozen_coordinator() {
+    for loss in [Signal::KILL, Signal::STOP] {
+        let (lab, postgres) = (lab_with_large_file(), Postgres::start());
+        let shared = format!("--files farm/coordinator --database {}", postgres.url());
+        let first = lab.coordinator_with(&shared);
+        let proxy = pushers_proxy(&lab);
+        let _second =
+            lab.start(&format!("coordinator --state second --listen 127.0.0.1:0 {shared}"));
+        wait_until("the standby in the URL", || lab.read("farm/admin.url").contains(','));
+        proxy.arrange(Mishap::Freeze, MARK);
+        let push = lab.start("push suite cts suite --name nightly --url proxy.url");
+        wait_for_half_of_the_file(&lab);
+        first.signal(loss);
+        proxy.freeze(false);
+        let digest = push.end().says("the upload broke off").digest();
+
+        let _agent = lab.willing_agent("box1", "");
+        lab.farm("submit --suite nightly --url farm/admin.url").exits(0);
+        let arrived = fs::read(lab.working_copy("box1", &digest).join("large")).unwrap();
+        assert!(arrived == fs::read(lab.path("suite/large")).unwrap());
+    }
 }
 
 #[test]

@@ -6,6 +6,7 @@
 mod conversation;
 mod protocol;
 mod state;
+mod upgrade;
 
 use std::path::{Path, PathBuf};
 

@@ -10,7 +10,7 @@ use test_postgres::Postgres;
 const LISTINGS: [&str; 3] = ["sweep show nightly --json", "builds --json", "pin --json"];
 const LOGS: [&str; 3] = ["log 1 api@loud", "log 1 api@wrong", "log 2 api@fine"];
 
-fn coordinator(lab: &Lab, postgres: Option<&Postgres>) -> Farm {
+pub fn coordinator(lab: &Lab, postgres: Option<&Postgres>) -> Farm {
     let database = postgres.map(|server| format!("--database {}", server.url()));
     let line = format!("coordinator --listen 127.0.0.1:0 {}", database.unwrap_or_default());
     lab.listening(lab.start(&line))
@@ -97,15 +97,25 @@ fn assert_holds(new: &Value, old: &Value, place: &str) {
     }
 }
 
-fn check(version: &Path, postgres: Option<&Postgres>) {
+/// The lab as that version left it.
+pub fn unpack(version: &Path, postgres: Option<&Postgres>) -> Lab {
     let lab = Lab::new();
     tar(&lab, "-x", &archive(version, postgres), "");
     postgres.inspect(|server| server.load(&lab.read("dump.sql")));
+    lab
+}
+
+pub fn assert_shows_the_same(lab: &Lab) {
+    assert_holds(&shown(lab), &serde_json::from_str(&lab.read("shown.json")).unwrap(), "");
+}
+
+fn check(version: &Path, postgres: Option<&Postgres>) {
+    let lab = unpack(version, postgres);
     let token = || lab.url("farm/admin.url").token;
     let old_token = token();
     let _coordinator = coordinator(&lab, postgres);
     assert_eq!(token(), old_token);
-    assert_holds(&shown(&lab), &serde_json::from_str(&lab.read("shown.json")).unwrap(), "");
+    assert_shows_the_same(&lab);
 
     // This agent lacks the suite, so the result can come only from its spool.
     let _agent = lab.agent("box1", POCL);

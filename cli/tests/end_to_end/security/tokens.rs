@@ -50,6 +50,7 @@ async fn every_call(connection: &Connection) -> Vec<(&'static str, &'static str,
         "viewer" lab: list_agents(v1::ListAgentsRequest {});
         "submitter" lab: reserve(v1::ReserveRequest::default()), end_reservation(v1::EndReservationRequest::default());
         "admin" lab: set_drained(v1::SetDrainedRequest::default()), list_tokens(v1::ListTokensRequest {}),
+            retire(v1::RetireRequest::default()),
             create_token(v1::CreateTokenRequest::default()), revoke_token(v1::RevokeTokenRequest::default());
     }
     codes

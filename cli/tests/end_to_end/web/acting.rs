@@ -48,6 +48,15 @@ fn each_role_has_its_buttons_and_they_act() {
     pin(&site, &browser);
     run_again(&site, &browser);
     hold_devices(&site, &browser, &submitter);
+    retire(site, &browser);
+}
+
+fn retire(mut site: Site, browser: &Browser) {
+    site.agents.pop();
+    browser.shows("#agent-beta .actions", "Retire…");
+    answer(browser, "/lab/retire?name=beta", "");
+    assert_eq!(browser.texts("#agent-beta"), [""; 0]);
+    assert_eq!(each(&site.json("/lab")["agents"], "name"), "alpha");
 }
 
 fn pin(site: &Site, browser: &Browser) {

@@ -159,3 +159,30 @@ fn home_shows_the_sweep_and_not_a_later_run() {
     assert!(text(&board()["missing_targets"][0]).starts_with("beta/"));
     assert!(site.get("/").body().contains("missing now: beta/"));
 }
+
+#[test]
+fn the_lab_page_says_how_busy_each_device_was_and_how_long_runs_waited() {
+    let site = Site::new(Lab::with("gate: pid ~/gate; await ~/go\nquick"));
+    let started = std::time::Instant::now();
+    let busy = |device: usize, period| {
+        site.json("/lab")["devices"][device]["busy"][period]["seconds"].as_f64().unwrap()
+    };
+    let waits = || site.json("/lab")["waits"][0].take();
+    let longest = || waits()["longest_seconds"].as_f64().unwrap();
+    site.lab.farm("submit --suite cts --test gate --device alpha --detach").exits(0);
+    site.lab.pid("gate");
+    site.lab.farm("submit --suite cts --test quick --device alpha --detach").exits(0);
+    wait_until("two seconds of waiting", || longest() > 2.0 && waits()["longest_run"] == 2);
+    assert_eq!([&waits()["runs"], &waits()["waiting"]], [2, 1]);
+    site.lab.write("go", "");
+    site.lab.farm("watch 1").exits(0);
+    site.lab.farm("watch 2").exits(0);
+
+    let at_most = started.elapsed().as_secs_f64();
+    assert_eq!([&waits()["waiting"], &waits()["longest_run"]], [0, 2]);
+    assert!((2.0..at_most).contains(&longest()), "{}", waits());
+    assert!((1.0..at_most + 1.0).contains(&busy(0, "day")), "{}", busy(0, "day"));
+    assert_eq!([busy(0, "week"), busy(1, "week")], [busy(0, "day"), 0.0]);
+    let page = site.get("/lab").into_body();
+    assert!(page.contains("Busy for 0 % of the last day") && page.contains(">run 2</a>"), "{page}");
+}

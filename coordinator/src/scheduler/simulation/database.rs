@@ -86,6 +86,10 @@ impl SimulatedStore {
             Write::Process(..)
             | Write::Needs(..)
             | Write::LostAttempt(..)
+            | Write::PowerCycle(..)
+            | Write::Busy(..)
+            | Write::WaitBegun(..)
+            | Write::WaitEnded(..)
             | Write::Held(..)
             | Write::HoldEnded(..)
             | Write::Carry(..) => {}

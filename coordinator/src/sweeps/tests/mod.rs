@@ -53,7 +53,7 @@ impl Bench {
             };
             let inventory =
                 Inventory { agent: name.into(), devices: vec![device], ..Inventory::default() };
-            AgentStatus { inventory, online: true, last_seen: now }
+            AgentStatus { inventory, online: true, last_seen: now, power_cycles: Vec::new() }
         };
         let (store, agents) = (Self::open(&folder).await, ["amd", "arm"].map(agent).into());
         let matrices = Matrices::new(store.clone(), Some(now));

@@ -68,3 +68,17 @@ impl ActionForm for Release {
         Ok(links::machine(&self.name))
     }
 }
+
+#[derive(Deserialize)]
+pub struct Retire {
+    name: String,
+}
+
+impl ActionForm for Retire {
+    const ACTION: Action = Action::Retire;
+
+    async fn act(self, site: &Site, _: Visitor, _: &str) -> Result<String> {
+        site.lab.retire(self.name).await?;
+        Ok("/lab".into())
+    }
+}

@@ -44,6 +44,7 @@ pub fn routes() -> Router<Arc<Site>> {
         .route("/lab/resume", post(answer::<machines::Resume>))
         .route("/lab/reserve", post(answer::<machines::Reserve>))
         .route("/lab/release", post(answer::<machines::Release>))
+        .route("/lab/retire", post(answer::<machines::Retire>))
 }
 
 async fn answer<F: ActionForm>(

@@ -1,12 +1,14 @@
 //! The lab: its agents' and devices' health and load, and what each device is running.
 
 mod state;
+mod utilization;
 
 use super::prelude::*;
 use crate::scheduler::{DeviceActivity, RunningTest};
 use farm_model::{AgentStatus, Device, DeviceHold, DeviceId, HoldKind, text};
 use state::{Absence, DeviceState, absences};
 use std::collections::BTreeMap;
+use utilization::Utilization;
 
 /// In minutes and in words.
 const RESERVATION_TIMES: [(u32, &str); 5] =
@@ -19,6 +21,7 @@ pub struct LabPage {
     /// Those that need attention first.
     agents: Vec<AgentStatus>,
     activity: BTreeMap<DeviceId, DeviceActivity>,
+    utilization: Utilization,
     is_scheduled: bool,
     trouble: Option<String>,
 }
@@ -42,7 +45,8 @@ impl Page for LabPage {
         agents.sort_by_key(is_well);
         activity.retain(|_, _| engine.schedules);
         let (visitor, trouble) = (visitor.clone(), engine.trouble.borrow().clone());
-        Ok(Self { visitor, agents, activity, is_scheduled: engine.schedules, trouble })
+        let utilization = Utilization::load(&site.lab.store).await?;
+        Ok(Self { visitor, agents, activity, utilization, is_scheduled: engine.schedules, trouble })
     }
 
     fn title(&self) -> String {
@@ -58,13 +62,16 @@ impl Page for LabPage {
             let [since, until] = [since, until].map(|time| time.map(|time| time.rfc3339()));
             json!({ "why": why, "since": since, "until": until })
         };
+        let Utilization { day, week, waits } = &self.utilization;
         let mut lab = farm_report::devices_json(&self.agents);
         for (place, (agent, device)) in self.devices().enumerate() {
             let object = &mut lab["devices"][place];
             object["running"] = self.running(device).iter().map(running).collect();
             object["queued"] = json!(self.queued(device));
             object["absences"] = absences(agent, device).iter().map(absence).collect();
+            object["busy"] = json!({ "day": day.json(&device.id), "week": week.json(&device.id) });
         }
+        lab["waits"] = waits.iter().map(|waits| waits.json()).collect();
         lab["trouble"] = json!(self.trouble);
         lab
     }
@@ -103,6 +110,19 @@ impl LabPage {
 
     fn elapsed(&self, running: &RunningTest) -> String {
         text::duration(farm_state::now().since(running.since))
+    }
+
+    fn busy_time(&self, device: &Device) -> String {
+        let Utilization { day, week, .. } = &self.utilization;
+        let [day, week] = [day, week].map(|times| {
+            let (time, percent) = (times.of(&device.id), times.percent(&device.id));
+            if time.is_zero() {
+                "0 %".into()
+            } else {
+                format!("{percent:.0} % ({})", text::duration(time))
+            }
+        });
+        format!("Busy for {day} of the last day, and {week} of the last week")
     }
 
     /// Whether the agent, or one of its devices, was drained under this very name.

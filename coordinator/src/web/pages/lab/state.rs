@@ -1,7 +1,7 @@
 //! How a device stands, and why it takes no work.
 
 use crate::web::pages::Badge;
-use farm_model::{AGENT_IS_STOPPING, AgentStatus, Device, DeviceHold, HoldKind, Timestamp};
+use farm_model::{AgentStatus, Device, DeviceHold, HoldKind, Timestamp};
 
 /// Every device is in exactly one. Its row and the counts above the rows both go by this.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,7 +48,7 @@ pub struct Absence {
 
 /// All must end before it takes work again.
 pub fn absences(agent: &AgentStatus, device: &Device) -> Vec<Absence> {
-    let has_stopped = !agent.online && device.out_of_service.as_deref() == Some(AGENT_IS_STOPPING);
+    let has_stopped = agent.was_stopped();
     let offline = (!agent.online).then(|| {
         let why = match has_stopped {
             true => "its agent was stopped",
