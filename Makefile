@@ -15,17 +15,19 @@ test:
 	cargo build --workspace --all-targets --locked
 	cargo test --workspace --locked -- --test-threads 4
 	FARM_TEST_POSTGRES=1 cargo test --workspace --locked --test end_to_end -- --test-threads 4 \
-		changes:: gates::against:: gates::budgets:: gates::labels:: several_machines:: sweeps:: metrics:: web::data:: builds::keeping::
+		changes:: gates::against:: gates::budgets:: gates::labels:: several_machines:: sweeps:: metrics:: web::data:: builds::keeping:: \
+		draining::a_retired power_cycles::a_silent
 	deploy/check
 
+# With CROSS=scripts/for-aarch64, it checks the source as that architecture sees it.
 lint:
 	scripts/install-packages lint
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets --locked -- -D warnings
+	$(CROSS) cargo clippy --workspace --all-targets --locked -- -D warnings
 	cp Cargo.lock fuzz/
 	cp fuzz/Cargo.toml.in fuzz/Cargo.toml
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
-	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
+	$(CROSS) cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
 	shellcheck .ci/run scripts/* fuzz/run
 	scripts/lint-javascript
 
