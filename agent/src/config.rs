@@ -52,6 +52,27 @@ pub struct SuiteOffer {
     /// Lets lists use options that name a program or a path.
     #[serde(default)]
     pub allow_path_options: bool,
+    /// For this suite's tests. What is declared for a driver outranks it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
+}
+
+impl SuiteOffer {
+    /// Devices are probed without a suite's variables, so those must not lead to other devices.
+    pub fn check_env(&self) -> Result<(), String> {
+        const NAMES: [&str; 3] = ["LD_LIBRARY_PATH", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"];
+        for (name, value) in &self.env {
+            let picks = name.starts_with("OCL_ICD_") || name.ends_with("_VISIBLE_DEVICES");
+            if picks || NAMES.contains(&&**name) {
+                return Err(format!(
+                    "a suite cannot set {name}, which could lead its tests to another driver or \
+                     device; use --driver, --device or --env"
+                ));
+            }
+            farm_builds::check_variable(name, value)?;
+        }
+        Ok(())
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -165,6 +186,7 @@ impl Config {
         if self.jobs.is_some_and(|jobs| !(1..=1024).contains(&jobs)) {
             return Err("jobs must be from 1 to 1024".into());
         }
+        self.suites.values().try_for_each(SuiteOffer::check_env)?;
         let mut declared = self.drivers.values().flat_map(|driver| &driver.env).chain(&self.env);
         declared.try_for_each(|(name, value)| farm_builds::check_variable(name, value))
     }

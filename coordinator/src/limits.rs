@@ -12,6 +12,7 @@ const SELECTORS: usize = 1000;
 const TEXT_BYTES: usize = 4096;
 const TRIES: usize = 100_000;
 const DEVICES: usize = 1024;
+const ENTRIES: usize = 200;
 const TAGS: usize = 100;
 const LABEL_BYTES: usize = 1000;
 const LINE_CHARACTERS: usize = 200;
@@ -26,11 +27,14 @@ fn short<'a>(what: &str, texts: impl IntoIterator<Item = &'a String>) -> Result<
 }
 
 pub fn check_spec(spec: &RunSpec) -> Result<(), String> {
-    let list = spec.listing.list.as_ref().map_or(0, |list| list.text.len());
+    let lists = spec.entries.iter().flat_map(|entry| &entry.list).chain(&spec.listing.list);
+    let list = lists.map(|list| list.text.len()).max().unwrap_or(0);
     at_most("too many bytes in the list", list, MOST_LIST_BYTES)?;
-    let sets = spec.expectations.iter();
+    at_most("too many suite entries", spec.entries.len(), ENTRIES)?;
+    short("a prefix", spec.entries.iter().flat_map(|entry| [&entry.prefix, &entry.origin]))?;
+    let sets = spec.given_expectations();
     let patterns = sets.clone().flat_map(ExpectationSet::patterns);
-    let patterns = patterns.chain(&spec.tests);
+    let patterns = patterns.chain(&spec.tests).chain(spec.entries.iter().flat_map(|e| &e.include));
     at_most("too many patterns", patterns.clone().count(), PATTERNS)?;
     short("a pattern", patterns)?;
     let notes =

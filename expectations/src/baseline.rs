@@ -39,6 +39,10 @@ pub struct Entry {
     pub name: String,
     pub expected: Expected,
     pub delimiter: char,
+    /// The status as deqp-runner spells it.
+    pub word: &'static str,
+    /// What follows the status, from its delimiter on.
+    pub remark: String,
     /// Where the status is in the line.
     status: Range<usize>,
 }
@@ -88,7 +92,7 @@ pub fn is_status(word: &str) -> bool {
     STATUSES.iter().any(|(status, _)| *status == word)
 }
 
-fn parse(line: &str) -> Result<Option<Entry>, String> {
+pub fn parse(line: &str) -> Result<Option<Entry>, String> {
     if field::says_nothing(line) {
         return Ok(None);
     }
@@ -148,7 +152,8 @@ fn entry_at(line: &str, at: usize) -> Option<Entry> {
     let delimiter = line[at..].chars().next()?;
     let rest = line[at + 1..].trim_start_matches(|c| is_wrapping(c) && c != delimiter);
     let word = first_word(rest);
-    let (_, expected) = STATUSES.iter().find(|(status, _)| status.eq_ignore_ascii_case(word))?;
+    let (spelling, expected) =
+        STATUSES.iter().find(|(status, _)| status.eq_ignore_ascii_case(word))?;
     // In `name,<tab>Fail` the tab is padding.
     if delimiter == '\t' && line[..at].trim_end().ends_with([',', ';']) {
         return None;
@@ -160,7 +165,8 @@ fn entry_at(line: &str, at: usize) -> Option<Entry> {
         _ => (*expected, word.len()),
     };
     let name = line[..at].trim().into();
-    Some(Entry { name, expected, delimiter, status: start..start + length })
+    let remark = rest[word.len()..].into();
+    Some(Entry { name, expected, delimiter, word: spelling, remark, status: start..start + length })
 }
 
 fn first_word(text: &str) -> &str {

@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 /// Of one file's text, once it is unpacked.
-const MOST_BYTES: u64 = 32 << 20;
+pub const MOST_BYTES: u64 = 32 << 20;
 
 /// The file that a name stands for: as in deqp-runner, `x.txt` also means `x.txt.zst`.
 pub fn resolve(path: &Path) -> Result<PathBuf, Error> {
@@ -22,6 +22,11 @@ pub fn resolve(path: &Path) -> Result<PathBuf, Error> {
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    read_up_to(path, MOST_BYTES)
+}
+
+/// Unpacks a file whose name ends in `.zst`, and refuses more than `most` bytes of content.
+pub fn read_up_to(path: &Path, most: u64) -> Result<Vec<u8>, Error> {
     let file = File::open(path).map_err(Error::io("read", path))?;
     let (action, content): (_, Box<dyn Read>) = match is_compressed(path) {
         true => {
@@ -30,15 +35,19 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
         false => ("read", Box::new(file)),
     };
     let mut bytes = Vec::new();
-    content.take(MOST_BYTES + 1).read_to_end(&mut bytes).map_err(Error::io(action, path))?;
-    if bytes.len() as u64 > MOST_BYTES {
-        let limit = MOST_BYTES >> 20;
+    content.take(most + 1).read_to_end(&mut bytes).map_err(Error::io(action, path))?;
+    check_size(path, &bytes, most).map(|()| bytes)
+}
+
+pub fn check_size(path: &Path, bytes: &[u8], most: u64) -> Result<(), Error> {
+    if bytes.len() as u64 > most {
+        let limit = most >> 20;
         let cause = format!(
             "its text is larger than the limit of {limit} MiB; check that it is the right file, or split it"
         );
         return Err(Error::file(path, cause));
     }
-    Ok(bytes)
+    Ok(())
 }
 
 /// Replaces a file in one step. A link stays a link, and permissions stay as they are.

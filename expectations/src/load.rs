@@ -3,8 +3,8 @@
 use crate::layout::FolderScan;
 use crate::patterns::Patterns;
 use crate::text_file::TextFile;
-use crate::{Error, baseline, file};
-use farm_model::{ExpectationSet, Expected};
+use crate::{Error, baseline, cts_json, file};
+use farm_model::{CtsRow, ExpectationSet, Expected};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
@@ -16,6 +16,8 @@ pub struct Sources {
     pub flakes: Vec<PathBuf>,
     pub single_thread: Vec<PathBuf>,
     pub directory: Option<PathBuf>,
+    /// The rows of the run's lists, which give names to the tests in a results JSON of the CTS.
+    pub rows: Vec<CtsRow>,
 }
 
 /// Reads the files. Sets with nothing in them are left out; the one for all targets comes first.
@@ -32,7 +34,8 @@ pub fn load(sources: &Sources) -> Result<Vec<ExpectationSet>, Error> {
     let mut sets = Vec::new();
     for (target, paths) in &layout.targets {
         let mut baseline_notes = BTreeMap::new();
-        let baseline = merge_baselines(&paths.baselines, &mut read, &mut baseline_notes)?;
+        let baseline =
+            merge_baselines(&paths.baselines, &sources.rows, &mut read, &mut baseline_notes)?;
         let skips = merge_patterns(&paths.skips, &mut read)?;
         let flakes = merge_patterns(&paths.flakes, &mut read)?;
         sets.push(ExpectationSet {
@@ -43,6 +46,7 @@ pub fn load(sources: &Sources) -> Result<Vec<ExpectationSet>, Error> {
             flakes: flakes.patterns,
             flake_lines: flakes.lines,
             flake_notes: flakes.notes,
+            scope: None,
             baseline_notes,
             single_thread: merge_patterns(&paths.single_thread, &mut read)?.patterns,
         });
@@ -54,6 +58,7 @@ pub fn load(sources: &Sources) -> Result<Vec<ExpectationSet>, Error> {
 
 fn merge_baselines(
     paths: &[PathBuf],
+    rows: &[CtsRow],
     read: &mut BTreeSet<PathBuf>,
     notes: &mut BTreeMap<String, String>,
 ) -> Result<BTreeMap<String, Expected>, Error> {
@@ -62,23 +67,35 @@ fn merge_baselines(
         let document = TextFile::read(path)?;
         read.insert(file::identity(&document.path));
         let mut by_line = document.notes();
-        for (name, (index, entry)) in baseline::entries(&document)? {
-            notes.extend(by_line.remove(&index).map(|note| (name.clone(), note)));
-            let here = (entry.expected, path, index);
-            let (first, first_path, first_index) = *merged.entry(name).or_insert(here);
-            if first != entry.expected {
-                let cause = format!(
-                    "{:?} is {} here but {first} at {}:{}; keep one",
-                    entry.name,
-                    entry.expected,
-                    first_path.display(),
-                    first_index + 1
-                );
-                return Err(Error::line(&document.path, index, cause));
+        for (name, expected, index) in baseline_entries(&document, rows)? {
+            notes.extend(index.and_then(|i| by_line.remove(&i)).map(|note| (name.clone(), note)));
+            let here = (expected, path, index);
+            let (first, first_path, first_index) = *merged.entry(name.clone()).or_insert(here);
+            if first != expected {
+                let line = first_index.map(|index| format!(":{}", index + 1)).unwrap_or_default();
+                let there = format!("{}{line}", first_path.display());
+                let cause = format!("{name:?} is {expected} here but {first} at {there}; keep one");
+                return Err(match index {
+                    Some(index) => Error::line(&document.path, index, cause),
+                    None => Error::file(&document.path, cause),
+                });
             }
         }
     }
     Ok(merged.into_iter().map(|(name, (expected, ..))| (name, expected)).collect())
+}
+
+/// Each with the index of its line, unless the file is JSON.
+fn baseline_entries(
+    document: &TextFile,
+    rows: &[CtsRow],
+) -> Result<Vec<(String, Expected, Option<usize>)>, Error> {
+    if cts_json::is_one(document) {
+        let entries = cts_json::entries(document, rows)?.into_iter();
+        return Ok(entries.map(|(name, expected)| (name, expected, None)).collect());
+    }
+    let entries = baseline::entries(document)?.into_iter();
+    Ok(entries.map(|(name, (index, entry))| (name, entry.expected, Some(index))).collect())
 }
 
 fn merge_patterns(paths: &[PathBuf], read: &mut BTreeSet<PathBuf>) -> Result<Patterns, Error> {

@@ -105,7 +105,12 @@ fn pattern(text: &str) -> Result<String, String> {
             "{text:?} ends in a status; remove that, or move the line to a baseline"
         ));
     }
-    Ok(if text.contains(|c| SPECIAL.contains(c)) { text.into() } else { text.replace('.', r"\.") })
+    Ok(expression(text))
+}
+
+/// A pattern as deqp-runner means it.
+pub fn expression(text: &str) -> String {
+    if text.contains(|c| SPECIAL.contains(c)) { text.into() } else { text.replace('.', r"\.") }
 }
 
 /// Compiles the patterns together, which is quick, and one by one only to find the culprit.

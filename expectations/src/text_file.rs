@@ -28,10 +28,14 @@ pub struct TextFile {
 impl TextFile {
     pub fn read(path: &Path) -> Result<Self, Error> {
         let path = file::resolve(path)?;
-        let document = Self::new(path.clone(), &file::read(&path)?);
+        Self::from_bytes(&path, &file::read(&path)?)
+    }
+
+    pub fn from_bytes(path: &Path, bytes: &[u8]) -> Result<Self, Error> {
+        let document = Self::new(path.into(), bytes);
         match document.lines.iter().position(|line| line.contains('\0')) {
             Some(index) => {
-                Err(Error::line(&path, index, "this is not text; save the file as UTF-8"))
+                Err(Error::line(path, index, "this is not text; save the file as UTF-8"))
             }
             None => Ok(document),
         }

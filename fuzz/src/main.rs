@@ -4,6 +4,7 @@
 
 mod expectations;
 mod fixture;
+mod imports;
 mod input;
 mod listings;
 mod readers;
@@ -43,6 +44,8 @@ const TARGETS: &[(&str, FuzzTarget)] = &[
     ("baseline", expectations::baseline),
     ("patterns", expectations::patterns),
     ("update", expectations::update),
+    ("results-csv", imports::results_csv),
+    ("runner-log", imports::runner_log),
     ("selector", settings::selector),
     ("url", settings::url),
     ("config", settings::config),

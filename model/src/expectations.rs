@@ -1,6 +1,6 @@
 //! Baselines, skips and flakes, and the verdict that they give an outcome.
 
-use crate::{Outcome, PatternSet, Verdict, pattern_set};
+use crate::{Outcome, PatternSet, TestNames, Verdict, pattern_set};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -64,11 +64,18 @@ pub struct ExpectationSet {
     /// The comments above lines: by a baseline's name, and by a pattern of `flakes`.
     pub baseline_notes: BTreeMap<String, String>,
     pub flake_notes: BTreeMap<String, String>,
+    /// The only results that it applies to. Planning sets it, for a suite entry's files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scope: Option<TestNames>,
 }
 
 impl ExpectationSet {
     pub fn patterns(&self) -> impl Iterator<Item = &String> + Clone {
         self.skips.iter().chain(&self.flakes).chain(&self.single_thread)
+    }
+
+    fn covers(&self, name: &str) -> bool {
+        self.scope.as_ref().is_none_or(|scope| scope.covers(name))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -88,10 +95,19 @@ pub struct Expectations {
 }
 
 /// One for each set, so that targets share what has been compiled for all of them.
-type Patterns = Vec<Arc<PatternSet>>;
+type Patterns = Vec<(Arc<PatternSet>, Option<TestNames>)>;
 
+fn applying<'a>(patterns: &'a Patterns, name: &str) -> impl Iterator<Item = &'a PatternSet> {
+    let covers = move |scope: &TestNames| scope.covers(name);
+    patterns
+        .iter()
+        .filter(move |(_, scope)| scope.as_ref().is_none_or(covers))
+        .map(|(set, _)| &**set)
+}
+
+/// The first of the names is the test's own.
 fn any_matches(patterns: &Patterns, names: &[&str]) -> bool {
-    patterns.iter().any(|set| names.iter().any(|name| set.is_match(name)))
+    applying(patterns, names[0]).any(|set| names.iter().any(|name| set.is_match(name)))
 }
 
 impl Expectations {
@@ -101,11 +117,15 @@ impl Expectations {
         let sets: Vec<_> =
             shared.chain(sets.iter().filter(|set| set.target.as_deref() == Some(target))).collect();
         let compile = |patterns: fn(&ExpectationSet) -> &Vec<String>| {
-            let lists = sets.iter().map(|set| patterns(set)).filter(|list| !list.is_empty());
-            lists.map(pattern_set).collect::<Result<Patterns, _>>()
+            let sets = sets.iter().filter(|set| !patterns(set).is_empty());
+            sets.map(|set| Ok((pattern_set(patterns(set))?, set.scope.clone())))
+                .collect::<Result<Patterns, regex::Error>>()
         };
+        let baselines = sets
+            .iter()
+            .flat_map(|set| set.baseline.clone().into_iter().filter(|(name, _)| set.covers(name)));
         Ok(Self {
-            baseline: sets.iter().flat_map(|set| set.baseline.clone()).collect(),
+            baseline: baselines.collect(),
             skips: compile(|set| &set.skips)?,
             flakes: compile(|set| &set.flakes)?,
             single_thread: compile(|set| &set.single_thread)?,
@@ -138,9 +158,7 @@ impl Expectations {
 
     /// The comment above the test's line in a baseline, or else in a flakes file.
     pub fn note(&self, name: &str) -> Option<&String> {
-        let mut patterns = self
-            .flakes
-            .iter()
+        let mut patterns = applying(&self.flakes, name)
             .flat_map(|set| set.matches(name).into_iter().map(|position| set.pattern(position)));
         self.baseline_notes.get(name).or_else(|| patterns.find_map(|one| self.flake_notes.get(one)))
     }

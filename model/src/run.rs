@@ -55,6 +55,9 @@ pub struct Column {
     pub left_out: u64,
     /// In a gated run, the columns that hold its references, the newest first.
     pub against: Vec<ColumnId>,
+    /// If its results are from another runner's file, their digest. Its driver is then unknown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub imported: Option<String>,
 }
 
 /// Whether a target is of a pushed driver or of a variant.
@@ -118,6 +121,9 @@ impl Column {
 
     /// What differs from an earlier column of the same target, as far as it bears on this suite.
     pub fn changes_since(&self, earlier: &Self, suite: &str) -> Vec<String> {
+        if self.imported.is_some() || earlier.imported.is_some() {
+            return vec!["unknown, as imported results name no driver".into()];
+        }
         let change = |what: &str, of: &dyn Fn(&Self) -> String| {
             let [old, new] = [earlier, self].map(of);
             (old != new).then(|| format!("{what} {old} → {new}"))
@@ -195,6 +201,10 @@ impl Run {
     /// Whether it is held against a driver, which is asked only about its failures.
     pub fn has_base_driver(&self) -> bool {
         self.gate.as_ref().is_some_and(|gate| gate.is_driver)
+    }
+
+    pub fn is_imported(&self) -> bool {
+        self.columns.iter().any(|column| column.imported.is_some())
     }
 
     pub fn left_out(&self) -> u64 {

@@ -1,6 +1,6 @@
 //! What a user asks to have run.
 
-use crate::{BuildId, ExpectationSet, ListRequest, RunId, Variant};
+use crate::{BuildId, ExpectationSet, ListRequest, RunId, SuiteEntry, Variant};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -17,6 +17,7 @@ pub const DEFAULT_DEVICE_WAIT: Duration = Duration::from_secs(600);
 pub struct RunSpec {
     pub suites: Vec<String>,
     pub listing: ListRequest,
+    pub entries: Vec<SuiteEntry>,
     /// Regular expressions; a test runs if any matches. None runs all.
     pub tests: Vec<String>,
     /// If not empty, only these tests run, by the target or device that they run on.
@@ -67,6 +68,7 @@ impl Default for RunSpec {
         Self {
             suites: vec!["builtin".into()],
             listing: ListRequest::default(),
+            entries: Vec::new(),
             tests: Vec::new(),
             only: BTreeMap::new(),
             devices: Vec::new(),
@@ -115,6 +117,12 @@ impl Labels {
 }
 
 impl RunSpec {
+    /// The files that were submitted, without the copies that planning has made for entries.
+    pub fn given_expectations(&self) -> impl Iterator<Item = &ExpectationSet> + Clone {
+        let own = self.expectations.iter().filter(|set| set.scope.is_none());
+        own.chain(self.entries.iter().map(|entry| &entry.expectations))
+    }
+
     pub fn is_gated(&self) -> bool {
         self.against.is_some() || self.against_driver.is_some()
     }

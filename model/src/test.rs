@@ -76,3 +76,46 @@ pub struct TestList {
     pub file_name: String,
     pub text: String,
 }
+
+/// A row of a CTS list, in the terms of the CTS's own files.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct CtsRow {
+    pub name: String,
+    /// `test_api`.
+    pub binary: String,
+    /// Its options as the `args` of the CTS's results JSON: in their long forms, and sorted.
+    pub options: String,
+    pub weakened: bool,
+    /// The words by which it names only some of the binary's tests.
+    pub picks: String,
+}
+
+impl CtsRow {
+    /// Whether these options, sorted like the row's, make its binary check the same things.
+    pub fn has_options(&self, options: &str) -> bool {
+        fn telling(options: &str) -> impl Iterator<Item = &str> {
+            let mut words = options.split_whitespace();
+            std::iter::from_fn(move || {
+                loop {
+                    match words.next()? {
+                        "-t" | "--num-worker-threads" | "--num-threadpool-threads" => {
+                            _ = words.next()
+                        }
+                        "--disable-threadpool" => {}
+                        word => return Some(word),
+                    }
+                }
+            })
+        }
+        telling(&self.options).eq(telling(options))
+    }
+
+    /// The row that a binary has in a run without a list.
+    pub fn of_binary(binary: &str) -> Self {
+        let name = binary.strip_prefix("test_").unwrap_or(binary).into();
+        Self { name, binary: binary.into(), ..Self::default() }
+    }
+}
+
+/// Begins the reason of a skip that the CTS itself calls a pass.
+pub const NOTHING_TESTED: &str = "nothing was tested";

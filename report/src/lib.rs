@@ -24,7 +24,9 @@ mod terminal;
 
 pub use claims::{claims, claims_json};
 pub use diff::{DiffReport, list_title};
-pub use export::{Logs, clear_export, reference_json, result_json, target_json, write_all};
+pub use export::{
+    Logs, Submission, clear_export, reference_json, result_json, target_json, write_all,
+};
 pub use findings::{bug, reason, what_is_known};
 pub use history::{flaky, history};
 pub use lab::{devices, devices_json, hold, power_cycle};

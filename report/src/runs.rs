@@ -91,6 +91,7 @@ pub fn run_json(run: &Run) -> Value {
         "finished_at": run.finished_at.map(|time| instant(time).to_string()),
         "suites": run.suites,
         "conformance": run.conformance,
+        "imported": run.is_imported(),
         "targets": run.columns.iter().map(|column| &column.name).collect::<Vec<_>>(),
         "verdicts": run.tally(),
         "notes": run.notes,

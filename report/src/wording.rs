@@ -235,7 +235,7 @@ pub fn conclusion(run: &Run) -> String {
 
 /// So far, if it is running. Nothing says when an interrupted run stopped.
 pub fn took(run: &Run, now: Timestamp) -> String {
-    match run.interrupted {
+    match run.interrupted || run.is_imported() {
         true => "-".into(),
         false => text::duration(run.finished_at.unwrap_or(now).since(run.submitted_at)),
     }
@@ -243,8 +243,8 @@ pub fn took(run: &Run, now: Timestamp) -> String {
 
 /// `Run 7: cts on 3 targets in 3m05s`.
 pub fn title(run: &Run) -> String {
-    let took =
-        run.finished_at.map(|end| format!(" in {}", text::duration(end.since(run.submitted_at))));
+    let end = run.finished_at.filter(|_| !run.is_imported());
+    let took = end.map(|end| format!(" in {}", text::duration(end.since(run.submitted_at))));
     let (suites, targets) = (run.suites.join(", "), count(run.columns.len(), "target"));
     let kind = if run.conformance { " (conformance)" } else { "" };
     let pushed = pushed_builds(run).map(|builds| format!(", with {builds}")).unwrap_or_default();

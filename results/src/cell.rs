@@ -19,6 +19,9 @@ pub struct Status {
     pub counted: bool,
     /// Its run is open, and retries may yet change the verdict.
     pub unconfirmed: bool,
+    /// Of a reference: it is an imported `ExpectedFail`, which may have been a crash or a timeout.
+    #[serde(default)]
+    pub any_failure: bool,
 }
 
 /// The earlier result that a result is compared with.
@@ -80,6 +83,8 @@ impl Status {
         let passes = matches!(self.outcome, Outcome::Pass | Outcome::Warn);
         if was.verdict.is_flake() || self.verdict.is_flake() {
             Some("flaky")
+        } else if was.any_failure && self.outcome.is_failure() {
+            Some("the imported result does not say how it failed")
         } else if was.outcome.is_failure() && passes && self.weakened && !was.weakened {
             Some("the full test failed, and only a weakened one passed")
         } else {

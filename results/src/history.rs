@@ -55,6 +55,9 @@ impl<'a> DriverChanges<'a> {
     /// Takes columns from the oldest on. A driver is a change where a device had another before. On
     /// devices that are all new, it is one unless the target has had it.
     pub fn next(&mut self, run: RunId, column: &'a Column) -> Option<String> {
+        if column.imported.is_some() {
+            return None;
+        }
         let differs = |other: &&Column| !other.has_driver_of(column);
         let served = column.devices.iter().filter_map(|id| self.devices.insert(id, column));
         let served: Vec<_> = served.collect();

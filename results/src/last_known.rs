@@ -82,7 +82,7 @@ impl LastKnown {
                 let (cells, target) = (&earlier.columns[source], &earlier.run.columns[source].name);
                 known.newest.get_or_insert((earlier.run.id, target.clone()));
                 let (fills, mut taken) = (cells.judged(|c| fills(c.status)), cells.judged(|_| 0));
-                let mut is_useful = false;
+                let (mut is_useful, is_imported) = (false, earlier.run.is_imported());
                 for (&id, &place) in ids.iter().zip(&cells.places) {
                     let place = usize::from(place);
                     for (slot, fills) in known.places[id].iter_mut().zip(fills[place]) {
@@ -91,10 +91,12 @@ impl LastKnown {
                             if taken[place] == 0 && known.distinct.len() < usize::from(u16::MAX) {
                                 let (run, status) =
                                     (earlier.run.id, cells.distinct[place - 1].status);
+                                let any_failure =
+                                    is_imported && status.verdict == Verdict::ExpectedFail;
                                 known.distinct.push(Reference {
                                     run,
                                     target: target.clone(),
-                                    status,
+                                    status: Status { any_failure, ..status },
                                 });
                                 taken[place] = known.distinct.len() as u16;
                             }

@@ -63,6 +63,7 @@ impl TestResult {
             at_exit: self.found_in.is_some() && self.name == self.group,
             counted: !self.sums_up,
             unconfirmed,
+            any_failure: false,
         }
     }
 

@@ -12,7 +12,8 @@ mod reason;
 mod subtests;
 
 pub use adapter::{Adapter, Batch, Captured, Context, Event, Exit, Launch, Reader, SuiteConfig};
-use farm_model::{ListRequest, SuiteError, TestList};
+pub use cts::{LoggedRow, RunnerLog};
+use farm_model::{CtsRow, ListRequest, SuiteError, TestList};
 
 type Open = fn(SuiteConfig) -> Result<Box<dyn Adapter>, SuiteError>;
 
@@ -75,6 +76,11 @@ pub fn steers_a_suite(variable_name: &str) -> bool {
 /// Finds what is wrong with a list on any agent, and names its file, line and cause.
 pub fn check_list(list: &TestList) -> Result<(), SuiteError> {
     cts::rows(list).map(drop)
+}
+
+/// A list's rows, for every type of device.
+pub fn cts_rows(list: &TestList) -> Result<Vec<CtsRow>, SuiteError> {
+    Ok(cts::rows(list)?.iter().map(|row| row.facts()).collect())
 }
 
 /// For the kinds of suite that have no lists.

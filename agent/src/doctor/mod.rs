@@ -47,9 +47,7 @@ fn suites(config: &Config, scratch: &Path, supervisor: &Supervisor) -> Vec<Findi
         let alone = Config { suites: [(name.clone(), suite.clone())].into(), ..config.clone() };
         let opened = offer::open_suites(&alone, scratch, &supervisor.own_program);
         let thing = format!("the suite {name}");
-        match opened
-            .and_then(|suites| suites[name].adapter.build().map_err(|error| error.to_string()))
-        {
+        match opened.and_then(|suites| suites[name].build().map_err(|error| error.to_string())) {
             Ok(_) => Finding::ok(thing, format!("is in {}", suite.path.display())),
             Err(cause) => Finding::problem(
                 thing,

@@ -79,7 +79,7 @@ impl Execution<'_> {
             self.executor.health.check_first(self.job);
         }
         while let Some(batch) = self.progress.next_batch(self.directive()) {
-            let build = self.with_batch(&batch, |batch| self.job.suite.adapter.build_for(batch));
+            let build = self.with_batch(&batch, |batch| self.job.suite.build_for(batch));
             if !self.still_holds(build) || self.executor.machine.disk_fault().is_some() {
                 self.stop();
                 break;

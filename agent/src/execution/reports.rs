@@ -59,7 +59,7 @@ impl Execution<'_> {
         // The whole check costs too much for every pass. A process keeps the program that it was
         // started from, but loads its driver a little later.
         let in_doubt = failed || self.job.local.driver.has_changed();
-        if in_doubt && !self.still_holds(self.job.suite.adapter.build()) {
+        if in_doubt && !self.still_holds(self.job.suite.build()) {
             self.stop();
             return results;
         }

@@ -4,8 +4,8 @@ use crate::Config;
 use crate::builtin::Builtin;
 use crate::drivers::Driver;
 use crate::pushed::WorkingCopy;
-use farm_model::CommandLine;
-use farm_suites::{Adapter, SuiteConfig};
+use farm_model::{CommandLine, SuiteError};
+use farm_suites::{Adapter, Batch, SuiteConfig};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,16 +19,42 @@ pub struct Suite {
     pub pushed: Option<Arc<WorkingCopy>>,
     /// Where a pushed suite has shared libraries. Its programs look for them where they were built.
     pub library_folders: Vec<String>,
+    /// The variables that the configuration declares for it.
+    pub env: BTreeMap<String, String>,
 }
 
 impl Suite {
     pub fn installed(adapter: Box<dyn Adapter>, cache: PathBuf) -> Arc<Self> {
-        Arc::new(Self { adapter, cache, pushed: None, library_folders: Vec::new() })
+        let (pushed, library_folders, env) = Default::default();
+        Arc::new(Self { adapter, cache, pushed, library_folders, env })
     }
 
-    /// Lets a command find the suite's libraries, after those of the driver that it runs on.
+    pub fn build(&self) -> Result<String, SuiteError> {
+        self.adapter.build().map(|files| self.with_env(files))
+    }
+
+    pub fn build_for(&self, batch: &Batch) -> Result<String, SuiteError> {
+        self.adapter.build_for(batch).map(|files| self.with_env(files))
+    }
+
+    /// The same files with other variables are another build, and share no column.
+    fn with_env(&self, files: String) -> String {
+        if self.env.is_empty() {
+            return files;
+        }
+        let variables = self.env.iter().map(|(name, value)| format!("\0{name}={value}"));
+        blake3::hash((files + &String::from_iter(variables)).as_bytes()).to_string()
+    }
+
+    /// Gives a command those of the suite's variables that neither it nor its driver sets. Lets it
+    /// find the suite's libraries, after those of the driver that it runs on.
     pub fn link(&self, mut command: CommandLine, driver: &Driver) -> CommandLine {
         const VARIABLE: &str = "LD_LIBRARY_PATH";
+        for (name, value) in &self.env {
+            if !driver.declared.env.contains_key(name) {
+                command.environment.entry(name.clone()).or_insert_with(|| value.clone());
+            }
+        }
         if !self.library_folders.is_empty() {
             let own = driver.environment.get(VARIABLE).filter(|path| !path.is_empty());
             let folders: Vec<_> = own.into_iter().chain(&self.library_folders).cloned().collect();
@@ -51,7 +77,9 @@ pub fn open_suites(config: &Config, folder: &Path, own_program: &str) -> Result<
         let suite = SuiteConfig { path, cache, allow_path_options: offer.allow_path_options };
         let adapter = farm_suites::open(offer.kind.as_ref().unwrap_or(name), suite);
         let adapter = adapter.map_err(|error| error.to_string())?;
-        suites.insert(name.clone(), Suite::installed(adapter, cache_of(name)));
+        let (cache, env) = (cache_of(name), offer.env.clone());
+        let suite = Suite { adapter, cache, pushed: None, library_folders: Vec::new(), env };
+        suites.insert(name.clone(), Arc::new(suite));
     }
     Ok(suites)
 }

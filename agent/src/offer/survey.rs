@@ -48,7 +48,7 @@ pub fn run(machine: &Machine, old: &Installed, retry_faults: bool) -> io::Result
 
 fn builds(machine: &Machine, old: &Installed) -> BTreeMap<String, String> {
     let build = |name: &String| {
-        let built = machine.suites[name].adapter.build().inspect_err(|error| {
+        let built = machine.suites[name].build().inspect_err(|error| {
             if old.builds.is_empty() || old.builds.contains_key(name) {
                 tracing::warn!("the suite {name} is not offered: {error}");
             }

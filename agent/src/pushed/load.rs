@@ -72,7 +72,8 @@ fn suite(kind: &str, copy: &Arc<WorkingCopy>) -> Result<Arc<Suite>, String> {
     let adapter = Box::new(adapter.map_err(|error| error.to_string())?);
     let folders = copy.files.library_folders().into_iter().take(MOST_LIBRARY_FOLDERS);
     let library_folders = folders.map(|folder| folder.to_string_lossy().into()).collect();
-    Ok(Arc::new(Suite { adapter, cache, pushed: Some(copy.clone()), library_folders }))
+    let (pushed, env) = (Some(copy.clone()), Default::default());
+    Ok(Arc::new(Suite { adapter, cache, pushed, library_folders, env }))
 }
 
 fn probe(

@@ -1,6 +1,8 @@
 //! The options that `farm agent` and `farm run` share.
 
+use super::files::with_home;
 use super::help::with_default;
+use super::suite_file::SuiteFile;
 use super::values::pair;
 use crate::exit::{Failure, Result};
 use clap::Args;
@@ -44,11 +46,19 @@ pub fn suite_name(option: &str) -> &str {
 }
 
 impl AgentOptions {
-    /// `suites` are `KIND=PATH` or `NAME:KIND=PATH`.
+    /// `suites` are `KIND=PATH` or `NAME:KIND=PATH`, and perhaps one suite file.
     pub fn config<'a>(&self, suites: impl IntoIterator<Item = &'a String>) -> Result<Config> {
         let file = self.config.as_deref().map(Config::load).transpose().map_err(Failure::usage)?;
         let mut config = file.unwrap_or_default();
-        let mut offered = Vec::new();
+        let (files, suites): (Vec<_>, Vec<_>) =
+            suites.into_iter().partition(|s| SuiteFile::is_one(s));
+        let entries = SuiteFile::read_if_one(files)?.map(|file| file.entries).unwrap_or_default();
+        for entry in &entries {
+            let offer = config.suites.entry(entry.suite.clone()).or_default();
+            let allow_path_options = offer.allow_path_options;
+            *offer = SuiteOffer { allow_path_options, ..entry.offer.clone() };
+        }
+        let mut offered = Vec::from_iter(entries.iter().map(|entry| &*entry.suite));
         for suite in suites {
             let Some((head, path)) = suite.split_once('=').filter(|(_, path)| !path.is_empty())
             else {
@@ -63,10 +73,7 @@ impl AgentOptions {
                 )));
             }
             offered.push(name);
-            // A shell leaves the tilde alone after `=`.
-            let home = path.strip_prefix("~/").zip(std::env::home_dir());
-            let path =
-                std::path::absolute(home.map_or(path.into(), |(rest, home)| home.join(rest)))?;
+            let path = std::path::absolute(with_home(path.as_ref()))?;
             let offer: &mut SuiteOffer = config.suites.entry(name.into()).or_default();
             (offer.kind, offer.path) = (Some(kind.into()), path);
         }

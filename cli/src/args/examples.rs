@@ -19,8 +19,9 @@ pub fn of(path: &str) -> Option<&'static str> {
         "flaky" => "farm flaky --runs 100",
         "claims" => "farm claims latest",
         "serve" => "farm serve",
-        "export" => "farm export latest --out results",
+        "export" => "farm export latest --out results\nfarm export 42 --submission khronos.zip",
         "baseline" => BASELINE,
+        "import" => IMPORT,
 
         "push" | "push suite" | "push driver" => PUSH,
         "builds" => "farm builds",
@@ -93,6 +94,12 @@ and its devices share the work.";
 const BASELINE: &str = "\
 farm baseline latest --expectations expected
 farm run --expectations expected    # now only what differs from that run is unexpected";
+
+const IMPORT: &str = "\
+farm import results/results.csv --target nvidia/h100
+farm import opencl_conformance_results_*.log --target pocl/amd-epyc
+
+Import before the target's first run. A file that was imported before adds nothing.";
 
 const PUSH: &str = "\
 farm push suite cts OpenCL-CTS/build --name cts-main

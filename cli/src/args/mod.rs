@@ -8,10 +8,12 @@ mod coordinator_file;
 mod examples;
 mod files;
 mod help;
+mod import;
 mod place;
 mod results;
 mod run;
 mod setup;
+mod suite_file;
 mod sweeps;
 mod values;
 mod web;
@@ -21,12 +23,14 @@ pub use builds::{BuildChange, BuildCommand, PushCommand, PushOptions};
 pub use change::BisectOptions;
 pub use coordinator::{CoordinatorOptions, StorageOptions, TokenCommand};
 pub use coordinator_file::read_power_cycles;
-pub use files::{error_at, read_text};
+pub use files::{error_at, read_list, read_text, rows_of, rows_of_run};
 pub use help::command;
+pub use import::ImportOptions;
 pub use place::{LogFormat, Place, read_url};
 pub use results::{AttemptOptions, DiffOptions, MatrixOptions, ResultsCommand};
 pub use run::{Inputs, RunOptions};
 pub use setup::{DoctorOptions, SetupCommand};
+pub use suite_file::{SuiteFile, SuiteKind};
 pub use sweeps::{NOT_FOR_SWEEPS, SweepAction, SweepCommand, SweepOptions};
 pub use values::RunName;
 pub use web::WebCommand;
@@ -109,6 +113,8 @@ pub enum Command {
     Cancel { run: RunName },
     #[command(flatten)]
     Results(ResultsCommand),
+    /// Store another runner's results, for later runs to be compared with
+    Import(ImportOptions),
     /// Give a device or an agent no more work, until farm resume
     Drain {
         /// An agent's name or a device's id

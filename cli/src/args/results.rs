@@ -19,8 +19,12 @@ pub enum ResultsCommand {
     Export {
         run: RunName,
         /// The folder for them
-        #[arg(long, value_name = "DIR")]
-        out: PathBuf,
+        #[arg(long, value_name = "DIR", required_unless_present = "submission")]
+        out: Option<PathBuf>,
+        /// Say whether a --conformance run could be submitted to Khronos, and write its package.
+        /// Exits with 1 if it could not
+        #[arg(long, value_name = "FILE.zip")]
+        submission: Option<PathBuf>,
     },
     /// Print a test's log
     Log {

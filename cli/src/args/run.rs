@@ -2,14 +2,16 @@
 
 use super::agent::suite_name;
 use super::change::ChangeOptions;
-use super::files::read_text;
+use super::files::{read_list, rows_of_run};
 use super::help::with_default;
+use super::suite_file::SuiteFile;
 use super::values::{RunName, duration};
 use crate::exit::{Failure, Result};
+use crate::terminal::tell;
 use clap::{Args, value_parser};
 use farm_expectations::Sources;
-use farm_model::{ExpectationSet, RunSpec, Selector, TestList};
-use std::path::{Path, PathBuf};
+use farm_model::{ExpectationSet, RunSpec, Selector, SuiteEntry, TestList};
+use std::path::PathBuf;
 use std::time::Duration;
 
 const TESTS: &str = "Picking tests";
@@ -20,7 +22,8 @@ const EXPECTED: &str = "Expected results";
 #[derive(Args)]
 #[command(next_help_heading = "The run")]
 pub struct RunOptions {
-    /// The suite: in farm run KIND=PATH, such as cts=DIR; in a lab, its name [default: builtin]
+    /// The suite: in farm run KIND=PATH, such as cts=DIR; in a lab, its name. Or a suite
+    /// file of deqp-runner, FILE.toml [default: builtin]
     #[arg(long = "suite", value_name = "NAME", help_heading = TESTS)]
     pub suites: Vec<String>,
     /// Run on this pushed driver in place of the installed ones: NAME, NAME@DIGEST or NAME@COMMIT
@@ -48,7 +51,7 @@ pub struct RunOptions {
     ))]
     #[arg(long, value_name = "N", help_heading = LIMITS)]
     retries: Option<u32>,
-    /// Expected failures, in deqp-runner's format
+    /// Expected failures, in deqp-runner's format or as the CTS's results JSON
     #[arg(long = "baseline", value_name = "FILE", num_args = 1.., help_heading = EXPECTED)]
     baselines: Vec<PathBuf>,
     /// Patterns of tests not to run
@@ -122,6 +125,7 @@ pub struct RunOptions {
 pub struct Inputs {
     expectations: Vec<ExpectationSet>,
     list: Option<TestList>,
+    entries: Vec<SuiteEntry>,
 }
 
 impl RunOptions {
@@ -132,7 +136,14 @@ impl RunOptions {
         }
         farm_model::pattern_set(&self.tests)
             .map_err(|error| Failure::usage(farm_model::bad_pattern("--test", &error)))?;
+        let list = self.list.as_deref().map(read_list).transpose()?;
+        let mut entries = Vec::new();
+        if let Some(file) = SuiteFile::read_if_one(&self.suites)? {
+            file.warnings.iter().for_each(|warning| tell(&format!("warning: {warning}")));
+            entries = file.entries.iter().map(|entry| entry.load()).collect::<Result<_>>()?;
+        }
         let sources = Sources {
+            rows: rows_of_run(list.as_ref(), &entries)?,
             baselines: self.baselines.clone(),
             skips: self.skips.clone(),
             flakes: self.flakes.clone(),
@@ -140,7 +151,7 @@ impl RunOptions {
             directory: self.expectations.clone(),
         };
         let expectations = farm_expectations::load(&sources).map_err(Failure::usage)?;
-        Ok(Inputs { expectations, list: self.list.as_deref().map(read_list).transpose()? })
+        Ok(Inputs { expectations, list, entries })
     }
 
     /// Puts the options that were given on top of `spec`.
@@ -148,10 +159,15 @@ impl RunOptions {
         let given = self.suites.iter().chain(&self.with_drivers);
         given.for_each(|name| drop(spec.picks.remove(farm_model::split_pick(name).0)));
         replace(&mut spec.expectations, inputs.expectations);
-        replace(
-            &mut spec.suites,
-            self.suites.iter().map(|suite| suite_name(suite).into()).collect(),
-        );
+        let named = self.suites.iter().filter(|suite| !SuiteFile::is_one(suite));
+        let of_entries = inputs.entries.iter().map(|entry| &*entry.suite);
+        let suites = named.map(|suite| suite_name(suite)).chain(of_entries);
+        replace(&mut spec.suites, suites.map(String::from).collect());
+        if !inputs.entries.is_empty() || inputs.list.is_some() {
+            (spec.entries, spec.listing.list) = (inputs.entries, None);
+        }
+        let suites = Vec::from_iter(spec.suites.iter().map(|name| farm_model::split_pick(name).0));
+        spec.entries.retain(|entry| suites.contains(&&*entry.suite));
         replace(&mut spec.with_drivers, self.with_drivers.clone());
         replace(&mut spec.tests, self.tests.clone());
         replace(&mut spec.devices, self.devices.clone());
@@ -180,10 +196,4 @@ fn replace<T>(old: &mut Vec<T>, new: Vec<T>) {
     if !new.is_empty() {
         *old = new;
     }
-}
-
-fn read_list(path: &Path) -> Result<TestList> {
-    let list = TestList { file_name: path.display().to_string(), text: read_text(path)? };
-    farm_suites::check_list(&list).map_err(Failure::usage)?;
-    Ok(list)
 }

@@ -1,7 +1,7 @@
 //! `farm run`: a coordinator, an agent and a submission in one process, over the same gRPC.
 
 use super::submit;
-use crate::args::{AgentOptions, Inputs, Place, RunName, RunOptions};
+use crate::args::{AgentOptions, Inputs, Place, RunName, RunOptions, SuiteFile};
 use crate::client::Client;
 use crate::exit::{Failure, Result};
 use crate::signals::Signals;
@@ -18,7 +18,8 @@ pub async fn run(place: &Place, options: &RunOptions, agent_options: &AgentOptio
     let state = place.state()?;
     // Bad input is told before any driver is probed.
     let inputs = options.read()?;
-    let offers: Vec<_> = options.suites.iter().filter(|suite| suite.contains('=')).collect();
+    let is_offer = |suite: &&String| suite.contains('=') || SuiteFile::is_one(suite);
+    let offers: Vec<_> = options.suites.iter().filter(is_offer).collect();
     let follows_a_run = options.resume.is_some() || options.failed_in.is_some();
     let as_last_time =
         follows_a_run && offers.is_empty() && *agent_options == AgentOptions::default();

@@ -5,6 +5,8 @@ mod attempts;
 mod bisect;
 mod builds;
 mod coordinator;
+mod export;
+mod import;
 mod lab;
 mod live_log;
 mod local;
@@ -51,6 +53,7 @@ pub async fn execute(Cli { place, command }: Cli) -> Result {
         Command::Results(command) => {
             place.reading(async |c| results::execute(c, command).await).await
         }
+        Command::Import(options) => import::run(&place, options).await,
         Command::Drain { name, reason } => {
             place.in_lab(async |c| lab::drain(c, name, reason).await).await
         }

@@ -1,25 +1,23 @@
 //! Commands that show or export whole runs.
 
-use super::{attempts, live_log};
+use super::{attempts, export, live_log};
 use crate::args::{DiffOptions, MatrixOptions, ResultsCommand, RunName};
 use crate::client::{Client, Wanted};
 use crate::exit::{Exit, Failure, Result};
 use crate::terminal::{present, show, style};
-use farm_model::{Attempt, AttemptId, Process, Run, RunId, text};
+use farm_model::{Run, text};
 use farm_proto::{Wire, v1};
 use farm_report::{DiffReport, View};
 use farm_results::{Diff, DiffList, Filter, Flakiness, HistoryEntry, Matrix, counterparts};
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
-use tokio::runtime::Handle;
 
 pub async fn execute(client: &Client, command: ResultsCommand) -> Result {
     match command {
         ResultsCommand::Matrix(options) => matrix(client, options).await,
-        ResultsCommand::Export { run, out } => {
-            let wanted = Wanted { references: true, ..Wanted::default() };
-            export(client, &client.matrix(run, wanted).await?, &out).map(|()| Exit::Success)
+        ResultsCommand::Export { run, out, submission } => {
+            export::run(client, run, out.as_deref(), submission.as_deref()).await
         }
         ResultsCommand::Triage { run, json } => triage(client, run, json).await,
         ResultsCommand::Log { attempt, raw, follow: true } => {
@@ -167,32 +165,4 @@ async fn baseline(client: &Client, run: RunName, folder: &Path) -> Result {
     let matrix = client.matrix(run, Wanted { only_confirmed: true, ..Wanted::default() }).await?;
     let update = farm_expectations::update(&matrix, folder).map_err(Failure::usage)?;
     done(show(&text::printable_lines(&update.to_string())))
-}
-
-pub fn export(client: &Client, matrix: &Matrix, out: &Path) -> Result<()> {
-    let mut logs = RemoteLogs { client, run: matrix.run.id };
-    tokio::task::block_in_place(|| farm_report::write_all(matrix, &mut logs, out)).map_err(
-        |error| {
-            let (out, id) = (out.display(), matrix.run.id);
-            Failure::incomplete(format!(
-                "cannot export to {out}: {error}; farm export {id} tries again"
-            ))
-        },
-    )
-}
-
-struct RemoteLogs<'a> {
-    client: &'a Client,
-    run: RunId,
-}
-
-impl farm_report::Logs for RemoteLogs<'_> {
-    fn copy_log(&mut self, attempt: AttemptId, out: &mut dyn Write) -> io::Result<()> {
-        Handle::current().block_on(self.client.copy_log(self.run, attempt, out))
-    }
-
-    fn process(&mut self, attempt: &Attempt) -> io::Result<Option<Process>> {
-        let process = Handle::current().block_on(self.client.process(self.run, attempt));
-        process.map_err(|failure| io::Error::other(failure.message))
-    }
 }

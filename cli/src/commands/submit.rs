@@ -1,7 +1,7 @@
 //! Starts a run, and sees it through as the command's own.
 
 use super::watch::{conclude, follow, prepare_folder};
-use crate::args::{Inputs, RunName, RunOptions};
+use crate::args::{Inputs, RunName, RunOptions, SuiteFile};
 use crate::client::{Client, Wanted};
 use crate::exit::{Exit, Failure, Result};
 use crate::pipeline;
@@ -23,6 +23,14 @@ pub fn read_for_lab(options: &RunOptions) -> Result<Inputs> {
         return Err(Failure::usage(format!(
             "--suite {suite}: a submission only names a suite; its path is for farm agent --suite"
         )));
+    }
+    let file = SuiteFile::read_if_one(&options.suites)?;
+    for entry in file.iter().flat_map(|file| &file.entries).filter(|e| !e.offer.env.is_empty()) {
+        tell(&format!(
+            "warning: {}: a submission sets no variables; this env holds only on agents whose \
+             --suite names the same file",
+            entry.origin
+        ));
     }
     options.read()
 }
@@ -90,7 +98,7 @@ async fn explain_delay<T>(planning: impl Future<Output = T>) -> T {
     planning.await
 }
 
-async fn spec_of(client: &Client, run: RunId) -> Result<RunSpec> {
+pub async fn spec_of(client: &Client, run: RunId) -> Result<RunSpec> {
     let answer = client.connection.runs().get_spec(RunName(Some(run)).request()).await;
     client.answer(answer).map(Wire::from_wire)
 }

@@ -1,6 +1,6 @@
 //! Following a run to its end and its reports, and cancelling it.
 
-use super::results;
+use super::export;
 use crate::args::RunName;
 use crate::client::{Client, Wanted, is_transient};
 use crate::exit::{Exit, Failure, Result};
@@ -94,7 +94,9 @@ pub async fn conclude(client: &Client, run: Run, out: Option<&Path>) -> Result {
         if !std::mem::replace(&mut shown, true) {
             show(&farm_report::matrix(&matrix, &View::default(), style()))?;
         }
-        out.map(|out| results::export(client, &matrix, out)).transpose()?;
+        if let Some(out) = out {
+            export::reports(client, &matrix, out).await?;
+        }
         Ok(matrix.run.conclusion().into())
     };
     // A restart of the coordinator just now must not cost a finished run its reports.

@@ -18,6 +18,7 @@ mod lab;
 mod log_uploads;
 mod lost_data;
 mod metrics;
+mod migrating;
 mod one_machine;
 mod open_runs;
 mod other_suites;

@@ -10,7 +10,7 @@ pub use sessions::{Greeting, ListAnswer, Session, ToAgent};
 
 use crate::DEFAULT_LEASE_TIME;
 use crate::error::Error;
-use crate::scheduler::{Event, Plan, Scheduler};
+use crate::scheduler::{Event, Import, Plan, Scheduler};
 use crate::store::{Store, StoreError};
 use backon::{ConstantBuilder, Retryable};
 use farm_model::{Alert, RunId};
@@ -132,6 +132,12 @@ impl EngineState {
     pub fn submit(&mut self, plan: Plan) -> RunId {
         self.last_run.0 += 1;
         self.handle(Event::Submitted(self.last_run, plan));
+        self.last_run
+    }
+
+    pub fn import(&mut self, import: Import) -> RunId {
+        self.last_run.0 += 1;
+        self.handle(Event::Imported(self.last_run, import));
         self.last_run
     }
 }

@@ -7,6 +7,7 @@ mod bisect;
 pub mod builds;
 mod compare;
 pub mod gates;
+mod import;
 mod live_log;
 mod logs;
 mod machines;

@@ -1,9 +1,14 @@
 //! Narrows a listing to the tests that the run asks for.
 
 use crate::scheduler::PlannedTest;
-use farm_model::{Column, PatternSet, RunSpec, bad_pattern, pattern_set, text};
+use farm_model::{Column, PatternSet, RunSpec, TestSpec, bad_pattern, pattern_set, text};
 use std::collections::BTreeSet;
 use std::sync::Arc;
+
+/// Whether it takes the place of a suite that could not be listed.
+pub fn stands_for_suite(test: &TestSpec, suite: &str) -> bool {
+    test.obstacle.is_some() && test.name == suite
+}
 
 pub struct TestFilter<'a> {
     spec: &'a RunSpec,
@@ -30,7 +35,7 @@ impl<'a> TestFilter<'a> {
             // A row that could not be split, or a suite that could not be listed, stands for
             // tests whose names are unknown. Dropping it would pass a run that tested nothing.
             let group = format!("{}@", test.group);
-            let is_whole_suite = test.obstacle.is_some() && test.name == **suite;
+            let is_whole_suite = stands_for_suite(test, suite);
             let is_whole_group = test.name == test.group;
             let by_pattern = self.patterns.is_empty()
                 || self.patterns.is_match(&test.name)

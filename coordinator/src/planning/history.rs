@@ -1,7 +1,7 @@
 //! What earlier runs say of a plan's tests.
 
 use crate::scheduler::{Coverage, LearnedNeeds, Plan, PlannedTest, Timing};
-use crate::store::{Store, StoreError};
+use crate::store::{ImportedTimes, Store, StoreError};
 use farm_model::{CORE, Column, Isolation, Needs, TestId, TestSpec};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -46,6 +46,7 @@ async fn recall(store: &Store, plan: &mut Plan) -> Result<(), StoreError> {
         for name in Vec::from_iter(column.target_names()).into_iter().rev() {
             needs.extend(store.needs(name).await?);
         }
+        let mut untimed = Vec::new();
         for test in &mut planned.tests {
             let teacher = installed.as_ref().unwrap_or(&timings).get(&test.execution);
             let teacher = teacher.filter(|_| limits_apply);
@@ -67,9 +68,37 @@ async fn recall(store: &Store, plan: &mut Plan) -> Result<(), StoreError> {
             }
             let borrowed = elsewhere.as_ref().and_then(|means| means.get(&test.execution));
             test.estimate = borrowed.copied().unwrap_or(test.estimate);
+            untimed.push(test);
+        }
+        if !untimed.is_empty() {
+            let times = store.imported_times(column.target_names().collect()).await?;
+            adopt_imported_times(untimed, &times, column.slowdown.max(1));
         }
     }
     Ok(())
+}
+
+/// Another runner's times give estimates. They teach no limit, since nothing is known of its machine.
+fn adopt_imported_times(tests: Vec<&mut PlannedTest>, times: &ImportedTimes, slowdown: u32) {
+    let mut groups: HashMap<_, Vec<_>> = HashMap::new();
+    for test in tests.into_iter().filter(|_| !times.is_empty()) {
+        match times.of(&test.suite, &test.spec.name, test.spec.weakened) {
+            Some(time) => test.estimate = time.saturating_mul(slowdown),
+            None => {
+                let group = (test.suite.clone(), test.spec.group.clone(), test.spec.weakened);
+                groups.entry(group).or_default().push(test);
+            }
+        }
+    }
+    // A log has only the time of each row, which its tests share in the ratio of the guesses.
+    for ((suite, group, weakened), tests) in groups {
+        let Some(time) = times.of(&suite, &group, weakened) else { continue };
+        let guessed: f64 = tests.iter().map(|test| test.estimate.as_secs_f64()).sum();
+        for test in tests.into_iter().filter(|_| guessed > 0.0) {
+            let share = test.estimate.as_secs_f64() / guessed;
+            test.estimate = time.saturating_mul(slowdown).mul_f64(share);
+        }
+    }
 }
 
 /// Puts what a test has needed on its target in place of what its binary is known to need.

@@ -1,10 +1,11 @@
 //! Has agents list each column's tests.
 
+use super::entries;
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::limits;
 use crate::scheduler::PlannedTest;
-use farm_model::{Column, RunSpec, SuiteError, TestSpec};
+use farm_model::{Column, ListRequest, RunSpec, SuiteError, TestSpec};
 use futures_util::stream::{self, StreamExt};
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -17,17 +18,20 @@ const LISTINGS_AT_ONCE: usize = 8;
 /// How many agents are asked before a suite counts as one that cannot be listed.
 const AGENTS_ASKED: usize = 3;
 
+/// A column's tests: those of each of the run's entries, and then of each suite that has none.
+pub type Listing = Vec<Vec<PlannedTest>>;
+
 /// Columns mostly list the same tests, which they then share.
 pub async fn list_all(
     engine: &Engine,
     spec: &RunSpec,
     columns: &[Column],
-) -> Result<Vec<Vec<PlannedTest>>, Error> {
+) -> Result<Vec<Listing>, Error> {
     let asked: Vec<_> = columns.iter().map(|column| list(engine, spec, column)).collect();
     let mut answers = stream::iter(asked).buffered(LISTINGS_AT_ONCE);
     let (mut listings, mut shared) = (Vec::new(), HashSet::new());
     while let Some(mut tests) = answers.next().await.transpose()? {
-        for test in tests.iter_mut().filter(|_| columns.len() > 1) {
+        for test in tests.iter_mut().flatten().filter(|_| columns.len() > 1) {
             shared.insert(test.spec.clone());
             test.spec = shared.get(&test.spec).unwrap_or(&test.spec).clone();
         }
@@ -36,23 +40,34 @@ pub async fn list_all(
     Ok(listings)
 }
 
-async fn list(engine: &Engine, spec: &RunSpec, column: &Column) -> Result<Vec<PlannedTest>, Error> {
-    let mut tests = Vec::new();
-    for name in &spec.suites {
-        let suite: Arc<str> = name.as_str().into();
-        tests.extend(list_suite(engine, spec, column, name).await?.into_iter().map(|test| {
-            let (id, execution, learned_limit, track_record) = Default::default();
-            let (suite, estimate, spec) = (suite.clone(), test.typical_duration, Arc::new(test));
-            PlannedTest { id, execution, suite, spec, estimate, learned_limit, track_record }
-        }));
+async fn list(engine: &Engine, spec: &RunSpec, column: &Column) -> Result<Listing, Error> {
+    let mut listing = Vec::new();
+    for entry in &spec.entries {
+        let request = ListRequest { list: entry.list.clone(), conformance: false };
+        let mut tests = list_suite(engine, &request, column, &entry.suite).await?;
+        tests.iter_mut().for_each(|test| entries::adapt(test, entry));
+        listing.push(planned(&entry.suite, tests));
     }
-    Ok(tests)
+    for name in spec.suites.iter().filter(|name| spec.entries.iter().all(|e| e.suite != **name)) {
+        listing.push(planned(name, list_suite(engine, &spec.listing, column, name).await?));
+    }
+    Ok(listing)
+}
+
+fn planned(suite: &str, tests: Vec<TestSpec>) -> Vec<PlannedTest> {
+    let suite: Arc<str> = suite.into();
+    let plan = |test: TestSpec| {
+        let (id, execution, learned_limit, track_record) = Default::default();
+        let (suite, estimate, spec) = (suite.clone(), test.typical_duration, Arc::new(test));
+        PlannedTest { id, execution, suite, spec, estimate, learned_limit, track_record }
+    };
+    tests.into_iter().map(plan).collect()
 }
 
 /// Asks one agent after another. If none can list the suite, it stands as one test that cannot run.
 async fn list_suite(
     engine: &Engine,
-    spec: &RunSpec,
+    request: &ListRequest,
     column: &Column,
     suite: &str,
 ) -> Result<Vec<TestSpec>, Error> {
@@ -60,7 +75,7 @@ async fn list_suite(
     devices.dedup_by(|a, b| a.agent() == b.agent());
     let mut obstacle = None;
     for device in devices.into_iter().take(AGENTS_ASKED) {
-        let (asked, name, request) = (device.clone(), suite.to_owned(), spec.listing.clone());
+        let (asked, name, request) = (device.clone(), suite.to_owned(), request.clone());
         let pushed = column.pushed.iter().find(|id| id.name == suite).map(|id| id.digest.clone());
         let answer = engine.call(|core| core.ask_for_listing(asked, name, pushed, request)).await?;
         let cause = match tokio::time::timeout(LISTING_PATIENCE, answer).await {

@@ -2,10 +2,12 @@
 
 mod budget;
 mod columns;
+mod entries;
 mod expected;
 mod filter;
 mod history;
 mod listing;
+mod other_names;
 mod pushed;
 mod resume;
 mod unmatched;
@@ -20,10 +22,10 @@ pub use resume::carry_over;
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::limits;
-use crate::scheduler::{Plan, PlannedColumn, PlannedTest};
+use crate::scheduler::{Plan, PlannedColumn};
 use farm_model::{Column, Expectations, INSTALLED, Isolation, RunSpec};
 use filter::TestFilter;
-use listing::list_all;
+use listing::{Listing, list_all};
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -73,10 +75,12 @@ pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'st
 fn select(
     mut spec: RunSpec,
     columns: Vec<Column>,
-    listings: Vec<Vec<PlannedTest>>,
+    listings: Vec<Listing>,
     mut notes: Vec<String>,
 ) -> Result<Plan, Error> {
     notes.extend(unmatched::notes(&spec, &columns, &listings));
+    let hint = other_names::hint_for_patterns(&spec.tests, listings.iter().flatten().flatten());
+    let listings = entries::pick(&mut spec, listings).map_err(Error::invalid_argument)?;
     pushed::inherit_expectations(&mut spec.expectations, &columns);
     let filter = TestFilter::new(&spec).map_err(Error::invalid_argument)?;
     let total = listings.iter().map(Vec::len).max().unwrap_or(0);
@@ -100,7 +104,8 @@ fn select(
         }
     }
     if planned.is_empty() {
-        return Err(Error::failed_precondition(filter.nothing_matches(total)));
+        let hint = hint.map(|hint| format!(". {hint}")).unwrap_or_default();
+        return Err(Error::failed_precondition(filter.nothing_matches(total) + &hint));
     }
     if planned.iter().all(|(column, _)| column.skipped_by_file == column.tests) {
         notes.push("a skips file leaves out every test, so the run is incomplete".into());
@@ -110,9 +115,12 @@ fn select(
 
 /// Refuses what no lab could run, and puts names in order.
 pub fn check(spec: &mut RunSpec) -> Result<(), String> {
+    // A run that is resumed or repeated brings the sets that its own planning has added.
+    spec.expectations.retain(|set| set.scope.is_none());
     limits::check_spec(spec)?;
     TestFilter::new(spec)?;
     pushed::take_picks(spec)?;
+    entries::check(spec)?;
     variants::check(&mut spec.variants)?;
     check_gate(spec)?;
     spec.suites.sort();

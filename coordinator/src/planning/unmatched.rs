@@ -1,38 +1,41 @@
 //! Points out expectations and patterns that match no test or every test: they are stale, or
 //! mistyped.
 
+use super::listing::Listing;
+use super::other_names;
 use crate::scheduler::PlannedTest;
-use farm_model::{AgentStatus, Column, Device, RunSpec, is_trial, pattern_set};
+use farm_model::{AgentStatus, Column, Device, RunSpec, TestNames, is_trial, pattern_set};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 const MOST_NAMED: usize = 5;
 
-pub fn notes(spec: &RunSpec, columns: &[Column], listings: &[Vec<PlannedTest>]) -> Vec<String> {
-    let names_on = |target: Option<&String>| {
+pub fn notes(spec: &RunSpec, columns: &[Column], listings: &[Listing]) -> Vec<String> {
+    let tests_on = |target: Option<&String>| {
         let listings = columns.iter().zip(listings);
         let listings = listings.filter(|(column, _)| {
             target.is_none_or(|t| column.target_names().any(|name| name == t))
         });
-        ListedNames::new(listings.flat_map(|(_, tests)| tests))
+        Vec::from_iter(listings.flat_map(|(_, listing)| listing).flatten())
     };
     let mut notes = Vec::new();
     if spec.tests.len() > 1 {
-        notes.extend(note("--test patterns", names_on(None).unmatched(&spec.tests)));
+        let tests = tests_on(None);
+        notes.extend(ListedNames::new(&tests).pattern_note("--test patterns", &spec.tests));
     }
-    for set in &spec.expectations {
-        let names = names_on(set.target.as_ref());
-        if names.tests.is_empty() {
+    for set in spec.given_expectations().filter(|set| !set.is_empty()) {
+        let tests = tests_on(set.target.as_ref());
+        let names = ListedNames::new(&tests);
+        if tests.is_empty() {
             continue;
         }
         let of = set.target.as_ref().map(|target| format!(" for {target}")).unwrap_or_default();
-        let unknown = set.baseline.keys().filter(|name| !names.knows(name)).collect();
-        notes.extend(note(&format!("baseline entries{of}"), unknown));
-        notes.extend(note(&format!("skips{of}"), names.unmatched(&set.skips)));
-        notes.extend(note(&format!("flakes{of}"), names.unmatched(&set.flakes)));
-        notes.extend(note(
-            &format!("single-thread patterns{of}"),
-            names.unmatched(&set.single_thread),
-        ));
+        let unknown: Vec<_> = set.baseline.keys().filter(|n| !names.all.covers(n)).collect();
+        let hint = other_names::hint_for_names(&unknown, tests.iter().copied());
+        notes.extend(note(&format!("baseline entries{of}"), &unknown, hint));
+        notes.extend(names.pattern_note(&format!("skips{of}"), &set.skips));
+        notes.extend(names.pattern_note(&format!("flakes{of}"), &set.flakes));
+        notes
+            .extend(names.pattern_note(&format!("single-thread patterns{of}"), &set.single_thread));
         let catch_all = |patterns: &[String], lines: &[String], index: usize, effect| {
             let line = lines.get(index).map(|line| format!("{line}: ")).unwrap_or_default();
             format!("{line}the pattern `{}` matches every test{of}, so {effect}", patterns[index])
@@ -44,6 +47,9 @@ pub fn notes(spec: &RunSpec, columns: &[Column], listings: &[Vec<PlannedTest>]) 
             notes.push(catch_all(&set.flakes, &set.flake_lines, index, "any failure is excused"));
         }
     }
+    // Entries often share their files.
+    let mut told = HashSet::new();
+    notes.retain(|note| told.insert(note.clone()));
     notes
 }
 
@@ -67,29 +73,30 @@ pub fn some_of(entries: &[&String]) -> String {
     }
 }
 
-fn note(what: &str, entries: Vec<&String>) -> Option<String> {
-    (!entries.is_empty()).then(|| format!("{what} that match no test: {}", some_of(&entries)))
+fn note(what: &str, entries: &[&String], hint: Option<String>) -> Option<String> {
+    let hint = hint.map(|hint| format!(". {hint}")).unwrap_or_default();
+    (!entries.is_empty()).then(|| format!("{what} that match no test: {}{hint}", some_of(entries)))
 }
 
 struct ListedNames<'a> {
+    listed: &'a [&'a PlannedTest],
     /// Each with its group.
     tests: HashMap<&'a str, &'a str>,
-    groups: HashSet<&'a str>,
+    all: TestNames,
 }
 
 impl<'a> ListedNames<'a> {
-    fn new(tests: impl Iterator<Item = &'a PlannedTest>) -> Self {
+    fn new(listed: &'a [&'a PlannedTest]) -> Self {
         let tests: HashMap<_, _> =
-            tests.map(|test| (&*test.spec.name, &*test.spec.group)).collect();
-        Self { groups: tests.values().copied().collect(), tests }
+            listed.iter().map(|test| (&*test.spec.name, &*test.spec.group)).collect();
+        Self { listed, all: tests.iter().map(|(name, group)| (*name, *group)).collect(), tests }
     }
 
-    /// Subtests are not listed, so any name below a test's may be one.
-    fn knows(&self, name: &str) -> bool {
-        let mut parents = name.match_indices('@').map(|(at, _)| &name[..at]);
-        self.tests.contains_key(name)
-            || self.groups.contains(name)
-            || parents.any(|parent| self.tests.contains_key(parent))
+    fn pattern_note(&self, what: &str, patterns: &[String]) -> Option<String> {
+        let unmatched = self.unmatched(patterns);
+        let hint =
+            other_names::hint_for_patterns(unmatched.iter().copied(), self.listed.iter().copied());
+        note(what, &unmatched, hint)
     }
 
     /// The first few patterns that each match every test, by its name or also by its group.
@@ -111,10 +118,10 @@ impl<'a> ListedNames<'a> {
 
     fn unmatched<'p>(&self, patterns: &'p [String]) -> Vec<&'p String> {
         let Ok(set) = pattern_set(patterns) else { return Vec::new() };
-        let names = self.tests.keys().chain(&self.groups).filter(|_| !set.is_empty());
+        let names = self.all.tests.iter().chain(&self.all.groups).filter(|_| !set.is_empty());
         let matched: HashSet<_> = names.flat_map(|name| set.matches(name)).collect();
         let unmatched = patterns.iter().enumerate().filter(|(index, _)| !matched.contains(index));
         let as_name = |pattern: &str| pattern.replace(['\\', '^', '$'], "");
-        unmatched.map(|(_, pattern)| pattern).filter(|p| !self.knows(&as_name(p))).collect()
+        unmatched.map(|(_, pattern)| pattern).filter(|p| !self.all.covers(&as_name(p))).collect()
     }
 }

@@ -9,6 +9,7 @@ mod deadlines;
 mod dispatch;
 mod gates;
 mod holds;
+mod import;
 mod lease;
 mod losses;
 mod machines;
@@ -30,6 +31,7 @@ mod writes;
 pub use activity::{DeviceActivity, RunningTest};
 pub use farm_model::ColumnId;
 pub use gates::{JudgedColumn, Judgement};
+pub use import::Import;
 pub use lease::{LeaseRecord, LeaseState};
 pub use plan::{Carried, Plan, PlannedColumn, PlannedTest, Verdicts, by_test};
 pub use pushed_builds::Awaited;
@@ -59,6 +61,7 @@ pub enum Event {
     /// The agent's inventory answers the `Prepare` order of this number.
     PrepareNoted(String, u64),
     Submitted(RunId, Plan),
+    Imported(RunId, Import),
     Cancelled(RunId),
     Judged(RunId, Judgement),
     Connected {
@@ -121,6 +124,7 @@ impl Scheduler {
             Event::DraftEnded(key) => self.end_draft(&key),
             Event::PrepareNoted(agent, number) => self.builds.note(&agent, number),
             Event::Submitted(id, plan) => self.open_run(id, plan),
+            Event::Imported(id, import) => self.store_import(id, import),
             Event::Cancelled(id) => self.cancel(id),
             Event::Judged(id, judgement) => self.take_judgement(id, judgement),
             Event::Connected { inventory, held, new_spool } => {

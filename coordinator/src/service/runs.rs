@@ -145,6 +145,17 @@ impl Runs for Services {
         })
     }
 
+    async fn import(&self, request: Request<v1::ImportRequest>) -> Answer<v1::ImportResponse> {
+        let caller = self.check(&request, Role::Submitter)?;
+        let v1::ImportRequest { target, files } = request.into_inner();
+        let mut runs = Vec::new();
+        for (id, is_new) in self.lab.import(target, Wire::from_wire(files), caller.name()).await? {
+            let run = self.lab.run(Some(id)).await?.to_wire();
+            runs.push(v1::import_response::Entry { run, is_new });
+        }
+        Ok(Response::new(v1::ImportResponse { runs }))
+    }
+
     async fn cancel(&self, request: Request<v1::RunRequest>) -> Answer<v1::Run> {
         self.check(&request, Action::Cancel.role())?;
         let id = self.run(request.get_ref().run).await?.id;

@@ -14,6 +14,9 @@ const MOST_FIRINGS: u32 = 100;
 /// Leaves out the files' content, which can be megabytes.
 fn lighten(sweep: &mut Sweep) {
     sweep.spec.run.expectations.clear();
+    for entry in &mut sweep.spec.run.entries {
+        (entry.list, entry.expectations) = Default::default();
+    }
     sweep.spec.run.listing.list.iter_mut().for_each(|list| list.text.clear());
 }
 

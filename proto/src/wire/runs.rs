@@ -44,8 +44,19 @@ message!(ExpectationSet {
     skip_lines,
     flake_lines,
     baseline_notes,
-    flake_notes
+    flake_notes,
+    scope
 });
+message!(TestNames { tests, groups });
+message!(SuiteEntry {
+    origin, suite, list, prefix, include, fraction, fraction_start, timeout as timeout_us,
+    expectations
+});
+message!(ImportedFile { name, device_name, tests });
+message!(ImportedTest {
+    suite, group, weakened, skipped_by_file, duration as duration_us, result, subtests, log
+});
+message!(ImportedResult { name, outcome, verdict, reason });
 message!(Run {
     id,
     state,
@@ -85,7 +96,8 @@ message!(Column {
     variant,
     left_out,
     against,
-    slowdown
+    slowdown,
+    imported
 });
 message!(Progress { column, tests, done, failed, time_left as time_left_us, waiting as waiting_us });
 message!(Alert { column, test, verdict, reason });
@@ -148,15 +160,24 @@ by_hand!(
     Box<Reference>,
     v1::Reference,
     |reference| {
-        let Reference { run, target, status: Status { outcome, verdict, weakened, counted, .. } } =
-            *reference;
+        let Reference { run, target, status } = *reference;
+        let Status { outcome, verdict, weakened, counted, any_failure, .. } = status;
         let (outcome, verdict) = (outcome.to_wire(), verdict.to_wire());
-        v1::Reference { run: run.0, target, outcome, verdict, weakened, sums_up: !counted }
+        v1::Reference {
+            run: run.0,
+            target,
+            outcome,
+            verdict,
+            weakened,
+            sums_up: !counted,
+            any_failure,
+        }
     },
     |wire| {
         let (outcome, verdict) = (Wire::from_wire(wire.outcome), Wire::from_wire(wire.verdict));
         let (weakened, counted) = (wire.weakened, !wire.sums_up);
         let status = Status { outcome, verdict, weakened, counted, ran: true, ..Status::default() };
+        let status = Status { any_failure: wire.any_failure, ..status };
         Box::new(Reference { run: RunId(wire.run), target: wire.target, status })
     }
 );
@@ -183,6 +204,7 @@ by_hand!(
     |spec| v1::RunSpec {
         suites: spec.suites,
         listing: spec.listing.to_wire(),
+        entries: spec.entries.to_wire(),
         tests: spec.tests,
         only: spec.only.to_wire(),
         devices: spec.devices,
@@ -212,6 +234,7 @@ by_hand!(
         RunSpec {
             suites: if wire.suites.is_empty() { default.suites } else { wire.suites },
             listing: Wire::from_wire(wire.listing),
+            entries: Wire::from_wire(wire.entries),
             tests: wire.tests,
             only: Wire::from_wire(wire.only),
             devices: wire.devices,

@@ -1,6 +1,6 @@
 //! The two files of a Khronos submission, for one column.
 
-use super::Logs;
+use super::{Logs, Submission};
 use crate::repro::shell;
 use crate::wording::{self, instant, weakened_mark};
 use farm_model::text::{duration, printable};
@@ -106,7 +106,7 @@ fn ending(outcome: Outcome, reason: &Option<String>) -> String {
 }
 
 /// The fields of the CTS's form, in its order. What only the submitter knows is left empty.
-pub fn details(column: &Column, out: &mut dyn Write) -> io::Result<()> {
+pub fn details(column: &Column, submission: &Submission, out: &mut dyn Write) -> io::Result<()> {
     let Column { info, host, .. } = column;
     let known = |parts: &[&str]| {
         parts.iter().filter(|part| !part.is_empty()).copied().collect::<Vec<_>>().join(", ")
@@ -140,8 +140,9 @@ pub fn details(column: &Column, out: &mut dyn Write) -> io::Result<()> {
         ("Loader used", ""),
         ("Conformance Process Document date", ""),
         ("OpenCL Conformance Process Attachment date", ""),
-        ("List of skipped tests in accordance with conformance process", ""),
+        ("List of skipped tests in accordance with conformance process", &submission.left_out()),
     ];
+    submission.verdict().lines().try_for_each(|text| line(out, &format!("# {text}")))?;
     line(
         out,
         "# farm filled in what the device and its machine report. Check that, and add the rest.",

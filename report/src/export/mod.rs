@@ -1,6 +1,7 @@
 //! `--out DIR`: a run as files for other tools.
 
 mod conformance;
+mod cts_json;
 mod deqp;
 mod folder;
 mod json;
@@ -9,13 +10,15 @@ mod logs;
 pub(crate) mod markdown;
 mod names;
 mod spreadsheet;
+mod submission;
 mod trace;
 
 pub use folder::clear_export;
 pub use json::{reference_json, result_json, target_json};
+pub use submission::Submission;
 
 use crate::html::write_index;
-use farm_model::{Attempt, AttemptId, Process};
+use farm_model::{Attempt, AttemptId, CtsRow, Process};
 use farm_results::{Matrix, TestResult};
 use folder::ExportFolder;
 use logs::SavedLogs;
@@ -34,7 +37,13 @@ pub trait Logs {
 /// Writes every report into `dir`, in place of an earlier export.
 ///
 /// If logs cannot be fetched, all that does not need them is still written before this fails.
-pub fn write_all(matrix: &Matrix, logs: &mut dyn Logs, dir: &Path) -> io::Result<()> {
+/// `rows` are those of the run's lists.
+pub fn write_all(
+    matrix: &Matrix,
+    rows: &[CtsRow],
+    logs: &mut dyn Logs,
+    dir: &Path,
+) -> io::Result<()> {
     let mut folder = ExportFolder::open(dir)?;
     let folders = names::column_folders(&matrix.run.columns);
     let columns = matrix.results_by_column();
@@ -55,10 +64,16 @@ pub fn write_all(matrix: &Matrix, logs: &mut dyn Logs, dir: &Path) -> io::Result
     }
     fetched?;
 
+    for (place, results) in folders.iter().zip(&columns) {
+        for (name, file) in cts_json::files(results, rows, logs)? {
+            folder.write(&format!("{place}/cts/{name}.json"), |out| file.write(out))?;
+        }
+    }
     if matrix.run.conformance {
+        let submission = Submission::new(matrix, rows);
         for ((place, results), column) in folders.iter().zip(&columns).zip(&matrix.run.columns) {
             let details = format!("{place}/submission_details.txt");
-            folder.write(&details, |out| conformance::details(column, out))?;
+            folder.write(&details, |out| conformance::details(column, &submission, out))?;
             let log = format!("{place}/conformance.log");
             folder.write(&log, |out| conformance::log(&matrix.run, column, results, logs, out))?;
         }

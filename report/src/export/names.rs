@@ -1,7 +1,7 @@
 //! File names for things that may be called anything.
 
 use farm_model::Column;
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 /// Leaves room under the 255 bytes of most file systems, and under Windows's 260 for a path.
 const LONGEST: usize = 100;
@@ -17,15 +17,17 @@ pub fn safe(name: &str) -> String {
     if name.is_empty() { "_".into() } else { name }
 }
 
-/// `targets/pocl_amd-epyc` for each column, distinct even where letter case is not.
+/// A safe name that differs from those taken, even where letter case makes no difference.
+pub fn distinct(name: &str, taken: &mut BTreeSet<String>) -> String {
+    let mut name = safe(name);
+    while !taken.insert(name.to_lowercase()) {
+        name.push('_');
+    }
+    name
+}
+
+/// `targets/pocl_amd-epyc` for each column.
 pub fn column_folders(columns: &[Column]) -> Vec<String> {
-    let mut taken = HashSet::new();
-    let folder = |column: &Column| {
-        let mut name = safe(&column.name);
-        while !taken.insert(name.to_lowercase()) {
-            name.push('_');
-        }
-        format!("targets/{name}")
-    };
-    columns.iter().map(folder).collect()
+    let mut taken = BTreeSet::new();
+    columns.iter().map(|column| format!("targets/{}", distinct(&column.name, &mut taken))).collect()
 }

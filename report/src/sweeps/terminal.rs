@@ -89,7 +89,7 @@ pub fn show(SweepStatus { sweep, firings }: &SweepStatus, style: Style) -> Strin
 
 fn settings(sweep: &Sweep) -> [(&'static str, String); 10] {
     let (spec, run) = (&sweep.spec, &sweep.spec.run);
-    let sets = || run.expectations.iter();
+    let sets = || run.given_expectations();
     let expectations = [
         (sets().map(|set| set.baseline.len()).sum::<usize>(), "baseline line"),
         (sets().map(|set| set.skips.len()).sum(), "skip"),

@@ -28,7 +28,7 @@ impl Logs for Store {
 
 fn export(matrix: &Matrix, log: &[u8]) -> TempDir {
     let dir = tempdir().unwrap();
-    write_all(matrix, &mut Store(Ok(log.into())), dir.path()).unwrap();
+    write_all(matrix, &[], &mut Store(Ok(log.into())), dir.path()).unwrap();
     dir
 }
 
@@ -100,7 +100,7 @@ impl Logs for Onlooker<'_> {
 #[test]
 fn a_file_appears_only_once_it_is_whole() {
     let (dir, matrix) = (tempdir().unwrap(), run(&["a/b"], vec![result("t", 0, Outcome::Fail)]));
-    write_all(&matrix, &mut Onlooker(dir.path()), dir.path()).unwrap();
+    write_all(&matrix, &[], &mut Onlooker(dir.path()), dir.path()).unwrap();
     assert_eq!(read(&dir, "targets/a_b/logs/t-1.0.log").len(), 100_000);
 }
 
@@ -109,7 +109,7 @@ fn a_second_export_removes_our_files_and_keeps_the_users() {
     let dir = export(&mixed(0), b"output");
     fs::write(dir.path().join("targets/pocl_amd-epyc/mine"), "mine").unwrap();
     fs::write(dir.path().join("summary.md"), "edited").unwrap();
-    write_all(&run(&["a/b"], vec![]), &mut Store(Ok(vec![])), dir.path()).unwrap();
+    write_all(&run(&["a/b"], vec![]), &[], &mut Store(Ok(vec![])), dir.path()).unwrap();
     assert!(!dir.path().join("targets/nvidia_h100-80gb-hbm3").exists());
     assert_eq!(fs::read_dir(dir.path().join("targets/pocl_amd-epyc")).unwrap().count(), 1);
     assert_eq!(read(&dir, "summary.md.1.saved"), "edited");
@@ -119,7 +119,7 @@ fn a_second_export_removes_our_files_and_keeps_the_users() {
 fn results_are_written_even_if_logs_cannot_be_had() {
     for (kind, succeeds) in [(ErrorKind::NotFound, true), (ErrorKind::ConnectionReset, false)] {
         let dir = tempdir().unwrap();
-        assert_eq!(write_all(&mixed(0), &mut Store(Err(kind)), dir.path()).is_ok(), succeeds);
+        assert_eq!(write_all(&mixed(0), &[], &mut Store(Err(kind)), dir.path()).is_ok(), succeeds);
         assert_eq!(json(&dir, "results.json")["results"].as_array().unwrap().len(), 11);
     }
 }
@@ -132,7 +132,7 @@ fn a_submission_has_every_row_in_order_or_no_log() {
     let dir = export(&matrix, b"output\n");
     let files = ["conformance.log", "submission_details.txt"];
     assert_snapshot!(files.map(|name| read(&dir, &format!("targets/a_b/{name}"))).join("\n"));
-    assert!(write_all(&matrix, &mut Store(Err(ErrorKind::NotFound)), dir.path()).is_err());
+    assert!(write_all(&matrix, &[], &mut Store(Err(ErrorKind::NotFound)), dir.path()).is_err());
     assert!(!dir.path().join("targets/a_b/conformance.log").exists());
 }
 

@@ -37,7 +37,7 @@ pub fn rows(list: &TestList) -> Result<Vec<ListRow>, SuiteError> {
 }
 
 /// The second row of a name becomes `name#2`, or takes the next number that no row has.
-fn number_repeats(rows: &mut [ListRow]) {
+pub fn number_repeats(rows: &mut [ListRow]) {
     let given: HashSet<String> = rows.iter().map(|row| row.name.clone()).collect();
     let mut numbers = HashMap::new();
     for row in rows {
@@ -93,7 +93,7 @@ fn row(line: &str, separator: u8) -> Result<ListRow, String> {
 
 /// The CTS's runner hands a command to a shell, so people protect wildcards from that. Any other
 /// backslash is a separator of Windows, as in the CTS's own list for Direct3D.
-fn plain_command(command: &str) -> String {
+pub fn plain_command(command: &str) -> String {
     let words = command.split_whitespace().map(|word| {
         let unquoted = |mark| word.strip_prefix(mark)?.strip_suffix(mark);
         let word = unquoted('\'').or_else(|| unquoted('"')).unwrap_or(word);

@@ -11,7 +11,9 @@ mod options;
 mod pieces;
 mod pinning;
 mod requirements;
+mod row_facts;
 mod row_reader;
+mod runner_log;
 mod split;
 mod test_output;
 mod untested;
@@ -28,6 +30,7 @@ use invocation::Invocation;
 use list::ListRow;
 pub use list::rows;
 use row_reader::RowReader;
+pub use runner_log::{LoggedRow, RunnerLog};
 use std::collections::HashSet;
 use std::path::Path;
 

@@ -58,7 +58,7 @@ pub fn is_flag(binary: &str, word: &str) -> bool {
     (word.starts_with('-') && HARNESS.is_match(word)) || own.is_some_and(|i| OWN[i].is_match(word))
 }
 
-fn takes_a_value(binary: &str, word: &str, next: &str) -> bool {
+pub fn takes_a_value(binary: &str, word: &str, next: &str) -> bool {
     // In older builds, `-t` is a plain switch of these two, so a test's name may follow it.
     let is_switch =
         word == "-t" && ["half", "conversions"].contains(&binary) && next.parse::<u32>().is_err();

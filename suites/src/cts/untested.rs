@@ -7,7 +7,7 @@
 use super::invocation::Invocation;
 use super::options::IMAGE_BINARIES;
 use crate::reason::quote;
-use farm_model::DeviceInfo;
+use farm_model::{DeviceInfo, NOTHING_TESTED};
 
 /// Watches the lines of one test.
 pub struct Untested {
@@ -45,7 +45,7 @@ impl Untested {
     /// Why a pass would be a skip.
     pub fn reason(&self) -> Option<String> {
         let reason = self.reason.as_ref().filter(|_| !self.has_worked)?;
-        Some(format!("nothing was tested: {reason}"))
+        Some(format!("{NOTHING_TESTED}: {reason}"))
     }
 }
 

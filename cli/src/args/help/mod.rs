@@ -12,7 +12,7 @@ use std::fmt::Display;
 const JOBS: [(&str, &str); 7] = [
     ("Run tests", "run submit watch cancel runs"),
     ("Read results", "matrix triage log repro diff history flaky claims serve"),
-    ("Exchange files", "export baseline"),
+    ("Exchange files", "export baseline import"),
     ("Test a change", "push builds bisect"),
     ("Test every night", "sweep pin unpin"),
     ("Set up a lab", "coordinator agent doctor token completions man"),

@@ -31,7 +31,8 @@ async fn every_call(connection: &Connection) -> Vec<(&'static str, &'static str,
     let (run, spec) = (v1::RunRequest::default(), v1::RunSpec::default);
     calls! {
         "agent" agents: connect(tokio_stream::empty()), upload_log(tokio_stream::empty());
-        "submitter" runs: submit(spec()), plan(spec()), cancel(run), bisect(v1::BisectRequest::default());
+        "submitter" runs: submit(spec()), plan(spec()), cancel(run), bisect(v1::BisectRequest::default()),
+            import(v1::ImportRequest::default());
         "viewer" runs: watch(run), get_run(run), get_spec(run), list_runs(v1::ListRunsRequest::default()),
             get_results(v1::GetResultsRequest::default()), get_log(v1::GetLogRequest::default()),
             get_live_log(v1::GetLiveLogRequest::default()),

@@ -16,6 +16,7 @@ pub(super) fn base_spec(gated: RunId, spec: &RunSpec, columns: &[Column]) -> Run
     RunSpec {
         suites: spec.suites.clone(),
         listing: spec.listing.clone(),
+        entries: spec.entries.clone(),
         devices: BTreeSet::from_iter(agents).iter().map(|agent| format!("agent={agent}")).collect(),
         each_device: true,
         with_drivers: spec.base_builds.first().map(|id| id.name.clone()).into_iter().collect(),

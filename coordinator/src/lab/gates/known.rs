@@ -97,7 +97,8 @@ impl Lab {
         }
         let old = self.store.spec(id.run).await?.unwrap_or_default();
         let list = |spec: &RunSpec| spec.listing.list.clone().map(|list| list.text);
-        Ok((old.seed, old.timeout, list(&old)) == (spec.seed, spec.timeout, list(spec)))
+        Ok((old.seed, old.timeout, list(&old)) == (spec.seed, spec.timeout, list(spec))
+            && old.entries == spec.entries)
     }
 }
 

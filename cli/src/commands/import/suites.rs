@@ -1,0 +1,78 @@
+//! Which suite an imported test belongs to. Other runners' files do not say.
+
+use crate::args::{ImportOptions, SuiteFile, SuiteKind, read_list, rows_of};
+use crate::exit::Result;
+use farm_model::CtsRow;
+use regex::Regex;
+use std::sync::LazyLock;
+
+pub struct Suites {
+    /// For every test, if the user has named one.
+    named: Option<String>,
+    /// A suite file's entries, with the longest prefix first.
+    entries: Vec<(String, SuiteKind, String)>,
+    pub rows: Vec<CtsRow>,
+}
+
+impl Suites {
+    pub fn new(options: &ImportOptions) -> Result<Self> {
+        let list = options.list.as_deref().map(read_list).transpose()?;
+        let mut rows = rows_of(list.as_ref(), "")?;
+        let Some(file) = SuiteFile::read_if_one(&options.suite)? else {
+            return Ok(Self { named: options.suite.clone(), entries: Vec::new(), rows });
+        };
+        let mut entries = Vec::new();
+        for entry in &file.entries {
+            rows.extend(entry.rows()?);
+            entries.push((entry.prefix().to_owned(), entry.kind, entry.suite.clone()));
+        }
+        entries.sort_by_key(|(prefix, ..)| std::cmp::Reverse(prefix.len()));
+        Ok(Self { named: None, entries, rows })
+    }
+
+    /// The suite of a row of the CTS.
+    pub fn cts(&self) -> &str {
+        let entry = self.entries.iter().find(|(_, kind, _)| *kind == SuiteKind::Cts);
+        entry.map(|(.., suite)| suite).or(self.named.as_ref()).map_or("cts", |name| name)
+    }
+
+    pub fn of(&self, test: &str) -> (&str, SuiteKind) {
+        let told = self.named.as_ref().and_then(|name| name.parse().ok());
+        let kind = told.unwrap_or_else(|| kind_of(test));
+        let entry = self.entries.iter().find(|(prefix, its_kind, _)| {
+            test.strip_prefix(prefix).is_some_and(|name| kind_of(name) == *its_kind)
+        });
+        match entry {
+            Some((_, kind, suite)) => (suite.as_str(), *kind),
+            None => (self.named.as_deref().unwrap_or(kind.into()), kind),
+        }
+    }
+}
+
+/// A prefix may stand before the name. The CTS's `api@clone_kernel` is no test of piglit's.
+fn kind_of(test: &str) -> SuiteKind {
+    static FORMS: LazyLock<[(Regex, SuiteKind); 2]> = LazyLock::new(|| {
+        let piglit = r"^[^@]*(api@cl[a-z ]+(@|$)|(custom|interop|program)@)";
+        let gtest = r"^[^ ]+\.[A-Za-z0-9_/]+$";
+        [(piglit, SuiteKind::Piglit), (gtest, SuiteKind::Gtest)]
+            .map(|(form, kind)| (Regex::new(form).expect("the pattern is constant"), kind))
+    });
+    FORMS.iter().find(|(form, _)| form.is_match(test)).map_or(SuiteKind::Cts, |(_, kind)| *kind)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::SuiteKind::*;
+
+    #[test]
+    fn a_name_shows_its_kind() {
+        for (kind, names) in [
+            (Cts, &["API", "api@clone_kernel", "Images (Kernel)@1D", "v1.2-Basic@if"][..]),
+            (Piglit, &["api@clgetdeviceids", "x-api@clretainevent and clreleaseevent@a_b"][..]),
+            (Piglit, &["custom@buffer flags", "program@execute@builtin@abs-1.0.generated"][..]),
+            (Gtest, &["A.Passes", "Devices/B.OnDevice/0", "unit@A.Passes"][..]),
+        ] {
+            names.iter().for_each(|name| assert_eq!(super::kind_of(name), kind, "{name}"));
+        }
+    }
+}
