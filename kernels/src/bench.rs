@@ -204,6 +204,7 @@ impl<'a> Bench<'a> {
             name: name.into(),
             value,
             detail,
+            ..Measurement::default()
         });
     }
 
@@ -218,9 +219,11 @@ impl<'a> Bench<'a> {
         let measurements = &mut self.record.borrow_mut().measurements;
         match measurements.iter_mut().find(|known| known.name == name) {
             Some(total) => total.value += seconds,
-            None => {
-                measurements.push(Measurement { name: name.into(), value: seconds, detail: None })
-            }
+            None => measurements.push(Measurement {
+                name: name.into(),
+                value: seconds,
+                ..Measurement::default()
+            }),
         }
     }
 }

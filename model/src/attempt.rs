@@ -71,6 +71,11 @@ pub struct Measurement {
     pub value: f64,
     /// What gave this value, such as the input with the worst error.
     pub detail: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
+    /// Only a suite's own measurements say. A diff holds those against their history.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub higher_is_better: Option<bool>,
 }
 
 impl Measurement {
@@ -78,10 +83,23 @@ impl Measurement {
     pub const CORES: &str = "cores";
     pub const DEVICE_SECONDS: &str = "device_seconds";
     pub const WORST_ULP: &str = "worst_ulp";
+    /// The names that have a meaning of their own.
+    pub const RESERVED: &[&str] =
+        &[Self::COMPILE_SECONDS, Self::CORES, Self::DEVICE_SECONDS, Self::WORST_ULP];
 
     /// How many a threaded or cut test was given. Its time compares only with times on as many.
     pub fn cores(count: u32) -> Self {
-        Self { name: Self::CORES.into(), value: count.into(), detail: None }
+        Self { name: Self::CORES.into(), value: count.into(), ..Self::default() }
+    }
+
+    /// The one among these that measures the same thing.
+    pub fn like<'a>(&self, others: &'a [Self]) -> Option<&'a Self> {
+        others.iter().find(|other| other.name == self.name && other.unit == self.unit)
+    }
+
+    /// `text`, followed by the unit if there is one.
+    pub fn with_unit(&self, text: impl std::fmt::Display) -> String {
+        self.unit.as_ref().map_or_else(|| text.to_string(), |unit| format!("{text} {unit}"))
     }
 }
 

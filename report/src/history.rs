@@ -3,9 +3,12 @@
 use crate::terminal::{Printout, Style, Table, TableCell, Tone, sentence};
 use crate::wording::{self, minute, weakened_mark, word};
 use farm_model::{Tally, Verdict, text};
-use farm_results::{Flakiness, HistoryEntry};
+use farm_results::{Flakiness, HistoryEntry, own_measurements};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+
+/// As many as fit a terminal side by side.
+const MEASURED_RUNS: usize = 6;
 
 /// A table for each column, its latest run first.
 pub fn history(test: &str, entries: &[HistoryEntry], style: Style) -> String {
@@ -26,6 +29,10 @@ pub fn history(test: &str, entries: &[HistoryEntry], style: Style) -> String {
         let title = format!("{test} ({suite}) on {column}: {}", wording::tally(&tally));
         page.heading(Tone::Strong, &title);
         page.table(&table(&entries));
+        if let Some(table) = measurements(&entries[..entries.len().min(MEASURED_RUNS)]) {
+            page.gap();
+            page.table(&table);
+        }
     }
     page.finish()
 }
@@ -51,6 +58,21 @@ fn table(entries: &[&HistoryEntry]) -> Table {
         table.row(row);
     }
     table
+}
+
+/// A row for each of the suite's own measurements, of which a test may have dozens.
+fn measurements(entries: &[&HistoryEntry]) -> Option<Table> {
+    let all = Some(own_measurements(entries.iter().copied())).filter(|all| !all.is_empty())?;
+    let runs: Vec<_> = entries.iter().map(|entry| format!("run {}", entry.run)).collect();
+    let header = ["measurement", "unit"].into_iter().chain(runs.iter().map(String::as_str));
+    let mut table = Table::new(&Vec::from_iter(header));
+    for own in all {
+        let values = entries.iter().map(|entry| own.like(&entry.measurements));
+        let values = values.map(|found| found.map_or("-".into(), |found| found.value.to_string()));
+        let texts = [own.name.clone(), own.unit.clone().unwrap_or_default()];
+        table.row(Vec::from_iter(texts.into_iter().chain(values).map(TableCell::from)));
+    }
+    Some(table)
 }
 
 /// A ranking, in the order given.

@@ -1,7 +1,7 @@
 //! Sorts what has changed into the lists of `farm diff`: by outcome, whatever the baselines say.
 
 use crate::figures::{less_accurate, slower};
-use crate::{Cell, Change, LastKnown, Matrix, Status, TestResult};
+use crate::{Cell, Change, HistoryEntry, LastKnown, Matrix, Status, TestResult, noise};
 use farm_model::Run;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -26,6 +26,7 @@ pub enum DiffList {
     OtherChanges,
     Slower,
     LessAccurate,
+    WorseMeasurements,
     NewTests,
     VanishedTests,
 }
@@ -35,7 +36,7 @@ impl DiffList {
 
     /// Whether it goes by times and measurements, which cells do not hold.
     pub fn is_figure(self) -> bool {
-        matches!(self, Self::Slower | Self::LessAccurate)
+        matches!(self, Self::Slower | Self::LessAccurate | Self::WorseMeasurements)
     }
 }
 
@@ -75,6 +76,8 @@ pub struct Diff {
     lists: [Vec<Difference>; DiffList::ALL.len()],
     /// The places in each list that are kept.
     shown: Range<usize>,
+    /// Earlier and later results between which a measurement has worsened, perhaps by chance.
+    unweighed: Vec<[TestResult; 2]>,
 }
 
 impl Diff {
@@ -191,25 +194,52 @@ impl Diff {
         }
     }
 
-    /// Whether a test has become slower or less accurate. A weakened one's figures are its own.
+    /// Whether a test has become slower, less accurate or worse in a measurement. A weakened one's
+    /// figures are its own.
     pub fn add_figures(&mut self, was: &TestResult, now: &TestResult) {
-        let figures = [
-            (DiffList::Slower, slower(was, now)),
-            (DiffList::LessAccurate, less_accurate(was, now)),
-        ];
-        for (list, detail) in figures.into_iter().filter(|(_, detail)| detail.is_some()) {
-            if was.ran() && now.ran() && was.weakened == now.weakened {
-                let (suite, test, column) = (now.suite.clone(), now.name.clone(), now.column);
-                let (before, after) = (Some(was.status()), Some(now.status()));
-                self.add(list, column, || Difference {
-                    suite,
-                    test,
-                    column,
-                    before,
-                    after,
-                    detail,
-                });
-            }
+        if !(was.ran() && now.ran() && was.weakened == now.weakened) {
+            return;
+        }
+        self.add_figure(DiffList::Slower, was, now, slower(was, now));
+        self.add_figure(DiffList::LessAccurate, was, now, less_accurate(was, now));
+        if noise::has_worsened(was, now) {
+            self.unweighed.push([was.clone(), now.clone()]);
+        }
+    }
+
+    /// The test whose history [`Self::weigh`] needs next. Until there is none, the list of worse
+    /// measurements is not whole.
+    pub fn unweighed_test(&self) -> Option<&str> {
+        self.unweighed.first().map(|[_, now]| &*now.name)
+    }
+
+    /// Lists that test where it has worsened by more than its noise up to the earlier run.
+    pub fn weigh(&mut self, history: &[HistoryEntry]) {
+        let test = self.unweighed_test().map(String::from);
+        let pairs: Vec<_> =
+            self.unweighed.extract_if(.., |[_, now]| Some(&now.name) == test.as_ref()).collect();
+        for [was, now] in pairs {
+            let earlier = self.pairs[now.column].map(|pair| &self.before.columns[pair]);
+            let column = &earlier.unwrap_or(&self.after.columns[now.column]).name;
+            let past = history.iter().filter(|entry| {
+                entry.run <= self.before.id && entry.column == *column && entry.suite == now.suite
+            });
+            let detail = noise::worse_measurements(&was, &now, past);
+            self.add_figure(DiffList::WorseMeasurements, &was, &now, detail);
+        }
+    }
+
+    fn add_figure(
+        &mut self,
+        list: DiffList,
+        was: &TestResult,
+        now: &TestResult,
+        detail: Option<String>,
+    ) {
+        if detail.is_some() {
+            let (suite, test, column) = (now.suite.clone(), now.name.clone(), now.column);
+            let (before, after) = (Some(was.status()), Some(now.status()));
+            self.add(list, column, || Difference { suite, test, column, before, after, detail });
         }
     }
 }

@@ -6,7 +6,7 @@ use farm_model::{Measurement, Outcome};
 use std::time::Duration;
 
 /// A busy machine alone can add half to a test's time, and a second to a short one's.
-const SLOWER_FACTOR: f64 = 2.0;
+pub const SLOWER_FACTOR: f64 = 2.0;
 const SLOWER_SECONDS: f64 = 1.0;
 const SLOWER_DEVICE_SECONDS: f64 = 0.05;
 /// Another seed samples other inputs, which moves the worst error a little.

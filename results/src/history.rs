@@ -29,6 +29,17 @@ impl HistoryEntry {
     }
 }
 
+/// One of each measurement that the suite itself defines, in the order in which they come.
+pub fn own_measurements<'a>(entries: impl Iterator<Item = &'a HistoryEntry>) -> Vec<Measurement> {
+    let mut found = Vec::new();
+    for measurement in entries.flat_map(|entry| &entry.measurements) {
+        if measurement.higher_is_better.is_some() && measurement.like(&found).is_none() {
+            found.push(measurement.clone());
+        }
+    }
+    found
+}
+
 /// How often a test has been a flake on a target.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Flakiness {

@@ -125,7 +125,12 @@ async fn diff(client: &Client, options: DiffOptions) -> Result {
         pairs.fill(None);
         pairs[column(&new, b)?] = Some(column(&old, a)?);
     }
-    let diff = Diff::between(&old, new, pairs);
+    let mut diff = Diff::between(&old, new, pairs);
+    while let Some(test) = diff.unweighed_test() {
+        // As many as the coordinator gives, since they are of all targets.
+        let history = past_results(client, test, u32::MAX).await?;
+        diff.weigh(&history);
+    }
     let report = DiffReport { diff: &diff, of_columns: targets.0.is_some() };
     match () {
         _ if markdown => show(&report.markdown())?,
@@ -135,13 +140,14 @@ async fn diff(client: &Client, options: DiffOptions) -> Result {
     Ok(if check && diff.total(DiffList::Regressions) > 0 { Exit::Failures } else { Exit::Success })
 }
 
+async fn past_results(client: &Client, test: &str, limit: u32) -> Result<Vec<HistoryEntry>> {
+    let request = v1::GetHistoryRequest { test: test.into(), limit };
+    let answer = client.connection.runs().get_history(request).await;
+    Ok(Wire::from_wire(client.answer(answer)?.entries))
+}
+
 async fn history(client: &Client, test: String, limit: u32) -> Result {
-    let answer = client
-        .connection
-        .runs()
-        .get_history(v1::GetHistoryRequest { test: test.clone(), limit })
-        .await;
-    let entries: Vec<HistoryEntry> = Wire::from_wire(client.answer(answer)?.entries);
+    let entries = past_results(client, &test, limit).await?;
     if entries.is_empty() {
         return Err(Failure::usage(format!(
             "no run has a result named {test:?}; see farm matrix latest --all"

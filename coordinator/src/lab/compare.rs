@@ -3,6 +3,7 @@
 use super::Lab;
 use crate::error::{Error, Result};
 use crate::scheduler::ColumnId;
+use crate::store::HISTORY_RESULTS;
 use farm_model::Run;
 use farm_report::wording;
 use farm_results::{Counts, Diff, Matrix, counterparts};
@@ -22,7 +23,7 @@ pub struct RunComparison {
     pub columns: Vec<usize>,
     /// For each of the later run's columns, what differs in its driver and the like.
     pub setup_changes: Vec<Vec<String>>,
-    /// Whether slower and less accurate tests were looked for.
+    /// Whether times and measurements were compared.
     pub has_figures: bool,
 }
 
@@ -119,6 +120,10 @@ impl Lab {
                 let pairs = self.store.figures(was, now).await?;
                 pairs.iter().for_each(|[was, now]| diff.add_figures(was, now));
             }
+        }
+        while let Some(test) = diff.unweighed_test() {
+            let history = self.store.history(test, HISTORY_RESULTS).await?;
+            diff.weigh(&history);
         }
         let setup_changes = self.matrices.setup_changes(&matrix).await?;
         Ok(RunComparison { diff, matrix, columns, setup_changes, has_figures })

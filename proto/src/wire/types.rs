@@ -91,7 +91,7 @@ message!(Thread { frames, count });
 message!(Frame { function, module, offset, file, line });
 message!(LogPart { offset, data });
 message!(Subtest { name, outcome, reason });
-message!(Measurement { name, value, detail });
+message!(Measurement { name, value, detail, unit, higher_is_better });
 
 by_hand!(Vec<String>, v1::Words, |words| v1::Words { words }, |wire| wire.words);
 by_hand!(BTreeSet<String>, v1::Words, |set| v1::Words { words: set.to_wire() }, |wire| {

@@ -26,6 +26,7 @@ pub fn list_title(list: DiffList) -> &'static str {
         DiffList::OtherChanges => "Other changes",
         DiffList::Slower => "Slower",
         DiffList::LessAccurate => "Less accurate",
+        DiffList::WorseMeasurements => "Worse measurements",
         DiffList::NewTests => "New tests",
         DiffList::VanishedTests => "Vanished tests",
     }

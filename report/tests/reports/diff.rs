@@ -35,7 +35,7 @@ fn changes_go_by_outcome() {
         measurements: vec![Measurement {
             name: Measurement::WORST_ULP.into(),
             value,
-            detail: None,
+            ..Measurement::default()
         }],
         ..plain(Pass)
     };

@@ -167,7 +167,7 @@ impl Compare {
             DiffList::Regressions => format!("Worse on {second}"),
             DiffList::Fixes => format!("Better on {second}"),
             DiffList::OtherChanges => "Other differences".into(),
-            DiffList::Slower | DiffList::LessAccurate => {
+            DiffList::Slower | DiffList::LessAccurate | DiffList::WorseMeasurements => {
                 format!("{} on {second}", list_title(*list))
             }
             DiffList::NewTests => format!("Only on {second}"),

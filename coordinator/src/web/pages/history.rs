@@ -1,11 +1,12 @@
-//! One test across runs: a strip for each target, and plots of its time and its error.
+//! One test across runs: a strip for each target, and plots of its time, its error and its
+//! measurements.
 
 use super::plot::{Plot, Point, round_up, x_of};
 use super::prelude::*;
 use crate::limits;
 use crate::store::HISTORY_RESULTS;
 use farm_model::{RunId, Tally, Timestamp, text};
-use farm_results::HistoryEntry;
+use farm_results::{HistoryEntry, own_measurements};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -132,7 +133,7 @@ impl History {
     }
 
     /// Each figure that the test has, with a plot for each target.
-    fn figures(&self) -> Vec<(&'static str, Vec<Plot>)> {
+    fn figures(&self) -> Vec<(String, Vec<Plot>)> {
         let seconds = |entry: &HistoryEntry| {
             Some(entry.duration.as_secs_f64()).filter(|seconds| *seconds > 0.0)
         };
@@ -141,17 +142,24 @@ impl History {
             _ => text::duration(Duration::try_from_secs_f64(seconds).unwrap_or_default()),
         };
         let error = |entry: &HistoryEntry| entry.worst_ulp().map(f64::abs);
-        let figures = [
-            ("Duration", self.plots(seconds, time)),
-            ("Worst error, in ULP", self.plots(error, text::ulp)),
+        let usual = [
+            ("Duration".into(), self.plots(seconds, time)),
+            ("Worst error, in ULP".into(), self.plots(error, text::ulp)),
         ];
-        figures.into_iter().filter(|(_, plots)| !plots.is_empty()).collect()
+        let steps = self.strips.iter().flat_map(|strip| strip.steps.iter().rev().flatten());
+        let own = own_measurements(steps.map(|step| &step.entry)).into_iter().map(|own| {
+            let better = if own.higher_is_better == Some(true) { "higher" } else { "lower" };
+            let value = |entry: &HistoryEntry| Some(own.like(&entry.measurements)?.value);
+            let plots = self.plots(value, |value| own.with_unit(value));
+            (format!("{} ({better} is better)", own.name), plots)
+        });
+        own.chain(usual).filter(|(_, plots)| !plots.is_empty()).collect()
     }
 
     fn plots(
         &self,
-        value: fn(&HistoryEntry) -> Option<f64>,
-        label: fn(f64) -> String,
+        value: impl Fn(&HistoryEntry) -> Option<f64>,
+        label: impl Fn(f64) -> String,
     ) -> Vec<Plot> {
         let count = self.runs.len();
         let plot = |strip: &Strip| {
@@ -163,13 +171,15 @@ impl History {
                 .filter_map(|(x, step)| Some((x, step, value(&step.entry)?)))
                 .collect();
             let top = round_up(values.iter().map(|(.., value)| *value).reduce(f64::max)?);
+            let least = values.iter().map(|(.., value)| *value).fold(0.0, f64::min);
+            let bottom = if least < 0.0 { -round_up(-least) } else { 0.0 };
             let point = |&(x, step, value): &(f64, &LinkedEntry, f64)| {
                 let HistoryEntry { run, verdict, weakened, .. } = step.entry;
                 let weakened = farm_report::wording::weakened_mark(weakened);
                 let label = format!("Run {run}: {}, {}{weakened}", label(value), verdict.words());
                 Point {
                     x,
-                    y: 100.0 - 100.0 * (value / top),
+                    y: 100.0 - 100.0 * ((value - bottom) / (top - bottom)),
                     verdict,
                     label,
                     link: step.link.clone(),
@@ -179,6 +189,7 @@ impl History {
             Some(Plot {
                 column: strip.column.clone(),
                 top: label(top),
+                bottom: if least < 0.0 { label(bottom) } else { "0".into() },
                 latest: label(values.last()?.2),
                 points: values.iter().map(point).collect(),
                 changes: changes.map(|(x, _)| x - x_of(0, count)).collect(),

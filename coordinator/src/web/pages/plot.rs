@@ -4,8 +4,9 @@ use farm_model::Verdict;
 
 pub struct Plot {
     pub column: String,
-    /// The labels of the top of the scale, which starts at zero, and of the last point.
+    /// The labels of the ends of the scale, which always includes zero, and of the last point.
     pub top: String,
+    pub bottom: String,
     pub latest: String,
     pub points: Vec<Point>,
     /// Where the driver changed.
@@ -30,9 +31,10 @@ pub fn round_up(value: f64) -> f64 {
     if value <= 0.0 {
         return 1.0;
     }
-    let power = 10_f64.powf(value.log10().floor());
-    let steps = [1.0, 2.0, 5.0, 10.0].map(|step| step * power);
-    steps.into_iter().find(|top| *top >= value && top.is_finite()).unwrap_or(value)
+    // Unlike a product, a number that is read from its digits prints as those digits.
+    let exponent = value.log10().floor();
+    let steps = [1, 2, 5, 10].map(|step| format!("{step}e{exponent}").parse().unwrap_or(value));
+    steps.into_iter().find(|top: &f64| *top >= value && top.is_finite()).unwrap_or(value)
 }
 
 #[cfg(test)]
@@ -41,7 +43,7 @@ mod tests {
 
     #[test]
     fn a_scale_ends_at_a_round_number() {
-        let tops = [0.0, 1.0, 1.2, 44.0, 501.0, f64::MAX].map(round_up);
-        assert_eq!(tops, [1.0, 1.0, 2.0, 50.0, 1000.0, f64::MAX]);
+        let tops = [0.0, 4e-6, 1.0, 1.2, 44.0, 501.0, f64::MAX].map(round_up);
+        assert_eq!(tops, [1.0, 5e-6, 1.0, 2.0, 50.0, 1000.0, f64::MAX]);
     }
 }

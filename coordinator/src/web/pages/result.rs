@@ -250,6 +250,7 @@ impl ResultPage {
 
     fn figure(&self, measurement: &Measurement) -> String {
         match &*measurement.name {
+            _ if measurement.higher_is_better.is_some() => measurement.with_unit(measurement.value),
             Measurement::WORST_ULP => text::ulp(measurement.value),
             name if name.ends_with("_seconds") => format!("{:.4}", measurement.value),
             _ => measurement.value.to_string(),
