@@ -30,6 +30,7 @@ lint:
 	$(CROSS) cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
 	shellcheck .ci/run scripts/* fuzz/run
 	scripts/lint-javascript
+	scripts/lint-python
 
 # The long forms of three of the tests.
 simulate:

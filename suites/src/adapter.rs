@@ -56,6 +56,17 @@ impl Context<'_> {
     pub(crate) fn shares_its_name(&self) -> bool {
         self.siblings.iter().filter(|sibling| sibling.name == self.device.name).count() > 1
     }
+
+    /// `cache`, once it exists.
+    pub(crate) fn folder(&self) -> Result<&Path, SuiteError> {
+        std::fs::create_dir_all(self.cache).map_err(|error| self.unusable(error))?;
+        Ok(self.cache)
+    }
+
+    pub(crate) fn unusable(&self, error: std::io::Error) -> SuiteError {
+        let folder = self.cache.display();
+        SuiteError::Lab(format!("cannot use {folder}: {error}; check the agent's state folder"))
+    }
 }
 
 /// The end of a helper command, with its standard output and error together.

@@ -18,14 +18,10 @@ impl DiskCache {
         serde_json::from_slice(&std::fs::read(self.path(key)).ok()?).ok()
     }
 
-    /// Replaces the value at once, so that a reader never sees half of it.
     pub fn put(&self, key: &str, value: &impl Serialize) {
         let write = || -> io::Result<()> {
             std::fs::create_dir_all(&self.folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-            file.write_all(&serde_json::to_vec(value)?)?;
-            file.persist(self.path(key))?;
-            Ok(())
+            replace(&self.path(key), &serde_json::to_vec(value)?)
         };
         // A full or read-only disk must not stop a suite that works without its cache.
         write().ok();
@@ -36,4 +32,12 @@ impl DiskCache {
         let key = format!("{} {key}", env!("CARGO_PKG_VERSION"));
         self.folder.join(format!("{}.json", &blake3::hash(key.as_bytes()).to_hex()[..32]))
     }
+}
+
+/// Replaces a file at once, so that a reader never sees half of it.
+pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    file.write_all(content)?;
+    file.persist(path)?;
+    Ok(())
 }

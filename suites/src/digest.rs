@@ -23,10 +23,21 @@ pub struct FileSet {
 impl FileSet {
     /// The files under `root` that are `wanted`, hidden ones and CMake's aside, in a fixed order.
     pub fn under(root: &Path, wanted: impl Fn(&Path) -> bool) -> Self {
+        Self::under_except(root, |_| false, wanted)
+    }
+
+    /// As [`Self::under`], without the folders that are `foreign`.
+    pub fn under_except(
+        root: &Path,
+        foreign: impl Fn(&Path) -> bool,
+        wanted: impl Fn(&Path) -> bool,
+    ) -> Self {
         let mut set = Self::default();
         let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
         let entries = walk.filter_entry(|entry| {
-            entry.depth() == 0 || !is_private(&entry.file_name().to_string_lossy())
+            let is_foreign = || entry.file_type().is_dir() && foreign(entry.path());
+            entry.depth() == 0
+                || !(is_private(&entry.file_name().to_string_lossy()) || is_foreign())
         });
         // A dangling link or a loop holds nothing that could run.
         for entry in entries.flatten() {

@@ -1,7 +1,7 @@
-//! Hides a driver's other devices, for the suites that pick a device by its name.
+//! Hides a driver's other devices, for the suites that pick a device by its name or cannot be told.
 
 use crate::Context;
-use farm_model::DeviceType;
+use farm_model::{DeviceType, SuiteError};
 
 /// The next step when a suite cannot be told which device to use.
 pub const SHOW_IT_ALONE: &str = "declare a driver whose environment shows this device alone, with \
@@ -30,4 +30,48 @@ pub fn variable(context: &Context) -> Option<(String, String)> {
         _ => return None,
     };
     Some((name.into(), value))
+}
+
+/// For a test that takes whichever device it sees: the variable, if one is needed, that leaves it
+/// no other.
+pub fn show_alone(context: &Context) -> Result<Option<(String, String)>, SuiteError> {
+    let Context { device, siblings, .. } = context;
+    if siblings.len() < 2 {
+        return Ok(None);
+    }
+    let has_one_platform = siblings.iter().all(|d| d.platform_index == device.platform_index);
+    variable(context).filter(|_| has_one_platform).map(Some).ok_or_else(|| {
+        SuiteError::Lab(format!(
+            "the driver has {} devices, and farm cannot hide the others from a test that picks \
+             its own; {SHOW_IT_ALONE}",
+            siblings.len()
+        ))
+    })
+}
+
+/// Refuses a variable of a test's own with which it might see another driver or device.
+pub fn check_variable(
+    name: &str,
+    value: Option<&str>,
+    context: &Context,
+) -> Result<(), SuiteError> {
+    const LOADERS: &[&str] = &["OCL_ICD_FILENAMES", "OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"];
+    const DRIVERS: &[&str] = &[
+        "CUDA_VISIBLE_DEVICES",
+        "GPU_DEVICE_ORDINAL",
+        "POCL_DEVICES",
+        "ROCR_VISIBLE_DEVICES",
+        "RUSTICL_ENABLE",
+        "ZE_AFFINITY_MASK",
+    ];
+    let hiding = variable(context).filter(|(own, _)| own == name).map(|(_, alone)| alone);
+    let declared = context.environment.get(name).filter(|_| DRIVERS.contains(&name));
+    let shows_another = hiding.as_ref().or(declared).is_some_and(|wanted| value != Some(wanted));
+    if !LOADERS.contains(&name) && !shows_another {
+        return Ok(());
+    }
+    Err(SuiteError::Lab(format!(
+        "the test sets {name}, so it might run on another device than this; leave that variable \
+         to the agent"
+    )))
 }

@@ -2,13 +2,18 @@
 
 mod adapter;
 mod cache;
+mod command;
+mod ctest;
 mod cts;
 mod digest;
 mod gtest;
 mod hiding;
+mod listings;
 mod piglit;
 mod program;
+mod pytest;
 mod reason;
+mod settled;
 mod subtests;
 
 pub use adapter::{Adapter, Batch, Captured, Context, Event, Exit, Launch, Reader, SuiteConfig};
@@ -29,6 +34,9 @@ kinds! {
     "cts" => cts::open,
     "piglit" => piglit::open,
     "gtest" => gtest::open,
+    "ctest" => ctest::open,
+    "pytest" => pytest::open,
+    "command" => command::open,
 }
 
 /// The adapter for a suite, once its path has been seen to hold one of that kind.
@@ -44,7 +52,7 @@ pub fn open(kind: &str, config: SuiteConfig) -> Result<Box<dyn Adapter>, SuiteEr
 
 /// Whether an inherited variable changes what a suite runs, where, or how it reports.
 pub fn steers_a_suite(variable_name: &str) -> bool {
-    const PREFIXES: &[&str] = &["CL_DEVICE_", "GTEST_", "PIGLIT_", "UR_CTS_"];
+    const PREFIXES: &[&str] = &["CL_DEVICE_", "GTEST_", "PIGLIT_", "PYTEST_", "UR_CTS_"];
     const NAMES: &[&str] = &[
         // The Khronos CTS
         "BAZEL_TEST",
@@ -59,6 +67,9 @@ pub fn steers_a_suite(variable_name: &str) -> bool {
         "TEST_UNDECLARED_OUTPUTS_DIR",
         // LLVM Offload's unit tests
         "OFFLOAD_UNITTEST_PLATFORM",
+        // PyOpenCL's choice of a device
+        "PYOPENCL_CTX",
+        "PYOPENCL_TEST",
         // GoogleTest's side of Bazel's protocol
         "TESTBRIDGE_TEST_ONLY",
         "TESTBRIDGE_TEST_RUNNER_FAIL_FAST",

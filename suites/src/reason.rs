@@ -1,6 +1,6 @@
 //! One-line reasons for outcomes, from a process's output and from how it ended.
 
-use crate::Exit;
+use crate::{Captured, Exit};
 use farm_model::{Outcome, Reading, text};
 use regex::Regex;
 use std::sync::LazyLock;
@@ -77,6 +77,15 @@ impl Exit {
     }
 }
 
+impl Captured {
+    /// How a helper command ended, and the line that best says why.
+    pub(crate) fn describe(&self) -> String {
+        let mut reasons = ReasonLines::default();
+        self.output.lines().for_each(|line| reasons.note(line));
+        with_detail(&self.exit.describe(), reasons.best())
+    }
+}
+
 pub fn with_detail(reason: &str, detail: Option<String>) -> String {
     detail.map_or_else(|| reason.to_owned(), |detail| format!("{reason}: {detail}"))
 }
@@ -94,6 +103,12 @@ fn signal_name(signal: i32) -> String {
         _ => return format!("signal {signal}"),
     };
     name.to_owned()
+}
+
+/// The reading of a test that the loader or a shell kept from starting, if its last line says so.
+pub fn unstarted(exit: Exit, reasons: &ReasonLines) -> Option<Reading> {
+    let line = reasons.last().filter(|line| crate::program::lacks_something(exit, line))?;
+    Some(Reading::new(Outcome::NotRun, format!("it could not start: {line}")))
 }
 
 /// The reading of a test whose output shows that it ran elsewhere.

@@ -56,7 +56,9 @@ impl Suite {
             }
         }
         if !self.library_folders.is_empty() {
-            let own = driver.environment.get(VARIABLE).filter(|path| !path.is_empty());
+            // A test's own value includes the driver's.
+            let own = command.environment.get(VARIABLE).or(driver.environment.get(VARIABLE));
+            let own = own.filter(|path| !path.is_empty());
             let folders: Vec<_> = own.into_iter().chain(&self.library_folders).cloned().collect();
             command.environment.insert(VARIABLE.into(), folders.join(":"));
         }

@@ -66,7 +66,8 @@ pub enum Command {
         /// This agent's name in device ids [default: the host's]
         #[arg(long)]
         name: Option<String>,
-        /// Offer a suite: cts=DIR, piglit=DIR or gtest=PATH; NAME:KIND=PATH gives it another name
+        /// Offer a suite: cts=DIR, piglit=DIR, gtest=PATH, ctest=BUILD_DIR, pytest=DIR or
+        /// command=FILE.toml; NAME:KIND=PATH gives it another name
         #[arg(long = "suite", value_name = "KIND=PATH")]
         suites: Vec<String>,
         /// Leave once there has been no work for this long, as on a borrowed cluster node

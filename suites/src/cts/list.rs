@@ -1,9 +1,9 @@
 //! Reads the CTS's CSV lists, as Khronos ships them and as editors and spreadsheets save them.
 
 use super::invocation::Invocation;
+use crate::listings::number_repeats;
 use crate::reason::quote;
 use farm_model::{DeviceType, SuiteError, TestList};
-use std::collections::{HashMap, HashSet};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct ListRow {
@@ -28,28 +28,12 @@ pub fn rows(list: &TestList) -> Result<Vec<ListRow>, SuiteError> {
         row(line, separator).map_err(at_line)
     };
     let mut rows = lines.into_iter().map(read).collect::<Result<Vec<_>, _>>()?;
-    number_repeats(&mut rows);
+    number_repeats(&mut rows, |row| &mut row.name);
     if rows.is_empty() {
         let file = &list.file_name;
         return Err(SuiteError::BadInput(format!("{file}: the list has no rows; {EXPECTED}")));
     }
     Ok(rows)
-}
-
-/// The second row of a name becomes `name#2`, or takes the next number that no row has.
-pub fn number_repeats(rows: &mut [ListRow]) {
-    let given: HashSet<String> = rows.iter().map(|row| row.name.clone()).collect();
-    let mut numbers = HashMap::new();
-    for row in rows {
-        let number = numbers.entry(row.name.clone()).or_insert(0);
-        *number += 1;
-        if *number > 1 {
-            while given.contains(&format!("{}#{number}", row.name)) {
-                *number += 1;
-            }
-            row.name = format!("{}#{number}", row.name);
-        }
-    }
 }
 
 const EXPECTED: &str = "write \"NAME,folder/binary arguments\", with CL_DEVICE_TYPE_CPU or the \

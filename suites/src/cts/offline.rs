@@ -2,7 +2,7 @@
 
 use super::invocation::{CACHE_PATH, COMPILER, Invocation, VALIDATOR, is_plain};
 use crate::Context;
-use crate::program::is_executable;
+use crate::program::find;
 use farm_model::SuiteError;
 use std::path::Path;
 
@@ -46,9 +46,7 @@ pub fn prepare(row: &mut Invocation, folder: &Path, context: &Context) -> Result
 }
 
 fn require(program: &str, folder: &Path, context: &Context) -> Result<(), SuiteError> {
-    let search_path = context.environment.get("PATH").filter(|_| !program.contains('/'));
-    let search_path = search_path.map_or("", String::as_str);
-    if search_path.split(':').any(|entry| is_executable(&folder.join(entry).join(program))) {
+    if find(program, folder, context.environment.get("PATH")).is_some() {
         return Ok(());
     }
     Err(SuiteError::Lab(format!(

@@ -3,6 +3,7 @@
 use super::invocation::Invocation;
 use super::options::IMAGE_BINARIES;
 use super::pieces;
+use crate::program::LONGEST_LIMIT;
 use farm_model::{Isolation, Needs, TestSpec};
 use std::time::Duration;
 
@@ -17,7 +18,7 @@ pub fn spec(row: &Invocation, case: Option<&str>) -> TestSpec {
         typical = (typical / 100.0).max(2.0);
     }
     if case.is_none() {
-        (typical, limit) = (typical * 50.0, (limit * 8).min(4 * WEEK));
+        (typical, limit) = (typical * 50.0, (limit * 8).min(LONGEST_LIMIT.as_secs()));
     }
     let folder = row.path.rsplit('/').nth(1).filter(|folder| folder.starts_with("cl_"));
     TestSpec {

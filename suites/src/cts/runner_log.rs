@@ -1,8 +1,9 @@
 //! Reads the log that the CTS's `run_conformance.py` writes.
 
 use super::invocation::Invocation;
-use super::list::{ListRow, number_repeats, plain_command};
+use super::list::{ListRow, plain_command};
 use super::row_reader::RowReader;
+use crate::listings::number_repeats;
 use crate::reason::quote;
 use crate::{Event, Exit, Reader};
 use farm_model::{CtsRow, DeviceInfo, Outcome, Reading, SuiteError};
@@ -67,7 +68,7 @@ impl RunnerLog {
             SuiteError::BadInput(format!("{file_name}:{line}: {cause}"))
         })?;
         let mut rows = Vec::from_iter(sections.iter().map(Section::row));
-        number_repeats(&mut rows);
+        number_repeats(&mut rows, |row| &mut row.name);
         let mut output = sections.iter().flat_map(|section| &section.output);
         let header = output.find_map(|line| line.split_once("Compute Device Name = "));
         let name = header.and_then(|(_, rest)| rest.split(", Compute Device Vendor = ").next());

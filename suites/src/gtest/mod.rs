@@ -7,7 +7,7 @@ mod reader;
 
 use crate::digest::Digests;
 use crate::program::{self, LISTING_LIMIT};
-use crate::reason::{ReasonLines, quote, with_detail};
+use crate::reason::quote;
 use crate::{Adapter, Batch, Captured, Context, Exit, Launch, SuiteConfig, hiding};
 use binaries::Binaries;
 use farm_model::{CommandLine, ListRequest, Outcome, Reading, SuiteError, TestSpec};
@@ -121,26 +121,17 @@ fn command(path: &Path, arguments: Vec<String>, context: &Context) -> CommandLin
 }
 
 fn list_cases(path: &Path, context: &Context) -> Result<Vec<Case>, SuiteError> {
-    let unusable = |error| {
-        let folder = context.cache.display();
-        SuiteError::Lab(format!("cannot use {folder}: {error}; check the agent's state folder"))
-    };
-    fs::create_dir_all(context.cache).map_err(unusable)?;
-    let file = NamedTempFile::new_in(context.cache).map_err(unusable)?;
+    let file = NamedTempFile::new_in(context.folder()?).map_err(|error| context.unusable(error))?;
     let to_file = format!("--gtest_output=json:{}", file.path().display());
     let command = command(path, vec!["--gtest_list_tests".into(), to_file], context);
     let Captured { exit, output } = (context.capture)(&command, LISTING_LIMIT)?;
-    let json = fs::read(file.path()).map_err(unusable)?;
+    let json = fs::read(file.path()).map_err(|error| context.unusable(error))?;
     let cases =
         if json.is_empty() { listing::from_text(&output) } else { listing::from_json(&json) };
     let cause = match cases {
         Ok(cases) if exit == Exit::Code(0) && !cases.is_empty() => return Ok(cases),
         Err(cause) if exit == Exit::Code(0) => cause,
-        _ => {
-            let mut reasons = ReasonLines::default();
-            output.lines().for_each(|line| reasons.note(line));
-            with_detail(&exit.describe(), reasons.best())
-        }
+        _ => Captured { exit, output }.describe(),
     };
     Err(SuiteError::Lab(format!(
         "{} gave no list of tests ({cause}); try it with --gtest_list_tests",

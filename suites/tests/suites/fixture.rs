@@ -14,6 +14,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 pub const SEED: u32 = 77;
+pub const POCL: &str = "Portable Computing Language";
 
 pub struct Fixture {
     folder: tempfile::TempDir,
@@ -75,6 +76,17 @@ impl Readings {
         let subtests = self.readings[&0].subtests.iter();
         subtests.map(|subtest| format!("{}={}", subtest.name, subtest.outcome)).collect()
     }
+}
+
+/// `name=outcome` for each.
+pub fn outcomes(readings: &BTreeMap<String, Reading>) -> String {
+    let pairs = readings.iter().map(|(name, reading)| format!("{name}={}", reading.outcome));
+    pairs.collect::<Vec<_>>().join(" ")
+}
+
+#[track_caller]
+pub fn assert_reason(reading: &Reading, part: &str) {
+    assert!(reading.reason.as_ref().is_some_and(|reason| reason.contains(part)), "{reading:?}");
 }
 
 impl Fixture {
@@ -184,6 +196,41 @@ impl Fixture {
 
     pub fn run_test(&self, test: &TestSpec) -> Readings {
         self.run(&test.command, &[&test.case])
+    }
+
+    /// Runs each listed test alone, and gives what an agent would report of it, by name.
+    pub fn run_each(&self) -> BTreeMap<String, Reading> {
+        let run = |adapter: &dyn Adapter, context: &Context, test: &TestSpec| {
+            test.obstacle.clone().map_or(Ok(()), |obstacle| Err(SuiteError::Lab(obstacle)))?;
+            let batch = Batch { command: &test.command, cases: &[&test.case], seed: SEED };
+            let launch = adapter.launch(&batch, context)?;
+            let Captured { exit, output } = self.execute(&launch.command)?;
+            Ok(Readings::read(launch.reader, 1, &output, exit).readings.remove(&0).unwrap())
+        };
+        let not_run = |error: SuiteError| Reading::new(Outcome::NotRun, error.to_string());
+        self.with_context(|adapter, context| {
+            let tests = adapter.list(&ListRequest::default(), context).unwrap();
+            let reading = |test| run(adapter, context, test).unwrap_or_else(not_run);
+            tests.iter().map(|test| (test.name.clone(), reading(test))).collect()
+        })
+    }
+
+    /// Makes each file in turn. Only the `inputs` may change the build.
+    #[track_caller]
+    pub fn assert_build_covers(&self, inputs: &[&str], outputs: &[&str]) {
+        let adapter = self.open().unwrap();
+        for file in inputs.iter().chain(outputs) {
+            let before = adapter.build().unwrap();
+            self.write_program(file, "");
+            assert_eq!(adapter.build().unwrap() != before, inputs.contains(file), "{file}");
+        }
+    }
+
+    /// Gives the device under test an equal one before it, on this platform.
+    pub fn add_equal_card(&mut self, platform: &str) {
+        let (name, platform_name) = ("pthread-Card".into(), platform.into());
+        let first = DeviceInfo { name, platform_name, ..DeviceInfo::default() };
+        self.devices = vec![DeviceInfo { index: 1, ..first.clone() }, first];
     }
 
     /// Reads `output` as if the batch's process had printed it.

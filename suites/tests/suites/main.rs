@@ -1,5 +1,7 @@
 //! Drives each adapter through its public interface, against real processes where it can.
 
+mod command;
+mod ctest;
 mod cts_faults;
 mod cts_folder;
 mod cts_lists;
@@ -11,3 +13,4 @@ mod gtest;
 mod hiding;
 mod piglit;
 mod properties;
+mod pytest;

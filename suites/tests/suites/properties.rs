@@ -244,3 +244,20 @@ fn a_googletest_listing_gives_each_device_every_parameter_once() {
         },
     );
 }
+
+#[test]
+fn tap_passes_only_if_it_is_whole_and_nothing_in_it_failed() {
+    const LINES: &[&str] =
+        &["1..1", "1..2", "ok", "ok 2 - b", "ok # SKIP", "not ok", "  not ok", "Bail out!"];
+    let fixture = crate::command::suite("[[test]]\nname = 't'\ncommand = ['true']\ntap = true");
+    for_all(600, (vec(select(LINES), 0..5), exits()), |(lines, exit)| {
+        let count = |start| lines.iter().filter(|line| line.starts_with(start)).count();
+        let is_whole = count("1..") == 1 && lines.contains(&&*format!("1..{}", count("ok")));
+        let passes = is_whole
+            && exit == Exit::Code(0)
+            && count("not ok") + count("Bail") == 0
+            && count("ok") > count("ok # SKIP");
+        let summary = fixture.replay("t", &[""], &lines.join("\n"), exit).summary(1);
+        assert_eq!(summary == "pass", passes, "{lines:?}");
+    });
+}

@@ -1,6 +1,34 @@
-//! Real piglit and GoogleTest binaries through the whole product.
+//! The suites besides the CTS, with their real programs, through the whole product.
 
-use crate::lab::{Lab, OCLGRIND, POCL};
+mod command;
+mod ctest;
+mod pytest;
+
+use crate::lab::{Done, Lab, OCLGRIND, POCL};
+use std::process::Command;
+
+/// Two devices that only hiding can tell apart, each with a column of its own.
+const EQUAL_CARDS: &str = "--env POCL_DEVICES=pthread·pthread --each-device";
+/// A shell's test that it sees exactly one device.
+const SEES_ONE: &str = "[ $(clinfo --list | grep -c Device) = 1 ]";
+
+impl Lab {
+    /// Pushes the folder `suite`, removes it, and runs it on an agent that never had it.
+    fn run_pushed(&self, kind: &str) -> Done {
+        let _coordinator = self.coordinator();
+        let _agent = self.agent("box1", &format!("{POCL} --allow-pushed"));
+        self.farm(&format!("push suite {kind} suite --name mine")).exits(0);
+        std::fs::remove_dir_all(self.path("suite")).unwrap();
+        self.farm("submit --suite mine --retries 0")
+    }
+
+    /// What the commands that `farm repro` gives for a test of the last run print.
+    fn reproduce(&self, test: &str) -> String {
+        let script = self.farm(&format!("repro latest {test}")).exits(0).stdout;
+        let output = Command::new("sh").args(["-c", &script]).output().unwrap();
+        String::from_utf8(output.stdout).unwrap()
+    }
+}
 
 #[test]
 fn piglit_runs_with_its_subtests() {
