@@ -5,6 +5,7 @@ use farm_suites::{Adapter, Captured, Context, Exit, SuiteConfig};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use tempfile::TempDir;
 
 pub struct Fixture(TempDir);
@@ -33,29 +34,35 @@ impl Fixture {
 
     pub fn open(&self, kind: &str) -> Result<Box<dyn Adapter>, SuiteError> {
         // No folder can be made below a device, so no input is answered from another's listing.
-        let cache = "/dev/null/cache".into();
+        // CTest keeps no listing there, and needs the folder for its cleanups.
+        let cache = if kind == "ctest" { self.0.path() } else { "/dev/null".as_ref() };
+        let cache = cache.join("cache");
         farm_suites::open(kind, SuiteConfig { path: self.root(), cache, allow_path_options: false })
     }
 }
 
-/// Visits the first of two devices, where every helper command prints `output`. A JSON object also
-/// goes into the file that GoogleTest is asked for.
+/// Visits the first of two devices, where every helper command prints `output`. It also goes into
+/// the file that a listing is asked for, for GoogleTest only if it is a JSON object.
 pub fn with_context<T>(output: &str, exit: Exit, visit: impl FnOnce(&Context) -> T) -> T {
+    static TOOLS: LazyLock<Fixture> = LazyLock::new(|| Fixture::new(&["ctest", "pytest"]));
+    // A driver that can hide the other, for the tests that must not see it.
     let siblings = [(0, "Card"), (1, "Other")].map(|(index, name)| DeviceInfo {
         index,
         name: name.into(),
-        platform_name: "Platform".into(),
+        platform_name: "NVIDIA CUDA".into(),
+        uuid: Some(name.into()),
         ..DeviceInfo::default()
     });
     visit(&Context {
         device: &siblings[0],
         siblings: &siblings,
-        cache: &std::env::temp_dir(),
-        environment: &Default::default(),
+        cache: &TOOLS.root().join("cache"),
+        environment: &[("PATH".into(), TOOLS.root().display().to_string())].into(),
         capture: &|command, _| {
-            let file =
-                command.arguments.iter().find_map(|a| a.strip_prefix("--gtest_output=json:"));
-            if let Some(file) = file.filter(|_| output.starts_with('{')) {
+            let option = |start| command.arguments.iter().find_map(|a| a.strip_prefix(start));
+            let redirected = command.arguments.get(2).filter(|_| command.program == "/bin/sh");
+            let file = option("--gtest_output=json:").filter(|_| output.starts_with('{'));
+            if let Some(file) = file.or(option("--farm-list=")).or(redirected.map(String::as_str)) {
                 fs::write(file, output).unwrap();
             }
             Ok(Captured { exit, output: output.into() })

@@ -4,6 +4,7 @@ use crate::fixture::{Fixture, with_context};
 use crate::input::{expand, pick, text};
 use farm_model::{ListRequest, SuiteError, TestList};
 use farm_suites::{Adapter, Batch, Context, Exit};
+use serde_json::json;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
@@ -16,6 +17,7 @@ fn check(adapter: &dyn Adapter, list: Option<String>, context: &Context) {
     let list = list.map(|text| TestList { file_name: "list.csv".into(), text });
     let tests = match adapter.list(&ListRequest { list, conformance: false }, context) {
         Ok(tests) => tests,
+        Err(SuiteError::Lab(cause)) if cause.contains("test gave no list of tests") => return,
         Err(error) => return assert!(error.to_string().starts_with("list.csv:"), "{error}"),
     };
     let mut names = HashSet::new();
@@ -106,4 +108,82 @@ pub fn piglit_profile(bytes: &[u8]) {
     if let Ok(adapter) = FIXTURE.open("piglit") {
         with_context("", Exit::Code(0), |context| check(&*adapter, None, context));
     }
+}
+
+pub fn command_file(bytes: &[u8]) {
+    let phrases = [
+        "\n[[test]]\nname = 'a'\ncommand = ['./run']",
+        "\n[[test]]\nname = '",
+        "\n[defaults]",
+        "\ncommand = ['./run', '{test}']",
+        "\nlist = ['./run']",
+        "\npass_pattern = '",
+        "\nskip_status = ",
+        "\ntimeout = ",
+        "\nenv.",
+    ];
+    static FIXTURE: LazyLock<Fixture> = LazyLock::new(|| Fixture::new(&["run"]));
+    FIXTURE.write("farm.toml", expand(bytes, &phrases));
+    match FIXTURE.open("command") {
+        Ok(adapter) => with_context("a\nb", Exit::Code(0), |c| check(&*adapter, None, c)),
+        Err(error) => assert!(error.to_string().contains("farm.toml:"), "{error}"),
+    }
+}
+
+/// Each line is a test: a byte picks each of its properties, and the rest of the line is their value.
+pub fn ctest_listing(bytes: &[u8]) {
+    static CTEST: LazyLock<(Box<dyn Adapter>, Fixture)> = LazyLock::new(|| {
+        let fixture = Fixture::new(&["CTestTestfile.cmake"]);
+        (fixture.open("ctest").unwrap(), fixture)
+    });
+    let lists = [
+        "DEPENDS",
+        "ENVIRONMENT",
+        "ENVIRONMENT_MODIFICATION",
+        "FIXTURES_CLEANUP",
+        "FIXTURES_REQUIRED",
+        "FIXTURES_SETUP",
+        "PASS_REGULAR_EXPRESSION",
+        "RESOURCE_LOCK",
+    ];
+    let test = |mut line: &[u8]| {
+        let name = pick(&mut line, &["a", "b", "c", "a#2"]);
+        let timeout = pick(&mut line, &[1.0, 0.0, -1.0, 1e300]);
+        let properties = line.split(|byte| *byte == b';').map(|mut part| {
+            let name = pick(&mut part, &lists);
+            json!({ "name": name, "value": [text(part, &["=set:", "=unset:", "=reset:"])] })
+        });
+        let fixed = [("TIMEOUT", json!(timeout)), ("WORKING_DIRECTORY", json!("/"))];
+        let fixed = fixed.map(|(name, value)| json!({ "name": name, "value": value }));
+        json!({ "name": name, "command": ["/bin/sh"], "properties": Vec::from_iter(properties.chain(fixed)) })
+    };
+    let tests: Vec<_> = bytes.split(|byte| *byte == b'\n').map(test).collect();
+    for output in [json!({ "tests": tests }).to_string(), text(bytes, &[])] {
+        with_context(&output, Exit::Code(0), |context| check(&*CTEST.0, None, context));
+    }
+}
+
+pub fn ctest_folder(bytes: &[u8]) {
+    static FIXTURE: LazyLock<Fixture> = LazyLock::new(|| Fixture::new(&["run"]));
+    let phrases =
+        ["\n# Build directory: ", "\n# Source directory: ", "\nsubdirs(\"", "/old", "run"];
+    FIXTURE.write("CTestTestfile.cmake", expand(bytes, &phrases));
+    let adapter = FIXTURE.open("ctest").unwrap();
+    assert!(adapter.build().is_ok());
+    with_context("", Exit::Code(0), |context| check(&*adapter, None, context));
+}
+
+pub fn pytest_listing(bytes: &[u8]) {
+    static PYTEST: LazyLock<(Box<dyn Adapter>, Fixture)> = LazyLock::new(|| {
+        let fixture = Fixture::new(&["a.py"]);
+        (fixture.open("pytest").unwrap(), fixture)
+    });
+    let phrases = [
+        r#"{"file":"a.py","name":""#,
+        r#"","state":"collected"}"#,
+        r#"","state":{"skipped":"x"}}"#,
+        r#"","state":{"broken":"x"}}"#,
+    ];
+    let output = format!("[{}]", text(bytes, &phrases));
+    with_context(&output, Exit::Code(0), |context| check(&*PYTEST.0, None, context));
 }

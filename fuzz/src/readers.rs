@@ -18,10 +18,20 @@ const EXITS: &[Exit] = &[
 ];
 
 /// Nothing may pass unless the output holds `evidence`, in any letter case.
-fn check(adapter: &dyn Adapter, batch: Batch, mut bytes: &[u8], phrases: &[&str], evidence: &str) {
+fn check(adapter: &dyn Adapter, batch: Batch, bytes: &[u8], phrases: &[&str], evidence: &str) {
+    check_listed(adapter, "S.\n  A\n  AB\n", batch, bytes, phrases, evidence);
+}
+
+fn check_listed(
+    adapter: &dyn Adapter,
+    listing: &str,
+    batch: Batch,
+    mut bytes: &[u8],
+    phrases: &[&str],
+    evidence: &str,
+) {
     let (exit, output) = (pick(&mut bytes, EXITS), text(bytes, phrases));
-    let launch =
-        with_context("S.\n  A\n  AB\n", Exit::Code(0), |context| adapter.launch(&batch, context));
+    let launch = with_context(listing, Exit::Code(0), |context| adapter.launch(&batch, context));
     let mut reader = launch.unwrap().reader;
     let mut events: Vec<_> = output.lines().flat_map(|line| reader.line(line)).collect();
     events.extend(reader.finish(exit));
@@ -115,6 +125,61 @@ pub fn piglit(bytes: &[u8]) {
         "\nUsage:",
     ];
     check(&*PIGLIT.0, Batch { command: "cl-a", cases: &["t"], seed: 0 }, bytes, &phrases, "pass");
+}
+
+pub fn command(bytes: &[u8]) {
+    static COMMAND: LazyLock<(Box<dyn Adapter>, Fixture)> = LazyLock::new(|| {
+        let fixture = Fixture::new(&["run"]);
+        let measure = "measure = [{ name = 'm', pattern = '=(.*)', better = 'lower' }]";
+        fixture.write(
+            "farm.toml",
+            format!("[[test]]\nname = 't'\ncommand = ['./run']\ntap = true\n{measure}"),
+        );
+        (fixture.open("command").unwrap(), fixture)
+    });
+    let phrases = ["\n1..1", "\n1..", "\nok", "\nnot ok", " # SKIP", " # TODO", "\nBail out!"];
+    check(&*COMMAND.0, Batch { command: "t", cases: &[""], seed: 0 }, bytes, &phrases, "ok");
+}
+
+pub fn ctest(mut bytes: &[u8]) {
+    static CTEST: LazyLock<(Box<dyn Adapter>, Fixture)> = LazyLock::new(|| {
+        let fixture = Fixture::new(&["CTestTestfile.cmake"]);
+        (fixture.open("ctest").unwrap(), fixture)
+    });
+    let test = |name, property| {
+        format!(
+            r#"{{"name":"{name}","command":["/bin/sh"],"properties":[{{"name":"{property}","value":["f"]}},
+            {{"name":"WORKING_DIRECTORY","value":"/"}},{{"name":"DEPENDS","value":["setup"]}},
+            {{"name":"PASS_REGULAR_EXPRESSION","value":["^.*ok.$"]}}]}}"#
+        )
+    };
+    let tests = [test("user", "FIXTURES_REQUIRED"), test("setup", "FIXTURES_SETUP")];
+    let listing = format!(r#"{{"tests":[{}]}}"#, tests.join(","));
+    let batch = Batch { command: pick(&mut bytes, &["user", "setup"]), cases: &[""], seed: 0 };
+    let phrases = ["\n@@farm-ctest starts ", "@@farm-ctest ends ", "0\n", "139\n", "ok"];
+    check_listed(&*CTEST.0, &listing, batch, bytes, &phrases, "ok");
+}
+
+pub fn pytest(mut bytes: &[u8]) {
+    static PYTEST: LazyLock<(Box<dyn Adapter>, Fixture)> = LazyLock::new(|| {
+        let fixture = Fixture::new(&["a.py"]);
+        (fixture.open("pytest").unwrap(), fixture)
+    });
+    let listing = r#"[{"name":"a","file":"a.py","state":"collected"},
+        {"name":"b","file":"a.py","state":"collected"}]"#;
+    let cases = pick(&mut bytes, &[&["a"][..], &["a", "b"]]);
+    let phrases = [
+        "\n@@farm-pytest {\"started\":\"a\"}",
+        "\n@@farm-pytest {\"started\":\"b\"}",
+        "\n@@farm-pytest {\"ended\":[\"a\",{",
+        "\n@@farm-pytest {\"ended\":[\"b\",{",
+        r#""outcome":"pass"}]}"#,
+        r#""outcome":"fail"}]}"#,
+        "\nFatal Python error: ",
+        "\n  File \"",
+    ];
+    let batch = Batch { command: "a.py", cases, seed: 0 };
+    check_listed(&*PYTEST.0, listing, batch, bytes, &phrases, "pass");
 }
 
 pub fn builtin(mut bytes: &[u8]) {
