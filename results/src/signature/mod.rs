@@ -13,6 +13,7 @@ use regex::Regex;
 use std::sync::LazyLock;
 
 const LONGEST: usize = 300;
+const NO_EVIDENCE: &str = "without saying why";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Signature {
@@ -31,10 +32,12 @@ impl Signature {
         Box::new(Self { text, ..Self::default() })
     }
 
-    /// Whether another run's is of another cause. Offsets and lines move with each build.
+    /// Whether another run's is of another cause. Offsets and lines move with each build, and a failure
+    /// without evidence, such as an imported one, may have had any cause.
     pub fn differs_from(&self, earlier: &str) -> bool {
         static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\+0x[0-9a-f]+|\.rs:[0-9]+"));
-        PLACE.replace_all(&self.text, "") != PLACE.replace_all(earlier, "")
+        !earlier.ends_with(NO_EVIDENCE)
+            && PLACE.replace_all(&self.text, "") != PLACE.replace_all(earlier, "")
     }
 }
 
@@ -53,7 +56,7 @@ pub fn signature(reading: &Reading, test: &str, group: &str) -> String {
         Outcome::Crash => (of_crash(reason, clue, backtrace.and_then(frames::of_crash)), "crashes"),
         _ => (messages::of_failure(reason, clue, test, group), "fails"),
     };
-    let alone = || format!("{test} {verb} without saying why");
+    let alone = || format!("{test} {verb} {NO_EVIDENCE}");
     // The digest keeps apart what differs only in the part that is cut.
     match telling.unwrap_or_else(alone) {
         whole if whole.chars().nth(LONGEST).is_none() => whole,

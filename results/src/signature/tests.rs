@@ -99,3 +99,9 @@ fn a_rebuilt_driver_keeps_its_signatures() {
     assert!(!now.differs_from("SIGSEGV in libd.so+0x2a4 < flush"));
     assert!(now.differs_from("SIGSEGV in libd.so+0x1f0 < finish"));
 }
+
+#[test]
+fn an_earlier_failure_without_evidence_is_of_no_other_cause() {
+    let now = Signature::new("api: wrong sum".into());
+    assert!(!now.differs_from("api@copy fails without saying why"));
+}
