@@ -17,6 +17,7 @@ mod health;
 mod lab;
 mod log_uploads;
 mod lost_data;
+mod manual;
 mod metrics;
 mod migrating;
 mod one_machine;

@@ -22,6 +22,7 @@ pub fn holds(condition: &str, script: &Script, earlier: &[String]) -> Fallible<b
             Some((name, value)) => std::env::var(name).is_ok_and(|found| found == value),
             None => std::env::var_os(rest).is_some(),
         },
+        "driver" => std::env::var("OCL_ICD_VENDORS")?.contains(&format!("/drivers/{rest}/")),
         "beside" => {
             let patience = if second.is_empty() { 0 } else { second.parse()? };
             let deadline = Instant::now() + Duration::from_millis(patience);

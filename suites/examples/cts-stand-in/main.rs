@@ -50,6 +50,7 @@
 //! | `after TEST` | if that test has run in this process |
 //! | `beside TEST [MS]` | if that test of this script is running elsewhere, or starts within MS |
 //! | `env NAME[=VALUE]` | if the variable is set, or has that value |
+//! | `driver NAME` | if an agent runs it on its driver of this name |
 //! | `exists FILE` | if the file exists |
 
 mod actions;
