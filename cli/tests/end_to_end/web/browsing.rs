@@ -138,7 +138,9 @@ fn compare_targets(site: &Site, browser: &Browser) {
     browser.click("[name=before_target] option:last-child");
     browser.click("[name=target] option:first-child");
     browser.follow("#tools button");
-    assert_eq!(listed("Better on alpha/"), "api@breaks api@old api@unskipped events");
+    assert_eq!(listed("Better on alpha/"), "api@breaks api@old api@unskipped");
+    // A crash at exit is a result only where it happens.
+    assert_eq!(browser.texts("section:last-of-type .differences div > a"), ["events"]);
 }
 
 #[test]

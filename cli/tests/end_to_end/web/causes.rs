@@ -6,9 +6,9 @@ use crate::lab::{Lab, POCL, text, wait_until};
 use serde_json::Value;
 
 const SCRIPT: &str = "
-alike: fail clBuildProgram failed (CL_BUILD_PROGRAM_FAILURE) if exists ~/later
+alike: fail clCreateBuffer failed (CL_INVALID_BUFFER_SIZE) if exists ~/later
 crashes: crash if exists ~/later
-known: fail clBuildProgram failed (CL_BUILD_PROGRAM_FAILURE)
+known: fail clCreateBuffer failed (CL_INVALID_BUFFER_SIZE)
 shifts: fail clFinish failed (CL_OUT_OF_RESOURCES) if not exists ~/later; \
         fail clFlush failed (CL_INVALID_VALUE) if exists ~/later
 ";
@@ -114,7 +114,7 @@ fn a_wrappers_files_are_downloaded_and_never_shown() {
     let lab = Lab::with("a\n");
     lab.program(
         "tool",
-        r#"echo first > "$FARM_FILES/a.txt"; echo '<b>' > "$FARM_FILES/b&c #.html"
+        r#"echo a > "$FARM_FILES/a.txt"; echo '<b>' > "$FARM_FILES/b&c #.html"
         echo last > "$FARM_FILES/c.txt"; exec "$@""#,
     );
     lab.write("agent.toml", "[wrappers.tool]\ncommand = ['./tool']");
@@ -125,7 +125,7 @@ fn a_wrappers_files_are_downloaded_and_never_shown() {
     browser.follow("a.cell.pass");
     assert_eq!(
         browser.texts("#files li"),
-        ["a.txt 6 bytes", "b&c #.html 4 bytes", "c.txt 5 bytes"]
+        ["a.txt 2 bytes", "b&c #.html 4 bytes", "c.txt 5 bytes"]
     );
     browser.click("#files li:nth-child(2) a");
     assert_eq!(browser.downloaded("b&c #.html"), "<b>\n");
