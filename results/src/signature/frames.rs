@@ -21,9 +21,9 @@ fn is_bystander(frame: &Frame) -> bool {
 }
 
 /// The frames inside the test's last call, and the frame that made it.
-fn split(backtrace: &Backtrace) -> (Vec<&Frame>, Option<&Frame>) {
-    let mut telling = backtrace.frames().iter().filter(|frame| !is_bystander(frame)).peekable();
-    let is_called = |frame: &&Frame| frame.module.as_ref() != Some(&backtrace.program);
+fn split<'a>(frames: &'a [Frame], program: &str) -> (Vec<&'a Frame>, Option<&'a Frame>) {
+    let mut telling = frames.iter().filter(|frame| !is_bystander(frame)).peekable();
+    let is_called = |frame: &&Frame| frame.module.as_deref() != Some(program);
     (std::iter::from_fn(|| telling.next_if(is_called)).collect(), telling.next())
 }
 
@@ -35,17 +35,37 @@ fn joined(frames: &[&Frame]) -> Option<String> {
 
 /// Its innermost calls. A crash in the test's own code has only that frame, which tests may share.
 pub fn of_crash(backtrace: &Backtrace) -> Option<String> {
-    match split(backtrace) {
+    match split(backtrace.frames(), &backtrace.program) {
         (called, own) if called.is_empty() => joined(&[own?]),
+        // Only a call through a null pointer has a name and no module. Its caller tells which.
+        (called, own) if called[0].module.is_none() && called[0].function.is_some() => {
+            joined(&Vec::from_iter(called.into_iter().chain(own).take(FRAMES)))
+        }
         // A kernel's code could be any test's, and the driver's frames around it are every kernel's.
         (called, _) if called[0].module.is_none() => None,
         (called, _) => joined(&called[..called.len().min(FRAMES)]),
     }
 }
 
-/// Its outermost calls, since a busy thread's innermost differ from one look to the next. A test
+fn is_waiting(frames: &[Frame]) -> bool {
+    static WAITS: LazyLock<Regex> = LazyLock::new(|| pattern("wait|sleep|poll|select|syscall"));
+    let mut innermost = frames.iter().take_while(|frame| is_bystander(frame));
+    innermost.any(|frame| WAITS.is_match(&frame.name()))
+}
+
+/// The outermost calls, since a busy thread's innermost differ from one look to the next. A test
 /// that is in its own code may just be slow.
 pub fn of_hang(backtrace: &Backtrace) -> Option<String> {
-    let (called, _) = split(backtrace);
-    joined(&called[called.len().saturating_sub(FRAMES)..])
+    let outermost = |frames: &[Frame]| {
+        let (called, _) = split(frames, &backtrace.program);
+        let is_in_kernel = called.first().is_some_and(|frame| frame.module.is_none());
+        joined(&called[called.len().saturating_sub(FRAMES)..]).filter(|_| !is_in_kernel)
+    };
+    let main = outermost(backtrace.frames())?;
+    // The main thread waits in one way for a stuck compiler and for an endless kernel.
+    let busy = backtrace.threads[1..].iter().filter(|thread| !is_waiting(&thread.frames));
+    match busy.map(|thread| outermost(&thread.frames)).min() {
+        None => Some(main),
+        Some(busy) => Some(format!("{main}, with a thread in {}", busy?)),
+    }
 }

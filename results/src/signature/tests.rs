@@ -1,16 +1,19 @@
 use super::*;
 use farm_model::{Backtrace, Frame, Thread};
 
-/// Frames are `MODULE:FUNCTION`, innermost first. The test's own module is `test`.
+/// Frames are `MODULE:FUNCTION`, innermost first, with `|` between threads. The test's own module
+/// is `test`.
 fn reading(outcome: Outcome, reason: &str, clue: Option<&str>, frames: &str) -> Reading {
     let named = |name: &str| (!name.is_empty()).then(|| name.to_owned());
-    let frames = frames.split_whitespace().filter_map(|frame| frame.split_once(':'));
-    let frames = frames.map(|(module, function)| Frame {
+    let frame = |(module, function)| Frame {
         module: named(module),
         function: named(function),
         ..Frame::default()
-    });
-    let threads = vec![Thread { frames: frames.collect(), count: 1 }];
+    };
+    let threads = Vec::from_iter(frames.split('|').map(|thread| {
+        let frames = thread.split_whitespace().filter_map(|frame| frame.split_once(':'));
+        Thread { frames: frames.map(frame).collect(), count: 1 }
+    }));
     Reading {
         clue: clue.map(String::from),
         backtrace: Some(Box::new(Backtrace { program: "test".into(), threads, missing: None })),
@@ -67,6 +70,7 @@ fn a_crash_goes_by_its_assertion_or_its_innermost_telling_frames() {
     assert_eq!(crash(None, frames), "SIGABRT in a < b < c");
     assert_eq!(crash(None, "libc.so.6:memcpy test:fill test:main"), "SIGABRT in fill");
     assert_eq!(crash(None, ": d:run_kernel d:worker"), "api@copy crashes without saying why");
+    assert_eq!(crash(None, ":null test:set test:main"), "SIGABRT in null < set");
     assert_eq!(
         crash(Some("test: /src/mem.c:40: int map(void *): Assertion `n > 0' failed."), frames),
         "assertion `n > 0' failed in map (mem.c)"
@@ -83,6 +87,21 @@ fn a_hang_goes_by_its_outermost_calls() {
     assert_eq!(hang("d:spin d:poll d:wait d:finish test:main"), "hang in poll < wait < finish");
     assert_eq!(hang("d:yield d:poll d:wait d:finish test:main"), "hang in poll < wait < finish");
     assert_eq!(hang("test:verify test:main"), "api@copy hangs without saying why");
+}
+
+#[test]
+fn hangs_in_one_wait_go_by_what_is_waited_for() {
+    let hang = |others: &str| {
+        let idle = "libc.so.6:pthread_cond_wait d:worker";
+        let threads = format!("libc.so.6:pthread_cond_wait d:finish test:main | {idle} | {others}");
+        of(reading(Outcome::Timeout, "", None, &threads))
+    };
+    assert_eq!(hang("libc.so.6:__poll d:listen"), "hang in finish");
+    assert_eq!(
+        hang("libc.so.6:malloc llvm:pass d:compile d:prepare d:worker libc.so.6:start_thread"),
+        "hang in finish, with a thread in compile < prepare < worker"
+    );
+    assert_eq!(hang(": d:run d:prepare d:worker"), "api@copy hangs without saying why");
 }
 
 #[test]
