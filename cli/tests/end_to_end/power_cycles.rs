@@ -59,10 +59,15 @@ fn a_silent_machine_is_power_cycled_a_limited_number_of_times_and_each_is_record
 }
 
 #[test]
-fn a_coordinator_with_a_bad_configuration_does_not_start() {
+fn mistakes_in_the_configuration_show_at_the_start() {
     let lab = Lab::new();
     lab.write("lab.toml", CONFIG.replace("timeout", "timeuot"));
     let refused = lab.farm("coordinator --listen 127.0.0.1:0 --config lab.toml");
     refused.exits(64).says("lab.toml:13: unknown field `timeuot`");
     assert!(!lab.path("farm/coordinator/farm.db").exists());
+
+    lab.write("lab.toml", CONFIG);
+    let coordinator = lab.coordinator_with("--config lab.toml");
+    coordinator.says("names slow, but no such agent has joined");
+    coordinator.says("pdu, which is to power-cycle dead, is missing");
 }

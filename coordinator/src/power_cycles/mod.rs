@@ -29,6 +29,14 @@ pub struct Rule {
 
 /// Runs while this coordinator schedules a lab, and may be dropped at any await.
 pub async fn watch(lab: Lab, agent: String, rule: Rule) {
+    // A mistake would otherwise show only when the machine hangs.
+    let name = agent.clone();
+    if matches!(lab.engine.call(move |state| state.scheduler.knows(&name)).await, Ok(false)) {
+        tracing::warn!("the configuration names {agent}, but no such agent has joined so far");
+    }
+    if rule.program.is_absolute() && !rule.program.is_file() {
+        tracing::warn!("{}, which is to power-cycle {agent}, is missing", rule.program.display());
+    }
     loop {
         if let Err(error) = cycle_once_due(&lab, &agent, &rule).await {
             tracing::error!("cannot watch {agent} for silence: {}", error.message);

@@ -10,7 +10,8 @@ use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, Connection as _, Executor, Row as _};
 use std::path::Path;
 
-const ROWS_AT_ONCE: u64 = 128;
+/// Bounds memory and a statement's size, since one row can hold a whole run's plan or matrix.
+const BYTES_AT_ONCE: usize = 1 << 20;
 
 struct Table {
     name: String,
@@ -105,13 +106,16 @@ async fn copy_tables(
     for Table { name, columns } in tables {
         let select = AssertSqlSafe(format!("SELECT * FROM {name}"));
         let mut rows = sqlx::query(select).fetch(&mut *from);
-        let (mut copies, mut count) = (Rows::new(name.clone(), ""), 0);
+        let (mut copies, mut count, mut bytes) = (Rows::new(name.clone(), ""), 0, 0);
         while let Some(row) = rows.try_next().await? {
             let values = columns.iter().enumerate().map(|(index, read)| read(&row, index));
-            copies.push(values.collect::<sqlx::Result<Vec<_>>>()?);
+            let values = values.collect::<sqlx::Result<Vec<_>>>()?;
+            bytes += values.iter().map(size).sum::<usize>();
+            copies.push(values);
             count += 1;
-            if count % ROWS_AT_ONCE == 0 {
+            if bytes >= BYTES_AT_ONCE {
                 copies.insert(to).await?;
+                bytes = 0;
             }
         }
         copies.insert(to).await?;
@@ -122,6 +126,15 @@ async fn copy_tables(
         runs = if name == "runs" { count } else { runs };
     }
     Ok(runs)
+}
+
+fn size(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::Text(Some(text)) => text.len(),
+            Value::Bytes(Some(bytes)) => bytes.len(),
+            _ => 0,
+        }
 }
 
 fn reader(declared_type: &str) -> Result<ReadValue> {
