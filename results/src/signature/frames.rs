@@ -48,7 +48,8 @@ pub fn of_crash(backtrace: &Backtrace) -> Option<String> {
 }
 
 fn is_waiting(frames: &[Frame]) -> bool {
-    static WAITS: LazyLock<Regex> = LazyLock::new(|| pattern("wait|sleep|poll|select|syscall"));
+    static WAITS: LazyLock<Regex> =
+        LazyLock::new(|| pattern("wait|sleep|pause|poll|select|syscall|read$|recv"));
     let mut innermost = frames.iter().take_while(|frame| is_bystander(frame));
     innermost.any(|frame| WAITS.is_match(&frame.name()))
 }

@@ -44,7 +44,9 @@ pub fn assertion(clue: &str) -> Option<String> {
 
 /// For a test that has said itself that it failed.
 pub fn of_failure(reason: &str, clue: Option<&str>, test: &str, group: &str) -> Option<String> {
-    static BUILD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)build|compil|link|error: "));
+    static BUILD: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?i)build|compil|link|[0-9]: (fatal )?error: |error: \S+:[0-9]")
+    });
     static CALL: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bcl[A-Z]\w+"));
     static CODE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(

@@ -61,6 +61,10 @@ fn a_failed_build_goes_by_its_compilers_message() {
     assert_eq!(of("clBuildProgram failed"), "compiler error: use of undeclared identifier 'half4'");
     // The test may have wanted that build to fail.
     assert_eq!(of("the sum is wrong"), "api: the sum is wrong");
+    let said = |line| signature(&reading(Outcome::Fail, line, Some(line), ""), "api@copy", "api");
+    assert_eq!(said("a.cl:1:9: fatal error: no such type"), "compiler error: no such type");
+    assert_eq!(said("error: /tmp/a.cl:1:9: no such type"), "compiler error: no such type");
+    assert_eq!(said("error: wrong sum"), "api: error: wrong sum");
 }
 
 #[test]
