@@ -7,6 +7,7 @@ mod idle;
 mod overhead;
 mod piglit;
 mod sharding;
+mod signatures;
 mod throughput;
 mod triage;
 
@@ -25,7 +26,9 @@ pub enum Row {
     Piglit,
     /// The planted faults that a time budget catches, beside --fraction
     Budget,
-    /// How failures are grouped by cause, on planted faults and on very many crashes
+    /// How well planted faults are told apart
+    Signatures,
+    /// Grouping 100,000 crashes by cause
     Triage,
     /// Sleeping tests on real agents, beside the least time possible
     Sharding,
@@ -46,6 +49,7 @@ impl Row {
             Self::Cts => cts::quick_tests(options),
             Self::Piglit => piglit::measure(options),
             Self::Budget => budget::measure(options),
+            Self::Signatures => signatures::measure(options),
             Self::Triage => triage::measure(options),
             Self::Sharding => sharding::measure(options),
             Self::Overhead => overhead::measure(options),
