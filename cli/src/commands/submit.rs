@@ -159,8 +159,9 @@ async fn see_through(
     let tests: u64 = run.columns.iter().map(|column| column.tests).sum();
     let targets: Vec<_> = run.columns.iter().map(|column| column.name.as_str()).collect();
     tell(&format!(
-        "run {}: {tests} tests on {}",
+        "run {}: {} on {}",
         run.id,
+        farm_report::wording::count(tests, "test"),
         farm_model::text::shorten(&targets.join(", "), 300)
     ));
     let followed =

@@ -76,8 +76,9 @@ pub async fn push(client: &Client, folder: Folder) -> Result {
     let new =
         folder.scan.manifest.files().filter(|(.., digest)| upload.asked.contains(digest)).count();
     let (bytes, sent) = (ByteSize(bytes), ByteSize(upload.sent));
+    let files = farm_report::wording::count(files, "file");
     tell(&format!(
-        "{id} is a {role} for {}, of {bytes}; sent {new} of its {files} files, in {sent}",
+        "{id} is a {role} for {}, of {bytes}; sent {new} of its {files}, in {sent}",
         id.arch
     ));
     show(&farm_model::text::printable(&id.digest))?;

@@ -202,7 +202,7 @@ fn a_change_that_breaks_the_canary_too_is_blamed_and_not_the_device() {
     let fault = format!("--env FAULT_LAYER=corrupt,only={}", lab.path("fault").display());
     lab.push_driver(&format!("--env OPENCL_LAYERS={{build}}/layer.so {fault}")).exits(0);
     let gate = lab.start("submit --suite cts --with-driver mine --against-driver installed --retries 1 --device-wait 1s");
-    gate.says("tests on");
+    gate.says("1 test on");
     lab.write("percent", "100");
     std::fs::rename(lab.path("percent"), lab.path("fault")).unwrap();
     gate.end().exits(1).verdicts("a=fail");
