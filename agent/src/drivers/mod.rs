@@ -150,6 +150,8 @@ impl Driver {
         let file = self.folder.join("libraries.json");
         let mut variables = self.recorded_environment.clone();
         variables.retain(|name, _| !CACHE_VARIABLES.contains(&name.as_str()));
+        // It only names the folder that this file is in.
+        variables.remove("OCL_ICD_VENDORS");
         let names: Vec<_> =
             devices.iter().map(|device| (&device.name, &device.driver_version)).collect();
         let key = serde_json::json!((variables, names, &paths)).to_string();

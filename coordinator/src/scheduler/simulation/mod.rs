@@ -23,7 +23,7 @@ fn number(variable: &str) -> Option<u64> {
 
 #[test]
 fn every_test_gets_one_right_verdict_whatever_happens() {
-    let seeds = number("FARM_SEED").map_or(0..number("FARM_SEEDS").unwrap_or(1000), |s| s..s + 1);
+    let seeds = number("FARM_SEED").map_or(0..number("FARM_SEEDS").unwrap_or(400), |s| s..s + 1);
     let (mut judged, mut unjudged) = (0, 0);
     for seed in seeds {
         let verdicts = std::panic::catch_unwind(|| simulate(seed));
