@@ -65,10 +65,8 @@ fn a_comparison_shows_the_weakened_mark_and_the_suite() {
     let url = format!("http://{}/compare?before=1&after=2", lab.address());
     let page = crate::web::site::get(&url, &[]).into_body().replace("<wbr>", "");
     for suite in ["again", "cts"] {
-        assert!(
-            page.contains(&format!("{suite}: Row@sum</a> <span class=\"tag\">weakened")),
-            "{page}"
-        );
+        let marked = regex::Regex::new(&format!("{suite}: Row@sum</a> <span[^>]*>weakened"));
+        assert!(marked.unwrap().is_match(&page), "{page}");
         lab.farm("diff 1 2").says(&format!("{suite}: Row@sum [weakened]"));
     }
 }

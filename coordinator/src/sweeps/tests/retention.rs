@@ -6,6 +6,8 @@ use crate::scheduler::ColumnId;
 use crate::store::Store;
 use crate::sweeps::{Apply, Settings, apply, remove, retention};
 use farm_model::{AttemptId, LeaseId, Pin, RunId, RunSpec, SweepDefinition};
+use sqlx::ConnectOptions;
+use sqlx::sqlite::SqliteConnectOptions;
 use std::time::Duration;
 
 impl Bench {
@@ -149,9 +151,12 @@ async fn the_database_stops_growing() {
             bench.night(&passes(150)).await;
             bench.expire(Some(4 * DAY), Some(2 * DAY)).await;
         }
-        // Closing moves the journal into the file.
+        // The file's own size would leave out the pages that are still in the journal.
+        let file = SqliteConnectOptions::new().filename(bench.folder.path().join("farm.db"));
+        let mut connection = file.connect().await.unwrap();
+        let pages = sqlx::query_scalar::<_, i64>("PRAGMA page_count").fetch_one(&mut connection);
+        sizes.push(pages.await.unwrap());
         bench.store.close().await;
-        sizes.push(bench.folder.path().join("farm.db").metadata().unwrap().len());
         bench.restart_after(Duration::ZERO).await;
     }
     assert_eq!(bench.runs().await, [20, 21, 22, 23, 24]);
