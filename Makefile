@@ -27,7 +27,7 @@ lint:
 	cp Cargo.lock fuzz/
 	cp fuzz/Cargo.toml.in fuzz/Cargo.toml
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
-	$(CROSS) cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
+	$(CROSS) cargo clippy --manifest-path fuzz/Cargo.toml --target-dir $(or $(CARGO_TARGET_DIR),target) -- -D warnings
 	shellcheck .ci/run scripts/* fuzz/run
 	scripts/lint-javascript
 	scripts/lint-python
