@@ -3,11 +3,13 @@
 use crate::findings::sections;
 use crate::next_steps::next_steps;
 use crate::terminal::{Grid, Mark, Printout, Style, Tone};
+use crate::triage;
 use crate::wording::{self, count, foremost, label, urgency, weakened_mark, word};
 use farm_model::text::shorten;
 use farm_model::{Conclusion, Run, Tally, Verdict};
 use farm_results::{Cell, Counts, Filter, Matrix, TestResult};
 use regex::Regex;
+use std::cell::LazyCell;
 
 /// A run of up to this many tests shows each instead of a summary.
 const SMALL_RUN: usize = 30;
@@ -50,8 +52,9 @@ pub fn matrix(matrix: &Matrix, view: &View, style: Style) -> String {
     let notable = matrix.results.iter().filter(|result| !result.verdict.is_fine());
     let notable: Vec<_> = notable.filter(|r| matrix.row_of(r).is_some_and(is_shown)).collect();
     let has_findings = findings(&mut page, run, &notable, has(Filter::Failing));
+    let causes = LazyCell::new(|| triage::unexpected(matrix));
     if !is_filtered {
-        crate::triage::lead(&mut page, matrix);
+        triage::lead(&mut page, &causes, run.id);
     }
 
     page.gap();
@@ -66,7 +69,7 @@ pub fn matrix(matrix: &Matrix, view: &View, style: Style) -> String {
     wording::changes(matrix).inspect(|changes| page.line(0, Tone::Strong, changes));
     page.line(0, tone, &wording::conclusion(run));
     if has_findings {
-        next_steps(&mut page, matrix, has(Filter::Failing));
+        next_steps(&mut page, run, &causes, has(Filter::Failing));
     }
     page.finish()
 }

@@ -1,12 +1,10 @@
 //! The commands to type after a run that has found something.
 
 use crate::terminal::Printout;
-use crate::triage::{on_shortest, unexpected};
-use farm_model::Verdict;
-use farm_results::Matrix;
+use crate::triage::on_shortest;
+use farm_model::{Cluster, Run, Verdict};
 
-pub fn next_steps(page: &mut Printout, matrix: &Matrix, has_shown_all: bool) {
-    let (run, causes) = (&matrix.run, unexpected(matrix));
+pub fn next_steps(page: &mut Printout, run: &Run, causes: &[Cluster], has_shown_all: bool) {
     let (id, tally) = (run.id, run.tally());
     let mut steps = Vec::new();
     match causes.first() {

@@ -68,13 +68,12 @@ fn describe(page: &mut Printout, cluster: &Cluster, number: usize, run: RunId) {
 }
 
 /// The first causes of unexpected failures, for the end of a run.
-pub(crate) fn lead(page: &mut Printout, matrix: &Matrix) {
-    let (all, run) = (unexpected(matrix), matrix.run.id);
+pub(crate) fn lead(page: &mut Printout, all: &[Cluster], run: RunId) {
     if all.is_empty() {
         return;
     }
     page.heading(Tone::Strong, &format!("Causes ({})", all.len()));
-    (1..=MOST_LEADING).zip(&all).for_each(|(number, cluster)| describe(page, cluster, number, run));
+    (1..=MOST_LEADING).zip(all).for_each(|(number, cluster)| describe(page, cluster, number, run));
     if all.len() > MOST_LEADING {
         page.line(2, Tone::Plain, &format!("and {} more", all.len() - MOST_LEADING));
     }
