@@ -69,6 +69,11 @@ pub fn ulp(error: f64) -> String {
     if error.abs() < 1e6 { format!("{error:.2}") } else { format!("{error:.1e}") }
 }
 
+/// The number of the line that holds this byte.
+pub fn line_at(text: &str, byte: usize) -> usize {
+    text.bytes().take(byte).filter(|byte| *byte == b'\n').count() + 1
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

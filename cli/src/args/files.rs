@@ -24,7 +24,7 @@ pub fn read_text(path: &Path) -> Result<String> {
 
 /// `span` is in bytes of the file's text.
 pub fn error_at(path: &Path, text: &str, span: Range<usize>, cause: &str) -> Failure {
-    Failure::usage(format!("{}:{}: {cause}", path.display(), line_at(text, span.start)))
+    Failure::usage(format!("{}:{}: {cause}", path.display(), text::line_at(text, span.start)))
 }
 
 pub fn read_list(path: &Path) -> Result<TestList> {
@@ -37,11 +37,6 @@ pub fn read_list(path: &Path) -> Result<TestList> {
 pub fn with_home(path: &Path) -> PathBuf {
     let home = path.strip_prefix("~").ok().zip(std::env::home_dir());
     home.map_or(path.into(), |(rest, home)| home.join(rest))
-}
-
-/// The number of the line that holds this byte.
-pub fn line_at(text: &str, byte: usize) -> usize {
-    text.bytes().take(byte).filter(|byte| *byte == b'\n').count() + 1
 }
 
 /// The rows of a list, if there is one, each with this before its name.

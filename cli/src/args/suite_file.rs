@@ -1,9 +1,10 @@
 //! deqp-runner's suite file: a TOML file whose entries each run some suite with options of its own.
 
-use super::files::{error_at, line_at, read_list, read_text, with_home};
+use super::files::{error_at, read_list, read_text, with_home};
 use crate::exit::{Failure, Result};
 use farm_agent::SuiteOffer;
 use farm_expectations::Sources;
+use farm_model::text::line_at;
 use farm_model::{CtsRow, SuiteEntry, TestList};
 use serde::Deserialize;
 use serde::de::IgnoredAny;

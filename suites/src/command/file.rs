@@ -3,7 +3,8 @@
 use super::measurements::{self, Measure};
 use super::placeholders::{self, TEST};
 use super::values::{Name, Pattern, Statuses, TimeLimit, Words};
-use farm_model::{MOST_LIST_BYTES, text};
+use farm_model::MOST_LIST_BYTES;
+use farm_model::text::{self, line_at};
 use serde::Deserialize;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
@@ -83,10 +84,6 @@ pub fn read(path: &Path) -> Result<SuiteFile, String> {
     // A shell would take the returns in a script of several lines for parts of its words.
     let text = text::decode(&bytes).replace("\r\n", "\n");
     parse(&text).map_err(|(offset, cause)| format!("{shown}:{}: {cause}", line_at(&text, offset)))
-}
-
-fn line_at(text: &str, offset: usize) -> usize {
-    text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
 }
 
 /// An error has the offset of what is wrong.
