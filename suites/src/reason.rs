@@ -55,6 +55,11 @@ impl ReasonLines {
 }
 
 impl Exit {
+    /// A shell gives no more than 128 plus the number for a signal.
+    pub(crate) fn through_shell(status: i32) -> Self {
+        if (129..160).contains(&status) { Self::Signal(status - 128) } else { Self::Code(status) }
+    }
+
     pub(crate) fn is_orderly(self) -> bool {
         matches!(self, Self::Code(_))
     }

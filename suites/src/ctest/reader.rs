@@ -65,11 +65,6 @@ impl CtestReader {
     }
 }
 
-/// A shell gives no more than 128 plus the number for a signal.
-fn exit_of(status: i32) -> Exit {
-    if (129..160).contains(&status) { Exit::Signal(status - 128) } else { Exit::Code(status) }
-}
-
 impl Reader for CtestReader {
     fn line(&mut self, line: &str) -> Vec<Event> {
         let Some(step) = self.steps.front_mut() else { return Vec::new() };
@@ -78,7 +73,8 @@ impl Reader for CtestReader {
             if !rest.is_empty() {
                 step.judge.line(rest);
             }
-            return self.end_step(end.parse().map(exit_of).map_err(|_| lacks(end)), false);
+            return self
+                .end_step(end.parse().map(Exit::through_shell).map_err(|_| lacks(end)), false);
         }
         if !(self.is_script && line.starts_with(STEP_STARTS)) {
             step.judge.line(line);

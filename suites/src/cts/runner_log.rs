@@ -219,8 +219,7 @@ impl<'a> Section<'a> {
             _ if self.status_is_count => Exit::Code(0),
             signal @ -64..0 => Exit::Signal(-signal),
             // The script starts each binary through a shell, which may report its signal so.
-            status @ 129..160 => Exit::Signal(status - 128),
-            status => Exit::Code(status),
+            status => Exit::through_shell(status),
         };
         let Some(Event::Ended(_, mut reading)) = reader.finish(exit).pop() else {
             return Reading::default();
