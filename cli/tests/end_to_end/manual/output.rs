@@ -21,10 +21,11 @@ fn apply(rules: &Rules, text: &str) -> String {
 static PASSING_REMARKS: Rules = LazyLock::new(|| {
     compile(&[
         (r"\r", ""),
-        (r"(?m)^\S+: \d+/\d+ done, .*\n", ""),
+        (r"(?m)^(base: )?\S+: \d+/\d+ done, .*\n", ""),
         (r"(?m)^(fail|crash|timeout|unexpected_improvement): .*\n", ""),
         (r"(?m)^\S+ ended last\.(.+\n)+", ""),
         (r"/(\S+/)?OpenCL-CTS/test_conformance", "/home/me/OpenCL-CTS/test_conformance"),
+        (r"(?m)^.*: retries were cut short .*\n", ""),
         (r"(?m)^waiting for .*\n", ""),
         (r"(?m) +$", ""),
         (r"\n\n\n+", "\n\n"),
