@@ -57,24 +57,6 @@ pub struct SuiteOffer {
     pub env: BTreeMap<String, String>,
 }
 
-impl SuiteOffer {
-    /// Devices are probed without a suite's variables, so those must not lead to other devices.
-    pub fn check_env(&self) -> Result<(), String> {
-        const NAMES: [&str; 3] = ["LD_LIBRARY_PATH", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"];
-        for (name, value) in &self.env {
-            let picks = name.starts_with("OCL_ICD_") || name.ends_with("_VISIBLE_DEVICES");
-            if picks || NAMES.contains(&&**name) {
-                return Err(format!(
-                    "a suite cannot set {name}, which could lead its tests to another driver or \
-                     device; use --driver, --device or --env"
-                ));
-            }
-            farm_builds::check_variable(name, value)?;
-        }
-        Ok(())
-    }
-}
-
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DriverConfig {
@@ -137,8 +119,8 @@ impl Config {
     /// An error has the line and the cause, but not the line's text, which may hold a token.
     fn parse(text: &str) -> Result<Self, (usize, String)> {
         toml::from_str(text).map_err(|error| {
-            let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
-            (before.matches('\n').count() + 1, error.message().trim().replace('\n', "; "))
+            let line = farm_model::text::line_at(text, error.span().unwrap_or_default().start);
+            (line, error.message().trim().replace('\n', "; "))
         })
     }
 
@@ -160,6 +142,24 @@ impl Config {
 
     pub fn build_cache(&self) -> ByteSize {
         self.build_cache.unwrap_or(ByteSize(20 << 30))
+    }
+
+    /// Devices are probed without a suite's variables. So one that leads to other devices is never
+    /// given to tests, and a suite may name it only where the drivers have it already.
+    pub fn check_env(&self, suite: &SuiteOffer) -> Result<(), String> {
+        for (name, value) in &suite.env {
+            let mut declared = self.drivers.values().map(|driver| &driver.env).chain([&self.env]);
+            let is_settled = declared.any(|env| env.contains_key(name))
+                || self.variable(name).as_ref() == Some(value);
+            if farm_suites::leads_elsewhere(name) && !is_settled {
+                return Err(format!(
+                    "a suite cannot set {name}, which could lead its tests to another driver or \
+                     device; use --driver, --device or --env"
+                ));
+            }
+            farm_builds::check_variable(name, value)?;
+        }
+        Ok(())
     }
 
     pub(crate) fn check(&self) -> Result<(), String> {
@@ -186,7 +186,7 @@ impl Config {
         if self.jobs.is_some_and(|jobs| !(1..=1024).contains(&jobs)) {
             return Err("jobs must be from 1 to 1024".into());
         }
-        self.suites.values().try_for_each(SuiteOffer::check_env)?;
+        self.suites.values().try_for_each(|suite| self.check_env(suite))?;
         let mut declared = self.drivers.values().flat_map(|driver| &driver.env).chain(&self.env);
         declared.try_for_each(|(name, value)| farm_builds::check_variable(name, value))
     }

@@ -1,11 +1,25 @@
 //! Hides a driver's other devices, for the suites that pick a device by its name or cannot be told.
 
 use crate::Context;
+use crate::program::LIBRARY_PATH;
 use farm_model::{DeviceType, SuiteError};
 
 /// The next step when a suite cannot be told which device to use.
 pub const SHOW_IT_ALONE: &str = "declare a driver whose environment shows this device alone, with \
                                  CUDA_VISIBLE_DEVICES or the like";
+
+const PICK_A_DRIVER: &[&str] = &["OCL_ICD_FILENAMES", "OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"];
+
+fn picks_a_device(name: &str) -> bool {
+    const NAMES: &[&str] =
+        &["GPU_DEVICE_ORDINAL", "POCL_DEVICES", "RUSTICL_ENABLE", "ZE_AFFINITY_MASK"];
+    NAMES.contains(&name) || name.ends_with("_VISIBLE_DEVICES")
+}
+
+/// Whether a variable can lead a test to another driver or device than the agent has probed.
+pub fn leads_elsewhere(name: &str) -> bool {
+    PICK_A_DRIVER.contains(&name) || picks_a_device(name) || name == LIBRARY_PATH
+}
 
 /// The variable under which the driver shows only this device, if the driver is known to have one.
 pub fn variable(context: &Context) -> Option<(String, String)> {
@@ -55,19 +69,10 @@ pub fn check_variable(
     value: Option<&str>,
     context: &Context,
 ) -> Result<(), SuiteError> {
-    const LOADERS: &[&str] = &["OCL_ICD_FILENAMES", "OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"];
-    const DRIVERS: &[&str] = &[
-        "CUDA_VISIBLE_DEVICES",
-        "GPU_DEVICE_ORDINAL",
-        "POCL_DEVICES",
-        "ROCR_VISIBLE_DEVICES",
-        "RUSTICL_ENABLE",
-        "ZE_AFFINITY_MASK",
-    ];
     let hiding = variable(context).filter(|(own, _)| own == name).map(|(_, alone)| alone);
-    let declared = context.environment.get(name).filter(|_| DRIVERS.contains(&name));
+    let declared = context.environment.get(name).filter(|_| picks_a_device(name));
     let shows_another = hiding.as_ref().or(declared).is_some_and(|wanted| value != Some(wanted));
-    if !LOADERS.contains(&name) && !shows_another {
+    if !PICK_A_DRIVER.contains(&name) && !shows_another {
         return Ok(());
     }
     Err(SuiteError::Lab(format!(

@@ -19,6 +19,7 @@ mod subtests;
 pub use adapter::{Adapter, Batch, Captured, Context, Event, Exit, Launch, Reader, SuiteConfig};
 pub use cts::{LoggedRow, RunnerLog};
 use farm_model::{CtsRow, ListRequest, SuiteError, TestList};
+pub use hiding::leads_elsewhere;
 
 type Open = fn(SuiteConfig) -> Result<Box<dyn Adapter>, SuiteError>;
 

@@ -51,7 +51,7 @@ impl Suite {
     pub fn link(&self, mut command: CommandLine, driver: &Driver) -> CommandLine {
         const VARIABLE: &str = "LD_LIBRARY_PATH";
         for (name, value) in &self.env {
-            if !driver.declared.env.contains_key(name) {
+            if !driver.declared.env.contains_key(name) && !farm_suites::leads_elsewhere(name) {
                 command.environment.entry(name.clone()).or_insert_with(|| value.clone());
             }
         }

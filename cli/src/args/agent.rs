@@ -90,6 +90,9 @@ impl AgentOptions {
             config.drivers.entry(name.clone()).or_default().library = Some(library.clone());
         }
         config.env.extend(self.env.iter().cloned());
+        for entry in &entries {
+            config.check_env(&entry.offer).map_err(|cause| entry.refuse(cause))?;
+        }
         config.labels.extend(self.labels.iter().cloned());
         config.jobs = self.jobs.or(config.jobs);
         config.allow_env.extend(self.allow_env.iter().cloned());

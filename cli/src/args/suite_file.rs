@@ -1,6 +1,6 @@
 //! deqp-runner's suite file: a TOML file whose entries each run some suite with options of its own.
 
-use super::files::{error_at, read_list, read_text, with_home};
+use super::files::{error_at, read_list, read_text, rows_of, with_home};
 use crate::exit::{Failure, Result};
 use farm_agent::SuiteOffer;
 use farm_expectations::Sources;
@@ -83,7 +83,7 @@ pub struct Entry {
 impl SuiteFile {
     /// Whether a value of `--suite` names such a file.
     pub fn is_one(option: &str) -> bool {
-        option.ends_with(".toml") && !option.contains('=')
+        option.to_ascii_lowercase().ends_with(".toml") && !option.contains('=')
     }
 
     /// The one among the values of `--suite`.
@@ -167,7 +167,6 @@ impl SuiteFile {
             env: table.env.clone(),
             ..SuiteOffer::default()
         };
-        offer.check_env().map_err(|cause| refuse(&cause))?;
         let same = self.entries.iter().find(|entry| entry.offer == offer);
         let is_free = |suite: &String| self.entries.iter().all(|entry| entry.suite != *suite);
         let mut names = [name.to_owned()].into_iter().chain((2..).map(|n| format!("{name}-{n}")));
@@ -184,20 +183,21 @@ impl Entry {
 
     /// The rows of its list, if it has one, with its prefix.
     pub fn rows(&self) -> Result<Vec<CtsRow>> {
-        super::files::rows_of(self.list()?.as_ref(), self.prefix())
+        rows_of(self.list()?.as_ref(), self.prefix())
     }
 
     /// With the content of the files that it names.
     pub fn load(&self) -> Result<SuiteEntry> {
         let Table { baseline, skips, flakes, single_thread, include, timeout, .. } = &self.table;
         let paths = |paths: &[PathBuf]| paths.iter().map(|path| with_home(path)).collect();
+        let list = self.list()?;
         let sources = Sources {
             baselines: paths(baseline.as_slice()),
             skips: paths(skips),
             flakes: paths(flakes),
             single_thread: paths(single_thread),
             directory: None,
-            rows: self.rows()?,
+            rows: rows_of(list.as_ref(), self.prefix())?,
         };
         let mut sets = farm_expectations::load(&sources).map_err(|error| self.refuse(error))?;
         let include = include.iter().filter(|line| !line.is_empty() && !line.starts_with('#'));
@@ -209,7 +209,7 @@ impl Entry {
         Ok(SuiteEntry {
             origin: self.origin.clone(),
             suite: self.suite.clone(),
-            list: self.list()?,
+            list,
             prefix: self.prefix().into(),
             include,
             fraction: self.table.fraction,
@@ -225,7 +225,7 @@ impl Entry {
         path.as_deref().map(read_list).transpose().map_err(|failure| self.refuse(failure.message))
     }
 
-    fn refuse(&self, cause: impl std::fmt::Display) -> Failure {
+    pub fn refuse(&self, cause: impl std::fmt::Display) -> Failure {
         Failure::usage(format!("{}: {cause}", self.origin))
     }
 }

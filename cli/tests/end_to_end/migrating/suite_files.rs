@@ -1,6 +1,6 @@
 //! deqp-runner's suite file, run as it is.
 
-use crate::lab::{Done, Lab, OCLGRIND, many, text};
+use crate::lab::{Done, Lab, OCLGRIND, POCL, many, text};
 
 const CTS: &str = "[[cl_cts]]\ncl_folder = \"build\"\nprofile = \"list.csv\"\n";
 
@@ -80,6 +80,18 @@ fn a_lab_runs_piglit_and_googletest_entries_with_their_variables() {
 }
 
 #[test]
+fn an_entrys_variable_never_leads_to_another_device_than_was_probed() {
+    let lab = Lab::new();
+    lab.googletest(
+        "#include <gtest/gtest.h>\nTEST(A, Sees) { EXPECT_STREQ(getenv(\"POCL_DEVICES\"), \"pthread\"); }",
+    );
+    lab.write("SUITE.TOML", "[[gtest]]\nbin = \"unit\"\nenv = { POCL_DEVICES = \"basic\" }\n");
+    let run = |options| lab.farm(&format!("run {POCL} --suite SUITE.TOML {options}"));
+    run("").exits(64).says("SUITE.TOML:1: a suite cannot set POCL_DEVICES");
+    run("--env POCL_DEVICES=pthread").exits(0).verdicts("A.Sees=pass");
+}
+
+#[test]
 fn a_malformed_file_is_named_with_its_line() {
     let lab = lab("a");
     lab.write("bad.txt", "\nAPI@a\n");
@@ -98,6 +110,8 @@ fn a_malformed_file_is_named_with_its_line() {
         ("baseline = \"bad.txt\"", "suite.toml:1: bad.txt:2: "),
         ("env = { CL_WIMPY_MODE = \"1\" }", "suite.toml:1: cannot declare"),
         ("env = { CUDA_VISIBLE_DEVICES = \"1\" }", "suite.toml:1: a suite cannot set"),
+        ("env = { POCL_DEVICES = \"basic\" }", "suite.toml:1: a suite cannot set"),
+        ("env = { OPENCL_VENDOR_PATH = \"/x\" }", "suite.toml:1: a suite cannot set"),
     ] {
         run(&lab, &format!("{CTS}{rest}"), "").exits(64).says(message);
     }
