@@ -113,8 +113,9 @@ impl Store {
     ) -> Result<Option<(RunId, Column)>> {
         let query = sqlx::query(concat!(
             "SELECT c.run, c.detail FROM run_columns c CROSS JOIN tests t CROSS JOIN results r \
-             WHERE t.suite = $4 AND t.name = $5 AND t.weakened <= $6 AND r.run = c.run \
-             AND r.column_number = c.number AND r.test = t.id AND r.part = $7 \
+             WHERE t.suite = $4 AND t.name IN ($5, $8, $9) AND t.weakened <= $6 AND r.run = c.run \
+             AND r.column_number = c.number AND r.test = t.id \
+             AND r.part = CASE t.name WHEN $5 THEN $7 ELSE SUBSTR($8, LENGTH(t.name) + 1) END \
              AND r.outcome = 'pass' AND ",
             is_earlier!(),
             " ORDER BY c.run DESC LIMIT 1"
@@ -123,6 +124,9 @@ impl Store {
         let part = result.name.strip_prefix(test).map_or(part_key(&Part::LateFault), Into::into);
         let query = query.bind(target).bind(below.0).bind(sweep_of(scope)).bind(&result.suite);
         let query = query.bind(test).bind(i64::from(result.weakened)).bind(part);
+        // A test is stored by its own name, or as a part of its row if that has run whole.
+        let row = if result.name.starts_with(&result.group) { &result.group } else { test };
+        let query = query.bind(&result.name).bind(row);
         let Some(row) = query.fetch_optional(&self.readers).await? else { return Ok(None) };
         Ok(Some((RunId(row.try_get("run")?), json(&row, "detail")?)))
     }

@@ -151,4 +151,5 @@ fn a_log_of_run_conformance_is_read_test_by_test() {
     run(&lab, "--dry-run --test ^API --jobs 1").exits(0).says("3h00m");
     let done = run(&lab, "--test ^API").exits(1);
     assert_eq!(changes(&done), "API@a=regression API@b=unchanged API@c=unchanged");
+    run(&lab, "--test ^API@a").exits(1).says("failed in run 2 too; last passed in run 1");
 }
