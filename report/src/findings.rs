@@ -54,7 +54,7 @@ pub fn details(result: &TestResult) -> Vec<String> {
         improved.then(|| format!("now {}, which is better than the baseline says", result.outcome)),
         reason(result).map(Into::into),
         result.diagnosis.filter(|_| !result.unconfirmed).map(|diagnosis| diagnosis.to_string()),
-        result.past.as_ref().map(ToString::to_string),
+        result.past.as_ref().filter(|past| past.previous.is_some()).map(ToString::to_string),
         result.backtrace().and_then(|b| Some(format!("no backtrace: {}", b.missing.as_ref()?))),
     ];
     lines.into_iter().flatten().chain(what_is_known(result)).collect()

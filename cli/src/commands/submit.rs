@@ -9,6 +9,7 @@ use crate::signals::Signals;
 use crate::terminal::{show, style, tell};
 use farm_model::{Column, Run, RunId, RunSpec, RunState, TestSpec};
 use farm_proto::{Wire, v1};
+use farm_report::wording::count;
 use std::path::Path;
 use std::time::Duration;
 
@@ -156,12 +157,16 @@ async fn see_through(
         show(&run.id.to_string())?;
         return Ok(Exit::Success);
     }
-    let tests: u64 = run.columns.iter().map(|column| column.tests).sum();
+    let tests = Vec::from_iter(run.columns.iter().map(|column| column.tests));
+    let tests = match tests[..] {
+        [only] => count(only, "test"),
+        [first, ..] if tests.iter().all(|n| *n == first) => count(first, "test") + " each",
+        _ => count(tests.iter().sum::<u64>(), "test") + " in all",
+    };
     let targets: Vec<_> = run.columns.iter().map(|column| column.name.as_str()).collect();
     tell(&format!(
-        "run {}: {} on {}",
+        "run {}: {tests} on {}",
         run.id,
-        farm_report::wording::count(tests, "test"),
         farm_model::text::shorten(&targets.join(", "), 300)
     ));
     let followed =
