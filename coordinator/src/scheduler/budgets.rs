@@ -4,6 +4,7 @@
 
 use super::Scheduler;
 use super::cell::CellState;
+use super::column::OpenColumn;
 use super::machines::Hardware;
 use super::runs::columns_of;
 use farm_model::RunId;
@@ -17,21 +18,28 @@ impl Scheduler {
             if self.columns.range(columns_of(id)).all(|(_, column)| column.is_out_of_time) {
                 continue;
             }
-            let (share, owed) = (self.share_of_its_hardware(id), self.time_owed(id));
+            let share = self.share_of_its_hardware(id);
+            let at_end = self.time_owed(id, OpenColumn::time_owed_at_end);
+            let retries = self.time_owed(id, OpenColumn::time_owed_for_retries);
             let Some(run) = self.runs.get_mut(&id) else { continue };
             let since = std::mem::replace(&mut run.counted_at, self.now);
             run.spent += self.now.since(since).mul_f64(share);
-            if run.spent.saturating_add(owed) >= budget {
+            let left = budget.saturating_sub(run.spent).saturating_sub(at_end);
+            // Retries are never cut short, since they tell a flake from a regression. Most end long
+            // before they might, so they go first, and the tests get what they leave.
+            let was_short = std::mem::replace(&mut run.is_short_of_time, left <= retries);
+            if left.is_zero() {
                 self.start_no_more(id);
+            } else if left <= retries && !was_short {
+                self.recall_unstarted(id);
             }
         }
     }
 
-    /// Retries are never cut short, since they tell a flake from a regression. They come last, so
-    /// their time is set aside.
-    fn time_owed(&self, id: RunId) -> Duration {
+    /// On the hardware that owes most.
+    fn time_owed(&self, id: RunId, of: fn(&OpenColumn) -> Duration) -> Duration {
         let columns = self.columns.range(columns_of(id));
-        let owed: BTreeMap<_, _> = columns.map(|(id, column)| (id, column.time_owed())).collect();
+        let owed: BTreeMap<_, _> = columns.map(|(id, column)| (id, of(column))).collect();
         let of_hardware = |hardware: &Hardware| {
             hardware.serves.iter().filter_map(|(column, _)| owed.get(column)).sum::<Duration>()
         };
@@ -48,7 +56,6 @@ impl Scheduler {
     }
 
     fn start_no_more(&mut self, id: RunId) {
-        let mut leases = Vec::new();
         for (_, column) in self.columns.range_mut(columns_of(id)) {
             column.is_out_of_time = true;
             for cell in 0..column.cells.len() as u32 {
@@ -56,9 +63,13 @@ impl Scheduler {
                     column.advance(cell, &mut self.decisions);
                 }
             }
-            leases.extend(column.leases.iter().map(|lease| &self.leases[lease]));
         }
-        let movable = leases.into_iter().filter(|lease| lease.is_movable());
+        self.recall_unstarted(id);
+    }
+
+    fn recall_unstarted(&mut self, id: RunId) {
+        let leases = self.columns.range(columns_of(id)).flat_map(|(_, column)| &column.leases);
+        let movable = leases.map(|lease| &self.leases[lease]).filter(|lease| lease.is_movable());
         let movable: Vec<_> = movable.map(|lease| lease.id).collect();
         movable.into_iter().for_each(|lease| self.recall(lease));
     }

@@ -177,15 +177,16 @@ impl<'a> RetryPolicy<'a> {
         }
     }
 
-    /// How long an unexpected result may yet keep a device to itself, its base run included.
-    pub fn time_owed(&self) -> Duration {
-        let evidence = self.evidence;
-        let Some(last) = evidence.counting().next_back() else { return Duration::ZERO };
+    /// How long an unexpected result may yet keep a device to itself.
+    pub fn time_for_retries(&self) -> Duration {
+        self.time_of_tries(self.allowed_retries()).saturating_sub(self.evidence.retry_time())
+    }
+
+    /// How long so many more tries would take, as far as they are allowed.
+    pub fn time_of_tries(&self, tries: u32) -> Duration {
+        let Some(last) = self.evidence.counting().next_back() else { return Duration::ZERO };
         let each = last.attempt.duration.saturating_add(COLD_START);
-        let most = |tries| each.saturating_mul(tries).min(RETRY_TIME_PER_TEST.max(each));
-        let own = most(self.allowed_retries()).saturating_sub(evidence.retry_time());
-        let on_base = self.spec.against_driver.as_ref().map(|_| most(1 + self.spec.retries));
-        own.saturating_add(on_base.unwrap_or_default())
+        each.saturating_mul(tries).min(RETRY_TIME_PER_TEST.max(each))
     }
 
     fn may_try_again(&self, spent: Duration) -> bool {

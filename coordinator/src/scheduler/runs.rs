@@ -23,6 +23,15 @@ pub struct OpenRun {
     /// Of its time budget, up to the time beside it.
     pub spent: Duration,
     pub counted_at: farm_model::Timestamp,
+    /// What is left of that budget may only just do for its retries.
+    pub is_short_of_time: bool,
+}
+
+impl OpenRun {
+    /// Whether it must know what its failures come to before it can tell if it should go on.
+    pub fn retries_first(&self) -> bool {
+        self.spec.max_fails.is_some() || self.is_short_of_time
+    }
 }
 
 pub fn columns_of(run: RunId) -> RangeInclusive<ColumnId> {
@@ -96,8 +105,18 @@ impl Scheduler {
         // Planning has parsed the same selectors.
         let selectors = spec.devices.iter().filter_map(|text| text.parse().ok()).collect();
         let served = self.runs.values().map(|run| run.served).min().unwrap_or_default();
-        let ((stored_tallies, spent), counted_at) = (Default::default(), self.now);
-        let run = OpenRun { head, spec, selectors, served, stored_tallies, spent, counted_at };
+        let ((stored_tallies, spent, is_short_of_time), counted_at) =
+            (Default::default(), self.now);
+        let run = OpenRun {
+            head,
+            spec,
+            selectors,
+            served,
+            stored_tallies,
+            spent,
+            counted_at,
+            is_short_of_time,
+        };
         self.runs.insert(run.head.id, run);
     }
 

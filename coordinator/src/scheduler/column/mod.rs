@@ -157,11 +157,19 @@ impl OpenColumn {
         RetryPolicy { evidence, spec, members, is_broken, time_left }
     }
 
-    /// What each of its devices may yet spend on the unexpected results so far.
-    pub fn time_owed(&self) -> Duration {
-        let all: Duration =
-            self.unconfirmed.keys().map(|cell| self.policy(*cell).time_owed()).sum();
-        all / self.members.len().max(1) as u32
+    /// The most that each of its devices may yet spend on the unexpected results so far.
+    pub fn time_owed_for_retries(&self) -> Duration {
+        let each = self.unconfirmed.keys().map(|cell| self.policy(*cell).time_for_retries());
+        each.sum::<Duration>() / self.members.len().max(1) as u32
+    }
+
+    /// What each of its devices must spend after the last test has started: on the base, and on
+    /// retrying as many of the running tests as have needed it so far.
+    pub fn time_owed_at_end(&self) -> Duration {
+        let costs = &self.costs;
+        let on_base = self.spec.against_driver.as_ref().map(|_| costs.time_on_base);
+        let running = costs.retry_time * self.leases.len() as u32 / costs.turns.max(1);
+        (on_base.unwrap_or_default() + running) / self.members.len().max(1) as u32
     }
 
     /// Leased tests count in full, since their time so far is not yet among what is spent.

@@ -29,7 +29,9 @@ impl OpenColumn {
             return self.withdraw_unconfirmed(cell, out);
         }
         let (test, rows) = (evidence.test.id, evidence.results());
-        self.unconfirmed.insert(cell, rows.iter().map(|row| row.verdict).collect());
+        if self.unconfirmed.insert(cell, rows.iter().map(|row| row.verdict).collect()).is_none() {
+            self.costs.time_on_base += self.policy(cell).time_of_tries(1 + self.spec.retries);
+        }
         out.writes.push(Write::Unconfirmed(self.id, test, rows));
     }
 

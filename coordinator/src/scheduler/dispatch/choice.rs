@@ -88,7 +88,7 @@ impl Scheduler {
         let is_at_work = self.hardware[id].leases.iter().any(|l| self.leases[l].column.run == run);
         let is_last = !has_turns && !is_at_work;
         match rank.class {
-            Class::Retry => is_last || self.runs[&run].spec.max_fails.is_some(),
+            Class::Retry => is_last || self.runs[&run].retries_first(),
             // Should the machine go down again, there must be one test to blame.
             _ => is_last && !self.holds_a_suspect(&id.agent),
         }
@@ -108,7 +108,7 @@ impl Scheduler {
             let is_retry = rank.class == Class::Retry;
             // Empty hardware is a chance that may be long in coming again.
             let is_free = rank.class >= Class::Suspect && room.is_idle();
-            let deferred = !is_retry || run.spec.max_fails.is_none();
+            let deferred = !(is_retry && run.retries_first());
             // Tests that wait for the device are mostly short. Left for last, they would run few at
             // a time while the cores stood idle.
             let takes_a_core = rank.demand != Demand::Device || !room.limits.has_spare_slots();

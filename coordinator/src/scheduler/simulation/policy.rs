@@ -284,3 +284,17 @@ fn a_budget_holds_the_retries_too_and_only_an_old_failure_loses_them() {
         }
     }
 }
+
+#[test]
+fn a_budget_gives_its_tests_the_time_that_retries_have_not_needed() {
+    for (agents, slots, passes) in [(1, 2, 3), (1, 8, 9), (3, 4, 9)] {
+        let tests = [vec![(Fails, 200)], vec![(Passes, 200); passes]].concat().repeat(1000);
+        let spec =
+            RunSpec { budget: Some(Duration::from_secs(60)), retries: 8, ..RunSpec::default() };
+        let mut world = lab(agents, slots, true);
+        let run = world.submit(&tests, spec);
+        world.finish();
+        let seconds = seconds_taken(&world, run);
+        assert!((54.0..=72.0).contains(&seconds), "{seconds} s on {agents} × {slots}");
+    }
+}
