@@ -5,8 +5,8 @@
 # The built-in suite on every device here. A driver's failures are results, not an error of make's.
 run:
 	scripts/install-packages run
-	cargo build --release --locked
-	target/release/farm run $(ARGS) || { status=$$?; [ $$status -le 2 ] || exit $$status; \
+	cargo build --profile quick --locked
+	target/quick/farm run $(ARGS) || { status=$$?; [ $$status -le 2 ] || exit $$status; \
 		echo "farm works. A few failures are usual: they are faults that it has found in the drivers."; \
 		echo "docs/builtin.md lists those that are known."; }
 
