@@ -63,4 +63,4 @@ bench:
 		$(call option,cts,CTS) $(call option,list,LIST) $(call option,gpu-driver,GPU_DRIVER) \
 		$(call option,run-conformance,RUN_CONFORMANCE) $(call option,deqp-runner,DEQP_RUNNER) \
 		$(call option,piglit,PIGLIT) $(call option,cpu-driver,CPU_DRIVER) \
-		$(call option,piglit-runner,PIGLIT_RUNNER) $(ARGS))
+		$(call option,piglit-runner,PIGLIT_RUNNER) $(call option,pytest,PYTEST) $(ARGS))

@@ -1,6 +1,6 @@
 //! A state folder of its own, and the `farm` processes that use it.
 
-use crate::driver;
+use crate::driver::{self, Cache};
 use crate::options::Options;
 use crate::outcomes::Outcomes;
 use crate::process::Process;
@@ -70,14 +70,20 @@ impl<'a> Lab<'a> {
         Outcomes::of_farm(&out)
     }
 
-    /// Times `farm run`, reports included, on one driver with a cold compiler cache.
-    pub fn run_cold(&self, library: &str, arguments: &[String]) -> Result<(f64, Outcomes)> {
+    /// Times `farm run`, reports included, on one driver.
+    pub fn run(
+        &self,
+        library: &str,
+        cache: Cache,
+        arguments: &[String],
+    ) -> Result<(f64, Outcomes)> {
         let folder = self.options.folder()?;
         let out = folder.path().join("out");
         let mut command = self.farm("run");
         command.arg(format!("--driver=bench={library}")).arg("--out").arg(&out);
         command.args(arguments).args(&self.options.farm_options);
-        let seconds = driver::start(&mut command, library, folder.path())?.finish(&[0, 1, 2])?;
+        let seconds =
+            driver::start(&mut command, library, cache, folder.path())?.finish(&[0, 1, 2])?;
         Ok((seconds, Outcomes::of_farm(&out)?))
     }
 }

@@ -7,6 +7,7 @@ use clap::{Parser, value_parser};
 use std::path::PathBuf;
 use tempfile::TempDir;
 
+const ON_A_CPU: &str = "piglit and pytest";
 const STAND_IN: &str = "sharding and overhead";
 const REST: &str = "throughput, growth and idle";
 
@@ -22,7 +23,7 @@ pub struct Options {
     pub runs: u32,
     #[arg(long, value_name = "FILE", default_value = "target/release/farm", value_parser = existing)]
     pub farm: PathBuf,
-    /// A further word for farm run in the list, cts and piglit rows, such as --jobs=4
+    /// A further word for farm run in the list, cts, piglit and pytest rows, such as --jobs=4
     #[arg(long = "farm-option", value_name = "WORD", allow_hyphen_values = true)]
     pub farm_options: Vec<String>,
     /// Where states and outputs go. Its disk is part of what is measured [default: TMPDIR]
@@ -50,16 +51,19 @@ pub struct Options {
     pub deqp_runner: Option<PathBuf>,
 
     /// The folder that holds piglit's bin and tests
-    #[arg(long, value_name = "DIR", value_parser = existing, help_heading = "piglit")]
+    #[arg(long, value_name = "DIR", value_parser = existing, help_heading = ON_A_CPU)]
     pub piglit: Option<PathBuf>,
     /// The ICD library of the only driver that the runners see
-    #[arg(long, value_name = "LIBRARY", help_heading = "piglit")]
+    #[arg(long, value_name = "LIBRARY", help_heading = ON_A_CPU)]
     pub cpu_driver: Option<String>,
-    #[arg(long, value_name = "FILE", value_parser = existing, help_heading = "piglit")]
+    #[arg(long, value_name = "FILE", value_parser = existing, help_heading = ON_A_CPU)]
     pub piglit_runner: Option<PathBuf>,
     /// Only tests whose name matches
-    #[arg(long, value_name = "REGEX", help_heading = "piglit")]
+    #[arg(long, value_name = "REGEX", help_heading = ON_A_CPU)]
     pub piglit_tests: Option<String>,
+    /// A folder of tests for the pytest on PATH, which needs pytest-xdist
+    #[arg(long, value_name = "DIR", value_parser = existing, help_heading = ON_A_CPU)]
+    pub pytest: Option<PathBuf>,
 
     /// The library of fault-layer, which plants faults in --agent-driver
     #[arg(long, value_name = "FILE", value_parser = existing, help_heading = "budget")]

@@ -134,6 +134,10 @@ impl Outcomes {
         self
     }
 
+    pub fn count(&self, outcome: &str) -> usize {
+        self.by_test.values().filter(|own| *own == outcome).count()
+    }
+
     /// Such as `2 fail, 204 pass`.
     pub fn tally(&self, tests: &BTreeSet<String>) -> String {
         let mut counts = BTreeMap::<_, usize>::new();

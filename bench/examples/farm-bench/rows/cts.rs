@@ -1,6 +1,6 @@
 //! Part of the CTS on one driver with a cold compiler cache, under each of three runners.
 
-use crate::driver;
+use crate::driver::{self, Cache};
 use crate::lab::Lab;
 use crate::options::Options;
 use crate::outcomes::Outcomes;
@@ -94,7 +94,7 @@ fn measure(
     let mut notes = BTreeSet::new();
     for round in 0..options.runs {
         let lab = Lab::new(options)?;
-        let (seconds, ours) = lab.run_cold(library, &arguments)?;
+        let (seconds, ours) = lab.run(library, Cache::Cold, &arguments)?;
         ours.must_cover("farm", &tests)?;
         fresh.record("farm, no history", seconds);
         notes.insert(format!("farm on {}: {}", ours.target, ours.tally(&tests)));
@@ -105,7 +105,7 @@ fn measure(
             deqp.record("deqp-runner", seconds);
         }
 
-        let (seconds, again) = lab.run_cold(library, &arguments)?;
+        let (seconds, again) = lab.run(library, Cache::Cold, &arguments)?;
         again.must_cover("farm", &tests)?;
         notes.extend(ours.compare("farm with history", &again, &tests)?);
         learned.record("farm, with history", seconds);
@@ -140,7 +140,8 @@ impl Work<'_> {
             let (binary, words) = words.split_first().context("a row has no command")?;
             let folder = self.options.folder()?;
             let mut command = Command::new(self.binaries().join(binary));
-            let mut listing = driver::start(command.arg("--list"), self.library, folder.path())?;
+            let mut listing =
+                driver::start(command.arg("--list"), self.library, Cache::Cold, folder.path())?;
             listing.finish(&[0])?;
             let output = listing.output();
             let mut names: Vec<_> = output.lines().filter_map(|l| l.strip_prefix('\t')).collect();
@@ -166,7 +167,8 @@ impl Work<'_> {
         let mut command = Command::new(program);
         command.args(["suite", "--suite"]).arg(suite).arg("--output").arg(&out);
         command.env("CL_DEVICE_TYPE", self.device_type());
-        let seconds = driver::start(&mut command, self.library, folder.path())?.finish(&[0, 1])?;
+        let seconds = driver::start(&mut command, self.library, Cache::Cold, folder.path())?
+            .finish(&[0, 1])?;
         Ok((seconds, Outcomes::of_deqp_runner(&out)?))
     }
 
@@ -177,7 +179,8 @@ impl Work<'_> {
         let mut command = Command::new("python3");
         command.current_dir(self.binaries()).arg(script).arg(&self.list).arg(self.device_type());
         command.arg(format!("log={}", logs.display()));
-        let seconds = driver::start(&mut command, self.library, folder.path())?.finish(&[0])?;
+        let seconds =
+            driver::start(&mut command, self.library, Cache::Cold, folder.path())?.finish(&[0])?;
         let log = fs::read_dir(logs)?.next().context("run_conformance.py wrote no log")??;
         Ok((seconds, Outcomes::of_conformance_log(&log.path(), tests)?))
     }

@@ -6,6 +6,7 @@ mod growth;
 mod idle;
 mod overhead;
 mod piglit;
+mod pytest;
 mod sharding;
 mod signatures;
 mod throughput;
@@ -24,6 +25,8 @@ pub enum Row {
     Cts,
     /// piglit's cl profile on a CPU driver, beside piglit-runner
     Piglit,
+    /// A project's pytest tests on a CPU driver, beside pytest -n
+    Pytest,
     /// The planted faults that a time budget catches, beside --fraction
     Budget,
     /// How well planted faults are told apart
@@ -48,6 +51,7 @@ impl Row {
             Self::List => cts::any_list(options),
             Self::Cts => cts::quick_tests(options),
             Self::Piglit => piglit::measure(options),
+            Self::Pytest => pytest::measure(options),
             Self::Budget => budget::measure(options),
             Self::Signatures => signatures::measure(options),
             Self::Triage => triage::measure(options),

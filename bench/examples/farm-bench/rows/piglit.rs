@@ -1,6 +1,6 @@
 //! piglit's `cl` profile on a CPU driver, against piglit-runner with the same baseline.
 
-use crate::driver;
+use crate::driver::{self, Cache};
 use crate::lab::Lab;
 use crate::options::Options;
 use crate::outcomes::Outcomes;
@@ -24,7 +24,8 @@ pub fn measure(options: &Options) -> Result<Finding> {
         command.arg("--output").arg(&out).arg(format!("--timeout={}", PATIENCE.as_secs()));
         command.args(baseline.map(|file| format!("--baseline={}", file.display())));
         command.args(options.piglit_tests.iter().map(|tests| format!("--include-tests={tests}")));
-        let seconds = driver::start(&mut command, library, folder)?.finish(&[0, 1, 2])?;
+        let seconds =
+            driver::start(&mut command, library, Cache::Cold, folder)?.finish(&[0, 1, 2])?;
         Ok((seconds, Outcomes::of_deqp_runner(&out)?))
     };
 
@@ -47,7 +48,7 @@ pub fn measure(options: &Options) -> Result<Finding> {
     let [mut farm, mut peer] = ["s"; 2].map(Samples::new);
     let (lab, mut notes) = (Lab::new(options)?, BTreeSet::new());
     for _ in 0..options.runs {
-        let (seconds, ours) = lab.run_cold(library, &arguments)?;
+        let (seconds, ours) = lab.run(library, Cache::Cold, &arguments)?;
         ours.must_cover("farm", &scheduled)?;
         farm.record("farm", seconds);
 
