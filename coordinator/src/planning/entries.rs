@@ -57,7 +57,8 @@ pub fn pick(
             });
         }
     }
-    Ok(listings.into_iter().map(|listing| listing.into_iter().flatten().collect()).collect())
+    // These stay for the whole run, and `concat` leaves them no spare capacity.
+    Ok(listings.into_iter().map(|listing| listing.concat()).collect())
 }
 
 fn narrow(tests: &mut Vec<PlannedTest>, entry: &SuiteEntry) -> Result<(), String> {

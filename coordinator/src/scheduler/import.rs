@@ -59,7 +59,7 @@ impl Scheduler {
             // Readers are told of a log that never came that none is stored.
             let log = if test.log.is_empty() { Log::Uploaded } else { Log::Inline(test.log) };
             let tried = AttemptRecord { attempt, ..AttemptRecord::default() };
-            writes.push(Write::Attempt(column_id, test_id, tried, log));
+            writes.push(Write::Attempt(column_id, test_id, tried.into(), log));
         }
         // With this, `--failed-in` can run its failures.
         let spec = RunSpec { suites: suites.clone(), ..RunSpec::default() };

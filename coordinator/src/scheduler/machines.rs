@@ -82,7 +82,7 @@ impl Scheduler {
             let since = || self.devices_named(&device.id.0).first().and_then(|was| was.out_since);
             device.out_since = device.out_of_service.as_ref().map(|_| since().unwrap_or(self.now));
         }
-        self.decisions.writes.push(Write::Agent(inventory.clone(), self.now));
+        self.decisions.writes.push(Write::Agent(inventory.clone().into(), self.now));
         self.note_build_faults(&inventory);
         let agent = KnownAgent { inventory, presence: Presence::Online, last_seen: self.now };
         self.agents.insert(name.clone(), agent);
@@ -92,7 +92,7 @@ impl Scheduler {
     pub(super) fn disconnect(&mut self, name: &str) {
         let Some(agent) = self.agents.get_mut(name) else { return };
         (agent.presence, agent.last_seen) = (Presence::Away(self.now), self.now);
-        self.decisions.writes.push(Write::Agent(agent.inventory.clone(), self.now));
+        self.decisions.writes.push(Write::Agent(agent.inventory.clone().into(), self.now));
         self.assign_devices(name);
     }
 

@@ -135,7 +135,12 @@ impl Scheduler {
             replay_time,
         };
         let out = &mut self.decisions;
-        out.writes.push(Write::Attempt(column.id, column.test(cell).id, tried.clone(), report.log));
+        out.writes.push(Write::Attempt(
+            column.id,
+            column.test(cell).id,
+            tried.clone().into(),
+            report.log,
+        ));
         if let Some(exit) = (!is_replay).then(|| column.add_exit(leased, &tried)).flatten() {
             column.advance(exit, out);
         }

@@ -12,9 +12,10 @@ use std::time::Duration;
 /// The reason of a test that a skips file kept from starting. Stored results are told by it.
 pub const SKIPPED_BY_FILE: &str = "matches the skips file";
 
+/// A commit holds thousands, so the large ones are boxed.
 #[derive(Debug, Clone)]
 pub enum Write {
-    Agent(Inventory, Timestamp),
+    Agent(Box<Inventory>, Timestamp),
     /// An agent leaves the list. How far its spool is committed stays known.
     Forgotten(String),
     /// By agent name: a new one, or its end.
@@ -31,7 +32,7 @@ pub enum Write {
     Plan(RunId, Arc<RunSpec>, Vec<Arc<PlannedColumn>>),
     /// A new lease, or its new state.
     Lease(LeaseRecord),
-    Attempt(ColumnId, TestId, AttemptRecord, Log),
+    Attempt(ColumnId, TestId, Box<AttemptRecord>, Log),
     LostAttempt(UnreportedAttempt),
     Standing(ColumnId, TestId, AttemptId, Standing),
     Process(RunId, LeaseId, Process),

@@ -104,7 +104,7 @@ impl GatheredRows {
                 if let Log::Inline(log) = log {
                     self.logs.push(row![column.run.0, id.lease.0, id.position, log]);
                 }
-                self.attempts.push(attempt_row(column, test, tried));
+                self.attempts.push(attempt_row(column, test, *tried));
             }
             Write::LostAttempt(lost) => super::pages::store_lost(lost, db).await?,
             Write::Process(run, lease, process) => self.processes.push(row![

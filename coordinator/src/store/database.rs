@@ -32,7 +32,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
 // An acknowledged result leaves its agent's spool, so every commit must survive a power cut.
 const SQLITE_READER: &str = "PRAGMA busy_timeout = 30000";
 const SQLITE_WRITER: &str = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; \
-    PRAGMA synchronous = FULL; PRAGMA cache_size = -32768; PRAGMA journal_size_limit = 67108864";
+    PRAGMA synchronous = FULL; PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 67108864";
 /// One snapshot for each transaction, as in SQLite. Compiling a query costs more than any saves.
 const POSTGRES_READER: &str =
     "SET default_transaction_isolation = 'repeatable read'; SET jit = off";

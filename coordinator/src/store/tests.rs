@@ -90,7 +90,7 @@ fn tested(run: i64, test: TestId, outcome: Outcome) -> [Write; 2] {
     let (tried, log) =
         (AttemptRecord { attempt, ..AttemptRecord::default() }, Log::Inline(vec![0, 255]));
     let result = ResultRow::new(test, Part::Test, outcome, None);
-    [Write::Attempt(of_run(run), test, tried, log), Write::Result(of_run(run), result)]
+    [Write::Attempt(of_run(run), test, tried.into(), log), Write::Result(of_run(run), result)]
 }
 
 async fn an_open_run_is_read_back_as_it_was_written(database: &Database) {
@@ -106,7 +106,10 @@ async fn an_open_run_is_read_back_as_it_was_written(database: &Database) {
         run(1, RunState::Running),
         Write::Plan(RunId(1), Arc::new(spec.clone()), vec![plan]),
         Write::Lease(LeaseRecord { id: LeaseId(1), column: of_run(1), ..LeaseRecord::default() }),
-        Write::Agent(Inventory { agent: "box".into(), ..Inventory::default() }, Timestamp(3)),
+        Write::Agent(
+            Inventory { agent: "box".into(), ..Inventory::default() }.into(),
+            Timestamp(3),
+        ),
         Write::Held(hold.clone()),
     ];
     writes.extend([tested(1, a, Outcome::Pass), tested(1, b, Outcome::Fail)].into_iter().flatten());

@@ -124,7 +124,10 @@ impl<W, T: Wire<W>> Wire<Vec<W>> for Vec<T> {
     }
 
     fn from_wire(wire: Vec<W>) -> Self {
-        wire.into_iter().map(T::from_wire).collect()
+        // `collect` would keep the decoder's buffer, which is larger.
+        let mut items = Vec::with_capacity(wire.len());
+        items.extend(wire.into_iter().map(T::from_wire));
+        items
     }
 }
 

@@ -27,7 +27,7 @@ impl SimulatedStore {
     pub fn apply(&mut self, write: Write) {
         match write {
             Write::Agent(inventory, seen) => {
-                drop(self.agents.insert(inventory.agent.clone(), (inventory, seen)))
+                drop(self.agents.insert(inventory.agent.clone(), (*inventory, seen)))
             }
             Write::Forgotten(agent) => drop(self.agents.remove(&agent)),
             Write::Run(run) => {
@@ -50,7 +50,7 @@ impl SimulatedStore {
                 self.assert_open(column.run);
                 let id = tried.attempt.id;
                 assert!(
-                    self.attempts.insert(id, (column, test, tried)).is_none(),
+                    self.attempts.insert(id, (column, test, *tried)).is_none(),
                     "{id} came twice"
                 );
             }

@@ -130,7 +130,7 @@ impl Bench {
                     AttemptRecord { attempt, ..AttemptRecord::default() },
                     Log::Inline(vec![7; 200]),
                 );
-                writes.push(Write::Attempt(column, test.id, tried, log));
+                writes.push(Write::Attempt(column, test.id, tried.into(), log));
                 writes.push(Write::Result(
                     column,
                     ResultRow::new(test.id, Part::Test, outcome, None),
