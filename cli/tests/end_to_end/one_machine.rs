@@ -114,10 +114,15 @@ fn results_can_be_read_after_the_run_without_a_coordinator() {
 #[test]
 fn a_process_has_its_own_peak_memory_not_the_agents() {
     let lab = Lab::new();
-    lab.program("cts/api/test_api", "[ $1 = --list ] && printf '\\ttiny\\n'");
+    // The agent is the parent of the test's warden.
+    let agent = "/proc/$(cut -d ' ' -f 4 /proc/$PPID/stat)/status";
+    let note = format!("awk '/VmRSS/ {{ print $2 }}' {agent} >{}", lab.path("kib").display());
+    lab.program("cts/api/test_api", &format!("{note}; [ $1 = --list ] && printf '\\ttiny\\n'"));
     let result = lab.run("").exits(3).result("api@tiny");
-    // The warden's few pages count too. This process, with its coordinator, has twice as many.
-    assert!(result["attempts"][0]["peak_memory_bytes"].as_u64().unwrap() < 28 << 20, "{result}");
+    let own = result["attempts"][0]["peak_memory_bytes"].as_u64().unwrap() >> 10;
+    let agents: u64 = lab.read("kib").trim().parse().unwrap();
+    // The warden's pages count too, and their number varies with the build.
+    assert!(own < agents * 3 / 4, "{own} KiB, and the agent has {agents}");
 }
 
 #[test]
