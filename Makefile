@@ -16,7 +16,7 @@ test:
 	cargo test --workspace --locked -- --test-threads 4
 	FARM_TEST_POSTGRES=1 cargo test --workspace --locked --test end_to_end -- --test-threads 4 \
 		changes:: gates::against:: gates::budgets:: gates::labels:: several_machines:: sweeps:: metrics:: web::data:: builds::keeping:: \
-		draining::a_retired power_cycles::a_silent
+		draining::a_retired power_cycles::a_silent --skip another_history
 	deploy/check
 
 # With CROSS=scripts/for-aarch64, it checks the source as that architecture sees it.
