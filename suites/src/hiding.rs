@@ -18,7 +18,9 @@ fn picks_a_device(name: &str) -> bool {
 
 /// Whether a variable can lead a test to another driver or device than the agent has probed.
 pub fn leads_elsewhere(name: &str) -> bool {
-    PICK_A_DRIVER.contains(&name) || picks_a_device(name) || name == LIBRARY_PATH
+    // The loader's other settings reorder its platforms.
+    let steers_loader = PICK_A_DRIVER.contains(&name) || name.starts_with("OCL_ICD_");
+    steers_loader || picks_a_device(name) || name == LIBRARY_PATH
 }
 
 /// The variable under which the driver shows only this device, if the driver is known to have one.

@@ -111,6 +111,7 @@ fn a_malformed_file_is_named_with_its_line() {
         ("env = { CL_WIMPY_MODE = \"1\" }", "suite.toml:1: cannot declare"),
         ("env = { CUDA_VISIBLE_DEVICES = \"1\" }", "suite.toml:1: a suite cannot set"),
         ("env = { POCL_DEVICES = \"basic\" }", "suite.toml:1: a suite cannot set"),
+        ("env = { OCL_ICD_PLATFORM_SORT = \"none\" }", "suite.toml:1: a suite cannot set"),
         ("env = { OPENCL_VENDOR_PATH = \"/x\" }", "suite.toml:1: a suite cannot set"),
     ] {
         run(&lab, &format!("{CTS}{rest}"), "").exits(64).says(message);
