@@ -30,7 +30,7 @@ impl Scheduler {
             let was_short = std::mem::replace(&mut run.is_short_of_time, left <= retries);
             if left.is_zero() {
                 self.start_no_more(id);
-            } else if left <= retries && !was_short {
+            } else if run.is_short_of_time && !was_short {
                 self.recall_unstarted(id);
             }
         }

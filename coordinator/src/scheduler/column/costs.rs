@@ -21,7 +21,7 @@ pub struct Costs {
     pub unexpected_turns: u32,
     pub retries: u32,
     pub retry_time: Duration,
-    /// What the unexpected results so far would take on a base driver.
+    /// What the unexpected results so far would take on the run's base driver, if it has one.
     pub time_on_base: Duration,
     /// The part of all estimates that is from the target's own history.
     pub learned: Duration,

@@ -167,9 +167,8 @@ impl OpenColumn {
     /// retrying as many of the running tests as have needed it so far.
     pub fn time_owed_at_end(&self) -> Duration {
         let costs = &self.costs;
-        let on_base = self.spec.against_driver.as_ref().map(|_| costs.time_on_base);
         let running = costs.retry_time * self.leases.len() as u32 / costs.turns.max(1);
-        (on_base.unwrap_or_default() + running) / self.members.len().max(1) as u32
+        (costs.time_on_base + running) / self.members.len().max(1) as u32
     }
 
     /// Leased tests count in full, since their time so far is not yet among what is spent.

@@ -29,7 +29,8 @@ impl OpenColumn {
             return self.withdraw_unconfirmed(cell, out);
         }
         let (test, rows) = (evidence.test.id, evidence.results());
-        if self.unconfirmed.insert(cell, rows.iter().map(|row| row.verdict).collect()).is_none() {
+        let earlier = self.unconfirmed.insert(cell, rows.iter().map(|row| row.verdict).collect());
+        if earlier.is_none() && self.spec.against_driver.is_some() {
             self.costs.time_on_base += self.policy(cell).time_of_tries(1 + self.spec.retries);
         }
         out.writes.push(Write::Unconfirmed(self.id, test, rows));
