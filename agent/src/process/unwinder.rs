@@ -1,9 +1,10 @@
 //! Reads a stopped process's stacks with elfutils' `eu-stack`, and makes a backtrace of its text.
 
+use crate::host;
 use farm_model::{Backtrace, Frame, Thread, text};
 use serde::{Deserialize, Serialize};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -19,6 +20,8 @@ const NAME_CHARACTERS: usize = 300;
 pub struct Stacks {
     program: String,
     text: String,
+    /// The threads that wait for a lock, a condition or a semaphore.
+    waiting: Vec<String>,
 }
 
 /// Of the thread that has crashed, or else of all.
@@ -38,7 +41,8 @@ pub fn read_stacks(unwinder: &Path, process: i32, crashed: Option<i32>) -> Resul
     let done = command.output().map_err(|error| format!("cannot start {UNWINDER}: {error}"))?;
     let text = String::from_utf8_lossy(&done.stdout).into_owned();
     if text.lines().any(|line| line.starts_with('#')) {
-        return Ok(Stacks { program: file_name(&program.to_string_lossy()), text });
+        let program = file_name(&program.to_string_lossy());
+        return Ok(Stacks { program, text, waiting: futex_waiters(process) });
     }
     let said = String::from_utf8_lossy(&done.stderr);
     Err(match said.lines().next() {
@@ -50,6 +54,16 @@ pub fn read_stacks(unwinder: &Path, process: i32, crashed: Option<i32>) -> Resul
             text::shorten(line.unwrap_or_default(), NAME_CHARACTERS)
         ),
     })
+}
+
+/// A stripped C library has no name for the code in which they wait, so the kernel is asked.
+fn futex_waiters(process: i32) -> Vec<String> {
+    let threads = host::entries(Path::new(&format!("/proc/{process}/task"))).unwrap_or_default();
+    let waits = |thread: &&PathBuf| {
+        let call = std::fs::read_to_string(thread.join("syscall"));
+        call.is_ok_and(|call| call.starts_with(&format!("{} ", libc::SYS_futex)))
+    };
+    threads.iter().filter(waits).map(|thread| file_name(&thread.to_string_lossy())).collect()
 }
 
 fn file_name(path: &str) -> String {
@@ -72,7 +86,11 @@ impl Stacks {
     pub fn backtrace(&self, is_crash: bool) -> Backtrace {
         let mut threads: Vec<Thread> = Vec::new();
         for text in self.text.split("\nTID ") {
-            let frames = frames(text, is_crash);
+            let mut frames = frames(text, is_crash);
+            let waits = self.waiting.iter().any(|id| text.starts_with(&format!("{id}:")));
+            if let Some(innermost) = frames.first_mut().filter(|_| waits) {
+                innermost.function.get_or_insert("a futex wait".into());
+            }
             match threads.iter_mut().skip(1).find(|thread| thread.frames == frames) {
                 Some(same) => same.count += 1,
                 None => threads.extend((!frames.is_empty()).then_some(Thread { frames, count: 1 })),
@@ -123,9 +141,12 @@ fn frames(text: &str, is_crash: bool) -> Vec<Frame> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::process::id;
+    use std::sync::mpsc::channel;
 
     fn lines(text: &str, is_crash: bool) -> Vec<String> {
-        Stacks { program: "test_api".into(), text: text.into() }.backtrace(is_crash).lines()
+        let (program, waiting) = ("test_api".into(), vec!["9".into()]);
+        Stacks { program, text: text.into(), waiting }.backtrace(is_crash).lines()
     }
 
     #[test]
@@ -152,6 +173,25 @@ mod tests {
         let at = |address| lines(&format!("TID 7:\n#0  0x{address}    \n"), true).remove(1);
         assert_eq!(at("0000000000000000"), "  #0  a call through a null pointer");
         assert_eq!(at("00007f0000000010"), "  #0  code made at run time");
+    }
+
+    #[test]
+    fn a_waiting_thread_is_told_from_a_busy_one_without_symbols() {
+        let thread = |id| format!("\nTID {id}:\n#0  0x00007f0000000010     - /lib/libc.so.6");
+        let shown = lines(&format!("PID 9 - process{}{}", thread(9), thread(90)), false);
+        assert_eq!(
+            [&shown[1], &shown[3]],
+            ["  #0  a futex wait (libc.so.6)", "  #0  libc.so.6+0x0"]
+        );
+    }
+
+    #[test]
+    fn the_kernel_names_the_threads_that_wait() {
+        let (own_id, (sender, receiver)) = (|| rustix::thread::gettid().to_string(), channel());
+        std::thread::spawn(move || (sender.send(own_id()), std::thread::park()));
+        let (parked, waiters) = (receiver.recv().unwrap(), || futex_waiters(id() as i32));
+        let found = std::iter::repeat_with(waiters).take(100_000).find(|ids| ids.contains(&parked));
+        assert!(!found.expect("it parks").contains(&own_id()));
     }
 
     #[test]
