@@ -109,7 +109,7 @@ fn access(node: &Path) -> Finding {
     let (thing, user) = (node.display(), user());
     let allowed = rustix::fs::access(node, Access::READ_OK | Access::WRITE_OK);
     match (allowed, fs::metadata(node)) {
-        (Ok(()), _) => Finding::ok(thing, format!("{user} may open it")),
+        (Ok(()), _) => Finding::ok(thing, format!("the user {user} may open it")),
         (Err(Errno::PERM), _) => Finding::warning(
             thing,
             "is withheld from this process's control group",
@@ -127,7 +127,7 @@ fn access(node: &Path) -> Finding {
         }
         (Err(Errno::ACCESS), Ok(file)) => Finding::problem(
             thing,
-            format!("has the mode {:04o}, so {user} may not open it", file.mode() & 0o777),
+            format!("has the mode {:04o}, so the user {user} may not open it", file.mode() & 0o777),
             "have a udev rule give it the group render and the mode 0660, and join that group",
         ),
         (Err(error), _) => Finding::problem(

@@ -28,7 +28,7 @@ pub fn examine(state: &Path, agent: &str) -> Option<Finding> {
     } else if Folder::is_locked(&folder) {
         Finding::ok(thing, "an agent is running on it")
     } else {
-        Finding::ok(thing, format!("{} may write to it", user()))
+        Finding::ok(thing, format!("the user {} may write to it", user()))
     })
 }
 
@@ -41,5 +41,5 @@ fn unwritable(path: &Path) -> Option<String> {
     let needed = if path.is_dir() { Access::WRITE_OK | Access::EXEC_OK } else { Access::WRITE_OK };
     // A running agent's files come and go.
     let error = access(path, needed).err().filter(|error| error.kind() != ErrorKind::NotFound)?;
-    Some(format!("{} cannot write to {}: {error}", user(), path.display()))
+    Some(format!("the user {} cannot write to {}: {error}", user(), path.display()))
 }
