@@ -1,5 +1,6 @@
 //! What the kernel says about this machine.
 
+use crate::lock;
 use farm_model::Host;
 use rustix::fs::{StatVfs, StatVfsMountFlags};
 use rustix::thread::{CpuSet, sched_getaffinity};
@@ -8,7 +9,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate};
 use sysinfo::{RefreshKind, System};
@@ -61,8 +62,12 @@ pub fn available_memory() -> u64 {
             processes(ProcessesToUpdate::Some(&[own]))?.process(own)?.cgroup_limits()?.total_memory,
         )
     });
-    let memory = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
-    let machine = System::new_with_specifics(memory).ok().map(|system| system.available_memory());
+    // This is asked before each test, and making one of these costs as much as the answer.
+    static SYSTEM: LazyLock<Mutex<Option<System>>> = LazyLock::new(|| System::new().ok().into());
+    let machine = lock(&SYSTEM).as_mut().map(|system| {
+        system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+        system.available_memory()
+    });
     machine.into_iter().chain(*LIMIT).min().unwrap_or(u64::MAX)
 }
 

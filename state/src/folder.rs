@@ -49,6 +49,12 @@ impl Folder {
     }
 }
 
+/// `farm`'s folder in the one that an XDG variable names, or else in `fallback` of the user's home.
+pub fn user_folder(variable: &str, fallback: &str) -> Option<PathBuf> {
+    let path = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(path(variable).or_else(|| Some(path("HOME")?.join(fallback)))?.join("farm"))
+}
+
 /// Replaces a file with one of mode 0600, durably, and so that no reader sees a part of it.
 pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));

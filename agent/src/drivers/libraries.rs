@@ -6,7 +6,7 @@
 use crate::host;
 use crate::process::{Environment, Supervisor};
 use farm_model::short_digest;
-use farm_state::Stamp;
+use farm_state::{Stamp, write_private};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -50,6 +50,23 @@ fn named_in(trace: &str) -> impl Iterator<Item = PathBuf> {
 pub struct Libraries(BTreeMap<PathBuf, (Stamp, String)>);
 
 impl Libraries {
+    /// What one of these files has for `key`, and true. Or else what the first has, whose digests may
+    /// still serve, and false.
+    pub fn recall(files: &[PathBuf], key: &str) -> (Self, bool) {
+        let read = |file| serde_json::from_slice(&std::fs::read(file).ok()?).ok();
+        let mut all: Vec<(String, Self)> = files.iter().filter_map(read).collect();
+        let current = all.iter().position(|(old, one)| old == key && !one.have_changed());
+        (all.drain(current.unwrap_or(0)..).next().unwrap_or_default().1, current.is_some())
+    }
+
+    /// Losing these files costs only time.
+    pub fn remember(&self, files: &[PathBuf], key: &str) {
+        for file in files {
+            let _ = file.parent().map(std::fs::create_dir_all);
+            let _ = serde_json::to_vec(&(key, self)).map(|json| write_private(file, &json));
+        }
+    }
+
     /// Reads those of these files that are new here or have changed. A compiler is large, so each
     /// gets a thread.
     pub fn add(&mut self, paths: &BTreeSet<PathBuf>) -> Result<(), String> {

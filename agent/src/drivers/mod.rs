@@ -11,17 +11,17 @@ pub use canary::CanaryFault;
 pub use discovery::{Declared, Registration, declared, is_icd, library_in};
 pub use identity::Identities;
 
-use crate::internal;
-use crate::process::{CACHE_VARIABLES, Environment, Supervisor};
+use crate::process::{CACHE_VARIABLES, Environment, POLL_INTERVAL, Supervisor};
 use crate::pushed::WorkingCopy;
+use crate::{internal, lock};
 use farm_kernels::Probe;
 use farm_model::{Device, DeviceInfo};
 use farm_state::Stamp;
 use libraries::{Libraries, traced};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 /// A GPU without a persistence daemon takes seconds to wake, and a host may have eight.
@@ -47,6 +47,7 @@ pub struct Driver {
     /// Of the ICD file, and of a library that is named by its path and may not load.
     stamps: Vec<(PathBuf, Option<Stamp>)>,
     devices_have_moved: AtomicBool,
+    seen_unchanged: Mutex<Option<Instant>>,
 }
 
 impl Driver {
@@ -64,6 +65,7 @@ impl Driver {
             libraries: Libraries::default(),
             stamps: Vec::new(),
             devices_have_moved: AtomicBool::new(false),
+            seen_unchanged: Mutex::default(),
         }
     }
 
@@ -74,13 +76,19 @@ impl Driver {
         Self { devices: probe.map(|probe| probe.devices), ..driver }
     }
 
-    /// Finds the driver's devices, and what it loads to run a kernel on them.
-    pub fn load(declared: Declared, folder: &Path, supervisor: &Supervisor) -> Self {
+    /// Finds the driver's devices, and what it loads to run a kernel on them. Through `cache`, other
+    /// agents of this user need not find that out again.
+    pub fn load(
+        declared: Declared,
+        folder: &Path,
+        cache: Option<&Path>,
+        supervisor: &Supervisor,
+    ) -> Self {
         let mut driver = Self::unprobed(declared, folder);
         let named = Some(PathBuf::from(&driver.declared.library)).filter(|path| path.is_absolute());
         let stamped = |path: PathBuf| (path.clone(), Stamp::of(&path));
         driver.stamps.extend(named.map(stamped));
-        driver.devices = driver.describe_devices(supervisor);
+        driver.devices = driver.describe_devices(supervisor, cache);
         driver.stamps.push(stamped(driver.icd_file()));
         driver
     }
@@ -121,7 +129,11 @@ impl Driver {
         }
     }
 
-    fn describe_devices(&mut self, supervisor: &Supervisor) -> Result<Vec<DeviceInfo>, String> {
+    fn describe_devices(
+        &mut self,
+        supervisor: &Supervisor,
+        cache: Option<&Path>,
+    ) -> Result<Vec<DeviceInfo>, String> {
         let ask = |environment: &_| self.ask_for_devices(supervisor, environment);
         let (probe, mut paths) =
             traced(supervisor, &self.environment, ask).map_err(|e| e.to_string())?;
@@ -131,7 +143,7 @@ impl Driver {
         let Probe { library_path, mut devices } = probe?;
         paths.extend(library_path.clone());
         self.library = library_path;
-        self.find_libraries(supervisor, &devices, paths)?;
+        self.find_libraries(supervisor, cache, &devices, paths)?;
         for device in &mut devices {
             device.modules = modules::of(Path::new(SYS), device);
             device.libraries = self.libraries.by_name();
@@ -144,10 +156,10 @@ impl Driver {
     fn find_libraries(
         &mut self,
         supervisor: &Supervisor,
+        cache: Option<&Path>,
         devices: &[DeviceInfo],
         mut paths: BTreeSet<PathBuf>,
     ) -> Result<(), String> {
-        let file = self.folder.join("libraries.json");
         let mut variables = self.recorded_environment.clone();
         variables.retain(|name, _| !CACHE_VARIABLES.contains(&name.as_str()));
         // It only names the folder that this file is in.
@@ -156,10 +168,10 @@ impl Driver {
             devices.iter().map(|device| (&device.name, &device.driver_version)).collect();
         let key = serde_json::json!((variables, names, &paths)).to_string();
         let key = blake3::hash(key.as_bytes()).to_string();
-        let remembered =
-            std::fs::read(&file).ok().and_then(|json| serde_json::from_slice(&json).ok());
-        let (old_key, mut libraries): (String, Libraries) = remembered.unwrap_or_default();
-        if old_key != key || libraries.have_changed() {
+        let shared = cache.map(|folder| folder.join(format!("{key}.json")));
+        let files = Vec::from_iter([self.folder.join("libraries.json")].into_iter().chain(shared));
+        let (mut libraries, is_current) = Libraries::recall(&files, &key);
+        if !is_current {
             let (canaries, more) = traced(supervisor, &self.environment, |environment| {
                 let canary = |device| canary::run(supervisor, environment, device, true);
                 std::thread::scope(|scope| {
@@ -176,9 +188,10 @@ impl Driver {
             libraries.add(&paths)?;
             libraries.keep_only(&paths);
             // A canary that failed may not have come to load everything.
-            let key = if self.canaries.iter().all(Result::is_ok) { key } else { String::new() };
-            // Losing this costs only time.
-            let _ = serde_json::to_vec(&(key, &libraries)).map(|json| std::fs::write(file, json));
+            match self.canaries.iter().all(Result::is_ok) {
+                true => libraries.remember(&files, &key),
+                false => libraries.remember(&files[..1], ""),
+            }
         }
         self.libraries = libraries;
         Ok(())
@@ -217,7 +230,16 @@ impl Driver {
 
     /// Whether it must be probed again.
     pub fn has_changed(&self) -> bool {
-        self.devices_have_moved.load(Ordering::SeqCst) || self.is_replaced()
+        let has_changed = self.devices_have_moved.load(Ordering::SeqCst) || self.is_replaced();
+        *lock(&self.seen_unchanged) = (!has_changed).then(Instant::now);
+        has_changed
+    }
+
+    /// Trusts a look at its many files that was taken a moment ago. That will do before a test,
+    /// since no result counts without another look after it.
+    pub fn seems_changed(&self) -> bool {
+        let is_recent = lock(&self.seen_unchanged).is_some_and(|at| at.elapsed() < POLL_INTERVAL);
+        !is_recent && self.has_changed()
     }
 
     /// What the driver alone says of one of its devices.

@@ -80,7 +80,8 @@ impl Execution<'_> {
         }
         while let Some(batch) = self.progress.next_batch(self.directive()) {
             let build = self.with_batch(&batch, |batch| self.job.suite.build_for(batch));
-            if !self.still_holds(build) || self.executor.machine.disk_fault().is_some() {
+            let holds = self.is_leased(build) && !self.job.local.driver.seems_changed();
+            if !holds || self.executor.machine.disk_fault().is_some() {
                 self.stop();
                 break;
             }
@@ -100,10 +101,9 @@ impl Execution<'_> {
         self.executor.leases.board().directive(self.job.lease.id)
     }
 
-    /// Whether driver and suite are still the ones that the lease is for.
-    fn still_holds(&self, build: Result<String, SuiteError>) -> bool {
+    /// Whether the suite's build is still the one that the lease is for.
+    fn is_leased(&self, build: Result<String, SuiteError>) -> bool {
         build.is_ok_and(|build| build == self.job.lease.suite_build)
-            && !self.job.local.driver.has_changed()
     }
 
     /// Ends the lease because something here has changed, and tells the coordinator of that.

@@ -58,8 +58,9 @@ impl Execution<'_> {
         pushed.filter(|_| failed).for_each(|copy| copy.inspect());
         // The whole check costs too much for every pass. A process keeps the program that it was
         // started from, but loads its driver a little later.
-        let in_doubt = failed || self.job.local.driver.has_changed();
-        if in_doubt && !self.still_holds(self.job.suite.build()) {
+        if self.job.local.driver.has_changed()
+            || (failed && !self.is_leased(self.job.suite.build()))
+        {
             self.stop();
             return results;
         }

@@ -27,6 +27,8 @@ pub fn run(machine: &Machine, old: &Installed, retry_faults: bool) -> io::Result
     };
     let known: Vec<_> = drivers::declared(&machine.config).into_iter().map(probe).collect();
     let unchanged = known.len() == old.drivers.len() && known.iter().all(Result::is_ok);
+    let cache = farm_state::user_folder("XDG_CACHE_HOME", ".cache").map(|all| all.join("drivers"));
+    let cache = cache.as_deref();
     let (drivers, builds) = std::thread::scope(|scope| {
         let probes = known.into_iter().map(|known| {
             known.map_err(|declared| {
@@ -34,7 +36,9 @@ pub fn run(machine: &Machine, old: &Installed, retry_faults: bool) -> io::Result
                 let library = blake3::hash(declared.library.as_bytes()).to_hex();
                 let folder = format!("drivers/{}/{}", declared.name, &library[..12]);
                 let folder = machine.folder.path().join(folder);
-                scope.spawn(move || Arc::new(Driver::load(declared, &folder, &machine.supervisor)))
+                scope.spawn(move || {
+                    Arc::new(Driver::load(declared, &folder, cache, &machine.supervisor))
+                })
             })
         });
         let probes: Vec<_> = probes.collect();

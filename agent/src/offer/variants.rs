@@ -108,7 +108,7 @@ fn probe(
     let caches =
         CACHE_VARIABLES.iter().map(|name| ((*name).into(), cache.to_string_lossy().into()));
     declared.env.extend(caches.chain(variant.env.clone()));
-    let mut driver = Driver::load(declared, &folder, &machine.supervisor);
+    let mut driver = Driver::load(declared, &folder, None, &machine.supervisor);
     driver.pushed = plain.pushed.clone();
     let driver = Arc::new(driver);
 

@@ -146,12 +146,12 @@ impl<'a> Tracer<'a> {
 
 impl Programs {
     fn has_sanitizer(&mut self, process: c_int) -> bool {
-        let Ok(file) = File::open(format!("/proc/{process}/exe")) else { return false };
-        let Ok(identity) = file.metadata() else { return false };
+        let path = format!("/proc/{process}/exe");
+        let Ok(identity) = fs::metadata(&path) else { return false };
         let key = (identity.dev(), identity.ino(), identity.ctime(), identity.ctime_nsec());
         *self.0.entry(key).or_insert_with(|| {
             // This table names both the libraries that it needs and the functions that it exports.
-            let data = ReadCache::new(file);
+            let Ok(data) = File::open(&path).map(ReadCache::new) else { return false };
             let Ok(program) = object::File::parse(&data) else { return false };
             let names = program.section_by_name(".dynstr").and_then(|names| names.data().ok());
             let names = String::from_utf8_lossy(names.unwrap_or_default());

@@ -98,7 +98,8 @@ fn probe(
         env,
         discovered: false,
     };
-    Driver::load(declared, &copy.folder.join("icd"), &machine.supervisor).pushed_as(copy.clone())
+    Driver::load(declared, &copy.folder.join("icd"), None, &machine.supervisor)
+        .pushed_as(copy.clone())
 }
 
 fn devices(

@@ -34,11 +34,8 @@ pub enum LogFormat {
 
 impl Place {
     pub fn state(&self) -> Result<PathBuf> {
-        let variable =
-            |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let default =
-            variable("XDG_STATE_HOME").or(variable("HOME").map(|home| home.join(".local/state")));
-        let state = self.state.clone().or(default.map(|folder| folder.join("farm")));
+        let state =
+            self.state.clone().or(farm_state::user_folder("XDG_STATE_HOME", ".local/state"));
         state.ok_or(Failure::usage("HOME is not set; name a state folder with --state DIR"))
     }
 

@@ -107,8 +107,18 @@ fn a_rebuilt_library_beneath_the_icd_is_another_driver() {
     let again = lab.farm("submit --suite cts").exits(0);
     assert_eq!(columns(&again, "driver_fingerprint"), columns(&new, "driver_fingerprint"));
 
+    // Another agent takes the libraries from the user's cache, as long as they are the same.
+    let alone = |name: &str| {
+        let done = lab.farm(&format!("run --state {name} {options} --suite cts=cts --retries 0"));
+        let files = Command::new("find").arg(lab.path(name)).output().unwrap().stdout;
+        let has_looked = String::from_utf8(files).unwrap().contains("libraries.json");
+        (columns(&done, "driver_fingerprint") == columns(&new, "driver_fingerprint"), has_looked)
+    };
+    assert_eq!(alone("same"), (true, false));
+
     drop(agent);
     rebuild("int build = 3;");
+    assert_eq!(alone("rebuilt"), (false, true));
     lab.write("broken", "");
     let _agent = lab.agent("box1", &options);
     let changes =

@@ -1,7 +1,6 @@
 //! A lab in a temporary folder: its processes, its stand-in suite, and what they answer.
 
 mod done;
-mod known_driver;
 mod process;
 mod scripts;
 mod waiting;
@@ -162,10 +161,6 @@ impl Lab {
 
     /// `farm run` of the stand-in suite on PoCL.
     pub fn run(&self, options: &str) -> Done {
-        // A dry run leaves no state folder.
-        if !options.contains("--dry-run") {
-            self.know_pocl(None);
-        }
         self.farm(&format!("run {POCL} --suite cts=cts {options}"))
     }
 
@@ -212,9 +207,6 @@ impl Lab {
     }
 
     pub fn agent(&self, name: &str, options: &str) -> Farm {
-        if options.contains(POCL) {
-            self.know_pocl(Some(name));
-        }
         let agent = self.spawn(self.agent_command(name, options));
         agent.says("has joined");
         agent
