@@ -89,13 +89,22 @@ impl fmt::Debug for Database {
     }
 }
 
+/// Comes before any connection.
+pub(super) fn install_drivers() {
+    static DRIVERS: Once = Once::new();
+    DRIVERS.call_once(|| {
+        // SQLite would count its memory under one lock, which the thread that makes a row and the
+        // one that drops it then fight over.
+        // SAFETY: SQLite is not in use yet, and other threads wait here.
+        unsafe { libsqlite3_sys::sqlite3_config(libsqlite3_sys::SQLITE_CONFIG_MEMSTATUS, 0) };
+        let drivers = &[postgres_driver::DRIVER, sqlx::sqlite::any::DRIVER];
+        sqlx::any::install_drivers(drivers).expect("nothing else installs any");
+    });
+}
+
 impl Database {
     pub(super) fn options(&self) -> Result<AnyConnectOptions> {
-        static DRIVERS: Once = Once::new();
-        DRIVERS.call_once(|| {
-            let drivers = &[postgres_driver::DRIVER, sqlx::sqlite::any::DRIVER];
-            sqlx::any::install_drivers(drivers).expect("nothing else installs any");
-        });
+        install_drivers();
         let url = match self {
             Self::Postgres(url) => url.clone(),
             Self::Sqlite(file) => {

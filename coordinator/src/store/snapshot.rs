@@ -7,6 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 async fn open(file: &Path) -> Result<SqliteConnection> {
+    super::database::install_drivers();
     let options = SqliteConnectOptions::new().filename(file).busy_timeout(Duration::from_secs(30));
     Ok(SqliteConnection::connect_with(&options).await?)
 }
