@@ -4,6 +4,7 @@
 //! that stops is let go, and stays stopped: that is how the unwinder, or a person's debugger, gets
 //! to attach to it.
 
+use farm_model::CommandLine;
 use object::{Object, ObjectSection, ReadCache};
 use rustix::process::Pid;
 use std::collections::{BTreeSet, HashMap};
@@ -35,6 +36,8 @@ pub struct Tracer<'a> {
     /// Those that have been seen, and are still traced.
     threads: BTreeSet<c_int>,
     has_started: bool,
+    /// Its next program is known to have no sanitizer, so it need not stand still while that is asked.
+    is_plain: bool,
     signals: u32,
     programs: &'a mut Programs,
     pub crash: Option<Crash>,
@@ -44,7 +47,7 @@ pub struct Tracer<'a> {
 
 /// Whether each program has a sanitizer, by its file's identity and time.
 #[derive(Default)]
-pub struct Programs(HashMap<(u64, u64, i64, i64), bool>);
+pub struct Programs(HashMap<(u64, u64, i64, i64), Option<bool>>);
 
 fn ptrace(request: c_int, thread: c_int, data: usize) -> bool {
     // SAFETY: of the requests made here, only one writes, and its `data` points to room for that.
@@ -57,9 +60,13 @@ fn is_group_stop(thread: c_int) -> bool {
 }
 
 impl<'a> Tracer<'a> {
-    pub fn new(main: Pid, programs: &'a mut Programs) -> Self {
+    pub fn new(main: Pid, command: &CommandLine, programs: &'a mut Programs) -> Self {
         let (threads, has_started, signals, crash, excuse) = Default::default();
-        Self { main: main.as_raw_pid(), threads, has_started, signals, programs, crash, excuse }
+        let is_plain = command.program.starts_with('/')
+            && !command.environment.contains_key("LD_PRELOAD")
+            && programs.has_sanitizer(&command.program) == Some(false);
+        let main = main.as_raw_pid();
+        Self { main, threads, has_started, is_plain, signals, programs, crash, excuse }
     }
 
     /// Why a crash has gone unseen.
@@ -124,7 +131,10 @@ impl<'a> Tracer<'a> {
         let options = libc::PTRACE_O_TRACECLONE | libc::PTRACE_O_TRACEEXEC;
         ptrace(libc::PTRACE_SETOPTIONS as c_int, thread, options as usize);
         // LeakSanitizer traces its own process at exit, and fails the test if it cannot.
-        if self.programs.has_sanitizer(thread) || preloads_sanitizer(thread) {
+        let mut has_one = || self.programs.has_sanitizer(&format!("/proc/{thread}/exe"));
+        if !std::mem::take(&mut self.is_plain)
+            && (has_one() == Some(true) || preloads_sanitizer(thread))
+        {
             self.excuse = Some("it runs with a sanitizer, which prints its own");
         }
     }
@@ -145,19 +155,18 @@ impl<'a> Tracer<'a> {
 }
 
 impl Programs {
-    fn has_sanitizer(&mut self, process: c_int) -> bool {
-        let path = format!("/proc/{process}/exe");
-        let Ok(identity) = fs::metadata(&path) else { return false };
+    /// None if it cannot be read as a program, as a script cannot.
+    fn has_sanitizer(&mut self, path: &str) -> Option<bool> {
+        let identity = fs::metadata(path).ok()?;
         let key = (identity.dev(), identity.ino(), identity.ctime(), identity.ctime_nsec());
         *self.0.entry(key).or_insert_with(|| {
             // This table names both the libraries that it needs and the functions that it exports.
-            let Ok(data) = File::open(&path).map(ReadCache::new) else { return false };
-            let Ok(program) = object::File::parse(&data) else { return false };
+            let data = ReadCache::new(File::open(path).ok()?);
+            let program = object::File::parse(&data).ok()?;
             let names = program.section_by_name(".dynstr").and_then(|names| names.data().ok());
             let names = String::from_utf8_lossy(names.unwrap_or_default());
-            ["__asan_init", "__lsan_init", "__hwasan_init", "liblsan"]
-                .iter()
-                .any(|name| names.contains(name))
+            let marks = ["__asan_init", "__lsan_init", "__hwasan_init", "liblsan"];
+            Some(marks.iter().any(|mark| names.contains(mark)))
         })
     }
 }

@@ -41,7 +41,7 @@ pub fn run() -> io::Result<()> {
         if let Some(Request::Start(command, cores, unwinder)) = warden.read_request() {
             let end = match start(&command, &cores, unwinder.is_ok()) {
                 Ok((pid, output)) => {
-                    warden.watch(pid, output, Tracer::new(pid, &mut programs), &unwinder)
+                    warden.watch(pid, output, Tracer::new(pid, &command, &mut programs), &unwinder)
                 }
                 Err(e) => ProcessEnd::of(Termination::Failed(format!(
                     "cannot start {}: {e}",
