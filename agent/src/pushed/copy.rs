@@ -1,7 +1,7 @@
 //! A build as tests see it, and whether it is still whole.
 
 use farm_builds::{Unpacked, Watch};
-use farm_model::{BuildRole, ListRequest, SuiteError, TestSpec};
+use farm_model::{BuildRole, DeviceInfo, ListRequest, SuiteError, TestSpec};
 use farm_suites::{Adapter, Batch, Context, Launch};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -63,6 +63,8 @@ impl PushedSuite {
     }
 }
 
+// A default would hide what the inner adapter does.
+#[deny(clippy::missing_trait_methods)]
 impl Adapter for PushedSuite {
     fn build(&self) -> Result<String, SuiteError> {
         self.as_pushed(self.adapter.build())
@@ -74,6 +76,10 @@ impl Adapter for PushedSuite {
 
     fn list(&self, request: &ListRequest, context: &Context) -> Result<Vec<TestSpec>, SuiteError> {
         self.adapter.list(request, context)
+    }
+
+    fn pieces(&self, batch: &Batch, device: &DeviceInfo) -> Vec<String> {
+        self.adapter.pieces(batch, device)
     }
 
     fn launch(&self, batch: &Batch, context: &Context) -> Result<Launch, SuiteError> {

@@ -104,6 +104,18 @@ fn twins_share_the_pieces_and_the_worst_one_is_the_tests() {
 }
 
 #[test]
+fn a_pushed_suites_long_test_is_cut_too() {
+    let lab = Lab::new();
+    images(&lab);
+    let _coordinator = lab.coordinator();
+    let _agent = lab.agent("box1", &format!("{POCL} --allow-pushed"));
+    lab.farm("push suite cts cts --name theirs").exits(0);
+    lab.farm("submit --suite theirs").exits(0);
+    lab.farm("submit --suite theirs").exits(0);
+    lab.farm("log 2 cl_fill_images@3D").says("piece 3 of 3");
+}
+
+#[test]
 fn a_piece_that_hangs_is_the_tests_timeout() {
     let lab = Lab::new();
     images(&lab);
