@@ -5,17 +5,23 @@ use super::*;
 /// The image that samplers are tried on. Powers of two keep normalized coordinates exact.
 const GRID: Shape = Shape { size: [8, 4, 1], ..PLANE };
 
+/// A test's name, its addressing mode, whether its coordinates are normalized, and a function that
+/// maps a coordinate into a side of the image, or to the border.
+type Addressing = (&'static str, u32, bool, fn(i32, i32) -> Option<i32>);
+
+const ADDRESSING: &[Addressing] = &[
+    ("clamp_to_edge", CL_ADDRESS_CLAMP_TO_EDGE, false, |at, side| Some(at.clamp(0, side - 1))),
+    ("clamp_to_border", CL_ADDRESS_CLAMP, false, |at, side| (0..side).contains(&at).then_some(at)),
+    ("repeat", CL_ADDRESS_REPEAT, true, |at, side| Some(at.rem_euclid(side))),
+    ("mirrored_repeat", CL_ADDRESS_MIRRORED_REPEAT, true, |at, side| {
+        Some(at.rem_euclid(2 * side).min((-1 - at).rem_euclid(2 * side)))
+    }),
+];
+
 pub fn tests() -> Vec<Test> {
-    tests![
-        clamp_to_edge.claims(NAMES),
-        clamp_to_border.claims(NAMES),
-        repeat.claims(NAMES),
-        mirrored_repeat.claims(NAMES),
-        linear_filter.claims(NAMES),
-        constant_sampler.claims(NAMES),
-        channel_order.claims(NAMES),
-        write_normalized.claims(NAMES),
-    ]
+    let tabled = ADDRESSING.iter().map(|&row| Test::new(row.0, move |t| addressing(t, row)));
+    let others = tests![linear_filter, constant_sampler, channel_order, write_normalized];
+    tabled.chain(others).map(|test| test.claims(NAMES)).collect()
 }
 
 /// A place in an image of bytes, and its colour, whose channels count from 0 to 255.
@@ -44,14 +50,8 @@ fn grid(t: &Bench, order: u32) -> Result<(Memory, Vec<[f32; 4]>)> {
     Ok((image, pixels.iter().map(|pixel| pixel.map(f32::from)).collect()))
 }
 
-/// Reads the centres of pixels in and all around the image. `address` maps a coordinate into a side
-/// of the image, or to the border.
-fn addressing(
-    t: &Bench,
-    mode: u32,
-    normalized: bool,
-    address: fn(i32, i32) -> Option<i32>,
-) -> Result {
+/// Reads the centres of pixels in and all around the image.
+fn addressing(t: &Bench, (_, mode, normalized, address): Addressing) -> Result {
     let (image, pixels) = grid(t, CL_RGBA)?;
     let [width, height, _] = GRID.size.map(|side| side as i32);
     let mut samples = Vec::new();
@@ -64,24 +64,6 @@ fn addressing(
     }
     let sampler = t.context.sampler(normalized, mode, CL_FILTER_NEAREST)?;
     check(t, &image, &sampler, &samples, 0.01)
-}
-
-fn clamp_to_edge(t: &Bench) -> Result {
-    addressing(t, CL_ADDRESS_CLAMP_TO_EDGE, false, |at, side| Some(at.clamp(0, side - 1)))
-}
-
-fn clamp_to_border(t: &Bench) -> Result {
-    addressing(t, CL_ADDRESS_CLAMP, false, |at, side| (0..side).contains(&at).then_some(at))
-}
-
-fn repeat(t: &Bench) -> Result {
-    addressing(t, CL_ADDRESS_REPEAT, true, |at, side| Some(at.rem_euclid(side)))
-}
-
-fn mirrored_repeat(t: &Bench) -> Result {
-    addressing(t, CL_ADDRESS_MIRRORED_REPEAT, true, |at, side| {
-        Some(at.rem_euclid(2 * side).min((-1 - at).rem_euclid(2 * side)))
-    })
 }
 
 /// The specification bounds no filter's error, so the weights are ones that any hardware holds
