@@ -31,10 +31,10 @@ const EXTENDED: &[Operation] = &[
 
 pub fn tests() -> Vec<Test> {
     let mut tests = tests![
-        core_functions,
-        signed_extremes,
-        increment_returns_old_value,
-        exchange_loses_nothing,
+        core_functions => |t| core(t, Integer::UINT, &[BASE, EXTENDED].concat()),
+        signed_extremes => |t| core(t, Integer::INT, &EXTENDED[..2]),
+        increment_returns_old_value => |t| core_tickets(t, "atomic_inc(word)"),
+        exchange_loses_nothing => |t| core_tickets(t, "atomic_xchg(word, me + 1)"),
         explicit_relaxed.since(2, 0) => |t| fetch_add(t, "relaxed", "work_group"),
         explicit_compare_exchange.since(2, 0),
         device_scope.claims(DEVICE_SCOPE) => |t| fetch_add(t, "relaxed", "device"),
@@ -110,6 +110,7 @@ fn contend(
 }
 
 fn core(t: &Bench, kind: Integer, operations: &[Operation]) -> Result {
+    has_core(t)?;
     let source = Source::section(KERNELS, "operations").define("ATOM(name)", "atomic_##name");
     contend(t, source, kind, false, operations)
 }
@@ -121,16 +122,6 @@ fn has_core(t: &Bench) -> Result {
         "the device has no 32-bit atomics"
     );
     Ok(())
-}
-
-fn core_functions(t: &Bench) -> Result {
-    has_core(t)?;
-    core(t, Integer::UINT, &[BASE, EXTENDED].concat())
-}
-
-fn signed_extremes(t: &Bench) -> Result {
-    has_core(t)?;
-    core(t, Integer::INT, &EXTENDED[..2])
 }
 
 /// Every value that the word ever holds, 0 up to the number of work-items, must be seen once.
@@ -152,14 +143,9 @@ fn ticket(word: &str, take: &str) -> Source {
     Source::section(KERNELS, "ticket").define("WORD", word).define("TAKE", take)
 }
 
-fn increment_returns_old_value(t: &Bench) -> Result {
+fn core_tickets(t: &Bench, take: &str) -> Result {
     has_core(t)?;
-    tickets(t, ticket("uint", "atomic_inc(word)"), false)
-}
-
-fn exchange_loses_nothing(t: &Bench) -> Result {
-    has_core(t)?;
-    tickets(t, ticket("uint", "atomic_xchg(word, me + 1)"), false)
+    tickets(t, ticket("uint", take), false)
 }
 
 fn fetch_add(t: &Bench, order: &str, scope: &str) -> Result {
