@@ -7,8 +7,8 @@ const KERNELS: &str = include_str!("work_item.cl");
 pub fn tests() -> Vec<Test> {
     tests![
         global_ids,
-        local_ids,
-        group_ids,
+        local_ids => |t| over_uniform(t, "get_local_id(d)", |axes, d| axes[d].id % axes[d].local),
+        group_ids => |t| over_uniform(t, "get_group_id(d)", |axes, d| axes[d].id / axes[d].local),
         sizes,
         global_offset,
         dimension_in_variable,
@@ -81,23 +81,19 @@ fn uniform() -> [Range; 3] {
     ranges([12, 6, 10], &[])
 }
 
+fn over_uniform(t: &Bench, expression: &str, reference: Reference) -> Result {
+    check(t, expression, false, &uniform(), reference)
+}
+
 fn global_ids(t: &Bench) -> Result {
-    check(t, "get_global_id(d) + 100 * get_work_dim()", false, &uniform(), |axes, d| {
+    over_uniform(t, "get_global_id(d) + 100 * get_work_dim()", |axes, d| {
         axes[d].id + 100 * axes.iter().filter(|axis| axis.global > 1).count()
     })
 }
 
-fn local_ids(t: &Bench) -> Result {
-    check(t, "get_local_id(d)", false, &uniform(), |axes, d| axes[d].id % axes[d].local)
-}
-
-fn group_ids(t: &Bench) -> Result {
-    check(t, "get_group_id(d)", false, &uniform(), |axes, d| axes[d].id / axes[d].local)
-}
-
 fn sizes(t: &Bench) -> Result {
     let expression = "get_global_size(d) * 10000 + get_local_size(d) * 100 + get_num_groups(d)";
-    check(t, expression, false, &uniform(), |axes, d| {
+    over_uniform(t, expression, |axes, d| {
         let Axis { global, local, .. } = axes[d];
         global * 10000 + local * 100 + global / local
     })
@@ -113,7 +109,7 @@ fn global_offset(t: &Bench) -> Result {
 
 fn dimension_in_variable(t: &Bench) -> Result {
     let expression = "get_global_id(d + zero) * 100 + get_local_id(d + zero)";
-    check(t, expression, false, &uniform(), |axes, d| axes[d].id * 100 + axes[d].id % axes[d].local)
+    over_uniform(t, expression, |axes, d| axes[d].id * 100 + axes[d].id % axes[d].local)
 }
 
 fn loop_over_dimensions(t: &Bench) -> Result {

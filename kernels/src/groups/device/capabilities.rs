@@ -9,7 +9,8 @@ pub fn tests() -> Vec<Test> {
     tests![
         single_precision,
         double_precision.claims(DOUBLE),
-        half_precision.claims(HALF),
+        half_precision.claims(HALF) =>
+            |t| rounds_somehow(t, "CL_DEVICE_HALF_FP_CONFIG", CL_DEVICE_HALF_FP_CONFIG),
         vector_widths,
         mandatory_capabilities,
         atomic_capabilities.since(3, 0),
@@ -47,10 +48,6 @@ fn single_precision(t: &Bench) -> Result {
 fn double_precision(t: &Bench) -> Result {
     let needed = CL_FP_FMA | CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN | CL_FP_DENORM;
     has_bits(t, &each![CL_DEVICE_DOUBLE_FP_CONFIG: needed])
-}
-
-fn half_precision(t: &Bench) -> Result {
-    rounds_somehow(t, "CL_DEVICE_HALF_FP_CONFIG", CL_DEVICE_HALF_FP_CONFIG)
 }
 
 fn vector_widths(t: &Bench) -> Result {

@@ -17,7 +17,7 @@ const SAMPLES: usize = 3072;
 
 pub fn tests() -> Vec<Test> {
     let mut tests = tests![
-        float_vectors,
+        float_vectors => |t| accuracy(t, judge(t, Float::Single)?, functions::VECTORS, ""),
         float_reduced_precision,
         float_exact_divide_sqrt.claims(&[feature::EXACT_DIVIDE_SQRT]),
         float_denormals.claims(&[feature::DENORMALS]),
@@ -39,10 +39,6 @@ pub fn tests() -> Vec<Test> {
 
 fn judge(t: &Bench, float: Float) -> Result<Judge> {
     Ok(Judge { float, config: float.config(t)?, embedded: t.is_embedded() })
-}
-
-fn float_vectors(t: &Bench) -> Result {
-    accuracy(t, judge(t, Float::Single)?, functions::VECTORS, "")
 }
 
 /// These may flush subnormals on any device.

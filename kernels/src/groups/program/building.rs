@@ -7,7 +7,7 @@ use crate::groups::prelude::*;
 
 pub fn tests() -> Vec<Test> {
     tests![
-        build.claims(&[COMPILER]),
+        build.claims(&[COMPILER]) => |t| steps(t, &t.program(&counter::source())?),
         source_in_pieces,
         build_info,
         build_callback,
@@ -19,10 +19,6 @@ pub fn tests() -> Vec<Test> {
         feature_macros.since(3, 0),
         kernel_names,
     ]
-}
-
-fn build(t: &Bench) -> Result {
-    steps(t, &t.program(&counter::source())?)
 }
 
 fn source_in_pieces(t: &Bench) -> Result {
