@@ -68,7 +68,12 @@ macro_rules! require {
 }
 
 /// Compares an object's answer to a query, which a failure names, with the expected value.
+/// A method other than `info` is given without its last argument: `kernel.group_info(device)`.
 macro_rules! reports {
+    ($object:ident.$method:ident($argument:expr), $query:ident, $expected:expr $(,)?) => {{
+        let answer = $object.$method($argument, $query).value()?;
+        $crate::check::equal(stringify!($query), $expected, answer)
+    }};
     ($object:expr, $query:ident, $expected:expr $(,)?) => {
         $crate::check::equal(stringify!($query), $expected, $object.info($query).value()?)
     };

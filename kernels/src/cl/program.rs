@@ -65,6 +65,10 @@ impl Kernel {
         (0..).zip(arguments).try_for_each(|(index, argument)| argument.set(self, index))
     }
 
+    pub fn argument_info(&self, index: u32, name: cl_kernel_arg_info) -> Query<'_> {
+        query!(clGetKernelArgInfo(self.raw(), index, name))
+    }
+
     pub fn group_info(&self, device: Device, name: cl_kernel_work_group_info) -> Query<'_> {
         query!(clGetKernelWorkGroupInfo(self.raw(), device.id, name))
     }

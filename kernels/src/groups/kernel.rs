@@ -41,11 +41,7 @@ fn work_group_info(t: &Bench) -> Result {
         (1..=most).contains(&size),
         "CL_KERNEL_WORK_GROUP_SIZE is {size}, and the device's limit {most}"
     );
-    equal(
-        "CL_KERNEL_COMPILE_WORK_GROUP_SIZE",
-        [0usize; 3],
-        ask(CL_KERNEL_COMPILE_WORK_GROUP_SIZE).value()?,
-    )?;
+    reports!(kernel.group_info(t.device), CL_KERNEL_COMPILE_WORK_GROUP_SIZE, [0usize; 3])?;
     kernel.set(1, &Local(512))?;
     kernel.set(2, &Local(256))?;
     let used: u64 = ask(CL_KERNEL_LOCAL_MEM_SIZE).value()?;
@@ -55,18 +51,13 @@ fn work_group_info(t: &Bench) -> Result {
 
 fn argument_info(t: &Bench) -> Result {
     let kernel = t.kernel(&section("pointers").option("-cl-kernel-arg-info"))?;
-    let (kernel, ask) =
-        (kernel.raw(), |kernel, index, name| query!(clGetKernelArgInfo(kernel, index, name)));
-    equal("CL_KERNEL_ARG_NAME", "table", &ask(kernel, 1, CL_KERNEL_ARG_NAME).text()?)?;
-    equal("CL_KERNEL_ARG_TYPE_NAME", "uint*", &ask(kernel, 0, CL_KERNEL_ARG_TYPE_NAME).text()?)?;
-    let space = ask(kernel, 1, CL_KERNEL_ARG_ADDRESS_QUALIFIER).value()?;
-    equal("CL_KERNEL_ARG_ADDRESS_QUALIFIER", CL_KERNEL_ARG_ADDRESS_CONSTANT, space)?;
-    let qualifiers: u64 = ask(kernel, 2, CL_KERNEL_ARG_TYPE_QUALIFIER).value()?;
-    equal(
-        "CL_KERNEL_ARG_TYPE_QUALIFIER",
-        (CL_KERNEL_ARG_TYPE_CONST | CL_KERNEL_ARG_TYPE_RESTRICT).into(),
-        qualifiers,
-    )
+    let text = |index, name| kernel.argument_info(index, name).text();
+    equal("CL_KERNEL_ARG_NAME", "table", &text(1, CL_KERNEL_ARG_NAME)?)?;
+    equal("CL_KERNEL_ARG_TYPE_NAME", "uint*", &text(0, CL_KERNEL_ARG_TYPE_NAME)?)?;
+    let space = CL_KERNEL_ARG_ADDRESS_CONSTANT;
+    reports!(kernel.argument_info(1), CL_KERNEL_ARG_ADDRESS_QUALIFIER, space)?;
+    let qualifiers = u64::from(CL_KERNEL_ARG_TYPE_CONST | CL_KERNEL_ARG_TYPE_RESTRICT);
+    reports!(kernel.argument_info(2), CL_KERNEL_ARG_TYPE_QUALIFIER, qualifiers)
 }
 
 fn arguments_by_value(t: &Bench) -> Result {

@@ -136,8 +136,7 @@ fn required_group_size(t: &Bench) -> Result {
         "the device's work-groups are too small"
     );
     let kernel = t.kernel(&Source::section(KERNELS, "required_size"))?;
-    let compiled = kernel.group_info(t.device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE).value()?;
-    equal("CL_KERNEL_COMPILE_WORK_GROUP_SIZE", [2usize, 1, 1], compiled)?;
+    reports!(kernel.group_info(t.device), CL_KERNEL_COMPILE_WORK_GROUP_SIZE, [2usize, 1, 1])?;
     t.verify(&kernel, &Range::grouped(8, 2), &[], &[2u32; 8])?;
     let output = t.output::<u32>(8)?;
     kernel.set(0, &output)?;

@@ -15,9 +15,5 @@ fn section(name: &str) -> Source {
 }
 
 fn has_type(t: &Bench, program: &Program, expected: u32) -> Result {
-    equal(
-        "CL_PROGRAM_BINARY_TYPE",
-        expected,
-        program.build_info(t.device, CL_PROGRAM_BINARY_TYPE).value()?,
-    )
+    reports!(program.build_info(t.device), CL_PROGRAM_BINARY_TYPE, expected)
 }
