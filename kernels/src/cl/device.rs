@@ -61,16 +61,13 @@ impl Device {
     /// Splits the device into sub-devices of `units` compute units.
     pub fn partition(self, units: u32) -> Result<SubDevices> {
         let properties = [CL_DEVICE_PARTITION_EQUALLY, units as isize, 0];
+        let ask = |room, ids, count| {
+            call!(clCreateSubDevices(self.id, properties.as_ptr(), room, ids, count))
+        };
         let mut count = 0;
-        call!(clCreateSubDevices(self.id, properties.as_ptr(), 0, null_mut(), &mut count))?;
+        ask(0, null_mut(), &mut count)?;
         let mut ids = vec![null_mut(); count as usize];
-        call!(clCreateSubDevices(
-            self.id,
-            properties.as_ptr(),
-            count,
-            ids.as_mut_ptr(),
-            null_mut()
-        ))?;
+        ask(count, ids.as_mut_ptr(), null_mut())?;
         Ok(SubDevices(ids.into_iter().map(|id| Self { id, ..self }).collect()))
     }
 

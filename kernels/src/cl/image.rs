@@ -58,18 +58,14 @@ impl Context {
     }
 
     pub fn image_formats(&self, flags: u64, kind: cl_mem_object_type) -> Result<Vec<Format>> {
+        let ask = |room, formats, count| {
+            call!(clGetSupportedImageFormats(self.raw(), flags, kind, room, formats, count))
+        };
         let mut count = 0;
-        call!(clGetSupportedImageFormats(self.raw(), flags, kind, 0, null_mut(), &mut count))?;
+        ask(0, null_mut(), &mut count)?;
         let mut formats = vec![[0; 2]; count as usize];
         if count > 0 {
-            call!(clGetSupportedImageFormats(
-                self.raw(),
-                flags,
-                kind,
-                count,
-                formats.as_mut_ptr().cast(),
-                null_mut()
-            ))?;
+            ask(count, formats.as_mut_ptr().cast(), null_mut())?;
         }
         Ok(formats)
     }

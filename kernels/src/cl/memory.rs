@@ -4,14 +4,19 @@ use super::*;
 use bytemuck::Pod;
 
 impl Context {
+    /// A buffer of `size` bytes, which does with `host` what the flags say.
+    pub fn buffer_from(&self, flags: u64, size: usize, host: *mut c_void) -> Result<Memory> {
+        create!(clCreateBuffer(self.raw(), flags, size, host)).map(Memory::own)
+    }
+
     /// A buffer of `size` bytes, with undefined content.
     pub fn allocate(&self, flags: cl_mem_flags, size: usize) -> Result<Memory> {
-        create!(clCreateBuffer(self.raw(), flags, size, null_mut())).map(Memory::own)
+        self.buffer_from(flags, size, null_mut())
     }
 
     pub fn buffer<T: Pod>(&self, flags: cl_mem_flags, content: &[T]) -> Result<Memory> {
-        let (flags, host) = (flags | CL_MEM_COPY_HOST_PTR, content.as_ptr().cast_mut().cast());
-        create!(clCreateBuffer(self.raw(), flags, size_of_val(content), host)).map(Memory::own)
+        let host = content.as_ptr().cast_mut().cast();
+        self.buffer_from(flags | CL_MEM_COPY_HOST_PTR, size_of_val(content), host)
     }
 }
 

@@ -49,8 +49,7 @@ impl<'a, T: Pod> Svm<'a, T> {
     /// A buffer whose storage is this allocation. Drop it first.
     pub fn as_buffer(&self) -> Result<Memory> {
         let size = self.length * size_of::<T>();
-        create!(clCreateBuffer(self.context.raw(), CL_MEM_USE_HOST_PTR, size, self.at(0)))
-            .map(Memory::own)
+        self.context.buffer_from(CL_MEM_USE_HOST_PTR, size, self.at(0))
     }
 }
 

@@ -121,9 +121,8 @@ fn buffer_host_pointer(t: &Bench) -> Result {
         CL_INVALID_HOST_PTR,
     )?;
     let mut host = [0u8; 64];
-    let unasked =
-        create!(clCreateBuffer(t.context.raw(), CL_MEM_READ_WRITE, 64, host.as_mut_ptr().cast()));
-    refused("a pointer that no flag asks for", unasked.map(Memory::own), CL_INVALID_HOST_PTR)
+    let unasked = t.context.buffer_from(CL_MEM_READ_WRITE, 64, host.as_mut_ptr().cast());
+    refused("a pointer that no flag asks for", unasked, CL_INVALID_HOST_PTR)
 }
 
 fn sub_buffer_region(t: &Bench) -> Result {

@@ -34,12 +34,7 @@ fn use_host_pointer(t: &Bench) -> Result {
     // Never freed, since the driver may use it until some time after the release.
     let host = t.random::<u32>(LENGTH).leak();
     let (mut expected, host) = (host.to_vec(), host.as_mut_ptr());
-    let buffer = Memory::own(create!(clCreateBuffer(
-        t.context.raw(),
-        CL_MEM_USE_HOST_PTR,
-        4 * LENGTH,
-        host.cast()
-    ))?);
+    let buffer = t.context.buffer_from(CL_MEM_USE_HOST_PTR, 4 * LENGTH, host.cast())?;
     reports!(buffer, CL_MEM_HOST_PTR, host as usize)?;
     t.queue.fill(&buffer, &[7u32], 20..30, &[])?;
     expected[20..30].fill(7);
