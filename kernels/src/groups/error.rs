@@ -255,14 +255,10 @@ fn event_callback(t: &Bench) -> Result {
     refused("a callback for CL_QUEUED", set, CL_INVALID_VALUE)
 }
 
-fn unbuilt(t: &Bench) -> Result<Program> {
-    t.unbuilt(&counter::source())
-}
-
 fn program_not_built(t: &Bench) -> Result {
     refused_preferably(
         "a kernel of an unbuilt program",
-        unbuilt(t)?.kernel("test"),
+        t.unbuilt(&counter::source())?.kernel("test"),
         CL_INVALID_PROGRAM_EXECUTABLE,
         CL_INVALID_KERNEL_NAME,
     )
@@ -271,7 +267,7 @@ fn program_not_built(t: &Bench) -> Result {
 fn build_options(t: &Bench) -> Result {
     refused_preferably(
         "an unknown option",
-        unbuilt(t)?.build(t.device, "-cl-no-such-option"),
+        t.unbuilt(&counter::source())?.build(t.device, "-cl-no-such-option"),
         CL_INVALID_BUILD_OPTIONS,
         CL_BUILD_PROGRAM_FAILURE,
     )

@@ -22,24 +22,14 @@ const PREFIX: &str = "printed: ";
 pub fn tests() -> Vec<Test> {
     let tabled = TABLE.iter().map(|&[name, format, arguments, line]| {
         Test::new(name, move |t| {
-            equal("output", vec![line.to_owned()], print(t, format, arguments, 1)?.0)
+            equal("output", vec![line.to_owned()], lines(&print(t, format, arguments, 1)?.0)?)
         })
     });
     tabled.chain(tests![every_work_item, returns_zero]).collect()
 }
 
-/// Returns the lines that were printed, and what each call returned.
-fn print(
-    t: &Bench,
-    format: &str,
-    arguments: &str,
-    items: usize,
-) -> Result<(Vec<String>, Vec<i32>)> {
-    let (output, returned) = output(t, format, arguments, items)?;
-    Ok((lines(&output)?, returned))
-}
-
-fn output(t: &Bench, format: &str, arguments: &str, items: usize) -> Result<(String, Vec<i32>)> {
+/// Returns what was printed, and what each call returned.
+fn print(t: &Bench, format: &str, arguments: &str, items: usize) -> Result<(String, Vec<i32>)> {
     let source = Source::section(include_str!("printf.cl"), "print");
     let kernel =
         t.kernel(&source.define("ARGUMENTS", format!("\"{PREFIX}{format}\\n\", {arguments}")))?;
@@ -60,7 +50,7 @@ fn lines(output: &str) -> Result<Vec<String>> {
 }
 
 fn every_work_item(t: &Bench) -> Result {
-    each_once(&output(t, "%d", "me + 10", 32)?.0, (10..42).map(|n| n.to_string()).collect())
+    each_once(&print(t, "%d", "me + 10", 32)?.0, (10..42).map(|n| n.to_string()).collect())
 }
 
 /// Work-items print in any order, and may even print into each other's lines.
@@ -80,7 +70,9 @@ fn each_once(output: &str, expected: Vec<String>) -> Result {
 }
 
 fn returns_zero(t: &Bench) -> Result {
-    equal("what printf returned", vec![0], print(t, "%d", "seven", 1)?.1)
+    let (output, returned) = print(t, "%d", "seven", 1)?;
+    lines(&output)?;
+    equal("what printf returned", vec![0], returned)
 }
 
 fn capture<R>(run: impl FnOnce() -> R) -> std::io::Result<(R, String)> {
