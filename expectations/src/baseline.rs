@@ -4,10 +4,9 @@ use crate::Error;
 use crate::field::{self, DELIMITERS};
 use crate::text_file::TextFile;
 use farm_model::Expected;
-use regex::Regex;
+use regex::regex;
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::LazyLock;
 
 /// deqp-runner's statuses. Those that excuse nothing there excuse nothing here.
 const STATUSES: &[(&str, Expected)] = &[
@@ -28,11 +27,6 @@ const STATUSES: &[(&str, Expected)] = &[
     ("UnexpectedImprovement(Crash)", Expected::Pass),
     ("UnexpectedImprovement(Timeout)", Expected::Pass),
 ];
-
-/// The one remark that has a meaning. deqp-runner ignores it, and reads the line as the row's.
-static AT_EXIT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?i)^[ "]*[,;\t][\s"]*at exit\b"#).expect("the pattern is constant")
-});
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {
@@ -159,7 +153,9 @@ fn entry_at(line: &str, at: usize) -> Option<Entry> {
         return None;
     }
     let start = line.len() - rest.len();
-    let (expected, length) = match (expected, AT_EXIT.find(&rest[word.len()..])) {
+    // The one remark that has a meaning. deqp-runner ignores it, and reads the line as the row's.
+    let at_exit = regex!(r#"(?i)^[ "]*[,;\t][\s"]*at exit\b"#);
+    let (expected, length) = match (expected, at_exit.find(&rest[word.len()..])) {
         (Expected::Crash, Some(remark)) => (Expected::CrashAtExit, word.len() + remark.len()),
         (Expected::Timeout, Some(remark)) => (Expected::TimeoutAtExit, word.len() + remark.len()),
         _ => (*expected, word.len()),

@@ -2,10 +2,9 @@
 //! each target.
 
 use crate::{Error, file};
-use regex::Regex;
+use regex::regex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 use walkdir::WalkDir;
 
 pub const FAILS: &str = "fails.txt";
@@ -14,12 +13,6 @@ pub const FLAKES: &str = "flakes.txt";
 /// Also as the end of a name, as in Mesa's `radeonsi-single-thread.txt`. For a target that such a
 /// file was not meant for, it costs only time.
 const SINGLE_THREAD: &str = "single-thread.txt";
-
-/// Names of files that someone expects to be read. Editors' and merge tools' copies are not.
-static LOOKS_MEANT: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?i)(fail|skip|flak|baseline|expect|results|single.?thread)([^.~]*|.*\.(txt|csv|tsv|list)(\.(zst|gz|xz))?)$";
-    Regex::new(pattern).expect("the pattern is constant")
-});
 
 /// The files of one target, or of all.
 #[derive(Default)]
@@ -83,7 +76,7 @@ impl FolderScan {
         let plain = name.strip_suffix(".zst").unwrap_or(name);
         let is_read = [FAILS, SKIPS, FLAKES].contains(&plain) || plain.ends_with(SINGLE_THREAD);
         if !is_read || !target.is_none_or(is_target) {
-            self.strays.extend(LOOKS_MEANT.is_match(name).then_some(path));
+            self.strays.extend(looks_meant(name).then_some(path));
             return;
         }
         let files = self.targets.entry(target.map(Into::into)).or_default();
@@ -123,6 +116,14 @@ pub fn folder(directory: &Path, target: &str) -> Result<PathBuf, Error> {
 /// An alias may have any number of parts. `pocl/amd-epyc#2` is a column.
 fn is_target(name: &str) -> bool {
     name.split('/').all(|part| !part.is_empty() && !part.starts_with('.') && !part.contains('#'))
+}
+
+/// Names of files that someone expects to be read. Editors' and merge tools' copies are not.
+fn looks_meant(name: &str) -> bool {
+    let meant = regex!(
+        r"(?i)(fail|skip|flak|baseline|expect|results|single.?thread)([^.~]*|.*\.(txt|csv|tsv|list)(\.(zst|gz|xz))?)$"
+    );
+    meant.is_match(name)
 }
 
 fn is_hidden(path: &Path) -> bool {

@@ -5,22 +5,15 @@ use crate::field::DELIMITERS;
 use crate::text_file::TextFile;
 use crate::{Error, file};
 use farm_model::{ImportedResult, Outcome, Verdict, text};
-use regex::Regex;
+use regex::regex;
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 /// No test takes a year, so a larger number is of another column or unit.
 const MOST_SECONDS: f64 = 366.0 * 86400.0;
 const FORM: &str =
     "a line of deqp-runner's results.csv is NAME,STATUS,SECONDS, such as a@b,Pass,0.5";
-
-/// deqp-runner writes none, but people add one in a spreadsheet.
-static HEADER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?i)^[\s"]*(test|name|case)[^,;\t]*[,;\t][\s"]*(status|result|outcome)\b"#)
-        .expect("the pattern is constant")
-});
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ResultLine {
@@ -39,7 +32,7 @@ pub fn read_results(path: &Path, bytes: &[u8]) -> Result<Vec<ResultLine>, Error>
         let entry = match baseline::parse(line) {
             Ok(Some(entry)) => entry,
             Ok(None) => continue,
-            Err(_) if results.is_empty() && HEADER.is_match(line) => continue,
+            Err(_) if results.is_empty() && is_header(line) => continue,
             Err(_) => return Err(error(format!("{:?} is no result; {FORM}", shown()))),
         };
         let duration = duration(&entry)
@@ -55,6 +48,12 @@ pub fn read_results(path: &Path, bytes: &[u8]) -> Result<Vec<ResultLine>, Error>
         return Err(Error::file(path, format!("it has no results; {FORM}")));
     }
     Ok(results)
+}
+
+/// deqp-runner writes none, but people add one in a spreadsheet.
+fn is_header(line: &str) -> bool {
+    regex!(r#"(?i)^[\s"]*(test|name|case)[^,;\t]*[,;\t][\s"]*(status|result|outcome)\b"#)
+        .is_match(line)
 }
 
 fn duration(entry: &Entry) -> Option<Duration> {

@@ -2,14 +2,9 @@
 
 use crate::{Error, field, file};
 use farm_model::text;
-use regex::Regex;
+use regex::regex;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
-
-static LINE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[^\r\n]*(?:\r\n|\n|\r)|[^\r\n]+").expect("the pattern is constant")
-});
 
 const ENDINGS: [char; 2] = ['\r', '\n'];
 const NOTE_CHARACTERS: usize = 1000;
@@ -51,7 +46,9 @@ impl TextFile {
 
     fn new(path: PathBuf, bytes: &[u8]) -> Self {
         let text = text::decode(bytes);
-        let lines: Vec<String> = LINE.find_iter(&text).map(|line| line.as_str().into()).collect();
+        let with_ending = regex!(r"[^\r\n]*(?:\r\n|\n|\r)|[^\r\n]+");
+        let lines: Vec<String> =
+            with_ending.find_iter(&text).map(|line| line.as_str().into()).collect();
         let first_ending = lines.first().map(|line| ending(line)).filter(|end| !end.is_empty());
         Self {
             path,

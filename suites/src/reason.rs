@@ -2,8 +2,7 @@
 
 use crate::{Captured, Exit};
 use farm_model::{Outcome, Reading, text};
-use regex::Regex;
-use std::sync::LazyLock;
+use regex::regex;
 
 /// A line of output, cut to the size of a reason.
 pub fn quote(line: &str) -> String {
@@ -21,9 +20,7 @@ pub struct ReasonLines {
 
 impl ReasonLines {
     pub fn note(&mut self, line: &str) {
-        static HINT: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new("(?i-u)error|fail|mismatch|assert|unable to|out of range").expect("valid")
-        });
+        let hint = regex!("(?i-u)error|fail|mismatch|assert|unable to|out of range");
         let line = line.trim();
         if line.is_empty() {
             return;
@@ -33,7 +30,7 @@ impl ReasonLines {
             let says = |words: &dyn Fn(&str) -> bool| line.split("_ERROR_CORRECTION").any(words);
             if says(&|text| text.contains("ERROR") || text.contains("FAIL")) {
                 self.error = Some(quote(line));
-            } else if self.hint.is_none() && says(&|text| HINT.is_match(text)) {
+            } else if self.hint.is_none() && says(&|text| hint.is_match(text)) {
                 self.hint = Some(quote(line));
             }
         }

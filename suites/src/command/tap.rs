@@ -3,8 +3,7 @@
 use crate::reason::{quote, with_detail};
 use crate::subtests::Subtests;
 use farm_model::{Outcome, Reading, Subtest};
-use regex::Regex;
-use std::sync::LazyLock;
+use regex::regex;
 
 #[derive(Default)]
 pub struct Tap {
@@ -19,16 +18,12 @@ pub struct Tap {
 
 impl Tap {
     pub fn line(&mut self, line: &str) {
-        static PLAN: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^1\.\.([0-9]+)\s*(?:#\s*(?i:skip\S*)?\s*(.*))?$").expect("valid")
-        });
-        static POINT: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^(not )?ok(?:\s+([0-9]+))?(?:\s+(.*))?$").expect("valid")
-        });
-        if let Some(point) = POINT.captures(line) {
+        let plan_line = regex!(r"^1\.\.([0-9]+)\s*(?:#\s*(?i:skip\S*)?\s*(.*))?$");
+        let point_line = regex!(r"^(not )?ok(?:\s+([0-9]+))?(?:\s+(.*))?$");
+        if let Some(point) = point_line.captures(line) {
             let text = |group| point.get(group).map(|found| found.as_str());
             self.point(text(1).is_none(), text(2), text(3).unwrap_or_default());
-        } else if let Some(plan) = PLAN.captures(line) {
+        } else if let Some(plan) = plan_line.captures(line) {
             if self.planned.replace(plan[1].parse().unwrap_or(u64::MAX)).is_some() {
                 self.fault.get_or_insert("its TAP has two plans".into());
             }
@@ -42,11 +37,8 @@ impl Tap {
     }
 
     fn point(&mut self, is_ok: bool, number: Option<&str>, rest: &str) {
-        static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?i)(?:^|\s)#\s*(?:(skip)\S*|todo\b:?)\s*(.*)$").expect("valid")
-        });
         self.count += 1;
-        let directive = DIRECTIVE.captures(rest);
+        let directive = regex!(r"(?i)(?:^|\s)#\s*(?:(skip)\S*|todo\b:?)\s*(.*)$").captures(rest);
         let description = &rest[..directive.as_ref().map_or(rest.len(), |d| d.get_match().start())];
         let why = directive.as_ref().map(|found| quote(&found[2])).filter(|why| !why.is_empty());
         let is_skip = directive.map(|found| found.get(1).is_some());

@@ -4,11 +4,10 @@ use super::moved::mentions;
 use crate::digest::FileSet;
 use crate::program::{is_executable, is_library};
 use farm_model::{SuiteError, text};
-use regex::Regex;
+use regex::regex;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 const TEST_FILE: &str = "CTestTestfile.cmake";
 
@@ -70,8 +69,6 @@ impl BuildFolder {
     /// Tests write into a build folder, and even compile there. So only these count: the files that
     /// declare tests, the programs that those name, and the libraries where CMake puts them.
     pub fn inventory(&self) -> FileSet {
-        static SUBFOLDER: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r#"(?mi)^\s*subdirs\("?([^")]+)"#).expect("valid"));
         let (mut files, mut watched) = (BTreeSet::new(), BTreeSet::new());
         let mut folders = BTreeSet::from(["", "bin", "lib"].map(|name| self.build.join(name)));
         let mut unread = vec![(self.build.join(TEST_FILE), self.build.clone())];
@@ -82,7 +79,7 @@ impl BuildFolder {
             }
             let text = read(&file);
             files.insert(file);
-            for found in SUBFOLDER.captures_iter(&text) {
+            for found in regex!(r#"(?mi)^\s*subdirs\("?([^")]+)"#).captures_iter(&text) {
                 let inner = self.paths_in(&found[1]).next().unwrap_or(folder.join(&found[1]));
                 unread.push((inner.join(TEST_FILE), inner.clone()));
                 folders.insert(inner);

@@ -7,9 +7,8 @@ use super::untested::Untested;
 use crate::Exit;
 use crate::reason::{ReasonLines, quote, with_detail, wrong_device};
 use farm_model::{DeviceInfo, Outcome, Reading};
-use regex::Regex;
+use regex::regex;
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
 pub enum Boundary {
     Started(String),
@@ -100,17 +99,15 @@ impl Harness {
     }
 
     pub fn line(&mut self, line: &str) -> Vec<Boundary> {
-        static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^(PASSED|FAILED|SKIPPED) ([0-9]+ of [0-9]+ )?(sub-)?test(s| suites)?\.$")
-                .expect("valid")
-        });
+        let summary =
+            regex!(r"^(PASSED|FAILED|SKIPPED) ([0-9]+ of [0-9]+ )?(sub-)?test(s| suites)?\.$");
         let line = line.trim_end();
         let mut boundaries = Vec::new();
         if self.invalid.is_some() {
             return boundaries;
         }
         let may_move_on = self.running.as_ref().is_none_or(TestOutput::has_result);
-        if SUMMARY.is_match(line) {
+        if summary.is_match(line) {
             if line.starts_with("FAILED") {
                 self.failing_summary = Some(line.to_owned());
             }

@@ -7,20 +7,13 @@ use crate::listings::number_repeats;
 use crate::reason::quote;
 use crate::{Event, Exit, Reader};
 use farm_model::{CtsRow, DeviceInfo, Outcome, Reading, SuiteError};
-use regex::Regex;
-use std::sync::LazyLock;
+use regex::regex;
 use std::time::Duration;
 
 const DAY: u64 = 86400;
 /// The script puts this before each line of a binary's output.
 const INDENT: &str = "     ";
 const OWN_ERROR: &str = "           ==> ERROR: ";
-
-/// A line of the script's own with its day, hour, minute and second, and then what it says.
-static STAMPED: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"^[ *]*\(([0-9]{2})-[^ ]+ ([0-9]{2}):([0-9]{2}):([0-9]{2})\) +(.*)$";
-    Regex::new(pattern).expect("valid")
-});
 
 pub struct RunnerLog {
     /// As the first binary that names one has it.
@@ -148,10 +141,12 @@ fn sections(text: &str) -> Result<Vec<Section<'_>>, (usize, String)> {
 
 const WHICH_FILE: &str = "import the opencl_conformance_results_*.log that run_conformance.py writes, not what it prints";
 
+/// A line of the script's own has its day, hour, minute and second, and then what it says.
 fn stamped(line: &str) -> Option<(Stamp, &str)> {
+    let form = regex!(r"^[ *]*\(([0-9]{2})-[^ ]+ ([0-9]{2}):([0-9]{2}):([0-9]{2})\) +(.*)$");
     // Most lines are output, and are told apart more quickly than by the expression.
     let parts =
-        line.trim_start_matches([' ', '*']).starts_with('(').then(|| STAMPED.captures(line))??;
+        line.trim_start_matches([' ', '*']).starts_with('(').then(|| form.captures(line))??;
     let [day, hour, minute, second] = [1, 2, 3, 4].map(|part| parts[part].parse().unwrap_or(0));
     Some((Stamp { day, second: hour * 3600 + minute * 60 + second }, parts.get(5)?.as_str()))
 }

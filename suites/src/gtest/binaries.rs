@@ -5,11 +5,10 @@ use crate::cache::DiskCache;
 use crate::digest::{Digests, FileSet};
 use crate::program::{file_name, is_executable, is_library, stays_inside};
 use farm_model::SuiteError;
-use regex::bytes::Regex;
+use regex::bytes::regex;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 pub struct Binaries {
     pub root: PathBuf,
@@ -85,9 +84,6 @@ impl Binaries {
     }
 
     fn has_marks(&self, path: &Path) -> io::Result<bool> {
-        static MARK: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new("gtest_list_tests|InitGoogleTest|libgtest").expect("valid")
-        });
         let mut file = File::open(path)?;
         let mut window = Vec::new();
         file.by_ref().take(2).read_to_end(&mut window)?;
@@ -96,7 +92,7 @@ impl Binaries {
             return Ok(!self.is_folder());
         }
         while file.by_ref().take(1 << 20).read_to_end(&mut window)? > 0 {
-            if MARK.is_match(&window) {
+            if regex!("gtest_list_tests|InitGoogleTest|libgtest").is_match(&window) {
                 return Ok(true);
             }
             // What stays may be the start of a mark.

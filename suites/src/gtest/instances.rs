@@ -13,7 +13,7 @@ use crate::Context;
 use crate::hiding::SHOW_IT_ALONE;
 use crate::reason::quote;
 use farm_model::DeviceInfo;
-use regex::Regex;
+use regex::{Regex, regex};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
@@ -121,10 +121,9 @@ impl Matcher {
 
     /// `platforms` is what stood before the device's name in other cases.
     fn on_platform<'a>(&self, family: &[&'a Case], platforms: &BTreeSet<&str>) -> Vec<Match<'a>> {
-        static PLATFORM: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new("^(UR_BACKEND_.*?_ID[0-9]+)(__.*)?$").expect("valid"));
+        let platform = regex!("^(UR_BACKEND_.*?_ID[0-9]+)(__.*)?$");
         let cut = |listed: &&'a Case| {
-            let found = PLATFORM.captures(listed.label.as_deref()?)?;
+            let found = platform.captures(listed.label.as_deref()?)?;
             let (before, after) = (found.get(1)?.as_str(), found.get(2).map_or("", |m| m.as_str()));
             let is_ours = platforms.contains(before) || self.platform.is_in(before);
             (is_ours && !after.contains("ID_")).then_some(Match { listed, before, after })
@@ -174,17 +173,15 @@ pub fn of_device(listed: &[Case], context: &Context, sees_a_twin: bool) -> Cases
 }
 
 fn add_matches(cases: &mut Cases, family: &str, matches: &[Match], is_ambiguous: bool) {
-    static SERIAL: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("^_+ID[0-9]+ID_.{0,16}").expect("valid"));
-    static ORDINAL: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("^_[0-9]+(__|$)").expect("valid"));
+    let serial = regex!("^_+ID[0-9]+ID_.{0,16}");
+    let ordinal = regex!("^_[0-9]+(__|$)");
     // What precedes the device is its platform, unless it varies: then it is a parameter.
     let before_varies = matches.iter().any(|found| found.before != matches[0].before);
     for found in matches {
-        let mut after = SERIAL.replace(found.after, "").into_owned();
+        let mut after = serial.replace(found.after, "").into_owned();
         // After a platform, a number counts cards. After a bare name it is a parameter.
         if !found.before.trim_matches('_').is_empty() && !before_varies {
-            after = ORDINAL.replace(&after, "").into_owned();
+            after = ordinal.replace(&after, "").into_owned();
         }
         let parts = [if before_varies { found.before } else { "" }, &after];
         let parts = parts.map(|part| part.trim_matches('_'));

@@ -1,8 +1,7 @@
 //! Reads the list of cases that `--gtest_list_tests` gives.
 
-use regex::Regex;
+use regex::regex;
 use serde::Deserialize;
-use std::sync::LazyLock;
 
 pub struct Case {
     /// As a filter selects it: `Prefix/Suite.Case/instance`.
@@ -67,21 +66,20 @@ fn as_utf8(name: &str) -> String {
 /// The names of typed suites, and of tests registered at run time, may hold any character. Blanks
 /// are believed only before a parameter, since they are what tells a sentence from a name.
 pub fn from_text(output: &str) -> Result<Vec<Case>, String> {
-    static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(.*?) +# (?:Get|Type)Param(?:\(\))? = ?(.*)$").expect("valid")
-    });
-    static NAME: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^(?:([\w/].*)\.|  (\w(?:.*[^.:])?))$").expect("valid"));
+    let with_parameter = regex!(r"^(.*?) +# (?:Get|Type)Param(?:\(\))? = ?(.*)$");
+    let suite_or_case = regex!(r"^(?:([\w/].*)\.|  (\w(?:.*[^.:])?))$");
     let (mut suite, mut previous) = (None, "");
     let mut cases = Vec::new();
     for line in output.lines().map(str::trim_end) {
         let follows_a_suite = std::mem::replace(&mut previous, line).ends_with('.');
-        let (text, parameter) = match PARAMETER.captures(line).map(|found| found.extract()) {
+        let (text, parameter) = match with_parameter.captures(line).map(|found| found.extract()) {
             Some((_, [text, parameter])) => (text, Some(parameter)),
             None if line.trim_start().contains(char::is_whitespace) => continue,
             None => (line, None),
         };
-        let Some(found) = NAME.captures(text).filter(|_| !text.ends_with("..")) else { continue };
+        let Some(found) = suite_or_case.captures(text).filter(|_| !text.ends_with("..")) else {
+            continue;
+        };
         suite = found.get(1).map(|name| name.as_str()).or(suite);
         match (suite, found.get(2)) {
             (Some(suite), Some(case)) => cases.push(Case::new(suite, case.as_str(), parameter)),

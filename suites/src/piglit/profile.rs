@@ -2,14 +2,13 @@
 
 use crate::program::stays_inside;
 use flate2::read::GzDecoder;
-use regex::Regex;
+use regex::regex;
 use roxmltree::{Document, Node};
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::fs::File;
 use std::io::read_to_string;
 use std::path::Path;
-use std::sync::LazyLock;
 
 pub type Profile = BTreeMap<String, ProfileTest>;
 
@@ -60,10 +59,9 @@ fn test(node: Node) -> Option<ProfileTest> {
 
 /// The strings in a Python literal: one string, or a list of them.
 fn python_strings(literal: &str) -> Vec<String> {
-    static STRING: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*""#).expect("valid"));
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"\\(['"\\])"#).expect("valid"));
+    let string = regex!(r#"'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*""#);
+    let escape = regex!(r#"\\(['"\\])"#);
     let contents =
-        STRING.find_iter(literal).map(|found| &literal[found.start() + 1..found.end() - 1]);
-    contents.map(|content| ESCAPE.replace_all(content, "$1").into_owned()).collect()
+        string.find_iter(literal).map(|found| &literal[found.start() + 1..found.end() - 1]);
+    contents.map(|content| escape.replace_all(content, "$1").into_owned()).collect()
 }

@@ -6,8 +6,7 @@ use crate::reason::{ReasonLines, quote, with_detail, wrong_device};
 use crate::subtests::Subtests;
 use crate::{Event, Exit, Reader};
 use farm_model::{DeviceInfo, Outcome, Reading};
-use regex::Regex;
-use std::sync::LazyLock;
+use regex::regex;
 
 #[derive(Default)]
 pub struct PiglitReader {
@@ -38,10 +37,8 @@ impl PiglitReader {
 
     fn report(&mut self, report: &str) {
         // It looks like JSON, but names are not escaped.
-        static REPORT: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"^\{"(?:result"|subtest": *\{"(.*)") *: *"([a-z]*)" *\}"#).expect("valid")
-        });
-        let Some(found) = REPORT.captures(report) else { return };
+        let form = regex!(r#"^\{"(?:result"|subtest": *\{"(.*)") *: *"([a-z]*)" *\}"#);
+        let Some(found) = form.captures(report) else { return };
         let outcome = found[2].parse().unwrap_or(Outcome::Crash);
         let Some(name) = found.get(1).map(|name| public_name(name.as_str())) else {
             self.result.get_or_insert(outcome);
