@@ -4,7 +4,7 @@ use crate::listings::number_repeats;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Once;
+use std::sync::OnceLock;
 
 #[derive(Default)]
 pub struct Listing {
@@ -16,6 +16,7 @@ pub struct Listing {
     keepers: HashMap<String, Vec<usize>>,
 }
 
+#[derive(Default)]
 pub struct Test {
     pub name: String,
     /// Empty if `ctest` finds no such program.
@@ -28,7 +29,7 @@ pub struct Test {
     /// How many tests have this one among their `dependencies`.
     pub dependents: usize,
     /// For a common dependency, its one run before the first test that needs it.
-    pub preparation: Once,
+    pub preparation: OnceLock<()>,
 }
 
 impl Test {
@@ -128,16 +129,7 @@ fn read(ListedTest { name, command, properties }: ListedTest) -> Result<Test, St
     let properties: Map<_, _> = properties.into_iter().map(|p| (p.name, p.value)).collect();
     let properties =
         Properties::deserialize(properties).map_err(|error| format!("{name}: {error}"))?;
-    let (after, dependencies, dependents) = Default::default();
-    Ok(Test {
-        name,
-        command,
-        properties,
-        after,
-        dependencies,
-        dependents,
-        preparation: Once::new(),
-    })
+    Ok(Test { name, command, properties, ..Test::default() })
 }
 
 fn relate(tests: &mut [Test]) {

@@ -90,7 +90,7 @@ impl Adapter for Ctest {
         for at in steps.common_dependencies() {
             // As under `ctest`, the test runs whatever becomes of what it depends on.
             let prepare = || _ = self.run_unjudged(&Steps::of(&listing, at), context);
-            listing.tests[at].preparation.call_once(prepare);
+            listing.tests[at].preparation.get_or_init(prepare);
         }
         let (command, is_script) = command::of(&steps, &self.debts, context)?;
         let reader = CtestReader::new(&steps, is_script, self.locks.take(steps.locks())?)?;

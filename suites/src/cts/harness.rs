@@ -16,9 +16,11 @@ pub enum Boundary {
 }
 
 /// The tests that may start.
+#[derive(Default)]
 pub enum TestNames {
     /// Each of these, once.
     Known(HashSet<String>),
+    #[default]
     Any,
 }
 
@@ -40,6 +42,7 @@ pub enum HarnessEnd {
     NothingRan(Reading),
 }
 
+#[derive(Default)]
 pub struct Harness {
     row: Invocation,
     device: DeviceInfo,
@@ -69,22 +72,7 @@ const SKIPS_EVERYTHING: &[&str] = &[
 
 impl Harness {
     pub fn new(row: &Invocation, names: TestNames, device: &DeviceInfo) -> Self {
-        Self {
-            row: row.clone(),
-            device: device.clone(),
-            names,
-            running: None,
-            reasons: ReasonLines::default(),
-            invalid: None,
-            for_all: None,
-            has_header: false,
-            has_usage: false,
-            has_summary: false,
-            failing_summary: None,
-            has_failed_test: false,
-            has_unskipped_test: false,
-            late_failure: None,
-        }
+        Self { row: row.clone(), device: device.clone(), names, ..Self::default() }
     }
 
     /// Set as soon as it is clear that no result will count.

@@ -19,7 +19,7 @@ pub fn takes_a_path(option: &str) -> bool {
     PROGRAM_OPTIONS.contains(&option) || INPUT_OPTIONS.contains(&option)
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Invocation {
     /// Relative to `test_conformance`.
     pub path: String,
