@@ -6,14 +6,12 @@ use crate::{Captured, Context, Exit};
 use farm_model::SuiteError;
 use std::path::Path;
 
-pub struct NameList {
-    /// Empty if the binary does not tell.
-    pub names: Vec<String>,
-    /// No crash or timeout had a part in it, so it may be kept.
-    pub is_certain: bool,
-}
-
-pub fn ask(path: &Path, binary: &str, context: &Context) -> Result<NameList, SuiteError> {
+/// Empty if the binary does not tell. `None` if a crash or a timeout may be why it has not.
+pub fn ask(
+    path: &Path,
+    binary: &str,
+    context: &Context,
+) -> Result<Option<Vec<String>>, SuiteError> {
     let questions: &[&str] = match binary {
         // These have a harness of their own and always run whole; the answer shows that they start.
         "gl" | "gles" => &["-list"],
@@ -34,11 +32,11 @@ pub fn ask(path: &Path, binary: &str, context: &Context) -> Result<NameList, Sui
             (_, "--list") => None,
             _ => names_in_usage(&output, binary),
         };
-        if let Some(names) = names {
-            return Ok(NameList { names, is_certain: true });
+        if names.is_some() {
+            return Ok(names);
         }
     }
-    Ok(NameList { names: Vec::new(), is_certain })
+    Ok(is_certain.then(Vec::new))
 }
 
 /// Whether this build reads a last `all` as a device type. Not every usage text says so.

@@ -160,11 +160,8 @@ impl Cts {
         if let Some(names) = self.listings.get(&key) {
             return Ok(names);
         }
-        let listing = listing::ask(&path, row.binary(), context)?;
-        if listing.is_certain {
-            self.listings.put(&key, &listing.names);
-        }
-        Ok(listing.names)
+        let names = listing::ask(&path, row.binary(), context)?;
+        Ok(names.inspect(|names| self.listings.put(&key, names)).unwrap_or_default())
     }
 
     /// Some builds of one binary do. Given one name they run every test, and given none, no test.
