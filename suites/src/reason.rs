@@ -70,6 +70,15 @@ impl Exit {
         Reading::new(outcome, with_detail(format!("{} {when}", self.describe()).trim_end(), detail))
     }
 
+    /// The reading of a process's only test, which this `runner` never started.
+    pub(crate) fn without_start(self, runner: &str, detail: Option<String>) -> Reading {
+        if !self.is_orderly() {
+            return self.fault("before the test started", detail);
+        }
+        let reason = format!("{runner} {} and did not run the test", self.describe());
+        Reading::new(Outcome::NotRun, with_detail(&reason, detail))
+    }
+
     pub fn describe(self) -> String {
         match self {
             Self::Code(code) => format!("exited with status {code}"),

@@ -1,6 +1,6 @@
 //! Reads the output of a GoogleTest binary's default printer.
 
-use crate::reason::{ReasonLines, quote, with_detail};
+use crate::reason::{ReasonLines, quote};
 use crate::{Event, Exit, Reader};
 use farm_model::{Outcome, Reading};
 use std::collections::HashMap;
@@ -149,15 +149,9 @@ impl GtestReader {
     fn reading_without_start(&mut self, exit: Exit) -> Option<Reading> {
         let messages = std::mem::take(&mut self.messages);
         match self.stray_failure.as_ref().or(messages.failure.as_ref()) {
-            _ if !exit.is_orderly() => self
-                .is_alone
-                .then(|| exit.fault("before the test started", messages.reasons.error())),
-            Some(failure) => self.is_alone.then(|| set_up_failure(failure)),
-            None if messages.skip.is_some() => Some(messages.skip_reading()),
-            None => self.is_alone.then(|| {
-                let reason = format!("the binary {} and did not run the test", exit.describe());
-                Reading::new(Outcome::NotRun, with_detail(&reason, messages.reasons.error()))
-            }),
+            Some(failure) if exit.is_orderly() => self.is_alone.then(|| set_up_failure(failure)),
+            None if exit.is_orderly() && messages.skip.is_some() => Some(messages.skip_reading()),
+            _ => self.is_alone.then(|| exit.without_start("the binary", messages.reasons.error())),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Reads the marks that the plugin prints among pytest's output.
 
-use crate::reason::{ReasonLines, quote, with_detail};
+use crate::reason::{ReasonLines, quote};
 use crate::{Event, Exit, Reader};
 use farm_model::{Outcome, Reading};
 use serde::Deserialize;
@@ -88,14 +88,7 @@ impl Reader for PytestReader {
                     exit == Exit::Code(0) || (exit == Exit::Code(1) && self.has_failed_test);
                 (!is_due).then(|| Event::LateFault(exit.fault("after the last result", detail)))
             }
-            None if !self.is_alone => None,
-            None if !exit.is_orderly() => {
-                Some(Event::Ended(0, exit.fault("before the test started", detail)))
-            }
-            None => {
-                let reason = format!("pytest {} and did not run the test", exit.describe());
-                Some(Event::Ended(0, Reading::new(Outcome::NotRun, with_detail(&reason, detail))))
-            }
+            None => self.is_alone.then(|| Event::Ended(0, exit.without_start("pytest", detail))),
         };
         event.into_iter().collect()
     }
