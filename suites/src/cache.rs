@@ -19,10 +19,7 @@ impl DiskCache {
     }
 
     pub fn put(&self, key: &str, value: &impl Serialize) {
-        let write = || -> io::Result<()> {
-            std::fs::create_dir_all(&self.folder)?;
-            replace(&self.path(key), &serde_json::to_vec(value)?)
-        };
+        let write = || replace(&self.path(key), &serde_json::to_vec(value)?);
         // A full or read-only disk must not stop a suite that works without its cache.
         write().ok();
     }
@@ -34,9 +31,11 @@ impl DiskCache {
     }
 }
 
-/// Replaces a file at once, so that a reader never sees half of it.
+/// Replaces a file at once, so that a reader never sees half of it. Makes its folder if need be.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(content)?;
     file.persist(path)?;
     Ok(())

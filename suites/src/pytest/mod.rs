@@ -128,9 +128,7 @@ impl Pytest {
         let plugins = context.cache.join("plugin");
         let plugin = plugins.join("farm_plugin.py");
         if !fs::read(&plugin).is_ok_and(|content| content == PLUGIN.as_bytes()) {
-            fs::create_dir_all(&plugins)
-                .and_then(|()| cache::replace(&plugin, PLUGIN.as_bytes()))
-                .map_err(|error| context.unusable(error))?;
+            cache::replace(&plugin, PLUGIN.as_bytes()).map_err(|error| context.unusable(error))?;
         }
         let inherited = context.environment.get("PYTHONPATH").filter(|path| !path.is_empty());
         let search_path: Vec<_> =
