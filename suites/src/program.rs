@@ -29,6 +29,10 @@ pub fn file_name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
+pub fn has_ending(path: &Path, endings: &[&str]) -> bool {
+    path.extension().is_some_and(|own| endings.iter().any(|ending| own == *ending))
+}
+
 pub fn is_library(path: &Path) -> bool {
     let name = file_name(path);
     name.ends_with(".so") || name.contains(".so.")

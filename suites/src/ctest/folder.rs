@@ -2,7 +2,7 @@
 
 use super::moved::mentions;
 use crate::digest::FileSet;
-use crate::program::{is_executable, is_library};
+use crate::program::{has_ending, is_executable, is_library};
 use farm_model::{SuiteError, text};
 use regex::regex;
 use std::collections::BTreeSet;
@@ -90,7 +90,7 @@ impl BuildFolder {
             for path in self.paths_in(&text).chain(relative) {
                 if is_executable(&path) {
                     files.insert(path.clone());
-                } else if path.extension().is_some_and(|end| end == "cmake") && path.is_file() {
+                } else if has_ending(&path, &["cmake"]) && path.is_file() {
                     unread.push((path.clone(), folder.clone()));
                 }
                 // A program may not have been built yet.

@@ -2,7 +2,7 @@
 
 use super::invocation::Invocation;
 use crate::digest::FileSet;
-use crate::program::{file_name, is_executable, is_library};
+use crate::program::{file_name, has_ending, is_executable, is_library};
 use farm_model::SuiteError;
 use std::path::{Path, PathBuf};
 
@@ -44,7 +44,7 @@ impl CtsFolder {
             let mut folders = path.strip_prefix(&self.root).unwrap_or(path).iter();
             is_test(path)
                 || is_library(path)
-                || path.extension().is_some_and(|end| end == "zip" || end == SCRIPT)
+                || has_ending(path, &["zip", SCRIPT])
                 || folders.any(|name| INPUT_FOLDERS.iter().any(|input| name == *input))
                 || (path.extension().is_none() && is_executable(path))
         })

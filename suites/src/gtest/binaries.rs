@@ -3,7 +3,7 @@
 use crate::SuiteConfig;
 use crate::cache::DiskCache;
 use crate::digest::{Digests, FileSet};
-use crate::program::{file_name, is_executable, is_library, stays_inside};
+use crate::program::{file_name, has_ending, is_executable, is_library, stays_inside};
 use farm_model::SuiteError;
 use regex::bytes::regex;
 use std::fs::File;
@@ -50,9 +50,7 @@ impl Binaries {
         match &self.only {
             Some(name) => FileSet { files: vec![self.root.join(name)], ..FileSet::default() },
             None => FileSet::under(&self.root, |path| {
-                let is_device_code =
-                    path.extension().is_some_and(|end| end == "bin" || end == "spv");
-                is_device_code || is_library(path) || is_executable(path)
+                has_ending(path, &["bin", "spv"]) || is_library(path) || is_executable(path)
             }),
         }
     }

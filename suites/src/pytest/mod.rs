@@ -4,8 +4,9 @@ mod reader;
 
 use crate::digest::{Digests, FileSet};
 use crate::listings::{Listings, written};
+use crate::program::{self, has_ending};
 use crate::reason::quote;
-use crate::{Adapter, Batch, Context, Exit, Launch, SuiteConfig, cache, hiding, program, settled};
+use crate::{Adapter, Batch, Context, Exit, Launch, SuiteConfig, cache, hiding, settled};
 use farm_model::{CommandLine, ListRequest, SuiteError, TestSpec};
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -62,10 +63,6 @@ pub fn open(config: SuiteConfig) -> Result<Box<dyn Adapter>, SuiteError> {
         )));
     }
     Ok(Box::new(Pytest { folder, digests, listings: Listings::new() }))
-}
-
-fn has_ending(path: &Path, endings: &[&str]) -> bool {
-    path.extension().is_some_and(|own| endings.iter().any(|ending| own == *ending))
 }
 
 fn inventory(folder: &Path) -> FileSet {
