@@ -45,7 +45,7 @@ impl Manifest {
         let unreadable =
             |error| Error::Refused(format!("this farm cannot read the build's manifest: {error}"));
         let manifest: Self = serde_json::from_slice(bytes).map_err(unreadable)?;
-        manifest.check()?;
+        manifest.check().map_err(Error::Refused)?;
         Ok(manifest)
     }
 
@@ -66,27 +66,22 @@ impl Manifest {
         self.files().fold(0, |sum, (_, size, _)| sum.saturating_add(size))
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> std::result::Result<(), String> {
         if self.entries.len() > MOST_ENTRIES {
             return Err(too_many_entries());
         }
         for (path, entry) in &self.entries {
-            let refused =
-                |cause| Error::Refused(format!("{path:?} cannot be part of a build: {cause}"));
+            let refused = |cause| format!("{path:?} cannot be part of a build: {cause}");
             self.check_entry(path, entry).map_err(refused)?;
         }
         let BuildRole::Driver { icd, env } = &self.role else { return Ok(()) };
         if !is_plain(icd) || icd.contains('\n') {
-            return Err(Error::Refused(format!(
-                "the library {icd:?} is not inside the build's folder"
-            )));
+            return Err(format!("the library {icd:?} is not inside the build's folder"));
         }
         if env.iter().map(|(name, value)| name.len() + value.len() + 2).sum::<usize>() > ENV_BYTES {
-            return Err(Error::Refused(format!(
-                "the variables take over {ENV_BYTES} bytes, which is the limit"
-            )));
+            return Err(format!("the variables take over {ENV_BYTES} bytes, which is the limit"));
         }
-        env.iter().try_for_each(|(name, value)| check_variable(name, value)).map_err(Error::Refused)
+        env.iter().try_for_each(|(name, value)| check_variable(name, value))
     }
 
     fn check_entry(&self, path: &str, entry: &Entry) -> std::result::Result<(), &'static str> {
@@ -110,10 +105,10 @@ impl Manifest {
     }
 }
 
-pub(crate) fn too_many_entries() -> Error {
-    Error::Refused(format!(
+pub(crate) fn too_many_entries() -> String {
+    format!(
         "a build may have up to {MOST_ENTRIES} files, folders and links; leave some out with --exclude"
-    ))
+    )
 }
 
 fn is_plain(path: &str) -> bool {

@@ -51,11 +51,11 @@ pub fn scan(
         };
         entries.insert(name, entry);
         if entries.len() > MOST_ENTRIES {
-            return Err(too_many_entries());
+            return Err(Error::Refused(too_many_entries()));
         }
     }
     let manifest = Manifest { role, entries };
-    manifest.check()?;
+    manifest.check().map_err(Error::Refused)?;
     Ok(Scan { root, manifest })
 }
 
