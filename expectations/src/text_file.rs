@@ -26,32 +26,21 @@ impl TextFile {
         Self::from_bytes(&path, &file::read(&path)?)
     }
 
-    pub fn from_bytes(path: &Path, bytes: &[u8]) -> Result<Self, Error> {
-        let document = Self::new(path.into(), bytes);
-        match document.lines.iter().position(|line| line.contains('\0')) {
-            Some(index) => {
-                Err(Error::line(path, index, "this is not text; save the file as UTF-8"))
-            }
-            None => Ok(document),
-        }
-    }
-
     pub fn read_or_empty(path: &Path) -> Result<Self, Error> {
-        if file::resolve(path)?.exists() {
-            Self::read(path)
-        } else {
-            Ok(Self::new(path.into(), b""))
-        }
+        if file::resolve(path)?.exists() { Self::read(path) } else { Self::from_bytes(path, b"") }
     }
 
-    fn new(path: PathBuf, bytes: &[u8]) -> Self {
+    pub fn from_bytes(path: &Path, bytes: &[u8]) -> Result<Self, Error> {
         let text = text::decode(bytes);
         let with_ending = regex!(r"[^\r\n]*(?:\r\n|\n|\r)|[^\r\n]+");
         let lines: Vec<String> =
             with_ending.find_iter(&text).map(|line| line.as_str().into()).collect();
+        if let Some(index) = lines.iter().position(|line| line.contains('\0')) {
+            return Err(Error::line(path, index, "this is not text; save the file as UTF-8"));
+        }
         let first_ending = lines.first().map(|line| ending(line)).filter(|end| !end.is_empty());
-        Self {
-            path,
+        Ok(Self {
+            path: path.into(),
             ending: first_ending.unwrap_or("\n").into(),
             byte_order_mark: matches!(
                 bytes,
@@ -60,7 +49,7 @@ impl TextFile {
             lossy: text.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(bytes).is_err(),
             lines,
             edited: false,
-        }
+        })
     }
 
     /// Each line's index, and its text without the ending.
