@@ -2,14 +2,8 @@
 
 use farm_model::text::printable;
 use farm_results::Matrix;
-use regex::Regex;
+use regex::regex;
 use std::io::{self, Write};
-use std::sync::LazyLock;
-
-/// Where a formula could begin. A spreadsheet that splits at semicolons starts a cell at each.
-static FORMULA: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(^|;)([\s"]*[=+\-@＝＋－＠])"#).expect("the pattern is constant")
-});
 
 pub fn write(matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
     let columns = &matrix.run.columns;
@@ -27,5 +21,7 @@ pub fn write(matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn inert(text: &str) -> String {
-    FORMULA.replace_all(&printable(text), "$1'$2").into_owned()
+    // Where a formula could begin. A spreadsheet that splits at semicolons starts a cell at each.
+    let formula = regex!(r#"(^|;)([\s"]*[=+\-@＝＋－＠])"#);
+    formula.replace_all(&printable(text), "$1'$2").into_owned()
 }

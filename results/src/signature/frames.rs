@@ -1,23 +1,19 @@
 //! The frames of a backtrace that tell of its cause.
 
-use super::pattern;
 use farm_model::{Backtrace, Frame};
-use regex::Regex;
-use std::sync::LazyLock;
+use regex::regex;
 
 /// One frame alone is often a helper that many bugs end in.
 const FRAMES: usize = 3;
 
 /// Whether it is of a language's runtime or the OpenCL loader, which only pass a fault on.
 fn is_bystander(frame: &Frame) -> bool {
-    static MODULE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"^(lib(c|pthread|stdc\+\+|c\+\+|c\+\+abi|gcc_s|unwind|OpenCL)[.-]|ld-|\[vdso)")
-    });
-    static FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"^(<*(std|core|alloc|panic_abort|__gnu_cxx)::|_*rust_|__rustc|__cxa_|_start$)")
-    });
-    frame.module.as_ref().is_some_and(|module| MODULE.is_match(module))
-        || frame.function.as_ref().is_some_and(|function| FUNCTION.is_match(function))
+    let modules =
+        regex!(r"^(lib(c|pthread|stdc\+\+|c\+\+|c\+\+abi|gcc_s|unwind|OpenCL)[.-]|ld-|\[vdso)");
+    let functions =
+        regex!(r"^(<*(std|core|alloc|panic_abort|__gnu_cxx)::|_*rust_|__rustc|__cxa_|_start$)");
+    frame.module.as_ref().is_some_and(|module| modules.is_match(module))
+        || frame.function.as_ref().is_some_and(|function| functions.is_match(function))
 }
 
 /// The frames inside the test's last call, and the frame that made it.
@@ -48,10 +44,9 @@ pub fn of_crash(backtrace: &Backtrace) -> Option<String> {
 }
 
 fn is_waiting(frames: &[Frame]) -> bool {
-    static WAITS: LazyLock<Regex> =
-        LazyLock::new(|| pattern("wait|sleep|pause|poll|select|syscall|read$|recv"));
+    let waits = regex!("wait|sleep|pause|poll|select|syscall|read$|recv");
     let mut innermost = frames.iter().take_while(|frame| is_bystander(frame));
-    innermost.any(|frame| WAITS.is_match(&frame.name()))
+    innermost.any(|frame| waits.is_match(&frame.name()))
 }
 
 /// The outermost calls, since a busy thread's innermost differ from one look to the next. A test

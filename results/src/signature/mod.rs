@@ -9,8 +9,7 @@ mod messages;
 mod tests;
 
 use farm_model::{Outcome, Reading, RunId, text};
-use regex::Regex;
-use std::sync::LazyLock;
+use regex::regex;
 
 const LONGEST: usize = 300;
 const NO_EVIDENCE: &str = "without saying why";
@@ -35,14 +34,10 @@ impl Signature {
     /// Whether another run's is of another cause. Offsets and lines move with each build, and a failure
     /// without evidence, such as an imported one, may have had any cause.
     pub fn differs_from(&self, earlier: &str) -> bool {
-        static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\+0x[0-9a-f]+|\.rs:[0-9]+"));
+        let place = regex!(r"\+0x[0-9a-f]+|\.rs:[0-9]+");
         !earlier.ends_with(NO_EVIDENCE)
-            && PLACE.replace_all(&self.text, "") != PLACE.replace_all(earlier, "")
+            && place.replace_all(&self.text, "") != place.replace_all(earlier, "")
     }
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is constant")
 }
 
 /// The text for a failure of a scheduled test, or of one of its subtests.
@@ -68,11 +63,11 @@ pub fn signature(reading: &Reading, test: &str, group: &str) -> String {
 }
 
 fn of_crash(reason: &str, clue: Option<&str>, calls: Option<String>) -> Option<String> {
-    static SIGNAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"killed by (SIG[A-Z]+)"));
     if let Some(assertion) = clue.and_then(messages::assertion) {
         return Some(assertion);
     }
-    let signal = SIGNAL.captures(reason).map_or("crash".into(), |found| found[1].to_owned());
+    let killed = regex!(r"killed by (SIG[A-Z]+)").captures(reason);
+    let signal = killed.map_or("crash".into(), |found| found[1].to_owned());
     match (clue.map(messages::without_values), calls) {
         (Some(message), Some(calls)) => Some(format!("{message} in {calls}")),
         (None, Some(calls)) => Some(format!("{signal} in {calls}")),
