@@ -1,12 +1,12 @@
 //! Attempts' logs: whole as plain text, or in part for a page.
 
+use super::Site;
 use super::problem::{Problem, Result};
 use super::visitor::Visitor;
-use super::{Site, sign_in};
 use axum::body::Body;
 use axum::extract::{Path, State};
-use axum::http::{HeaderMap, StatusCode, Uri, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
 use farm_model::{Attempt, AttemptId, LeaseId, RunId};
 use farm_proto::CHUNK_BYTES;
 use farm_report::html::Lines;
@@ -42,25 +42,15 @@ pub async fn excerpt(site: &Site, run: RunId, attempt: &Attempt) -> Result<Optio
 pub async fn whole(
     State(site): State<Arc<Site>>,
     Path((run, attempt)): Path<(String, String)>,
-    uri: Uri,
-    headers: HeaderMap,
-) -> Response {
-    if Visitor::of(&site, &headers).is_none() {
-        return sign_in::refusal(&uri);
-    }
-    match body(&site, &run, &attempt).await {
-        Ok(body) => ([(header::CONTENT_TYPE, "text/plain; charset=utf-8")], body).into_response(),
-        Err(problem) => problem.answer(&uri),
-    }
-}
-
-async fn body(site: &Site, run: &str, attempt: &str) -> Result<Body> {
-    let run = site.run(run).await?.id;
+    _: Visitor,
+) -> Result<impl IntoResponse> {
+    let run = site.run(&run).await?.id;
     let id = attempt.split_once('.').and_then(|(lease, position)| {
         Some(AttemptId { lease: LeaseId(lease.parse().ok()?), position: position.parse().ok()? })
     });
     let bad = || Problem::bad_request(format!("{attempt:?} is no attempt's id, such as 12.0"));
-    Ok(stream(open(site, run, id.ok_or_else(bad)?).await?))
+    let log = open(&site, run, id.ok_or_else(bad)?).await?;
+    Ok(([(header::CONTENT_TYPE, "text/plain; charset=utf-8")], stream(log)))
 }
 
 pub fn stream(log: impl Read + Send + 'static) -> Body {

@@ -2,10 +2,10 @@
 
 use super::problem::{Problem, Result};
 use super::visitor::Visitor;
-use super::{Site, assets, sign_in};
+use super::{Site, assets};
 use askama::Template;
 use axum::extract::{Path, State};
-use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::http::{StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
@@ -76,9 +76,8 @@ async fn answer<P: Page>(
     State(site): State<Arc<Site>>,
     Path(path): Path<HashMap<String, String>>,
     uri: Uri,
-    headers: HeaderMap,
+    visitor: Visitor,
 ) -> Response {
-    let Some(visitor) = Visitor::of(&site, &headers) else { return sign_in::refusal(&uri) };
     let _turn = site.turns.acquire().await;
     let (run, query) = (path.get("run").map_or("", |run| run), uri.query().unwrap_or_default());
     let page = match async { P::load(&site, &visitor, run, read_fields(query)?).await }.await {

@@ -56,6 +56,13 @@ impl Problem {
         if uri.path().starts_with(API) {
             return (self.status, Json(json!({ "error": self.message }))).into_response();
         }
+        self.into_response()
+    }
+}
+
+/// As a page.
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
         if let Some(page) = &self.instead {
             return Redirect::to(page).into_response();
         }

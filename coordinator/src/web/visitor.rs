@@ -3,13 +3,16 @@
 //! Browsers send cookies to every port of a host, so the cookie holds the token's hash, which opens
 //! the pages and no gRPC call. With a seal beside it, it also acts. There is no session to store.
 
-use super::Site;
 use super::seals::{self, Sealed};
+use super::{Site, sign_in};
 use crate::lab::access::{self, Action};
 use crate::service::bearer;
-use axum::http::{HeaderMap, header};
+use axum::extract::FromRequestParts;
+use axum::http::{HeaderMap, header, request::Parts};
+use axum::response::Response;
 use axum_extra::extract::cookie::Cookie;
 use farm_model::Role;
+use std::sync::Arc;
 
 /// One who may read the pages.
 #[derive(Clone, Default)]
@@ -30,6 +33,15 @@ pub fn cookie_value(site: &Site, secret: &str, role: Role) -> String {
     let hash = access::hash(secret);
     let seal = (role != Role::Viewer).then(|| site.seals.make(Sealed::Cookie, &hash)).flatten();
     seal.map_or(hash.clone(), |seal| format!("{hash}.{seal}"))
+}
+
+/// A handler that takes a visitor is not called for anyone else.
+impl FromRequestParts<Arc<Site>> for Visitor {
+    type Rejection = Response;
+
+    async fn from_request_parts(request: &mut Parts, site: &Arc<Site>) -> Result<Self, Response> {
+        Self::of(site, &request.headers).ok_or_else(|| sign_in::refusal(&request.uri))
+    }
 }
 
 impl Visitor {
