@@ -54,7 +54,7 @@ pub trait Page: Template + Sized + Send + 'static {
     }
 }
 
-/// The query of a page that takes none.
+/// The fields of a page or a form that takes none.
 #[derive(serde::Deserialize)]
 pub struct NoQuery {}
 

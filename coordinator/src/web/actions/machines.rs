@@ -1,40 +1,21 @@
 //! Taking devices out of service, and back. A `name` is an agent's or a device's.
 
-use super::ActionForm;
+use super::Press;
 use crate::lab::access::Action;
+use crate::web::links;
 use crate::web::problem::Result;
-use crate::web::visitor::Visitor;
-use crate::web::{Site, links};
 use serde::Deserialize;
 use std::time::Duration;
+
+#[derive(Deserialize)]
+pub struct Machine {
+    name: String,
+}
 
 #[derive(Deserialize)]
 pub struct Drain {
     name: String,
     reason: Option<String>,
-}
-
-impl ActionForm for Drain {
-    const ACTION: Action = Action::Drain;
-
-    async fn act(self, site: &Site, visitor: Visitor, _: &str) -> Result<String> {
-        site.lab.drain(self.name.clone(), visitor.name, self.reason).await?;
-        Ok(links::machine(&self.name))
-    }
-}
-
-#[derive(Deserialize)]
-pub struct Resume {
-    name: String,
-}
-
-impl ActionForm for Resume {
-    const ACTION: Action = Action::Drain;
-
-    async fn act(self, site: &Site, _: Visitor, _: &str) -> Result<String> {
-        site.lab.resume(self.name.clone()).await?;
-        Ok(links::machine(&self.name))
-    }
 }
 
 #[derive(Deserialize)]
@@ -44,41 +25,29 @@ pub struct Reserve {
     reason: Option<String>,
 }
 
-impl ActionForm for Reserve {
-    const ACTION: Action = Action::Reserve;
-
-    async fn act(self, site: &Site, visitor: Visitor, _: &str) -> Result<String> {
-        let time = Duration::from_secs(60) * self.minutes;
-        site.lab.reserve(self.name.clone(), visitor.name, self.reason, time).await?;
-        Ok(links::machine(&self.name))
-    }
+pub async fn drain(Press { site, visitor, .. }: Press, form: Drain) -> Result<String> {
+    site.lab.drain(form.name.clone(), visitor.name, form.reason).await?;
+    Ok(links::machine(&form.name))
 }
 
-#[derive(Deserialize)]
-pub struct Release {
-    name: String,
+pub async fn resume(Press { site, .. }: Press, form: Machine) -> Result<String> {
+    site.lab.resume(form.name.clone()).await?;
+    Ok(links::machine(&form.name))
 }
 
-impl ActionForm for Release {
-    const ACTION: Action = Action::Reserve;
-
-    async fn act(self, site: &Site, visitor: Visitor, _: &str) -> Result<String> {
-        let is_admin = visitor.may(Action::EndAnyReservation);
-        site.lab.release(self.name.clone(), visitor.name, is_admin).await?;
-        Ok(links::machine(&self.name))
-    }
+pub async fn reserve(Press { site, visitor, .. }: Press, form: Reserve) -> Result<String> {
+    let time = Duration::from_secs(60) * form.minutes;
+    site.lab.reserve(form.name.clone(), visitor.name, form.reason, time).await?;
+    Ok(links::machine(&form.name))
 }
 
-#[derive(Deserialize)]
-pub struct Retire {
-    name: String,
+pub async fn release(Press { site, visitor, .. }: Press, form: Machine) -> Result<String> {
+    let is_admin = visitor.may(Action::EndAnyReservation);
+    site.lab.release(form.name.clone(), visitor.name, is_admin).await?;
+    Ok(links::machine(&form.name))
 }
 
-impl ActionForm for Retire {
-    const ACTION: Action = Action::Retire;
-
-    async fn act(self, site: &Site, _: Visitor, _: &str) -> Result<String> {
-        site.lab.retire(self.name).await?;
-        Ok("/lab".into())
-    }
+pub async fn retire(Press { site, .. }: Press, form: Machine) -> Result<String> {
+    site.lab.retire(form.name).await?;
+    Ok("/lab".into())
 }

@@ -12,57 +12,54 @@ use crate::lab::access::Action;
 use axum::Router;
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, Uri};
-use axum::response::{IntoResponse, Redirect, Response};
-use axum::routing::post;
+use axum::response::Redirect;
+use axum::routing::{MethodRouter, post};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-/// The fields of a form, with those of its URL's query.
-trait ActionForm: DeserializeOwned + Send + 'static {
-    const ACTION: Action;
-
-    /// `run` is from the path, and empty if that has none. Returns the URL to go on to.
-    fn act(
-        self,
-        site: &Site,
-        visitor: Visitor,
-        run: &str,
-    ) -> impl Future<Output = Result<String>> + Send;
+/// The press of a button by one who may press it.
+struct Press {
+    site: Arc<Site>,
+    visitor: Visitor,
+    /// From the path, and empty if that has none.
+    run: String,
 }
 
 pub fn routes() -> Router<Arc<Site>> {
     Router::new()
-        .route("/runs/{run}/again/failures", post(answer::<runs::FailuresAgain>))
-        .route("/runs/{run}/again/shown", post(answer::<runs::ShownAgain>))
-        .route("/runs/{run}/again/test", post(answer::<runs::TestAgain>))
-        .route("/runs/{run}/cancel", post(answer::<runs::Cancel>))
-        .route("/runs/{run}/pin", post(answer::<runs::Pin>))
-        .route("/runs/{run}/unpin", post(answer::<runs::Unpin>))
-        .route("/lab/drain", post(answer::<machines::Drain>))
-        .route("/lab/resume", post(answer::<machines::Resume>))
-        .route("/lab/reserve", post(answer::<machines::Reserve>))
-        .route("/lab/release", post(answer::<machines::Release>))
-        .route("/lab/retire", post(answer::<machines::Retire>))
+        .route("/runs/{run}/again/failures", button(Action::Submit, runs::failures_again))
+        .route("/runs/{run}/again/shown", button(Action::Submit, runs::shown_again))
+        .route("/runs/{run}/again/test", button(Action::Submit, runs::test_again))
+        .route("/runs/{run}/cancel", button(Action::Cancel, runs::cancel))
+        .route("/runs/{run}/pin", button(Action::Pin, runs::pin))
+        .route("/runs/{run}/unpin", button(Action::Pin, runs::unpin))
+        .route("/lab/drain", button(Action::Drain, machines::drain))
+        .route("/lab/resume", button(Action::Drain, machines::resume))
+        .route("/lab/reserve", button(Action::Reserve, machines::reserve))
+        .route("/lab/release", button(Action::Reserve, machines::release))
+        .route("/lab/retire", button(Action::Retire, machines::retire))
 }
 
-async fn answer<F: ActionForm>(
-    State(site): State<Arc<Site>>,
-    Path(path): Path<HashMap<String, String>>,
-    uri: Uri,
-    headers: HeaderMap,
-    body: String,
-) -> Response {
-    let act = async {
-        let visitor = admit(&site, &headers, &body, F::ACTION)?;
-        let form: F = read_fields(&format!("{}&{body}", uri.query().unwrap_or_default()))?;
-        form.act(&site, visitor, path.get("run").map_or("", |run| run)).await
-    };
-    match act.await {
-        Ok(next) => Redirect::to(&next).into_response(),
-        Err(problem) => problem.answer(&uri),
-    }
+/// `act` takes the fields of the form, with those of its URL's query, and gives the URL to go on to.
+fn button<Form, Next>(action: Action, act: fn(Press, Form) -> Next) -> MethodRouter<Arc<Site>>
+where
+    Form: DeserializeOwned + Send + 'static,
+    Next: Future<Output = Result<String>> + Send + 'static,
+{
+    post(
+        move |State(site): State<Arc<Site>>,
+              Path(mut path): Path<HashMap<String, String>>,
+              uri: Uri,
+              headers: HeaderMap,
+              body: String| async move {
+            let visitor = admit(&site, &headers, &body, action)?;
+            let form = read_fields(&format!("{}&{body}", uri.query().unwrap_or_default()))?;
+            let run = path.remove("run").unwrap_or_default();
+            act(Press { site, visitor, run }, form).await.map(|next| Redirect::to(&next))
+        },
+    )
 }
 
 #[derive(Deserialize)]
