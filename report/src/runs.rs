@@ -1,8 +1,8 @@
 //! `farm runs`: stored runs, without their results.
 
 use crate::terminal::{Style, Table, TableCell, Tone, sentence};
-use crate::wording::{self, instant};
-use farm_model::{Conclusion, Labels, Run, RunState, Timestamp, Verdict};
+use crate::wording::{self, RunStanding, instant};
+use farm_model::{Conclusion, Labels, Run, Timestamp, Verdict};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
@@ -51,23 +51,16 @@ fn age(seconds: u64) -> String {
 }
 
 fn state(run: &Run) -> TableCell {
-    let tally = run.tally();
-    let improved = tally.count(Verdict::UnexpectedImprovement);
-    let (tone, state) = match (run.state, run.conclusion()) {
-        _ if run.interrupted => (Tone::Notable, "interrupted".into()),
-        (RunState::Running, _) => (Tone::Plain, "running".into()),
-        (RunState::Cancelled, _) => (Tone::Notable, "cancelled".into()),
-        (_, Conclusion::Incomplete) => (Tone::Notable, "incomplete".into()),
-        (_, Conclusion::AsExpected) => (Tone::Good, "as expected".into()),
-        (_, Conclusion::OnlyImprovements) => (Tone::Notable, format!("{improved} improved")),
-        (_, Conclusion::Failures) => {
-            return TableCell::new(Tone::Bad, format!("{} failed", tally.failures()));
+    let (RunStanding { word, like, .. }, tally) = (wording::standing(run), run.tally());
+    let text = match (like, tally.failures()) {
+        (Some(Verdict::Fail), failures) => format!("{failures} {word}"),
+        (Some(better @ Verdict::UnexpectedImprovement), _) => {
+            format!("{} {word}", tally.count(better))
         }
+        (_, 0) => word.into(),
+        (_, failures) => format!("{word}, {failures} failed"),
     };
-    match tally.failures() {
-        0 => TableCell::new(tone, state),
-        failures => TableCell::new(tone, format!("{state}, {failures} failed")),
-    }
+    TableCell::new(like.map_or(Tone::Plain, Tone::from), text)
 }
 
 /// An array of runs as `results.json` describes its own, each with its columns' names.

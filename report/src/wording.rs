@@ -207,6 +207,30 @@ pub fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
     }
 }
 
+/// How a run stands.
+pub struct RunStanding {
+    pub word: &'static str,
+    /// For a sentence about the run.
+    verb: &'static str,
+    /// The verdict whose colour it has. None while it is running.
+    pub like: Option<Verdict>,
+}
+
+pub fn standing(run: &Run) -> RunStanding {
+    let (word, verb, like) = match (run.state, run.conclusion()) {
+        _ if run.interrupted => ("interrupted", "was interrupted", Some(Verdict::NotRun)),
+        (RunState::Running, _) => ("running", "is still running", None),
+        (RunState::Cancelled, _) => ("cancelled", "was cancelled", Some(Verdict::NotRun)),
+        (_, Conclusion::Incomplete) => ("incomplete", "is incomplete", Some(Verdict::NotRun)),
+        (_, Conclusion::Failures) => ("failed", "failed", Some(Verdict::Fail)),
+        (_, Conclusion::OnlyImprovements) => {
+            ("improved", "did better than its baseline", Some(Verdict::UnexpectedImprovement))
+        }
+        (_, Conclusion::AsExpected) => ("as expected", "went as expected", Some(Verdict::Pass)),
+    };
+    RunStanding { word, verb, like }
+}
+
 /// What a run comes to, in one sentence.
 pub fn conclusion(run: &Run) -> String {
     let tally = run.tally();
@@ -218,19 +242,10 @@ pub fn conclusion(run: &Run) -> String {
         counted(tally.count(Verdict::Flake), "flake"),
     ];
     let mut facts: Vec<_> = facts.into_iter().flatten().collect();
-    let verb = match (run.state, run.conclusion()) {
-        _ if run.interrupted => "was interrupted",
-        (RunState::Running, _) => "is still running",
-        (RunState::Cancelled, _) => "was cancelled",
-        (_, Conclusion::Incomplete) => "is incomplete",
-        (_, Conclusion::Failures) => "failed",
-        (_, Conclusion::OnlyImprovements) => "did better than its baseline",
-        (_, Conclusion::AsExpected) => "went as expected",
-    };
     if run.conclusion() == Conclusion::AsExpected || facts.is_empty() {
         facts.insert(0, count(tally.total(), "result"));
     }
-    format!("Run {} {verb}: {}.", run.id, facts.join(", "))
+    format!("Run {} {}: {}.", run.id, standing(run).verb, facts.join(", "))
 }
 
 /// So far, if it is running. Nothing says when an interrupted run stopped.

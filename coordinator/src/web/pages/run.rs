@@ -6,7 +6,7 @@ use crate::web::Site;
 use crate::web::page::BUSY;
 use crate::web::problem::{Problem, Result};
 use crate::web::visitor::Visitor;
-use farm_model::{Column, Conclusion, Pin, Progress, Run, RunState, Verdict, text};
+use farm_model::{Column, Pin, Progress, Run, RunState, Verdict, text};
 use farm_report::wording::{self, some_of};
 use farm_results::{Cell, Status, TestResult};
 use serde_json::{Value, json};
@@ -36,16 +36,8 @@ impl RunMarks for Run {
     }
 
     fn badge(&self) -> Badge {
-        let like = Badge::like;
-        match (self.state, self.conclusion()) {
-            _ if self.interrupted => like(Verdict::NotRun, "interrupted"),
-            (RunState::Running, _) => Badge::RUNNING,
-            (RunState::Cancelled, _) => like(Verdict::NotRun, "cancelled"),
-            (_, Conclusion::Incomplete) => like(Verdict::NotRun, "incomplete"),
-            (_, Conclusion::Failures) => like(Verdict::Fail, "failed"),
-            (_, Conclusion::OnlyImprovements) => like(Verdict::UnexpectedImprovement, "improved"),
-            (_, Conclusion::AsExpected) => like(Verdict::Pass, "as expected"),
-        }
+        let standing = wording::standing(self);
+        standing.like.map_or(Badge::RUNNING, |verdict| Badge::like(verdict, standing.word))
     }
 
     fn took(&self) -> String {
