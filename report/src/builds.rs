@@ -1,8 +1,8 @@
 //! `farm builds`: the pushed suites and drivers.
 
 use crate::terminal::{Style, Table, TableCell, Tone, sentence};
-use crate::wording::{instant, minute, some_of};
-use farm_model::{Build, BuildRole, BuildStatus, ByteSize, Timestamp, short_digest};
+use crate::wording::{minute, some_of, time_json};
+use farm_model::{Build, BuildRole, BuildStatus, ByteSize, short_digest};
 use serde_json::{Value, json};
 
 pub fn list(builds: &[BuildStatus], style: Style) -> String {
@@ -34,14 +34,13 @@ pub fn list(builds: &[BuildStatus], style: Style) -> String {
 }
 
 pub fn list_json(builds: &[BuildStatus]) -> Value {
-    let time = |time: Timestamp| instant(time).to_string();
     let describe = |BuildStatus { build, used_by, expires_at }: &BuildStatus| {
         let Build { id, role, files, bytes, current, pushed_at, used_at, .. } = build;
         let mut object = json!({
             "name": id.name, "arch": id.arch, "digest": id.digest, "files": files, "bytes": bytes,
-            "current": current, "pushed_at": time(*pushed_at), "used_at": time(*used_at),
+            "current": current, "pushed_at": time_json(*pushed_at), "used_at": time_json(*used_at),
             "commit": build.commits().last(), "commits": Vec::from_iter(build.commits()),
-            "used_by": used_by, "expires_at": expires_at.map(time),
+            "used_by": used_by, "expires_at": time_json(*expires_at),
         });
         match role {
             BuildRole::Suite { kind } => object["suite"] = json!({ "kind": kind }),

@@ -1,8 +1,8 @@
 //! `farm devices`: the lab's agents and what they offer.
 
 use crate::terminal::{Printout, Style, Table, TableCell, Tone, sentence};
-use crate::wording::{count, instant, minute};
-use farm_model::{AgentStatus, Device, DeviceHold, HeldBuild, PowerCycle, Timestamp};
+use crate::wording::{count, minute, time_json};
+use farm_model::{AgentStatus, Device, DeviceHold, HeldBuild, PowerCycle};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
@@ -11,7 +11,7 @@ pub fn devices(agents: &[AgentStatus], style: Style) -> String {
         return sentence(style, "No agent has joined; start one with `farm agent`.");
     }
     let mut table = Table::new(&["device", "target", "version", "jobs", "state"]);
-    for (agent, device) in all(agents) {
+    for (agent, device) in all_devices(agents) {
         let state = state(agent, device);
         table.row([
             (&device.id.0).into(),
@@ -25,14 +25,15 @@ pub fn devices(agents: &[AgentStatus], style: Style) -> String {
         ]);
     }
     let mut page = Printout::new(style);
-    if all(agents).next().is_some() {
+    if all_devices(agents).next().is_some() {
         page.table(&table);
     }
     agents.iter().for_each(|agent| describe(&mut page, agent));
     let ready: Vec<_> =
-        all(agents).filter(|(agent, device)| state(agent, device) == READY).collect();
+        all_devices(agents).filter(|(agent, device)| state(agent, device) == READY).collect();
     let targets: BTreeSet<_> = ready.iter().map(|(_, device)| &device.target).collect();
-    let (devices, targets) = (count(all(agents).count(), "device"), count(targets.len(), "target"));
+    let (devices, targets) =
+        (count(all_devices(agents).count(), "device"), count(targets.len(), "target"));
     page.heading(Tone::Strong, &format!("{} of {devices} ready, for {targets}.", ready.len()));
     page.finish()
 }
@@ -96,40 +97,40 @@ pub fn power_cycle(cycle: &PowerCycle) -> String {
 
 /// `devices` has an object for each device, and `agents` one for each agent.
 pub fn devices_json(agents: &[AgentStatus]) -> Value {
-    let time = |time: Option<Timestamp>| json!(time.map(|time| instant(time).to_string()));
-    let devices = all(agents).map(|(agent, device)| {
+    let devices = all_devices(agents).map(|(agent, device)| {
         let mut object = json!(device);
         object["agent"] = json!(agent.inventory.agent);
         object["state"] = json!(state(agent, device));
         let holds = device.holds.iter().map(|hold| {
             let mut object = json!(hold);
-            (object["since"], object["until"]) = (time(hold.since), time(hold.until));
+            (object["since"], object["until"]) = (time_json(hold.since), time_json(hold.until));
             object
         });
-        (object["out_since"], object["holds"]) = (time(device.out_since), holds.collect());
+        (object["out_since"], object["holds"]) = (time_json(device.out_since), holds.collect());
         object
     });
-    let described = agents.iter().map(|AgentStatus { inventory, online, last_seen, power_cycles }| {
-        let power_cycles = power_cycles.iter().map(|cycle| {
+    let described =
+        agents.iter().map(|AgentStatus { inventory, online, last_seen, power_cycles }| {
+            let power_cycles = power_cycles.iter().map(|cycle| {
             json!({
                 "try": cycle.number, "most_tries": cycle.most_tries, "fault": cycle.fault,
-                "last_seen": time(Some(cycle.last_seen)),
-                "started_at": time(Some(cycle.started_at)), "ended_at": time(cycle.ended_at),
+                "last_seen": time_json(cycle.last_seen),
+                "started_at": time_json(cycle.started_at), "ended_at": time_json(cycle.ended_at),
             })
         });
-        json!({
-            "name": inventory.agent, "online": online, "last_seen": instant(*last_seen).to_string(),
-            "farm_version": inventory.farm_version, "host": inventory.host,
-            "labels": inventory.labels, "suites": inventory.suites,
-            "driver_faults": inventory.driver_faults, "allows_pushed": inventory.allows_pushed,
-            "builds": inventory.builds, "borrowed": inventory.borrowed,
-            "power_cycles": power_cycles.collect::<Value>(),
-        })
-    });
+            json!({
+                "name": inventory.agent, "online": online, "last_seen": time_json(*last_seen),
+                "farm_version": inventory.farm_version, "host": inventory.host,
+                "labels": inventory.labels, "suites": inventory.suites,
+                "driver_faults": inventory.driver_faults, "allows_pushed": inventory.allows_pushed,
+                "builds": inventory.builds, "borrowed": inventory.borrowed,
+                "power_cycles": power_cycles.collect::<Value>(),
+            })
+        });
     json!({ "devices": devices.collect::<Value>(), "agents": described.collect::<Value>() })
 }
 
-fn all(agents: &[AgentStatus]) -> impl Iterator<Item = (&AgentStatus, &Device)> {
+pub fn all_devices(agents: &[AgentStatus]) -> impl Iterator<Item = (&AgentStatus, &Device)> {
     agents
         .iter()
         .flat_map(|agent| agent.inventory.devices.iter().map(move |device| (agent, device)))

@@ -29,7 +29,7 @@ pub use export::{
 };
 pub use findings::{bug, reason, what_is_known};
 pub use history::{flaky, history};
-pub use lab::{devices, devices_json, hold, power_cycle};
+pub use lab::{all_devices, devices, devices_json, hold, power_cycle};
 pub use matrix::{View, matrix};
 pub use plan::plan;
 pub use repro::repro;

@@ -1,7 +1,7 @@
 //! `farm runs`: stored runs, without their results.
 
 use crate::terminal::{Style, Table, TableCell, Tone, sentence};
-use crate::wording::{self, RunStanding, instant};
+use crate::wording::{self, RunStanding, time_json};
 use farm_model::{Conclusion, Labels, Run, Timestamp, Verdict};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -80,8 +80,8 @@ pub fn run_json(run: &Run) -> Value {
         "state": if run.interrupted { "interrupted" } else { run.state.as_str() },
         "conclusion": conclusion,
         "summary": wording::conclusion(run),
-        "submitted_at": instant(run.submitted_at).to_string(),
-        "finished_at": run.finished_at.map(|time| instant(time).to_string()),
+        "submitted_at": time_json(run.submitted_at),
+        "finished_at": time_json(run.finished_at),
         "suites": run.suites,
         "conformance": run.conformance,
         "imported": run.is_imported(),

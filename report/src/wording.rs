@@ -281,7 +281,12 @@ pub fn instant(time: Timestamp) -> jiff::Timestamp {
     jiff::Timestamp::from_microsecond(time.0).unwrap_or_default()
 }
 
+/// RFC 3339, or null.
+pub fn time_json(time: impl Into<Option<Timestamp>>) -> serde_json::Value {
+    time.into().map(|time| instant(time).to_string()).into()
+}
+
 /// `2026-12-26 02:00`, in UTC.
-pub(crate) fn minute(time: Timestamp) -> String {
+pub fn minute(time: Timestamp) -> String {
     instant(time).strftime("%F %R").to_string()
 }

@@ -1,7 +1,7 @@
 //! Points in time as pages show them.
 
 use farm_model::Timestamp;
-use farm_report::wording::instant;
+use farm_report::wording::{instant, minute};
 
 pub trait Moment {
     fn rfc3339(&self) -> String;
@@ -17,7 +17,7 @@ impl Moment for Timestamp {
     }
 
     fn date(&self) -> String {
-        instant(*self).strftime("%F %R UTC").to_string()
+        minute(*self) + " UTC"
     }
 
     fn relative(&self) -> String {

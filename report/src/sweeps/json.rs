@@ -1,13 +1,9 @@
 //! Sweeps, firings and pins for other tools. Scripts rely on these names: only add to them.
 
 use super::summary;
-use crate::wording::instant;
-use farm_model::{Firing, Pin, Sweep, Timestamp};
+use crate::wording::time_json;
+use farm_model::{Firing, Pin, Sweep};
 use serde_json::{Value, json};
-
-fn time(time: impl Into<Option<Timestamp>>) -> Value {
-    time.into().map(|time| instant(time).to_string()).into()
-}
 
 pub fn sweep_json(sweep: &Sweep, firings: &[Firing]) -> Value {
     let spec = &sweep.spec;
@@ -31,7 +27,7 @@ pub fn sweep_json(sweep: &Sweep, firings: &[Firing]) -> Value {
         "has_webhook": sweep.has_webhook,
         "notify": spec.notify,
         "paused": sweep.paused,
-        "next_at": time(sweep.next_at),
+        "next_at": time_json(sweep.next_at),
         "firings": firings.iter().map(firing_json).collect::<Value>(),
     })
 }
@@ -56,8 +52,8 @@ pub fn firing_json(firing: &Firing) -> Value {
     let delivery = firing.delivery.as_ref().map(|delivery| {
         json!({
             "tries": delivery.tries,
-            "next_try_at": time(delivery.next_try_at),
-            "delivered_at": time(delivery.delivered_at),
+            "next_try_at": time_json(delivery.next_try_at),
+            "delivered_at": time_json(delivery.delivered_at),
             "failure": delivery.failure,
         })
     });
@@ -68,9 +64,9 @@ pub fn firing_json(firing: &Firing) -> Value {
         "state": firing.state,
         "trouble": firing.is_trouble(),
         "summary": summary(firing),
-        "fired_at": time(firing.fired_at),
-        "deadline_at": time(firing.deadline_at),
-        "ended_at": time(firing.ended_at),
+        "fired_at": time_json(firing.fired_at),
+        "deadline_at": time_json(firing.deadline_at),
+        "ended_at": time_json(firing.ended_at),
         "run": firing.run,
         "reason": firing.reason,
         "comparison": comparison,
@@ -79,7 +75,6 @@ pub fn firing_json(firing: &Firing) -> Value {
 }
 
 pub fn pins_json(pins: &[Pin]) -> Value {
-    let pin =
-        |pin: &Pin| json!({ "run": pin.run, "pinned_at": time(pin.pinned_at), "note": pin.note });
+    let pin = |pin: &Pin| json!({ "run": pin.run, "pinned_at": time_json(pin.pinned_at), "note": pin.note });
     pins.iter().map(pin).collect()
 }

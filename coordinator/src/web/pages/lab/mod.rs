@@ -6,6 +6,8 @@ mod utilization;
 use super::prelude::*;
 use crate::scheduler::{DeviceActivity, RunningTest};
 use farm_model::{AgentStatus, Device, DeviceHold, DeviceId, HoldKind, text};
+use farm_report::all_devices;
+use farm_report::wording::time_json;
 use state::{Absence, DeviceState, absences};
 use std::collections::BTreeMap;
 use utilization::Utilization;
@@ -58,13 +60,10 @@ impl Page for LabPage {
             let since = since.rfc3339();
             json!({ "run": run, "target": target, "suite": suite, "test": test, "since": since })
         };
-        let absence = |Absence { why, since, until }: &Absence| {
-            let [since, until] = [since, until].map(|time| time.map(|time| time.rfc3339()));
-            json!({ "why": why, "since": since, "until": until })
-        };
+        let absence = |Absence { why, since, until }: &Absence| json!({ "why": why, "since": time_json(*since), "until": time_json(*until) });
         let Utilization { day, week, waits } = &self.utilization;
         let mut lab = farm_report::devices_json(&self.agents);
-        for (place, (agent, device)) in self.devices().enumerate() {
+        for (place, (agent, device)) in all_devices(&self.agents).enumerate() {
             let object = &mut lab["devices"][place];
             object["running"] = self.running(device).iter().map(running).collect();
             object["queued"] = json!(self.queued(device));
@@ -82,11 +81,6 @@ impl Page for LabPage {
 }
 
 impl LabPage {
-    fn devices(&self) -> impl Iterator<Item = (&AgentStatus, &Device)> {
-        let agents = self.agents.iter();
-        agents.flat_map(|agent| agent.inventory.devices.iter().map(move |device| (agent, device)))
-    }
-
     fn running(&self, device: &Device) -> &[RunningTest] {
         self.activity.get(&device.id).map_or(&[], |activity| &activity.running)
     }
@@ -100,12 +94,13 @@ impl LabPage {
     }
 
     fn census(&self) -> [(DeviceState, usize); 4] {
-        let count = |state| self.devices().filter(|(a, d)| self.state(a, d) == state).count();
+        let count =
+            |state| all_devices(&self.agents).filter(|(a, d)| self.state(a, d) == state).count();
         DeviceState::ALL.map(|state| (state, count(state)))
     }
 
     fn tests_running(&self) -> usize {
-        self.devices().map(|(_, device)| self.running(device).len()).sum()
+        all_devices(&self.agents).map(|(_, device)| self.running(device).len()).sum()
     }
 
     fn elapsed(&self, running: &RunningTest) -> String {
