@@ -1,14 +1,11 @@
 //! `farm builds`: the pushed suites and drivers.
 
-use crate::terminal::{Style, Table, TableCell, Tone, sentence};
+use crate::terminal::{Style, Table, TableCell, Tone};
 use crate::wording::{minute, some_of, time_json};
 use farm_model::{Build, BuildRole, BuildStatus, ByteSize, short_digest};
 use serde_json::{Value, json};
 
 pub fn list(builds: &[BuildStatus], style: Style) -> String {
-    if builds.is_empty() {
-        return sentence(style, "Nothing has been pushed; see `farm push`.");
-    }
     let mut table =
         Table::new(&["name", "kind", "arch", "digest", "commit", "size", "pushed (UTC)", "state"]);
     for BuildStatus { build, used_by, expires_at } in builds {
@@ -30,7 +27,7 @@ pub fn list(builds: &[BuildStatus], style: Style) -> String {
             },
         ]);
     }
-    table.render(style)
+    table.render_or(style, "Nothing has been pushed; see `farm push`.")
 }
 
 pub fn list_json(builds: &[BuildStatus]) -> Value {

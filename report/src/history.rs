@@ -77,9 +77,6 @@ fn measurements(entries: &[&HistoryEntry]) -> Option<Table> {
 
 /// A ranking, in the order given.
 pub fn flaky(ranking: &[Flakiness], style: Style) -> String {
-    if ranking.is_empty() {
-        return sentence(style, "No test has been a flake.");
-    }
     let mut table = Table::new(&["flakes", "rate", "last run", "test", "target"]);
     for entry in ranking {
         let rate = match 100 * entry.flakes / entry.results.max(1) {
@@ -94,5 +91,5 @@ pub fn flaky(ranking: &[Flakiness], style: Style) -> String {
             (&entry.target).into(),
         ]);
     }
-    table.render(style)
+    table.render_or(style, "No test has been a flake.")
 }

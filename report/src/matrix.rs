@@ -171,9 +171,7 @@ fn findings(page: &mut Printout, run: &Run, results: &[&TestResult], in_full: bo
                 .iter()
                 .for_each(|line| page.line(11, Tone::Plain, &shorten(line, longest)));
         }
-        if section.findings.len() > most {
-            page.line(2, Tone::Plain, &format!("and {} more", section.findings.len() - most));
-        }
+        page.more(2, section.findings.len(), most);
     }
     !sections.is_empty()
 }

@@ -1,6 +1,6 @@
 //! `farm runs`: stored runs, without their results.
 
-use crate::terminal::{Style, Table, TableCell, Tone, sentence};
+use crate::terminal::{Style, Table, TableCell, Tone};
 use crate::wording::{self, RunStanding, time_json};
 use farm_model::{Conclusion, Labels, Run, Timestamp, Verdict};
 use serde_json::{Value, json};
@@ -10,9 +10,6 @@ const LONGEST_TAG: usize = 39;
 
 /// In the order given.
 pub fn runs(runs: &[Run], now: Timestamp, style: Style) -> String {
-    if runs.is_empty() {
-        return sentence(style, "There is no run yet; start one with `farm run` or `farm submit`.");
-    }
     let mut heads = vec!["run", "started", "took", "suites", "targets", "results", "state"];
     let has_labels = runs.iter().any(|run| run.labels != Labels::default());
     heads.extend(["by", "for"].into_iter().filter(|_| has_labels));
@@ -31,7 +28,7 @@ pub fn runs(runs: &[Run], now: Timestamp, style: Style) -> String {
         let labels = labels.into_iter().filter(|_| has_labels).map(Into::into);
         table.row(Vec::from_iter(cells.into_iter().chain(labels)));
     }
-    table.render(style)
+    table.render_or(style, "There is no run yet; start one with `farm run` or `farm submit`.")
 }
 
 /// Its title and tags, less the long ones that a pipeline fills in.

@@ -74,9 +74,7 @@ pub(crate) fn lead(page: &mut Printout, all: &[Cluster], run: RunId) {
     }
     page.heading(Tone::Strong, &format!("Causes ({})", all.len()));
     (1..=MOST_LEADING).zip(all).for_each(|(number, cluster)| describe(page, cluster, number, run));
-    if all.len() > MOST_LEADING {
-        page.line(2, Tone::Plain, &format!("and {} more", all.len() - MOST_LEADING));
-    }
+    page.more(2, all.len(), MOST_LEADING);
 }
 
 pub fn render(matrix: &Matrix, style: Style) -> String {

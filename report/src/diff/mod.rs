@@ -119,9 +119,7 @@ impl DiffReport<'_> {
                 page.heading(Tone::Strong, &format!("{} ({})", list_title(kind), list.len()));
             }
             list.iter().take(most).for_each(|entry| self.add_entry(&mut page, entry, tone));
-            if list.len() > most {
-                page.line(2, Tone::Plain, &format!("and {} more", list.len() - most));
-            }
+            page.more(2, list.len(), most);
         }
         page.gap();
         for (title, names) in ["New targets: ", "Vanished targets: "].iter().zip(self.unpaired()) {

@@ -1,7 +1,7 @@
 //! `farm sweep` and `farm pin`.
 
 use super::{changed_targets, counts, summary, time_zone, transition};
-use crate::terminal::{Printout, Style, Table, TableCell, Tone, sentence};
+use crate::terminal::{Printout, Style, Table, TableCell, Tone};
 use crate::wording::{count, instant};
 use farm_model::{AppliedSweep, Comparison, Delivery, Firing, FiringState, Notify, Pin, Sweep};
 use farm_model::{SweepEdit, SweepStatus, Timestamp, text};
@@ -30,9 +30,6 @@ fn result(firing: &Firing) -> TableCell {
 }
 
 pub fn list(sweeps: &[SweepStatus], style: Style) -> String {
-    if sweeps.is_empty() {
-        return sentence(style, "There is no sweep yet; add one with `farm sweep add`.");
-    }
     let mut rows = Table::new(&["sweep", "schedule", "next", "suites", "latest"]);
     for SweepStatus { sweep, firings } in sweeps {
         rows.row([
@@ -43,7 +40,7 @@ pub fn list(sweeps: &[SweepStatus], style: Style) -> String {
             firings.first().map_or("has not run yet".into(), result),
         ]);
     }
-    rows.render(style)
+    rows.render_or(style, "There is no sweep yet; add one with `farm sweep add`.")
 }
 
 pub fn applied(sweeps: &[AppliedSweep], style: Style) -> String {
@@ -160,17 +157,12 @@ fn add_comparison(page: &mut Printout, comparison: &Comparison) {
                 page.item(&format!("    {:15} ", transition(test, comparison)), tone, &test.test);
                 test.reason.iter().for_each(|reason| page.line(20, Tone::Plain, reason));
             }
-            if total > tests.len() as u64 {
-                page.line(4, Tone::Plain, &format!("and {} more", total - tests.len() as u64));
-            }
+            page.more(4, total as usize, tests.len());
         }
     }
 }
 
 pub fn pins(pins: &[Pin], style: Style) -> String {
-    if pins.is_empty() {
-        return sentence(style, "No run is pinned; keep one from retention with `farm pin RUN`.");
-    }
     let mut rows = Table::new(&["run", "pinned", "note"]);
     for pin in pins {
         rows.row([
@@ -179,5 +171,5 @@ pub fn pins(pins: &[Pin], style: Style) -> String {
             (&pin.note).into(),
         ]);
     }
-    rows.render(style)
+    rows.render_or(style, "No run is pinned; keep one from retention with `farm pin RUN`.")
 }

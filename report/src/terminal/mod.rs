@@ -80,6 +80,13 @@ impl Printout {
         self.wrap(&label, textwrap::core::display_width(&label), tone, text);
     }
 
+    /// Ends a list that was cut short, if it was.
+    pub fn more(&mut self, indent: usize, total: usize, shown: usize) {
+        if total > shown {
+            self.line(indent, Tone::Plain, &format!("and {} more", total - shown));
+        }
+    }
+
     /// Never wrapped, so that it can be pasted.
     pub fn command(&mut self, label: &str, command: &str) {
         self.text += &format!("{label}{}\n", printable(command));

@@ -1,6 +1,6 @@
 //! Tables without rules, in which the widest columns wrap until all fit. Nothing is cut off.
 
-use super::{Printout, Style, Tone};
+use super::{Printout, Style, Tone, sentence};
 use comfy_table::{ColumnConstraint, Width, presets};
 use farm_model::text::printable;
 
@@ -61,6 +61,11 @@ impl Table {
         let mut page = Printout::new(style);
         page.table(self);
         page.finish()
+    }
+
+    /// The same, or a sentence if it has only its header.
+    pub fn render_or(&self, style: Style, if_empty: &str) -> String {
+        if self.rows.len() > 1 { self.render(style) } else { sentence(style, if_empty) }
     }
 
     /// Each column's width and the space after it.
