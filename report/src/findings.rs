@@ -3,7 +3,8 @@
 use crate::wording::{count, label, some_of, weakened_mark};
 use farm_model::{Run, Verdict};
 use farm_results::{Change, TestResult};
-use std::collections::{BTreeSet, HashMap};
+use indexmap::IndexMap;
+use std::collections::BTreeSet;
 
 pub struct Section {
     pub title: &'static str,
@@ -88,17 +89,12 @@ pub fn reason(result: &TestResult) -> Option<&str> {
 }
 
 fn fold(run: &Run, results: &[&TestResult]) -> Vec<Finding> {
-    let mut places = HashMap::new();
-    let mut alike: Vec<Vec<&TestResult>> = Vec::new();
+    let mut alike: IndexMap<_, Vec<_>> = IndexMap::new();
     for &result in results {
         let test = (result.verdict != Verdict::NotRun).then_some((&result.suite, &result.name));
-        let place = places.entry((test, result.verdict, details(result))).or_insert_with(|| {
-            alike.push(Vec::new());
-            alike.len() - 1
-        });
-        alike[*place].push(result);
+        alike.entry((test, result.verdict, details(result))).or_default().push(result);
     }
-    alike.iter().map(|results| finding(run, results)).collect()
+    alike.values().map(|results| finding(run, results)).collect()
 }
 
 fn finding(run: &Run, results: &[&TestResult]) -> Finding {

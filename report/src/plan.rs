@@ -3,6 +3,7 @@
 use crate::terminal::{Printout, Style, Tone, sentence};
 use crate::wording::{count, some_of, weakened_mark};
 use farm_model::{Column, Isolation, TestSpec, text};
+use indexmap::IndexMap;
 use std::time::Duration;
 
 /// Every test is named. Columns with the same tests share one list. A coordinator of the first
@@ -11,13 +12,9 @@ pub fn plan(columns: &[(Column, Vec<TestSpec>)], estimate: Duration, style: Styl
     if columns.is_empty() {
         return sentence(style, "Nothing would run: no device matches.");
     }
-    let mut lists: Vec<(Vec<String>, Vec<&Column>)> = Vec::new();
+    let mut lists: IndexMap<Vec<String>, Vec<&Column>> = IndexMap::new();
     for (column, tests) in columns {
-        let lines: Vec<_> = tests.iter().map(describe).collect();
-        match lists.iter_mut().find(|(other, _)| *other == lines) {
-            Some((_, sharing)) => sharing.push(column),
-            None => lists.push((lines, vec![column])),
-        }
+        lists.entry(tests.iter().map(describe).collect()).or_default().push(column);
     }
     let mut page = Printout::new(style);
     for (lines, sharing) in lists {

@@ -4,6 +4,7 @@ use crate::counts::counts_itself;
 use crate::matrix::{ColumnCells, TestRow, Tests};
 use crate::{Cell, Group, Matrix, Status};
 use farm_model::Run;
+use indexmap::IndexSet;
 use std::collections::{BTreeMap, HashMap};
 
 /// Its rows and groups are in the order in which they were met.
@@ -13,8 +14,7 @@ pub struct MatrixBuilder {
     rows: Vec<TestRow>,
     row_places: HashMap<(usize, Box<str>), usize>,
     /// Each a suite and a name.
-    groups: Vec<(String, String)>,
-    group_places: HashMap<(String, String), usize>,
+    groups: IndexSet<(String, String)>,
     claims: Vec<Vec<String>>,
     columns: Vec<ColumnCells>,
 }
@@ -34,11 +34,7 @@ impl MatrixBuilder {
 
     /// A test's row. Two builds' tests of one name share it.
     pub fn test(&mut self, suite: &str, group: &str, name: &str, claims: &[String]) -> usize {
-        let group = self.group_places.entry((suite.into(), group.into()));
-        let group = *group.or_insert_with_key(|key| {
-            self.groups.push(key.clone());
-            self.groups.len() - 1
-        });
+        let (group, _) = self.groups.insert_full((suite.into(), group.into()));
         self.row(group, name.into(), claims, None)
     }
 
