@@ -2,7 +2,7 @@
 
 use crate::web::pages::matrix::MatrixQuery;
 use crate::web::pages::prelude::*;
-use farm_model::{Column, Firing, Run, RunId, Verdict};
+use farm_model::{Column, Comparison, Firing, Run, RunId, Verdict};
 use farm_report::wording::{self, some_of};
 use farm_results::{Age, Counts, Filter, Matrix, TestResult};
 use std::cmp::Reverse;
@@ -16,9 +16,10 @@ const MOST_WITH_OLD: usize = 3;
 
 pub struct RunBoard {
     pub run: Run,
-    pub firing: Option<Firing>,
+    pub sweep: Option<String>,
+    /// What its sweep has found. Empty if it has none.
+    pub swept: Comparison,
     pub previous: Option<RunId>,
-    pub missing_targets: Vec<String>,
     /// The one with most new failures first.
     pub vendors: Vec<VendorSummary>,
 }
@@ -57,7 +58,6 @@ impl RunBoard {
     pub async fn new(site: &Site, run: Run, firing: Option<Firing>) -> Result<Self> {
         let matrix = site.lab.matrices.current(&run).await?;
         let mut changes = site.lab.matrices.setup_changes(&matrix).await?;
-        let swept = firing.as_ref().and_then(|firing| firing.comparison.as_ref());
         let mut columns: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (index, column) in run.columns.iter().enumerate() {
             let vendor = (wording::driver_name(column).to_owned(), column.info.vendor.clone());
@@ -85,13 +85,9 @@ impl RunBoard {
         vendors.sort_by_key(|vendor| {
             Reverse([Age::New, Age::Unknown, Age::Old].map(|age| vendor.count(age)))
         });
-        Ok(Self {
-            missing_targets: swept.map(|swept| swept.missing_targets.clone()).unwrap_or_default(),
-            previous: matrix.previous_run(),
-            run: matrix.run.clone(),
-            firing,
-            vendors,
-        })
+        let sweep = firing.as_ref().map(|firing| firing.sweep.clone());
+        let swept = firing.and_then(|firing| firing.comparison).unwrap_or_default();
+        Ok(Self { run: matrix.run.clone(), sweep, swept, previous: matrix.previous_run(), vendors })
     }
 
     pub fn count(&self, age: Age) -> u64 {
@@ -121,7 +117,8 @@ impl RunBoard {
     }
 
     fn is_incomplete(&self) -> bool {
-        let is_short = !self.missing_targets.is_empty() || !self.unmatched_selectors().is_empty();
+        let Comparison { missing_targets, unmatched_selectors, .. } = &self.swept;
+        let is_short = !missing_targets.is_empty() || !unmatched_selectors.is_empty();
         is_short || self.run.conclusion() == farm_model::Conclusion::Incomplete
     }
 
@@ -132,16 +129,6 @@ impl RunBoard {
             _ if self.is_incomplete() || self.count(Age::Old) > 0 => "mixed",
             _ => "good",
         }
-    }
-
-    pub fn culprits(&self) -> &[farm_model::Culprit] {
-        let swept = self.firing.as_ref().and_then(|firing| firing.comparison.as_ref());
-        swept.map_or(&[], |comparison| &comparison.culprits)
-    }
-
-    pub fn unmatched_selectors(&self) -> &[String] {
-        let swept = self.firing.as_ref().and_then(|firing| firing.comparison.as_ref());
-        swept.map_or(&[], |swept| &swept.unmatched_selectors)
     }
 
     pub fn column(&self, target: &TargetSummary) -> &Column {
@@ -202,9 +189,9 @@ impl RunBoard {
             })
         };
         json!({
-            "sweep": self.firing.as_ref().map(|firing| &firing.sweep),
+            "sweep": self.sweep,
             "run": farm_report::run_json(&self.run), "previous_run": self.previous,
-            "headline": self.headline(), "missing_targets": self.missing_targets,
+            "headline": self.headline(), "missing_targets": self.swept.missing_targets,
             "vendors": self.vendors.iter().map(vendor).collect::<Value>(),
         })
     }

@@ -65,7 +65,7 @@ impl Page for Home {
         let (mut shown, mut boards) = (site.boards.0.lock().await, Vec::new());
         for (id, firing) in subjects {
             let is_it = |board: &&Arc<RunBoard>| {
-                board.run.id == id && board.firing.is_some() == firing.is_some()
+                board.run.id == id && board.sweep.is_some() == firing.is_some()
             };
             if let Some(board) = shown.iter().find(is_it) {
                 boards.push(board.clone());
