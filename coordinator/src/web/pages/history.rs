@@ -36,12 +36,7 @@ pub struct History {
 struct Strip {
     column: String,
     /// One for each run.
-    steps: Vec<Option<LinkedEntry>>,
-}
-
-struct LinkedEntry {
-    entry: HistoryEntry,
-    link: String,
+    steps: Vec<Option<HistoryEntry>>,
 }
 
 impl Page for History {
@@ -72,7 +67,7 @@ impl Page for History {
         });
         runs.truncate(wanted);
         runs.reverse();
-        Ok(Self { strips: strips(&test, &runs, entries), test, suite, runs, more })
+        Ok(Self { strips: strips(&runs, entries), test, suite, runs, more })
     }
 
     fn title(&self) -> String {
@@ -80,7 +75,7 @@ impl Page for History {
     }
 
     fn json(&self) -> Value {
-        let result = |LinkedEntry { entry, .. }: &LinkedEntry| {
+        let result = |entry: &HistoryEntry| {
             json!({
                 "run": entry.run, "submitted_at": entry.submitted_at.rfc3339(),
                 "outcome": entry.outcome, "verdict": entry.verdict, "weakened": entry.weakened,
@@ -98,22 +93,28 @@ impl Page for History {
     }
 }
 
-fn strips(test: &str, runs: &[(RunId, Timestamp)], entries: Vec<HistoryEntry>) -> Vec<Strip> {
-    let mut columns: BTreeMap<_, Vec<Option<LinkedEntry>>> = BTreeMap::new();
+fn strips(runs: &[(RunId, Timestamp)], entries: Vec<HistoryEntry>) -> Vec<Strip> {
+    let mut columns: BTreeMap<_, Vec<Option<HistoryEntry>>> = BTreeMap::new();
     for entry in entries {
         let Ok(place) = runs.binary_search_by_key(&entry.run, |(run, _)| *run) else { continue };
         let steps = columns.entry(entry.column.clone()).or_default();
         steps.resize_with(runs.len(), || None);
-        let link = links::result(entry.run, &entry.suite, test, &entry.column);
-        steps[place] = Some(LinkedEntry { entry, link });
+        steps[place] = Some(entry);
     }
     columns.into_iter().map(|(column, steps)| Strip { column, steps }).collect()
 }
 
 impl History {
+    fn entries(&self) -> impl Iterator<Item = &HistoryEntry> {
+        self.strips.iter().flat_map(|strip| strip.steps.iter().flatten())
+    }
+
+    fn link(&self, entry: &HistoryEntry) -> String {
+        links::result(entry.run, &entry.suite, &self.test, &entry.column)
+    }
+
     fn tally(&self) -> Tally {
-        let steps = self.strips.iter().flat_map(|strip| strip.steps.iter().flatten());
-        steps.map(|step| step.entry.verdict).collect()
+        self.entries().map(|entry| entry.verdict).collect()
     }
 
     fn has_numbered_columns(&self) -> bool {
@@ -122,12 +123,9 @@ impl History {
 
     /// Newest first, each a run, a column and what changed.
     fn driver_changes(&self) -> Vec<(RunId, &str, &str)> {
-        let steps = self.strips.iter().flat_map(|strip| strip.steps.iter().flatten());
-        let mut changes: Vec<_> = steps
-            .filter_map(|s| {
-                Some((s.entry.run, &*s.entry.column, s.entry.driver_change.as_deref()?))
-            })
-            .collect();
+        let changes =
+            self.entries().filter_map(|e| Some((e.run, &*e.column, e.driver_change.as_deref()?)));
+        let mut changes: Vec<_> = changes.collect();
         changes.sort_by_key(|(run, ..)| std::cmp::Reverse(*run));
         changes
     }
@@ -147,7 +145,7 @@ impl History {
             ("Worst error, in ULP".into(), self.plots(error, text::ulp)),
         ];
         let steps = self.strips.iter().flat_map(|strip| strip.steps.iter().rev().flatten());
-        let own = own_measurements(steps.map(|step| &step.entry)).into_iter().map(|own| {
+        let own = own_measurements(steps).into_iter().map(|own| {
             let better = if own.higher_is_better == Some(true) { "higher" } else { "lower" };
             let value = |entry: &HistoryEntry| Some(own.like(&entry.measurements)?.value);
             let plots = self.plots(value, |value| own.with_unit(value));
@@ -166,26 +164,19 @@ impl History {
             let steps = strip.steps.iter().enumerate();
             let steps =
                 steps.filter_map(|(place, step)| Some((x_of(place, count), step.as_ref()?)));
-            let values: Vec<_> = steps
-                .clone()
-                .filter_map(|(x, step)| Some((x, step, value(&step.entry)?)))
-                .collect();
+            let values: Vec<_> =
+                steps.clone().filter_map(|(x, step)| Some((x, step, value(step)?))).collect();
             let top = round_up(values.iter().map(|(.., value)| *value).reduce(f64::max)?);
             let least = values.iter().map(|(.., value)| *value).fold(0.0, f64::min);
             let bottom = if least < 0.0 { -round_up(-least) } else { 0.0 };
-            let point = |&(x, step, value): &(f64, &LinkedEntry, f64)| {
-                let HistoryEntry { run, verdict, weakened, .. } = step.entry;
+            let point = |&(x, step, value): &(f64, &HistoryEntry, f64)| {
+                let HistoryEntry { run, verdict, weakened, .. } = *step;
                 let weakened = farm_report::wording::weakened_mark(weakened);
                 let label = format!("Run {run}: {}, {}{weakened}", label(value), verdict.words());
-                Point {
-                    x,
-                    y: 100.0 - 100.0 * ((value - bottom) / (top - bottom)),
-                    verdict,
-                    label,
-                    link: step.link.clone(),
-                }
+                let y = 100.0 - 100.0 * ((value - bottom) / (top - bottom));
+                Point { x, y, verdict, label, link: self.link(step) }
             };
-            let changes = steps.filter(|(_, step)| step.entry.driver_change.is_some());
+            let changes = steps.filter(|(_, step)| step.driver_change.is_some());
             Some(Plot {
                 column: strip.column.clone(),
                 top: label(top),
