@@ -1,10 +1,11 @@
 //! `farm matrix`: a run's results for a terminal.
 
 use crate::findings::sections;
+use crate::html::TallyMarks;
 use crate::next_steps::next_steps;
 use crate::terminal::{Grid, Mark, Printout, Style, Tone};
 use crate::triage;
-use crate::wording::{self, count, foremost, label, urgency, weakened_mark, word};
+use crate::wording::{self, count, label, urgency, weakened_mark, word};
 use farm_model::text::shorten;
 use farm_model::{Conclusion, Run, Tally, Verdict};
 use farm_results::{Cell, Counts, Filter, Matrix, TestResult};
@@ -127,7 +128,7 @@ fn by_group(matrix: &Matrix) -> Grid<'_> {
 
 /// The most urgent verdict and its share: `2/120 FAIL`.
 fn summary(tally: &Tally) -> Option<Mark> {
-    let (verdict, share) = foremost(tally)?;
+    let (verdict, share) = tally.foremost()?;
     let text = match verdict {
         // `3/5 pass` would read as two failures.
         _ if verdict.is_fine() => wording::tally(tally),

@@ -27,16 +27,6 @@ pub fn urgency(verdict: Verdict) -> usize {
     BY_URGENCY.iter().take_while(|other| **other != verdict).count()
 }
 
-/// What stands for a whole tally where there is room for one count. Failures of several kinds count
-/// as one.
-pub(crate) fn foremost(tally: &Tally) -> Option<(Verdict, u64)> {
-    let verdict = BY_URGENCY.into_iter().find(|verdict| tally.count(*verdict) > 0)?;
-    Some(match tally.failures() {
-        failures if failures > tally.count(verdict) => (Verdict::Fail, failures),
-        _ => (verdict, tally.count(verdict)),
-    })
-}
-
 /// In capitals if it changes the exit status, so that it stands out without colour.
 pub fn word(verdict: Verdict) -> &'static str {
     match verdict {

@@ -20,7 +20,7 @@ use axum::http::{HeaderMap, HeaderValue, header};
 use axum::middleware::{from_fn, map_response};
 use axum::response::Response;
 use axum::routing::{get, post};
-use page::PageRoutes;
+use page::page;
 use seals::Seals;
 use std::sync::Arc;
 use tokio::sync::Semaphore;
@@ -50,18 +50,18 @@ pub fn routes(lab: Lab) -> Router {
     let (seals, turns) = (Seals::new(&lab), Semaphore::new(PAGES_AT_ONCE));
     let (boards, changes, clusters) = Default::default();
     Router::new()
-        .page::<pages::Home>("/")
-        .page::<pages::Runs>("/runs")
-        .page::<pages::MatrixPage>("/runs/{run}")
-        .page::<pages::Causes>("/runs/{run}/causes")
-        .page::<pages::ResultPage>("/runs/{run}/result")
-        .page::<pages::LivePage>("/runs/{run}/live")
-        .page::<pages::Timeline>("/runs/{run}/timeline")
-        .page::<pages::Compare>("/compare")
-        .page::<pages::History>("/history")
-        .page::<pages::Search>("/search")
-        .page::<pages::LabPage>("/lab")
-        .page::<pages::Capabilities>("/lab/capabilities")
+        .merge(page::<pages::Home>("/"))
+        .merge(page::<pages::Runs>("/runs"))
+        .merge(page::<pages::MatrixPage>("/runs/{run}"))
+        .merge(page::<pages::Causes>("/runs/{run}/causes"))
+        .merge(page::<pages::ResultPage>("/runs/{run}/result"))
+        .merge(page::<pages::LivePage>("/runs/{run}/live"))
+        .merge(page::<pages::Timeline>("/runs/{run}/timeline"))
+        .merge(page::<pages::Compare>("/compare"))
+        .merge(page::<pages::History>("/history"))
+        .merge(page::<pages::Search>("/search"))
+        .merge(page::<pages::LabPage>("/lab"))
+        .merge(page::<pages::Capabilities>("/lab/capabilities"))
         .merge(actions::routes())
         .route("/runs/{run}/logs/{attempt}", get(logs::whole))
         .route("/runs/{run}/file", get(files::download))

@@ -58,14 +58,8 @@ pub trait Page: Template + Sized + Send + 'static {
 #[derive(serde::Deserialize)]
 pub struct NoQuery {}
 
-pub trait PageRoutes {
-    fn page<P: Page>(self, path: &str) -> Self;
-}
-
-impl PageRoutes for Router<Arc<Site>> {
-    fn page<P: Page>(self, path: &str) -> Self {
-        self.route(path, get(answer::<P>)).route(&json_path(path), get(answer::<P>))
-    }
+pub fn page<P: Page>(path: &str) -> Router<Arc<Site>> {
+    Router::new().route(path, get(answer::<P>)).route(&json_path(path), get(answer::<P>))
 }
 
 fn json_path(path: &str) -> String {

@@ -4,8 +4,8 @@ mod for_ci;
 
 use crate::terminal::{Printout, Style, Tone};
 use crate::wording::{count, fixes, label, some_of, weakened_mark};
-use farm_model::Run;
 use farm_model::text::shorten;
+use farm_model::{Column, Run};
 use farm_results::{Diff, DiffList, Difference, is_same_target, setup_changes};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -34,14 +34,18 @@ pub fn list_title(list: DiffList) -> &'static str {
 
 impl DiffReport<'_> {
     /// Each earlier column with its later one.
-    fn pairs(&self) -> impl Iterator<Item = [usize; 2]> {
-        self.diff.pairs.iter().zip(0..).filter_map(|(before, after)| Some([(*before)?, after]))
+    fn pairs(&self) -> impl Iterator<Item = [&Column; 2]> {
+        let Diff { before, after, pairs, .. } = self.diff;
+        pairs
+            .iter()
+            .zip(&after.columns)
+            .filter_map(|(was, now)| Some([&before.columns[(*was)?], now]))
     }
 
     fn sides(&self) -> [String; 2] {
         let pair = self.pairs().next().filter(|_| self.of_columns);
         let name = |run: &Run, side: usize| match pair {
-            Some(pair) => format!("{}:{}", run.id, run.columns[pair[side]].name),
+            Some(pair) => format!("{}:{}", run.id, pair[side].name),
             None => format!("run {}", run.id),
         };
         [name(&self.diff.before, 0), name(&self.diff.after, 1)]
@@ -49,17 +53,13 @@ impl DiffReport<'_> {
 
     /// By the later column's name, an earlier one of another target that it is compared with.
     fn compared_with(&self) -> BTreeMap<&str, &str> {
-        let Diff { before, after, .. } = self.diff;
-        let pairs = self.pairs().map(|[was, now]| (&before.columns[was], &after.columns[now]));
-        let odd = pairs.filter(|(was, now)| !self.of_columns && !is_same_target(was, now));
-        odd.map(|(was, now)| (&*now.name, &*was.name)).collect()
+        let odd = self.pairs().filter(|[was, now]| !self.of_columns && !is_same_target(was, now));
+        odd.map(|[was, now]| (&*now.name, &*was.name)).collect()
     }
 
     /// By the later column's name, what differs in its driver, suites and kernel.
     fn setup_changes(&self) -> BTreeMap<&str, Vec<String>> {
-        let Diff { before, after, .. } = self.diff;
-        let pairs = self.pairs().map(|[was, now]| (&before.columns[was], &after.columns[now]));
-        let changes = pairs.map(|(was, now)| (&*now.name, setup_changes(was, now)));
+        let changes = self.pairs().map(|[was, now]| (&*now.name, setup_changes(was, now)));
         changes.filter(|(_, changes)| !changes.is_empty()).collect()
     }
 

@@ -51,7 +51,8 @@ const LEAST_WIDTH: f64 = 2.0;
 pub trait TallyMarks {
     /// The most urgent first.
     fn shares(&self) -> Vec<Share>;
-    /// What stands for the whole tally where there is room for one count.
+    /// What stands for the whole tally where there is room for one count. Failures of several kinds
+    /// count as one.
     fn foremost(&self) -> Option<(Verdict, u64)>;
     /// `2 fail, 118 pass`.
     fn in_words(&self) -> String;
@@ -72,7 +73,11 @@ impl TallyMarks for Tally {
     }
 
     fn foremost(&self) -> Option<(Verdict, u64)> {
-        wording::foremost(self)
+        let verdict = BY_URGENCY.into_iter().find(|verdict| self.count(*verdict) > 0)?;
+        Some(match self.failures() {
+            failures if failures > self.count(verdict) => (Verdict::Fail, failures),
+            _ => (verdict, self.count(verdict)),
+        })
     }
 
     fn in_words(&self) -> String {

@@ -145,10 +145,6 @@ impl ResultPage {
             .then(|| links::about_result(&path, &result.suite, &result.name, &self.column().name))
     }
 
-    fn history_link(&self) -> String {
-        links::history(&self.result.suite, &self.result.name)
-    }
-
     fn reference_link(&self, reference: &Reference) -> String {
         let TestResult { suite, name, found_in, .. } = &self.result;
         // What was found in a test may have had no result of its own there.
@@ -156,10 +152,6 @@ impl ResultPage {
             Some(_) => format!("/runs/{}", reference.run),
             None => links::result(reference.run, suite, name, &reference.target),
         }
-    }
-
-    fn reason(&self) -> Option<&str> {
-        farm_report::reason(&self.result)
     }
 
     /// How its signature stands to the known ones, if that is worth a badge.

@@ -17,7 +17,6 @@ pub trait RunMarks {
     fn is_open(&self) -> bool;
     fn badge(&self) -> Badge;
     fn took(&self) -> String;
-    fn sentence(&self) -> String;
     /// A column's name as a reader would put it.
     fn label(&self, column: &Column) -> String;
     /// Whether it has failures or tests that did not run.
@@ -42,10 +41,6 @@ impl RunMarks for Run {
 
     fn took(&self) -> String {
         wording::took(self, farm_state::now())
-    }
-
-    fn sentence(&self) -> String {
-        wording::conclusion(self)
     }
 
     fn label(&self, column: &Column) -> String {

@@ -33,7 +33,7 @@ pub struct Query {
     target: String,
 }
 
-#[derive(Template)]
+#[derive(Default, Template)]
 #[template(path = "timeline.html")]
 pub struct Timeline {
     run: Run,
@@ -173,19 +173,7 @@ impl Timeline {
             lanes: lanes.into_iter().map(|lane| bars(lane, grain)).collect(),
         };
         let devices = laid_out.into_iter().map(device).collect();
-        Self {
-            run,
-            controls: RunControls::default(),
-            has_previous: false,
-            target: String::new(),
-            columns,
-            is_partial,
-            start,
-            length,
-            devices,
-            longest,
-            names: HashMap::new(),
-        }
+        Self { run, columns, is_partial, start, length, devices, longest, ..Self::default() }
     }
 
     fn bars(&self) -> impl Iterator<Item = &Bar> {
