@@ -11,8 +11,7 @@ use std::time::Duration;
 impl Store {
     /// By name and architecture, newest first.
     pub async fn builds(&self) -> Result<Vec<Build>> {
-        let rows = sqlx::query("SELECT * FROM builds").fetch_all(&self.readers).await?;
-        let mut builds = rows.iter().map(read).collect::<Result<Vec<_>>>()?;
+        let mut builds: Vec<_> = self.read_all(sqlx::query("SELECT * FROM builds"), read).await?;
         builds.sort_by_cached_key(|b| {
             (b.id.name.clone(), b.id.arch.clone(), Reverse((b.current, b.pushed_at)))
         });

@@ -143,21 +143,14 @@ impl Store {
         let query = sqlx::query(
             "SELECT execution, typical, longest_pass, track_record, last_run FROM timings \
              WHERE target = $1",
-        )
-        .bind(target);
-        let (mut rows, mut timings) = (query.fetch(&self.readers), HashMap::new());
-        while let Some(row) = rows.try_next().await? {
-            let timing = read_timing(&row)?;
-            timings.insert(timing.execution, timing);
-        }
-        Ok(timings)
+        );
+        self.read_all(query.bind(target), |row| read_timing(row).map(|t| (t.execution, t))).await
     }
 
     /// By execution.
     pub async fn needs(&self, target: &str) -> Result<HashMap<TestId, LearnedNeeds>> {
         let query = sqlx::query("SELECT * FROM needs WHERE target = $1").bind(target);
-        let rows = query.fetch_all(&self.readers).await?;
-        rows.iter().map(|row| read_needs(row).map(|needs| (needs.execution, needs))).collect()
+        self.read_all(query, |row| read_needs(row).map(|needs| (needs.execution, needs))).await
     }
 
     /// The mean time of each execution over the targets where it passes.

@@ -39,6 +39,7 @@ pub use transfer::{copy_from_postgres, copy_to_postgres};
 pub use utilization::{WEEK, Wait, start_of_last_hours};
 
 use farm_model::{from_micros, micros};
+use futures_util::TryStreamExt;
 use sqlx::Pool;
 use std::path::Path;
 use std::sync::Arc;
@@ -153,6 +154,19 @@ impl Store {
             0 => Err(StoreError::Deposed),
             _ => Ok(transaction),
         }
+    }
+
+    /// Each row is dropped once it has been read.
+    async fn read_all<T, C: Default + Extend<T>>(
+        &self,
+        query: Query<'_>,
+        read: impl Fn(&Row) -> Result<T>,
+    ) -> Result<C> {
+        let (mut rows, mut all) = (query.fetch(&self.readers), C::default());
+        while let Some(row) = rows.try_next().await? {
+            all.extend([read(&row)?]);
+        }
+        Ok(all)
     }
 
     /// Returns whether the statement found a row to change.

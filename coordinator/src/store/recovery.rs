@@ -1,10 +1,9 @@
 //! Reads back all that a starting coordinator keeps in memory.
 
 use super::forms::{json, number, read_attempt, read_result, unpack, word};
-use super::{Result, SpoolPosition, Store, StoreError};
+use super::{Result, Row, SpoolPosition, Store, StoreError};
 use crate::scheduler::{ColumnId, LeaseRecord, Saved, SavedRun, Verdicts};
 use farm_model::{DeviceHold, LeaseId, RunId, Timestamp};
-use futures_util::TryStreamExt;
 use sqlx::Row as _;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -36,29 +35,23 @@ impl Store {
 
     async fn saved_run(&self, id: RunId) -> Result<SavedRun> {
         let missing = || StoreError::Unreadable(format!("a part of run {id} is missing"));
+        let of_run = |statement: &'static str| sqlx::query(statement).bind(id.0);
+        let plans = of_run("SELECT plan FROM plans WHERE run = $1 ORDER BY column_number");
+        let leases = of_run("SELECT * FROM leases WHERE run = $1 ORDER BY id");
+        let attempts =
+            of_run("SELECT * FROM attempts WHERE run = $1 ORDER BY column_number, lease, position");
+        let read_lease = |row: &Row| {
+            let column = ColumnId { run: id, number: number(row, "column_number")? };
+            Ok(LeaseRecord { id: LeaseId(row.try_get("id")?), column, ..json(row, "detail")? })
+        };
         let mut saved = SavedRun {
             run: self.run(Some(id)).await?.ok_or_else(missing)?,
             spec: Arc::new(self.spec(id).await?.ok_or_else(missing)?),
-            ..SavedRun::default()
+            plans: self.read_all(plans, |row| unpack(row.try_get("plan")?)).await?,
+            leases: self.read_all(leases, read_lease).await?,
+            attempts: self.read_all(attempts, read_attempt).await?,
+            verdicts: Vec::new(),
         };
-        let rows = |statement: &'static str| sqlx::query(statement).bind(id.0).fetch(&self.readers);
-        let column =
-            |row: &_| number(row, "column_number").map(|number| ColumnId { run: id, number });
-
-        let mut plans = rows("SELECT plan FROM plans WHERE run = $1 ORDER BY column_number");
-        while let Some(row) = plans.try_next().await? {
-            saved.plans.push(unpack(row.try_get("plan")?)?);
-        }
-        let mut leases = rows("SELECT * FROM leases WHERE run = $1 ORDER BY id");
-        while let Some(row) = leases.try_next().await? {
-            let (id, column) = (LeaseId(row.try_get("id")?), column(&row)?);
-            saved.leases.push(LeaseRecord { id, column, ..json(&row, "detail")? });
-        }
-        let mut attempts =
-            rows("SELECT * FROM attempts WHERE run = $1 ORDER BY column_number, lease, position");
-        while let Some(row) = attempts.try_next().await? {
-            saved.attempts.push(read_attempt(&row)?);
-        }
         for number in 0..saved.plans.len() as u32 {
             saved.verdicts.push(self.verdicts(ColumnId { run: id, number }).await?);
         }
@@ -67,13 +60,8 @@ impl Store {
 
     pub async fn verdicts(&self, column: ColumnId) -> Result<Verdicts> {
         let query = sqlx::query("SELECT * FROM results WHERE run = $1 AND column_number = $2");
-        let mut rows = query.bind(column.run.0).bind(i64::from(column.number)).fetch(&self.readers);
-        let mut verdicts = Vec::new();
-        while let Some(row) = rows.try_next().await? {
-            let result = read_result(&row)?;
-            verdicts.push((result.test, result.part, result.verdict));
-        }
-        Ok(verdicts)
+        let query = query.bind(column.run.0).bind(i64::from(column.number));
+        self.read_all(query, |row| read_result(row).map(|r| (r.test, r.part, r.verdict))).await
     }
 
     /// By agent name.

@@ -75,14 +75,8 @@ impl Store {
     pub async fn failures(&self, id: ColumnId, query: ResultQuery) -> Result<Vec<TestResult>> {
         // The condition of the index `failures`, which SQLite uses only if it is spelled the same.
         let picks = "r.verdict NOT IN ('pass', 'warn', 'skip', 'not_run')";
-        let mut db = self.readers.acquire().await?;
-        let statement = select(query, picks);
-        let mut rows = within(statement, id, &(0..=i64::MAX)).fetch(&mut *db);
-        let mut results = Vec::new();
-        while let Some(row) = rows.try_next().await? {
-            results.push(assemble(id, &row, read_result(&row)?, &[])?);
-        }
-        Ok(results)
+        let query = within(select(query, picks), id, &(0..=i64::MAX));
+        self.read_all(query, |row| assemble(id, row, read_result(row)?, &[])).await
     }
 
     pub async fn reason(

@@ -6,6 +6,7 @@ use super::forms::number;
 use super::{Query, Result, Store};
 use crate::scheduler::ColumnId;
 use farm_model::{AttemptId, LeaseId, Pin, RunId, Timestamp, micros};
+use futures_util::TryStreamExt;
 use sqlx::Row as _;
 use std::time::Duration;
 
@@ -160,13 +161,7 @@ impl Store {
             expired!(),
             " AND r.id NOT IN (SELECT run FROM expiries WHERE stage <> 'thinning') ORDER BY r.id"
         ));
-        Ok(query
-            .bind(micros(before))
-            .fetch_all(&self.readers)
-            .await?
-            .into_iter()
-            .map(RunId)
-            .collect())
+        Ok(query.bind(micros(before)).fetch(&self.readers).map_ok(RunId).try_collect().await?)
     }
 
     /// Notes that the run's passing logs are about to go. Returns false if it has been pinned since.

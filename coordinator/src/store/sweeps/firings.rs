@@ -66,8 +66,7 @@ impl Store {
     /// Newest first.
     pub async fn firings(&self, sweep: &str, limit: u32) -> Result<Vec<Firing>> {
         let query = sqlx::query("SELECT * FROM firings WHERE sweep = $1 ORDER BY id DESC LIMIT $2");
-        let rows = query.bind(sweep).bind(i64::from(limit)).fetch_all(&self.readers).await?;
-        rows.iter().map(read_firing).collect()
+        self.read_all(query.bind(sweep).bind(i64::from(limit)), read_firing).await
     }
 
     /// The latest firing whose run has ended, which has its comparison.

@@ -37,8 +37,8 @@ fn read_sweep(row: &Row) -> Result<Sweep> {
 impl Store {
     /// By name.
     pub async fn sweeps(&self) -> Result<Vec<Sweep>> {
-        let rows = sqlx::query("SELECT * FROM sweeps").fetch_all(&self.readers).await?;
-        let mut sweeps = rows.iter().map(read_sweep).collect::<Result<Vec<_>>>()?;
+        let mut sweeps: Vec<_> =
+            self.read_all(sqlx::query("SELECT * FROM sweeps"), read_sweep).await?;
         sweeps.sort_by(|a, b| a.spec.name.cmp(&b.spec.name));
         Ok(sweeps)
     }
