@@ -1,7 +1,7 @@
 //! Pushed builds: which there are, and when each was last used.
 
 use super::forms::{json, to_json};
-use super::{Result, Row, Store};
+use super::{Query, Result, Row, Store};
 use farm_model::{Build, BuildId, Timestamp, from_micros};
 use sqlx::Row as _;
 use std::cmp::Reverse;
@@ -30,9 +30,7 @@ impl Store {
     /// Makes it the current one of its name and architecture.
     pub async fn add_build(&self, build: &Build) -> Result<()> {
         let BuildId { name, arch, digest } = &build.id;
-        let mut transaction = self.write().await?;
         let replace = sqlx::query("UPDATE builds SET is_current = 0 WHERE name = $1 AND arch = $2");
-        replace.bind(name).bind(arch).execute(&mut *transaction).await?;
         let add = sqlx::query(
             "INSERT INTO builds VALUES ($1, $2, $3, 1, $4, $5, $6, $7, $7, (SELECT uptime FROM lab), $8) \
              ON CONFLICT (name, arch, digest) DO UPDATE SET is_current = 1, pushed_at = $7, used_at = $7, \
@@ -40,31 +38,23 @@ impl Store {
         );
         let add = add.bind(name).bind(arch).bind(digest).bind(to_json(&build.role));
         let add = add.bind(build.files as i64).bind(build.bytes as i64).bind(build.pushed_at.0);
-        add.bind(to_json(&build.pushes)).execute(&mut *transaction).await?;
-        Ok(transaction.commit().await?)
+        self.change_all(vec![replace.bind(name).bind(arch), add.bind(to_json(&build.pushes))]).await
     }
 
     pub async fn mark_builds_used(&self, builds: &[BuildId], now: Timestamp) -> Result<()> {
-        let mut transaction = self.write().await?;
-        for BuildId { name, arch, digest } in builds {
-            let mark = sqlx::query(
-                "UPDATE builds SET used_at = $4, used_uptime = (SELECT uptime FROM lab) \
-                 WHERE name = $1 AND arch = $2 AND digest = $3",
-            );
-            mark.bind(name).bind(arch).bind(digest).bind(now.0).execute(&mut *transaction).await?;
-        }
-        Ok(transaction.commit().await?)
+        let mark = "UPDATE builds SET used_at = $4, used_uptime = (SELECT uptime FROM lab) \
+                    WHERE name = $1 AND arch = $2 AND digest = $3";
+        self.change_all(builds.iter().map(|id| of_build(mark, id).bind(now.0)).collect()).await
     }
 
     pub async fn remove_builds(&self, builds: &[BuildId]) -> Result<()> {
-        let mut transaction = self.write().await?;
-        for BuildId { name, arch, digest } in builds {
-            let remove =
-                sqlx::query("DELETE FROM builds WHERE name = $1 AND arch = $2 AND digest = $3");
-            remove.bind(name).bind(arch).bind(digest).execute(&mut *transaction).await?;
-        }
-        Ok(transaction.commit().await?)
+        let remove = "DELETE FROM builds WHERE name = $1 AND arch = $2 AND digest = $3";
+        self.change_all(builds.iter().map(|id| of_build(remove, id)).collect()).await
     }
+}
+
+fn of_build(statement: &'static str, id: &BuildId) -> Query<'static> {
+    sqlx::query(statement).bind(&id.name).bind(&id.arch).bind(&id.digest)
 }
 
 fn read(row: &Row) -> Result<Build> {

@@ -119,8 +119,6 @@ fn unless_new<T: Default>(result: sqlx::Result<T>) -> Result<T> {
 
 impl Store {
     pub async fn set_files_id(&self, id: &str) -> Result<()> {
-        let mut transaction = self.write().await?;
-        sqlx::query("UPDATE lab SET files_id = $1").bind(id).execute(&mut *transaction).await?;
-        Ok(transaction.commit().await?)
+        self.change(sqlx::query("UPDATE lab SET files_id = $1").bind(id)).await.map(drop)
     }
 }

@@ -177,6 +177,15 @@ impl Store {
         Ok(changed)
     }
 
+    /// In one transaction, which is fenced even if there is no statement.
+    async fn change_all(&self, statements: Vec<Query<'_>>) -> Result<()> {
+        let mut transaction = self.write().await?;
+        for statement in statements {
+            statement.execute(&mut *transaction).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
     pub async fn lab_id(&self) -> Result<String> {
         let id = sqlx::query_scalar("SELECT id FROM lab").fetch_optional(&self.readers).await?;
         Ok(id.unwrap_or_default())

@@ -87,19 +87,14 @@ impl Store {
 
     /// Starts the ages of the runs and firings that have ended since the last call.
     pub async fn note_endings(&self, now: Duration) -> Result<()> {
-        let mut db = self.write().await?;
         let gone = "DELETE FROM endings WHERE (kind = 'run' AND id NOT IN (SELECT id FROM runs)) \
                     OR (kind = 'firing' AND id NOT IN (SELECT id FROM firings))";
-        sqlx::query(gone).execute(&mut *db).await?;
-        for statement in [
-            "INSERT INTO endings SELECT 'run', id, $1 FROM runs \
-             WHERE state <> 'running' ON CONFLICT DO NOTHING",
-            "INSERT INTO endings SELECT 'firing', id, $1 FROM firings \
-             WHERE run IS NULL AND ended_at IS NOT NULL ON CONFLICT DO NOTHING",
-        ] {
-            sqlx::query(statement).bind(micros(now)).execute(&mut *db).await?;
-        }
-        Ok(db.commit().await?)
+        let runs = "INSERT INTO endings SELECT 'run', id, $1 FROM runs \
+                    WHERE state <> 'running' ON CONFLICT DO NOTHING";
+        let firings = "INSERT INTO endings SELECT 'firing', id, $1 FROM firings \
+                       WHERE run IS NULL AND ended_at IS NOT NULL ON CONFLICT DO NOTHING";
+        let [runs, firings] = [runs, firings].map(|insert| sqlx::query(insert).bind(micros(now)));
+        self.change_all(vec![sqlx::query(gone), runs, firings]).await
     }
 
     /// Takes the oldest expired run out of sight at a stroke. Its bulk stays, for [`Self::purge`].

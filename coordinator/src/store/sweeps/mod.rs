@@ -89,11 +89,7 @@ impl Store {
                 ),
             }
         }
-        let mut db = self.write().await?;
-        for statement in statements {
-            statement.execute(&mut *db).await?;
-        }
-        Ok(db.commit().await?)
+        self.change_all(statements).await
     }
 
     /// Without a next time, the sweep is paused.
