@@ -1,7 +1,7 @@
 //! Runs, and the logs and processes of their attempts.
 
 use super::forms::{RunDetail, json, unpack, word};
-use super::{Result, Row, Store};
+use super::{Query, Result, Row, Store};
 use farm_model::{
     AttemptId, LeaseId, Process, Run, RunId, RunSpec, RunState, Timestamp, from_micros,
 };
@@ -30,11 +30,21 @@ impl Store {
             true => "SELECT * FROM runs WHERE state = 'running' ORDER BY id DESC LIMIT $1",
             false => "SELECT * FROM runs ORDER BY id DESC LIMIT $1",
         });
-        let mut runs = Vec::new();
-        for row in query.bind(i64::from(limit)).fetch_all(&self.readers).await? {
-            runs.push(self.with_columns(&row).await?);
-        }
-        Ok(runs)
+        self.read_runs(query.bind(i64::from(limit))).await
+    }
+
+    /// The latest runs with a lower number than `below`, newest first.
+    pub async fn runs_below(&self, below: i64, limit: u32, only_ended: bool) -> Result<Vec<Run>> {
+        let query = sqlx::query(
+            "SELECT * FROM runs WHERE id < $1 AND (state <> 'running' OR $2 = 0) \
+             ORDER BY id DESC LIMIT $3",
+        );
+        self.read_runs(query.bind(below).bind(i64::from(only_ended)).bind(i64::from(limit))).await
+    }
+
+    pub async fn runs_ended_since(&self, time: Timestamp) -> Result<Vec<RunId>> {
+        let query = sqlx::query_scalar("SELECT id FROM runs WHERE finished_at > $1 ORDER BY id");
+        Ok(query.bind(time.0).fetch(&self.readers).map_ok(RunId).try_collect().await?)
     }
 
     /// The latest that have these tags, less those that only serve as another's base.
@@ -56,7 +66,15 @@ impl Store {
         Ok(runs)
     }
 
-    pub(super) async fn with_columns(&self, row: &Row) -> Result<Run> {
+    async fn read_runs(&self, query: Query<'_>) -> Result<Vec<Run>> {
+        let mut runs = Vec::new();
+        for row in query.fetch_all(&self.readers).await? {
+            runs.push(self.with_columns(&row).await?);
+        }
+        Ok(runs)
+    }
+
+    async fn with_columns(&self, row: &Row) -> Result<Run> {
         let id: i64 = row.try_get("id")?;
         let columns = sqlx::query("SELECT detail FROM run_columns WHERE run = $1 ORDER BY number");
         let columns = columns.bind(id).fetch_all(&self.readers).await?;

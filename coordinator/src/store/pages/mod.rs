@@ -3,7 +3,6 @@
 
 mod figures;
 mod names;
-mod runs;
 mod search;
 mod spans;
 
