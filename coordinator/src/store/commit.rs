@@ -1,8 +1,9 @@
 //! Stores the scheduler's writes, all or none.
 
-use super::forms::{RunDetail, attempt_row, needs_row, pack, result_row, timing_row, to_json};
+use super::forms::{RunDetail, attempt_row, needs_row, result_row, timing_row};
+use super::forms::{pack, part_key, to_json};
 use super::rows::{Rows, row};
-use super::{Connection, Result, Store, utilization};
+use super::{Connection, Result, Store, of_column, utilization};
 use crate::scheduler::{ColumnId, LearnedNeeds, LeaseRecord, ResultRow, Timing, Write};
 use farm_model::{LeaseId, Log, Run, RunId, RunState, TestId};
 use std::collections::BTreeMap;
@@ -134,24 +135,18 @@ impl GatheredRows {
             }
             Write::Standing(column, test, attempt, standing) => {
                 self.attempts.insert(db).await?;
-                let update = sqlx::query(
-                    "UPDATE attempts SET standing = $1 \
-                     WHERE run = $2 AND column_number = $3 AND lease = $4 AND position = $5 \
-                     AND test = $6",
-                );
-                let update = update.bind(standing.as_str()).bind(column.run.0);
-                let update = update.bind(i64::from(column.number)).bind(attempt.lease.0);
-                update.bind(i64::from(attempt.position)).bind(test.0).execute(db).await?;
+                let update = "UPDATE attempts SET standing = $6 WHERE run = $1 \
+                    AND column_number = $2 AND test = $3 AND lease = $4 AND position = $5";
+                let update = of_column(update, column).bind(test.0).bind(attempt.lease.0);
+                let update = update.bind(i64::from(attempt.position));
+                update.bind(standing.as_str()).execute(db).await?;
             }
             Write::Verdict(column, test, part, verdict) => {
                 self.results.insert(db).await?;
-                let update = sqlx::query(
-                    "UPDATE results SET verdict = $1 \
-                     WHERE run = $2 AND column_number = $3 AND test = $4 AND part = $5",
-                );
-                let update = update.bind(verdict.as_str()).bind(column.run.0);
-                let update = update.bind(i64::from(column.number)).bind(test.0);
-                update.bind(super::forms::part_key(&part)).execute(db).await?;
+                let update = "UPDATE results SET verdict = $5 \
+                    WHERE run = $1 AND column_number = $2 AND test = $3 AND part = $4";
+                let update = of_column(update, column).bind(test.0).bind(part_key(&part));
+                update.bind(verdict.as_str()).execute(db).await?;
             }
             Write::Reopen(column, test) => {
                 self.results.insert(db).await?;
@@ -223,8 +218,7 @@ impl GatheredRows {
         for ((column, test), rows) in self.unconfirmed {
             let delete =
                 "DELETE FROM unconfirmed WHERE run = $1 AND column_number = $2 AND test = $3";
-            let delete = sqlx::query(delete).bind(column.run.0).bind(i64::from(column.number));
-            delete.bind(test.0).execute(&mut *db).await?;
+            of_column(delete, column).bind(test.0).execute(&mut *db).await?;
             rows.into_iter().for_each(|row| unconfirmed.push(result_row(column, row)));
         }
         unconfirmed.insert(db).await?;
@@ -265,20 +259,14 @@ async fn withdraw(
     late_fault: bool,
     db: &mut Connection,
 ) -> Result<()> {
-    let delete = sqlx::query(
-        "DELETE FROM results \
-         WHERE run = $1 AND column_number = $2 AND test = $3 AND (part = '!') = ($4 = 1)",
-    );
-    let delete = delete.bind(column.run.0).bind(i64::from(column.number)).bind(test.0);
-    delete.bind(i64::from(late_fault)).execute(db).await?;
+    let delete = "DELETE FROM results \
+        WHERE run = $1 AND column_number = $2 AND test = $3 AND (part = '!') = ($4 = 1)";
+    of_column(delete, column).bind(test.0).bind(i64::from(late_fault)).execute(db).await?;
     Ok(())
 }
 
 async fn carry(from: ColumnId, to: ColumnId, again: &[TestId], db: &mut Connection) -> Result<()> {
-    let copy = |statement: &'static str| {
-        let query = sqlx::query(statement).bind(to.run.0).bind(i64::from(to.number));
-        query.bind(from.run.0).bind(i64::from(from.number))
-    };
+    let copy = |statement| of_column(statement, to).bind(from.run.0).bind(i64::from(from.number));
     let results = "INSERT INTO results SELECT $1, $2, test, part, outcome, verdict, duration, detail \
                    FROM results WHERE run = $3 AND column_number = $4";
     copy(results).execute(&mut *db).await?;

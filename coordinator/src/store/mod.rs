@@ -38,9 +38,9 @@ pub use sweeps::{Recent, SparedRuns, SweepWrite};
 pub use transfer::{copy_from_postgres, copy_to_postgres};
 pub use utilization::{WEEK, Wait, start_of_last_hours};
 
-use farm_model::{from_micros, micros};
+use farm_model::{ColumnId, from_micros, micros};
 use futures_util::TryStreamExt;
-use sqlx::Pool;
+use sqlx::{Pool, SqlSafeStr};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -50,6 +50,11 @@ type Row = sqlx::any::AnyRow;
 type Connection = sqlx::AnyConnection;
 type Query<'a> = sqlx::query::Query<'a, Db, sqlx::any::AnyArguments>;
 type Result<T> = std::result::Result<T, StoreError>;
+
+/// With the column's run as `$1`, and its number as `$2`.
+fn of_column(statement: impl SqlSafeStr, id: ColumnId) -> Query<'static> {
+    sqlx::query(statement).bind(id.run.0).bind(i64::from(id.number))
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {

@@ -1,7 +1,7 @@
 //! Reads back all that a starting coordinator keeps in memory.
 
 use super::forms::{json, number, read_attempt, read_result, unpack, word};
-use super::{Result, Row, SpoolPosition, Store, StoreError};
+use super::{Result, Row, SpoolPosition, Store, StoreError, of_column};
 use crate::scheduler::{ColumnId, LeaseRecord, Saved, SavedRun, Verdicts};
 use farm_model::{DeviceHold, LeaseId, RunId, Timestamp};
 use sqlx::Row as _;
@@ -59,8 +59,8 @@ impl Store {
     }
 
     pub async fn verdicts(&self, column: ColumnId) -> Result<Verdicts> {
-        let query = sqlx::query("SELECT * FROM results WHERE run = $1 AND column_number = $2");
-        let query = query.bind(column.run.0).bind(i64::from(column.number));
+        let query =
+            of_column("SELECT * FROM results WHERE run = $1 AND column_number = $2", column);
         self.read_all(query, |row| read_result(row).map(|r| (r.test, r.part, r.verdict))).await
     }
 

@@ -2,7 +2,7 @@
 
 use super::forms::{json, read_attempt, read_result};
 
-use super::{Connection, Query, Result, Row, Store};
+use super::{Connection, Query, Result, Row, Store, of_column};
 use crate::scheduler::{AttemptRecord, ColumnId, Part, ResultRow};
 use farm_model::text::without_nul;
 use farm_model::{Attempt, Run, RunState, Usage, from_micros};
@@ -158,8 +158,7 @@ fn select(query: ResultQuery, condition: &str) -> AssertSqlSafe<String> {
 }
 
 fn within(statement: impl SqlSafeStr, id: ColumnId, tests: &RangeInclusive<i64>) -> Query<'static> {
-    let query = sqlx::query(statement).bind(id.run.0).bind(i64::from(id.number));
-    query.bind(*tests.start()).bind(*tests.end())
+    of_column(statement, id).bind(*tests.start()).bind(*tests.end())
 }
 
 /// By test, in the order of their ids.

@@ -3,7 +3,7 @@
 //! Every time here, but a pin's, is the lab's uptime.
 
 use super::forms::number;
-use super::{Query, Result, Store};
+use super::{Query, Result, Store, of_column};
 use crate::scheduler::ColumnId;
 use farm_model::{AttemptId, LeaseId, Pin, RunId, Timestamp, micros};
 use futures_util::TryStreamExt;
@@ -210,7 +210,6 @@ impl Store {
 
 impl PassingLogs {
     fn query(&self, statement: &'static str) -> Query<'static> {
-        let query = sqlx::query(statement).bind(self.column.run.0);
-        query.bind(i64::from(self.column.number)).bind(self.after_test).bind(self.last_test)
+        of_column(statement, self.column).bind(self.after_test).bind(self.last_test)
     }
 }

@@ -1,7 +1,7 @@
 //! How busy each device was, and how long runs waited for each target.
 
 use super::rows::{Rows, row};
-use super::{Connection, Result, Store};
+use super::{Connection, Result, Store, of_column};
 use farm_model::{ColumnId, DeviceId, RunId, Timestamp, from_micros};
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -52,10 +52,9 @@ pub async fn begin_wait(
 
 /// Only the first end counts.
 pub async fn end_wait(column: ColumnId, at: Timestamp, db: &mut Connection) -> Result<()> {
-    let update = sqlx::query(
-        "UPDATE waits SET ended_at = $1 WHERE run = $2 AND column_number = $3 AND ended_at IS NULL",
-    );
-    update.bind(at.0).bind(column.run.0).bind(i64::from(column.number)).execute(db).await?;
+    let update =
+        "UPDATE waits SET ended_at = $3 WHERE run = $1 AND column_number = $2 AND ended_at IS NULL";
+    of_column(update, column).bind(at.0).execute(db).await?;
     Ok(())
 }
 

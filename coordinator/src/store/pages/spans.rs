@@ -2,7 +2,7 @@
 
 use crate::scheduler::{ColumnId, UnreportedAttempt};
 use crate::store::forms::word;
-use crate::store::{Connection, Result, Store};
+use crate::store::{Connection, Result, Store, of_column};
 use farm_model::{DeviceId, TestId, Timestamp, Verdict, from_micros, micros};
 use futures_util::TryStreamExt;
 use sqlx::Row as _;
@@ -31,11 +31,10 @@ pub enum SpanState {
 
 pub async fn store_lost(lost: UnreportedAttempt, db: &mut Connection) -> Result<()> {
     let UnreportedAttempt { id, column, test, device, started_at, duration, .. } = lost;
-    let insert = sqlx::query(
-        "INSERT INTO lost_attempts VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING",
-    );
-    let insert = insert.bind(column.run.0).bind(i64::from(column.number));
-    let insert = insert.bind(id.lease.0).bind(i64::from(id.position)).bind(test.0).bind(device.0);
+    let insert =
+        "INSERT INTO lost_attempts VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING";
+    let insert = of_column(insert, column).bind(id.lease.0).bind(i64::from(id.position));
+    let insert = insert.bind(test.0).bind(device.0);
     insert.bind(started_at.0).bind(micros(duration)).execute(db).await?;
     Ok(())
 }
@@ -49,7 +48,7 @@ impl Store {
         limit: usize,
         devices: &mut BTreeMap<DeviceId, Vec<Span>>,
     ) -> Result<usize> {
-        let query = sqlx::query(
+        let query = of_column(
             "SELECT a.test, a.device, a.started_at, a.duration, CASE \
                  WHEN a.standing <> 'valid' THEN 'not_run' \
                  WHEN a.outcome IN ('fail', 'crash', 'timeout') THEN coalesce(( \
@@ -63,9 +62,9 @@ impl Store {
                  SELECT 1 FROM attempts a WHERE a.run = l.run AND a.column_number = l.column_number \
                  AND a.test = l.test AND a.lease = l.lease AND a.position = l.position) \
              LIMIT $3",
+            id,
         );
-        let query = query.bind(id.run.0).bind(i64::from(id.number)).bind(limit as i64);
-        let (mut rows, mut count) = (query.fetch(&self.readers), 0);
+        let (mut rows, mut count) = (query.bind(limit as i64).fetch(&self.readers), 0);
         while let Some(row) = rows.try_next().await? {
             devices.entry(DeviceId(row.try_get("device")?)).or_default().push(Span {
                 column: id.number as usize,
