@@ -116,19 +116,17 @@ impl Database {
         Ok(url.parse()?)
     }
 
-    pub(super) fn readers(&self) -> Result<Pool<Db>> {
-        match self {
-            Self::Sqlite(_) => self.pool(4, SQLITE_READER),
-            Self::Postgres(_) => self.pool(8, POSTGRES_READER),
-        }
+    pub(super) async fn connect(&self) -> Result<super::Connection> {
+        Ok(super::Connection::connect_with(&self.options()?).await?)
     }
 
-    /// One connection: the fence admits one writer, and waiting here is fairer than at its lock.
-    pub(super) fn writer(&self) -> Result<Pool<Db>> {
-        match self {
-            Self::Sqlite(_) => self.pool(1, SQLITE_WRITER),
-            Self::Postgres(_) => self.pool(1, POSTGRES_WRITER),
-        }
+    /// The readers and the writer. That has one connection: the fence admits one writer, and waiting
+    /// here is fairer than at its lock.
+    pub(super) fn pools(&self) -> Result<(Pool<Db>, Pool<Db>)> {
+        Ok(match self {
+            Self::Sqlite(_) => (self.pool(4, SQLITE_READER)?, self.pool(1, SQLITE_WRITER)?),
+            Self::Postgres(_) => (self.pool(8, POSTGRES_READER)?, self.pool(1, POSTGRES_WRITER)?),
+        })
     }
 
     fn pool(&self, size: u32, settings: &'static str) -> Result<Pool<Db>> {
@@ -155,7 +153,7 @@ impl Database {
 
     pub(super) async fn migrate(&self) -> Result<()> {
         // A pool would take a file that is no database for a passing fault, and try for ever.
-        let mut connection = super::Connection::connect_with(&self.options()?).await?;
+        let mut connection = self.connect().await?;
         if matches!(self, Self::Sqlite(_)) {
             connection.execute(SQLITE_WRITER).await?;
         }

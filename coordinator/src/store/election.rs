@@ -27,7 +27,7 @@ pub struct Candidate {
 
 impl Candidate {
     pub async fn connect(database: &Database) -> Result<Self> {
-        let mut connection = Connection::connect_with(&database.options()?).await?;
+        let mut connection = database.connect().await?;
         check_own_session(database, &mut connection).await?;
         let about = "SELECT CAST(current_setting('server_version_num') AS INT) / 10000, \
                      current_setting('server_encoding')";
@@ -98,7 +98,7 @@ async fn check_own_session(database: &Database, connection: &mut Connection) -> 
     async fn session_of(connection: &mut Connection) -> Result<i32> {
         Ok(connection.fetch_one("SELECT pg_backend_pid()").await?.try_get(0)?)
     }
-    let mut other = Connection::connect_with(&database.options()?).await?;
+    let mut other = database.connect().await?;
     let (first, second) = (session_of(connection).await?, session_of(connection).await?);
     let is_own = first == second && first != session_of(&mut other).await?;
     other.close().await?;

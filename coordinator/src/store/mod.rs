@@ -111,13 +111,8 @@ impl Store {
     /// Opens or creates the database, and brings it up to date.
     pub async fn connect(database: &Database) -> Result<Self> {
         database.migrate().await?;
-        Ok(Self {
-            readers: database.readers()?,
-            writer: database.writer()?,
-            epoch: None,
-            took_over: None,
-            reads_folder: None,
-        })
+        let (readers, writer) = database.pools()?;
+        Ok(Self { readers, writer, epoch: None, took_over: None, reads_folder: None })
     }
 
     /// The same, for an SQLite file.

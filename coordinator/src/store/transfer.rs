@@ -24,13 +24,13 @@ type ReadValue = fn(&Row, usize) -> sqlx::Result<Value>;
 /// Copies one moment of the original into a new file. Returns the number of runs, and the id of the
 /// lab's folder of files.
 pub async fn copy_from_postgres(from: &Database, file: &Path) -> Result<(u64, Option<String>)> {
-    let mut original = Connection::connect_with(&from.options()?).await?;
+    let mut original = from.connect().await?;
     original.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
     if is_empty(&mut original).await? {
         return Err(StoreError::Unsuitable(format!("{from} is empty")));
     }
     let to = Database::Sqlite(file.into());
-    let mut connection = Connection::connect_with(&to.options()?).await?;
+    let mut connection = to.connect().await?;
     let mut copy = connection.begin().await?;
     to.migrate_to(migrations_of(&mut original).await?, &mut copy).await?;
     let runs = copy_tables(tables(&mut copy).await?, &mut original, &mut copy).await?;
@@ -56,8 +56,7 @@ pub async fn copy_to_postgres<E: From<StoreError>>(
     }
     let fill = async {
         let mut copy = candidate.connection.begin().await?;
-        let mut original =
-            Connection::connect_with(&Database::Sqlite(file.into()).options()?).await?;
+        let mut original = Database::Sqlite(file.into()).connect().await?;
         to.migrate_to(migrations_of(&mut original).await?, &mut copy).await?;
         let runs = copy_tables(tables(&mut original).await?, &mut original, &mut copy).await?;
         original.close().await?;
