@@ -17,7 +17,7 @@ const TAGS: usize = 100;
 const LABEL_BYTES: usize = 1000;
 const LINE_CHARACTERS: usize = 200;
 
-fn at_most(what: &str, found: usize, limit: usize) -> Result<(), String> {
+pub fn at_most(what: &str, found: usize, limit: usize) -> Result<(), String> {
     if found > limit { Err(format!("{what}: {found}, and the limit is {limit}")) } else { Ok(()) }
 }
 

@@ -1,6 +1,7 @@
 //! What variants add to planning: a variant that no agent can run must not pass for tested.
 
 use super::unmatched::some_of;
+use crate::limits;
 use farm_model::{AgentStatus, Column, RunSpec, Selector, Variant, check_name};
 use std::collections::BTreeMap;
 
@@ -9,12 +10,7 @@ const MOST_VARIANTS: usize = 16;
 /// Puts them in order, too.
 pub fn check(variants: &mut [Variant]) -> Result<(), String> {
     variants.sort();
-    if variants.len() > MOST_VARIANTS {
-        return Err(format!(
-            "too many variants: {}, and the limit is {MOST_VARIANTS}",
-            variants.len()
-        ));
-    }
+    limits::at_most("too many variants", variants.len(), MOST_VARIANTS)?;
     if let Some(pair) = variants.windows(2).find(|pair| pair[0].name == pair[1].name) {
         return Err(format!("two variants are named {}", pair[0].name));
     }

@@ -3,8 +3,8 @@
 use super::schedule::Schedule;
 use super::webhook;
 use crate::error::Error;
-use crate::planning;
 use crate::store::{Store, SweepWrite};
+use crate::{limits, planning};
 use farm_model::{
     AppliedSweep, Selector, Sweep, SweepDefinition, SweepEdit, Timestamp, check_name,
 };
@@ -143,12 +143,7 @@ fn check(definition: &mut SweepDefinition, now: Timestamp) -> Result<Timestamp, 
 }
 
 fn check_count(sweeps: usize) -> Result<(), Error> {
-    if sweeps <= MOST_SWEEPS {
-        return Ok(());
-    }
-    Err(Error::invalid_argument(format!(
-        "too many sweeps: {sweeps}, and the limit is {MOST_SWEEPS}"
-    )))
+    limits::at_most("too many sweeps", sweeps, MOST_SWEEPS).map_err(Error::invalid_argument)
 }
 
 fn removal(sweep: &Sweep, by_admin: bool) -> Result<SweepWrite, Error> {
