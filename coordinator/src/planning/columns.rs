@@ -1,5 +1,6 @@
 //! Picks a run's devices and groups them into columns.
 
+use super::unmatched::some_of;
 use super::{pushed, variants};
 use crate::error::Error;
 use farm_model::{
@@ -42,8 +43,8 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
     }
     let columns = named(group(spec, chosen));
     left_out.retain(|target, _| columns.iter().all(|column| column.target != **target));
-    let mut notes = pushed::absentees(spec, &selectors, lab);
-    notes.extend(variants::absentees(spec, &selectors, lab));
+    let mut notes = absentees(lab, |agent| pushed::obstacles(spec, &selectors, agent));
+    notes.extend(absentees(lab, |agent| variants::obstacles(spec, &selectors, agent)));
     notes.extend(left_out.iter().map(|(target, why)| format!("{target} is left out: {why}")));
     notes.extend(pushed::namesakes(spec, lab));
     for driver in pushed::idle_drivers(spec, &columns) {
@@ -89,6 +90,27 @@ pub fn choose(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(Vec<Column>, Vec<S
     Ok((columns, notes))
 }
 
+pub fn online(lab: &[AgentStatus]) -> impl Iterator<Item = &Inventory> {
+    lab.iter().filter(|agent| agent.online).map(|agent| &agent.inventory)
+}
+
+/// `obstacles` says what is amiss on an agent, and why. Agents with one cause share a note.
+fn absentees(
+    lab: &[AgentStatus],
+    obstacles: impl Fn(&Inventory) -> Vec<[String; 2]>,
+) -> Vec<String> {
+    let mut causes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for agent in online(lab) {
+        for cause in obstacles(agent) {
+            causes.entry(cause).or_default().push(&agent.agent);
+        }
+    }
+    causes
+        .iter()
+        .map(|([what, why], agents)| format!("{what} {}: {why}", some_of(agents)))
+        .collect()
+}
+
 fn group(spec: &RunSpec, mut devices: Vec<(&Inventory, &Device)>) -> Vec<Column> {
     // A fingerprint of the first release goes with several, which it must not bring together.
     devices.sort_by_key(|(_, device)| device.info.libraries.is_empty());
@@ -112,12 +134,11 @@ fn group(spec: &RunSpec, mut devices: Vec<(&Inventory, &Device)>) -> Vec<Column>
 }
 
 fn check_suites(spec: &RunSpec, lab: &[AgentStatus]) -> Result<(), Error> {
-    let online = || lab.iter().filter(|agent| agent.online).map(|agent| &agent.inventory);
-    if online().next().is_none() {
+    if online(lab).next().is_none() {
         let message = "no agent is connected; start one with farm agent --url URL";
         return Err(Error::failed_precondition(message));
     }
-    let offered: BTreeSet<_> = online().flat_map(|agent| agent.suites.keys()).cloned().collect();
+    let offered: BTreeSet<_> = online(lab).flat_map(|agent| agent.suites.keys()).cloned().collect();
     if let Some(suite) =
         spec.suites.iter().find(|suite| !offered.contains(*suite) && !spec.is_pushed(suite))
     {
@@ -208,16 +229,15 @@ fn named(mut columns: Vec<Column>) -> Vec<Column> {
 }
 
 fn what_the_lab_has(lab: &[AgentStatus]) -> String {
-    let online = || lab.iter().filter(|agent| agent.online).map(|agent| &agent.inventory);
     let mut targets: BTreeMap<_, u32> = BTreeMap::new();
-    for device in online().flat_map(Inventory::installed) {
+    for device in online(lab).flat_map(Inventory::installed) {
         *targets.entry(&device.target).or_default() += 1;
     }
     if !targets.is_empty() {
         let targets: Vec<_> = targets.iter().map(|(name, n)| format!("{name} ({n})")).collect();
         return format!("the lab has {}: see farm devices", targets.join(", "));
     }
-    let faults = online().flat_map(|agent| &agent.driver_faults);
+    let faults = online(lab).flat_map(|agent| &agent.driver_faults);
     let faults: BTreeSet<_> = faults.map(|(driver, fault)| format!("{driver}: {fault}")).collect();
     if faults.is_empty() {
         return "no OpenCL driver is installed; install one (on Debian, pocl-opencl-icd), \

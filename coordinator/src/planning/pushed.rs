@@ -1,10 +1,11 @@
 //! What pushed builds add to planning: agents must fetch them before a run's columns are known.
 
+use super::columns::online;
 use super::unmatched::some_of;
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::scheduler::{Awaited, Event};
-use farm_model::{AgentStatus, Column, ExpectationSet, RunSpec, Selector, split_pick};
+use farm_model::{AgentStatus, Column, ExpectationSet, Inventory, RunSpec, Selector, split_pick};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -88,32 +89,18 @@ pub fn take_picks(spec: &mut RunSpec) -> Result<(), String> {
     Ok(())
 }
 
-/// Why agents that the run is for cannot use its builds. Those with one cause share a note.
-pub fn absentees(spec: &RunSpec, selectors: &[Selector], lab: &[AgentStatus]) -> Vec<String> {
-    let mut causes: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for agent in lab.iter().filter(|agent| agent.online).map(|agent| &agent.inventory) {
-        let mut note =
-            |what: String, why: String| causes.entry((what, why)).or_default().push(&agent.agent);
-        match spec.builds_for(selectors, agent) {
-            Err(why) => note("the run's pushed builds cannot be used on".into(), why),
-            Ok(builds) => {
-                for held in builds.iter().filter_map(|id| agent.held(id)).filter(|held| !held.ready)
-                {
-                    match &held.fault {
-                        Some(why) => note(format!("{} cannot be used on", held.id), why.clone()),
-                        None => note(
-                            format!("{} is not yet ready on", held.id),
-                            "it is being fetched".into(),
-                        ),
-                    }
-                }
-            }
-        }
-    }
-    causes
-        .into_iter()
-        .map(|((what, why), agents)| format!("{what} {}: {why}", some_of(&agents)))
-        .collect()
+/// What an agent that the run is for cannot use of its builds, and why.
+pub fn obstacles(spec: &RunSpec, selectors: &[Selector], agent: &Inventory) -> Vec<[String; 2]> {
+    let builds = match spec.builds_for(selectors, agent) {
+        Ok(builds) => builds,
+        Err(why) => return vec![["the run's pushed builds cannot be used on".into(), why]],
+    };
+    let unready = builds.iter().filter_map(|id| agent.held(id)).filter(|held| !held.ready);
+    let obstacles = unready.map(|held| match &held.fault {
+        Some(why) => [format!("{} cannot be used on", held.id), why.clone()],
+        None => [format!("{} is not yet ready on", held.id), "it is being fetched".into()],
+    });
+    obstacles.collect()
 }
 
 /// The drivers that a new run names and that have no column.
@@ -130,9 +117,8 @@ pub fn idle_drivers<'a>(
 /// An agent that joined after the push may have a suite of the same name.
 pub fn namesakes(spec: &RunSpec, lab: &[AgentStatus]) -> Vec<String> {
     let note = |suite: &String| {
-        let agents =
-            lab.iter().filter(|agent| agent.online && agent.inventory.suites.contains_key(suite));
-        let agents: Vec<_> = agents.map(|agent| &agent.inventory.agent).collect();
+        let agents = online(lab).filter(|agent| agent.suites.contains_key(suite));
+        let agents: Vec<_> = agents.map(|agent| &agent.agent).collect();
         (!agents.is_empty()).then(|| {
             format!("the pushed suite {suite} runs, not the one installed on {}", some_of(&agents))
         })

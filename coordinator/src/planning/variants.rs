@@ -1,9 +1,7 @@
 //! What variants add to planning: a variant that no agent can run must not pass for tested.
 
-use super::unmatched::some_of;
 use crate::limits;
-use farm_model::{AgentStatus, Column, RunSpec, Selector, Variant, check_name};
-use std::collections::BTreeMap;
+use farm_model::{Column, Inventory, RunSpec, Selector, Variant, check_name};
 
 const MOST_VARIANTS: usize = 16;
 
@@ -25,21 +23,15 @@ pub fn check(variants: &mut [Variant]) -> Result<(), String> {
     Ok(())
 }
 
-/// Why agents that the run is for cannot run its variants. Those with one cause share a note.
-pub fn absentees(spec: &RunSpec, selectors: &[Selector], lab: &[AgentStatus]) -> Vec<String> {
-    let mut causes: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for agent in lab.iter().filter(|agent| agent.online).map(|agent| &agent.inventory) {
-        for (variant, consent) in spec.variants.iter().zip(spec.variants_for(selectors, agent)) {
-            let fault = agent.variants.get(&variant.id()).filter(|fault| !fault.is_empty());
-            if let Some(why) = consent.err().or(fault.cloned()) {
-                causes.entry((title(variant), why)).or_default().push(&agent.agent);
-            }
-        }
-    }
-    let note = |((name, why), agents): ((String, String), Vec<&String>)| {
-        format!("{name} cannot be used on {}: {why}", some_of(&agents))
-    };
-    causes.into_iter().map(note).collect()
+/// Which of its variants an agent that the run is for cannot run, and why.
+pub fn obstacles(spec: &RunSpec, selectors: &[Selector], agent: &Inventory) -> Vec<[String; 2]> {
+    let consents = spec.variants.iter().zip(spec.variants_for(selectors, agent));
+    let obstacles = consents.filter_map(|(variant, consent)| {
+        let fault = agent.variants.get(&variant.id()).filter(|fault| !fault.is_empty());
+        let why = consent.err().or(fault.cloned())?;
+        Some([format!("{} cannot be used on", title(variant)), why])
+    });
+    obstacles.collect()
 }
 
 pub fn title(variant: &Variant) -> String {
