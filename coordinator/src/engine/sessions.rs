@@ -161,15 +161,10 @@ impl EngineState {
         Ok((session, inbox))
     }
 
-    pub fn update_inventory(&mut self, session: &Session, inventory: Inventory) {
+    /// Ignores it if the stream has been replaced.
+    pub fn handle_from(&mut self, session: &Session, event: Event) {
         if self.sessions.link(session).is_some() {
-            self.handle(Event::InventoryChanged(inventory));
-        }
-    }
-
-    pub fn note_prepare(&mut self, session: &Session, number: u64) {
-        if self.sessions.link(session).is_some() {
-            self.handle(Event::PrepareNoted(session.agent.clone(), number));
+            self.handle(event);
         }
     }
 

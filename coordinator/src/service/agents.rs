@@ -3,6 +3,7 @@
 use super::{Answer, Services, Sink, Stream, logs};
 use crate::engine::{Engine, Greeting, ListAnswer, Session, ToAgent};
 use crate::limits;
+use crate::scheduler::Event;
 use farm_model::{Inventory, Record, Role, TestSpec};
 use farm_proto::v1::{self, agent_message, agents_server::Agents, coordinator_message::Body};
 use farm_proto::{MAX_MESSAGE_BYTES, REVISION, Wire};
@@ -112,14 +113,16 @@ async fn listen(
                 let inventory =
                     Inventory { agent: session.agent.clone(), ..Wire::from_wire(inventory) };
                 limits::check_inventory(&inventory).map_err(Status::invalid_argument)?;
-                engine.post(move |core| core.update_inventory(&session, inventory)).await;
+                let event = Event::InventoryChanged(inventory);
+                engine.post(move |core| core.handle_from(&session, event)).await;
             }
             Some(agent_message::Body::Listing(listing)) => {
                 let Some((ticket, listing)) = listings.add(listing)? else { continue };
                 engine.post(move |core| core.take_listing(&session, ticket, listing)).await;
             }
             Some(agent_message::Body::StockNoted(number)) => {
-                engine.post(move |core| core.note_prepare(&session, number)).await;
+                let event = Event::PrepareNoted(session.agent.clone(), number);
+                engine.post(move |core| core.handle_from(&session, event)).await;
             }
             Some(agent_message::Body::LiveLog(v1::LiveLog { ticket, part })) => {
                 engine
