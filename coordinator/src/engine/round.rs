@@ -66,7 +66,7 @@ impl Round {
             numbers.note(last_run, last_lease);
             notifier.trouble.send_if_modified(|trouble| trouble.take().is_some());
         }
-        self.outgoing.send();
+        self.outgoing.into_iter().for_each(|(outbox, message)| outbox.send(message));
         for run in self.ended {
             tracing::info!("run {run} has ended");
             notifier.endings.send_replace(());

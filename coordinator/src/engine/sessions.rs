@@ -95,26 +95,19 @@ impl Sessions {
         let orders = orders.into_iter();
         let orders =
             orders.filter_map(|(agent, order)| Some((outbox(&agent)?, ToAgent::Order(order))));
-        Outgoing(acknowledgements.chain(orders).collect())
+        acknowledgements.chain(orders).collect()
     }
 }
 
 /// Messages that wait for a commit.
-#[derive(Default)]
-pub struct Outgoing(Vec<(Outbox, ToAgent)>);
-
-impl Outgoing {
-    pub fn send(self) {
-        self.0.into_iter().for_each(|(outbox, message)| outbox.send(message));
-    }
-}
+pub type Outgoing = Vec<(Outbox, ToAgent)>;
 
 /// A channel reserves room for dozens of messages, so each agent's holds only pointers.
 #[derive(Clone)]
-struct Outbox(mpsc::UnboundedSender<Box<ToAgent>>);
+pub struct Outbox(mpsc::UnboundedSender<Box<ToAgent>>);
 
 impl Outbox {
-    fn send(&self, message: ToAgent) {
+    pub fn send(&self, message: ToAgent) {
         let _ = self.0.send(Box::new(message));
     }
 }
