@@ -2,9 +2,8 @@
 
 use super::port::{self, Port};
 use super::term::{Setup, Term};
-use super::{DATABASE, DEFAULT_LEASE_TIME, FOLDER, ServerError, has_database, lost_database, urls};
+use super::{DEFAULT_LEASE_TIME, FOLDER, ServerError, Storage, has_database, lost_database, urls};
 use crate::engine::Mode;
-use crate::store::Database;
 use crate::{Settings, WebSettings};
 use farm_model::Role;
 use farm_proto::FarmUrl;
@@ -29,10 +28,6 @@ enum LocalMode {
     Planning,
     /// Only the holder of the folder's lock schedules.
     Scheduling(Folder),
-}
-
-fn database(state: &Path) -> Database {
-    Database::Sqlite(state.join(FOLDER).join(DATABASE))
 }
 
 impl LocalCoordinator {
@@ -64,7 +59,8 @@ impl LocalCoordinator {
         web: WebSettings,
     ) -> Result<Self, ServerError> {
         if !has_database(state) {
-            lost_database::check_no_files(&database(state), &state.join(FOLDER))?;
+            let storage = Storage::all_in(state);
+            lost_database::check_no_files(&storage.database(), &storage.files())?;
             return Err(ServerError::Empty(state.into()));
         }
         Self::start(state, listen, Settings { web, ..Settings::default() }, LocalMode::Reading)
@@ -86,7 +82,8 @@ impl LocalCoordinator {
             settings: settings.into(),
             addresses: Default::default(),
         };
-        let store = lost_database::connect(&database(state), &setup.files).await?;
+        let store =
+            lost_database::connect(&Storage::all_in(state).database(), &setup.files).await?;
         let (mode, folder) = match mode {
             LocalMode::Reading => (Mode::Reading, None),
             LocalMode::Planning => (Mode::Planning, None),
