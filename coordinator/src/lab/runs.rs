@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::planning::{self, Hold};
 use crate::scheduler::{Event, Plan, Scheduler};
-use farm_model::{Alert, Column, Expectations, Pin, Progress, Run, RunId, RunSpec, RunState};
+use farm_model::{Alert, Column, Pin, Progress, Run, RunId, RunSpec, RunState};
 use farm_model::{TestSpec, Timestamp};
 use std::time::Duration;
 
@@ -59,14 +59,10 @@ impl Lab {
         let estimates = planning::off_thread(|| Scheduler::estimate(agents, copy)).await;
         let Plan { spec, columns, .. } = plan;
         Ok(columns.into_iter().zip(estimates).map(move |((column, planned), estimate)| {
-            let expectations =
-                Expectations::for_target(&spec.expectations, &column.target).unwrap_or_default();
+            let expectations = planning::expectations_of(&spec, &column);
             let tests = planned.tests.into_iter().map(|test| TestSpec::clone(&test.spec));
-            (
-                column,
-                estimate,
-                tests.filter(|test| !expectations.skips(&test.name, &test.group)).collect(),
-            )
+            let tests = tests.filter(|test| !expectations.skips(&test.name, &test.group));
+            (column, estimate, tests.collect())
         }))
     }
 

@@ -1,10 +1,10 @@
 //! Cuts a plan down to the tests that are likeliest to find a regression within its time budget.
 
-use super::off_thread;
+use super::{expectations_of, off_thread};
 use crate::error::{Error, Result};
 use crate::scheduler::{Plan, PlannedColumn, PlannedTest, Scheduler};
 use crate::store::Store;
-use farm_model::{AgentStatus, Column, Expectations, RunId, RunSpec, TestId, text};
+use farm_model::{AgentStatus, Column, RunId, RunSpec, TestId, text};
 use farm_results::{Candidate, ChangedTests, Priorities, prioritise};
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
@@ -80,9 +80,7 @@ fn rank(
     changes: &[ChangedTests],
     fits: impl Fn(&PlannedTest) -> bool,
 ) -> Ranking {
-    // Their patterns have been checked.
-    let expectations =
-        Expectations::for_target(&spec.expectations, &column.target).unwrap_or_default();
+    let expectations = expectations_of(spec, column);
     // These take no time, and one that cannot run must not be hidden.
     let (mut order, runnable): (Vec<_>, Vec<_>) = (0..tests.len()).partition(|index| {
         let test = &tests[*index].spec;

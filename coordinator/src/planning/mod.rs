@@ -15,6 +15,7 @@ mod variants;
 
 pub use budget::fit_budget;
 pub use columns::unserved_note;
+pub use expected::expectations_of;
 pub use history::{foresee, learn};
 pub use pushed::Hold;
 pub use resume::carry_over;

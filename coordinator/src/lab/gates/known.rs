@@ -3,10 +3,9 @@
 use super::base_run::base_spec;
 use crate::error::{Error, Result};
 use crate::lab::Lab;
+use crate::planning::expectations_of;
 use crate::scheduler::{ColumnId, Plan, PlannedColumn};
-use farm_model::{
-    BuildId, Column, Expectations, Expected, Gate, Outcome, Run, RunId, RunSpec, RunState,
-};
+use farm_model::{BuildId, Column, Expected, Gate, Outcome, Run, RunId, RunSpec, RunState};
 use farm_results::{Matrix, Status, counterparts, is_base_of};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -32,8 +31,8 @@ impl Lab {
                 plan.notes.push(format!("{} has nothing like it in {base}", column.name));
                 continue;
             };
-            let expectations = Expectations::for_target(&plan.spec.expectations, &column.target);
-            let (expectations, mut seen) = (expectations.unwrap_or_default(), BTreeSet::new());
+            let expectations = expectations_of(&plan.spec, column);
+            let mut seen = BTreeSet::new();
             for source in &sources {
                 let Some(run) = self.store.run(Some(source.run)).await? else { continue };
                 let matrix = self.matrices.bare(&run).await?;
