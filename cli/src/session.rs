@@ -34,9 +34,9 @@ impl Place {
     }
 
     /// For a command that the state folder alone will not do for.
-    pub async fn in_lab(&self, command: impl AsyncFnOnce(&Client) -> Result) -> Result {
+    pub fn lab(&self) -> Result<Client> {
         match self.running_coordinator()? {
-            Some(client) => command(&client).await,
+            Some(client) => Ok(client),
             None => Err(Failure::incomplete(format!(
                 "no coordinator is running on {}; name one with --url or FARM_URL, \
                  or use farm run for this machine alone",

@@ -30,15 +30,11 @@ pub async fn execute(Cli { place, command }: Cli) -> Result {
         }
         Command::Submit { detach, run } => {
             let inputs = submit::read_for_lab(&run)?;
-            place
-                .in_lab(async |client| {
-                    submit::submit(client, &run, inputs, detach, &mut Signals::take()?).await
-                })
-                .await
+            submit::submit(&place.lab()?, &run, inputs, detach, &mut Signals::take()?).await
         }
         Command::Bisect(options) => {
             let inputs = submit::read_for_lab(&options.run)?;
-            place.in_lab(async |client| bisect::run(client, &options, inputs).await).await
+            bisect::run(&place.lab()?, &options, inputs).await
         }
         Command::Devices { json } => lab::devices(&place, json).await,
         Command::Runs { json, limit, tags } => {
@@ -54,12 +50,10 @@ pub async fn execute(Cli { place, command }: Cli) -> Result {
             place.reading(async |c| results::execute(c, command).await).await
         }
         Command::Import(options) => import::run(&place, options).await,
-        Command::Drain { name, reason } => {
-            place.in_lab(async |c| lab::drain(c, name, reason).await).await
-        }
+        Command::Drain { name, reason } => lab::drain(&place.lab()?, name, reason).await,
         Command::Resume { name } => place.changing(async |c| lab::resume(c, name).await).await,
         Command::Reserve { name, time, reason } => {
-            place.in_lab(async |c| lab::reserve(c, name, time, reason).await).await
+            lab::reserve(&place.lab()?, name, time, reason).await
         }
         Command::Release { name } => place.changing(async |c| lab::release(c, name).await).await,
         Command::Retire { agent } => place.changing(async |c| lab::retire(c, agent).await).await,
@@ -67,7 +61,7 @@ pub async fn execute(Cli { place, command }: Cli) -> Result {
         Command::Restore { folder, storage } => {
             coordinator::restore(&place, storage, &folder).await
         }
-        Command::Token(command) => place.in_lab(async |c| lab::token(c, command).await).await,
+        Command::Token(command) => lab::token(&place.lab()?, command).await,
         Command::Build(command) => builds::execute(&place, command).await,
         Command::Sweep(command) => sweeps::execute(&place, command).await,
         Command::Web(command) => web::execute(&place, command).await,

@@ -15,7 +15,7 @@ pub async fn execute(place: &Place, command: BuildCommand) -> Result {
     match command {
         BuildCommand::Push(command) => {
             let folder = tokio::task::block_in_place(|| folder::read(command))?;
-            place.in_lab(async |client| upload::push(client, folder).await).await
+            upload::push(&place.lab()?, folder).await
         }
         BuildCommand::Builds { json, change: None } => {
             place.reading(async |client| list(client, json).await).await

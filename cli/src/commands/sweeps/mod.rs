@@ -31,15 +31,13 @@ pub async fn execute(place: &Place, command: SweepCommand) -> Result {
             let sweeps = vec![definition::read(&name, &options)?].to_wire();
             let request =
                 v1::ApplySweepsRequest { sweeps, only_new: !replace, ..Default::default() };
-            place.in_lab(async |c| apply(c, request).await).await
+            apply(&place.lab()?, request).await
         }
         SweepAction::Apply { file, prune, dry_run } => {
             let file = SweepFile::read(&file)?;
             let sweeps = file.definitions()?.to_wire();
             let request = v1::ApplySweepsRequest { sweeps, only_new: false, prune, dry_run };
-            place
-                .in_lab(async |c| apply(c, request).await.map_err(|error| file.locate(error)))
-                .await
+            apply(&place.lab()?, request).await.map_err(|error| file.locate(error))
         }
         SweepAction::List { json } => place.reading(async |c| list(c, json).await).await,
         SweepAction::Show { name, json, limit } => {
@@ -48,7 +46,7 @@ pub async fn execute(place: &Place, command: SweepCommand) -> Result {
                 .await
         }
         SweepAction::Run { name, detach, out } => {
-            place.in_lab(async |c| firing::run(c, name, detach, out.as_deref()).await).await
+            firing::run(&place.lab()?, name, detach, out.as_deref()).await
         }
         SweepAction::Pause { name } => {
             place.changing(async |c| set_paused(c, name, true).await).await
