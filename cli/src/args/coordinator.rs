@@ -5,7 +5,6 @@ use super::builds::BuildOptions;
 use super::help::with_default;
 use super::sweeps::RetentionOptions;
 use super::values::duration;
-use super::web::WebOptions;
 use crate::exit::Failure;
 use clap::{Args, Subcommand};
 use farm_coordinator::Storage;
@@ -46,6 +45,19 @@ pub struct CoordinatorOptions {
     pub retention: RetentionOptions,
     #[command(flatten)]
     pub web: WebOptions,
+}
+
+#[derive(Args)]
+pub struct WebOptions {
+    /// Show the web pages, their JSON and /metrics to anyone who can reach the port
+    #[arg(long)]
+    open_pages: bool,
+}
+
+impl WebOptions {
+    pub fn settings(self) -> farm_coordinator::WebSettings {
+        farm_coordinator::WebSettings { open: self.open_pages }
+    }
 }
 
 #[derive(Args)]

@@ -16,12 +16,11 @@ mod setup;
 mod suite_file;
 mod sweeps;
 mod values;
-mod web;
 
 pub use agent::AgentOptions;
 pub use builds::{BuildChange, BuildCommand, PushCommand, PushOptions};
 pub use change::BisectOptions;
-pub use coordinator::{CoordinatorOptions, StorageOptions, TokenCommand};
+pub use coordinator::{CoordinatorOptions, StorageOptions, TokenCommand, WebOptions};
 pub use coordinator_file::read_power_cycles;
 pub use files::{error_at, read_list, read_text, rows_of, rows_of_run};
 pub use help::command;
@@ -31,9 +30,8 @@ pub use results::{AttemptOptions, DiffOptions, MatrixOptions, ResultsCommand};
 pub use run::{Inputs, RunOptions};
 pub use setup::{DoctorOptions, SetupCommand};
 pub use suite_file::{SuiteFile, SuiteKind};
-pub use sweeps::{NOT_FOR_SWEEPS, SweepAction, SweepCommand, SweepOptions};
+pub use sweeps::{NOT_FOR_SWEEPS, SweepAction, SweepOptions};
 pub use values::RunName;
-pub use web::WebCommand;
 
 use clap::{Parser, Subcommand};
 use std::path::PathBuf;
@@ -173,10 +171,28 @@ pub enum Command {
     Token(TokenCommand),
     #[command(flatten)]
     Build(BuildCommand),
-    #[command(flatten)]
-    Sweep(SweepCommand),
-    #[command(flatten)]
-    Web(WebCommand),
+    /// Run tests on a schedule, and hear what changed
+    #[command(subcommand)]
+    Sweep(SweepAction),
+    /// Keep a run and its logs for good; without a run, list the pinned ones
+    Pin {
+        run: Option<RunName>,
+        /// Why it is kept
+        #[arg(long, value_name = "TEXT", requires = "run")]
+        note: Option<String>,
+        #[arg(long, conflicts_with = "run")]
+        json: bool,
+    },
+    /// Let a pinned run expire again
+    Unpin { run: RunName },
+    /// Show this machine's runs as web pages
+    Serve {
+        /// The address to listen on. Port 0 picks a free one
+        #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7879")]
+        listen: String,
+        #[command(flatten)]
+        web: WebOptions,
+    },
     #[command(flatten)]
     Setup(SetupCommand),
 }

@@ -1,7 +1,7 @@
 //! The commands and options for sweeps and retention.
 
+use super::RunOptions;
 use super::values::{age, duration};
-use super::{RunName, RunOptions};
 use crate::exit::{Failure, Result};
 use clap::{Args, Subcommand};
 use farm_model::{Notify, Webhook, text};
@@ -16,24 +16,6 @@ pub const NOT_FOR_SWEEPS: [(&str, &str); 4] = [
     ("resume", "each of its runs starts afresh"),
     ("dry-run", "farm submit --dry-run shows what its options pick"),
 ];
-
-#[derive(Subcommand)]
-pub enum SweepCommand {
-    /// Run tests on a schedule, and hear what changed
-    #[command(subcommand)]
-    Sweep(SweepAction),
-    /// Keep a run and its logs for good; without a run, list the pinned ones
-    Pin {
-        run: Option<RunName>,
-        /// Why it is kept
-        #[arg(long, value_name = "TEXT", requires = "run")]
-        note: Option<String>,
-        #[arg(long, conflicts_with = "run")]
-        json: bool,
-    },
-    /// Let a pinned run expire again
-    Unpin { run: RunName },
-}
 
 #[derive(Subcommand)]
 pub enum SweepAction {

@@ -63,8 +63,18 @@ pub async fn execute(Cli { place, command }: Cli) -> Result {
         }
         Command::Token(command) => lab::token(&place.lab()?, command).await,
         Command::Build(command) => builds::execute(&place, command).await,
-        Command::Sweep(command) => sweeps::execute(&place, command).await,
-        Command::Web(command) => web::execute(&place, command).await,
+        Command::Sweep(action) => sweeps::execute(&place, action).await,
+        Command::Pin { run: None, json, .. } => {
+            place.reading(async |c| sweeps::pins(c, json).await).await
+        }
+        Command::Pin { run: Some(run), note, .. } => {
+            let note = note.unwrap_or_default();
+            place.changing(async |c| sweeps::set_pinned(c, run, true, note).await).await
+        }
+        Command::Unpin { run } => {
+            place.changing(async |c| sweeps::set_pinned(c, run, false, String::new()).await).await
+        }
+        Command::Serve { listen, web } => web::serve(&place, &listen, web).await,
         Command::Setup(command) => setup::execute(&place, command).await,
     }
 }

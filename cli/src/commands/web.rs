@@ -1,13 +1,13 @@
 //! `farm serve`.
 
-use crate::args::{Place, WebCommand};
+use crate::args::{Place, WebOptions};
 use crate::exit::{Exit, Failure, Result};
 use crate::signals::Signals;
 use crate::terminal::{show, start_log, tell};
 use farm_coordinator::LocalCoordinator;
 use tracing::Level;
 
-pub async fn execute(place: &Place, WebCommand::Serve { listen, web }: WebCommand) -> Result {
+pub async fn serve(place: &Place, listen: &str, web: WebOptions) -> Result {
     if let Some(url) = place.url()? {
         return Err(Failure::usage(format!(
             "farm serve shows a state folder, and a coordinator serves its own pages: \
@@ -17,7 +17,7 @@ pub async fn execute(place: &Place, WebCommand::Serve { listen, web }: WebComman
     start_log(Level::WARN);
     let (mut signals, state, settings) = (Signals::take()?, place.state()?, web.settings());
     let is_open = settings.open;
-    let mut pages = LocalCoordinator::start_for_pages(&state, &listen, settings).await?;
+    let mut pages = LocalCoordinator::start_for_pages(&state, listen, settings).await?;
     let (site, token) = (&pages.public_url, &pages.admin_url.token);
     show(&if is_open { format!("{site}/") } else { format!("{site}/sign-in?token={token}") })?;
     tell(&format!("Serving {} at that link, until Ctrl-C.", state.display()));

@@ -4,7 +4,7 @@ mod definition;
 mod file;
 mod firing;
 
-use crate::args::{Place, RunName, SweepAction, SweepCommand};
+use crate::args::{Place, RunName, SweepAction};
 use crate::client::Client;
 use crate::exit::{Exit, Result};
 use crate::terminal::{present, show, style, tell};
@@ -13,19 +13,7 @@ use farm_proto::{Wire, v1};
 use farm_report::sweeps as report;
 use file::SweepFile;
 
-pub async fn execute(place: &Place, command: SweepCommand) -> Result {
-    let action = match command {
-        SweepCommand::Sweep(action) => action,
-        SweepCommand::Pin { run: None, json, .. } => {
-            return place.reading(async |c| pins(c, json).await).await;
-        }
-        SweepCommand::Pin { run: Some(run), note, .. } => {
-            return place.changing(async |c| set_pinned(c, run, true, note).await).await;
-        }
-        SweepCommand::Unpin { run } => {
-            return place.changing(async |c| set_pinned(c, run, false, None).await).await;
-        }
-    };
+pub async fn execute(place: &Place, action: SweepAction) -> Result {
     match action {
         SweepAction::Add { name, replace, options } => {
             let sweeps = vec![definition::read(&name, &options)?].to_wire();
@@ -101,9 +89,8 @@ async fn remove(client: &Client, name: String) -> Result {
     Ok(Exit::Success)
 }
 
-async fn set_pinned(client: &Client, run: RunName, pinned: bool, note: Option<String>) -> Result {
-    let request =
-        v1::SetPinnedRequest { run: run.request().run, pinned, note: note.unwrap_or_default() };
+pub async fn set_pinned(client: &Client, run: RunName, pinned: bool, note: String) -> Result {
+    let request = v1::SetPinnedRequest { run: run.request().run, pinned, note };
     let answer = client.answer(client.connection.sweeps().set_pinned(request).await)?;
     let state = match (pinned, answer.thinned) {
         (true, false) => "pinned",
@@ -114,7 +101,7 @@ async fn set_pinned(client: &Client, run: RunName, pinned: bool, note: Option<St
     Ok(Exit::Success)
 }
 
-async fn pins(client: &Client, json: bool) -> Result {
+pub async fn pins(client: &Client, json: bool) -> Result {
     let answer = client.connection.sweeps().list_pins(v1::ListPinsRequest {}).await;
     let pins = Vec::<Pin>::from_wire(client.answer(answer)?.pins);
     present(&pins[..], json, report::pins_json, report::pins)
