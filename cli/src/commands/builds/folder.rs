@@ -5,17 +5,11 @@ use crate::args::{PushCommand, PushOptions};
 use crate::exit::{Failure, Result};
 use farm_builds::{Entry, Scan};
 use farm_model::{BUILD_FOLDER, BuildRole, arch_name, check_name};
+use farm_proto::v1::PushRequest;
 use farm_suites::SuiteConfig;
 use std::path::{Path, PathBuf};
 
-pub struct Folder {
-    pub name: String,
-    pub arch: String,
-    pub commit: Option<String>,
-    pub scan: Scan,
-}
-
-pub fn read(command: PushCommand) -> Result<Folder> {
+pub fn read(command: PushCommand) -> Result<(PushRequest, Scan)> {
     let (PushCommand::Suite { options, .. } | PushCommand::Driver { options, .. }) = &command;
     let PushOptions { folder, name, commit, arch, excluded } = options;
     check_name("a build", name).map_err(Failure::usage)?;
@@ -59,7 +53,8 @@ pub fn read(command: PushCommand) -> Result<Folder> {
         Some(arch) => arch_name(arch),
         None => scan.arch().map_err(Failure::usage)?,
     };
-    Ok(Folder { name: name.clone(), arch: arch.into(), commit: commit.clone(), scan })
+    let (name, commit, manifest) = (name.clone(), commit.clone(), scan.manifest.to_bytes());
+    Ok((PushRequest { name, arch: arch.into(), commit, manifest }, scan))
 }
 
 /// The library's path within the folder, be it given from there, from its `lib` or from here.

@@ -14,8 +14,8 @@ use farm_proto::{Wire, v1};
 pub async fn execute(place: &Place, command: BuildCommand) -> Result {
     match command {
         BuildCommand::Push(command) => {
-            let folder = tokio::task::block_in_place(|| folder::read(command))?;
-            upload::push(&place.lab()?, folder).await
+            let (request, scan) = tokio::task::block_in_place(|| folder::read(command))?;
+            upload::push(&place.lab()?, request, &scan).await
         }
         BuildCommand::Builds { json, change: None } => {
             place.reading(async |client| list(client, json).await).await

@@ -1,11 +1,10 @@
 //! Sends the coordinator what it lacks of a folder, across broken links and restarts.
 
-use super::folder::Folder;
 use super::meter::Meter;
 use crate::client::{Client, is_transient};
 use crate::exit::{Exit, Failure, Result};
 use crate::terminal::{show, tell};
-use farm_builds::{Digest, PIECE_BYTES, Piece, pieces_of};
+use farm_builds::{Digest, PIECE_BYTES, Piece, Scan, pieces_of};
 use farm_model::{Build, ByteSize};
 use farm_proto::{Wire, describe, v1};
 use std::collections::{HashMap, HashSet};
@@ -32,7 +31,7 @@ struct Part {
 
 struct Upload<'a> {
     client: &'a Client,
-    folder: &'a Folder,
+    scan: &'a Scan,
     request: v1::PushRequest,
     /// The contents that the coordinator has asked for.
     asked: HashSet<Digest>,
@@ -56,12 +55,10 @@ impl From<Status> for Setback {
     }
 }
 
-pub async fn push(client: &Client, folder: Folder) -> Result {
-    let (name, arch, commit) = (folder.name.clone(), folder.arch.clone(), folder.commit.clone());
-    let request = v1::PushRequest { name, arch, commit, manifest: folder.scan.manifest.to_bytes() };
+pub async fn push(client: &Client, request: v1::PushRequest, scan: &Scan) -> Result {
     let mut upload = Upload {
         client,
-        folder: &folder,
+        scan,
         request,
         asked: HashSet::new(),
         sent: 0,
@@ -73,8 +70,7 @@ pub async fn push(client: &Client, folder: Folder) -> Result {
         build = upload.persist() => build?,
         never = client.connection.learn_addresses(|_| ()) => match never {},
     };
-    let new =
-        folder.scan.manifest.files().filter(|(.., digest)| upload.asked.contains(digest)).count();
+    let new = scan.manifest.files().filter(|(.., digest)| upload.asked.contains(digest)).count();
     let (bytes, sent) = (ByteSize(bytes), ByteSize(upload.sent));
     let files = farm_report::wording::count(files, "file");
     tell(&format!(
@@ -128,7 +124,7 @@ impl Upload<'_> {
 
     /// Tells a file that a build is still writing from one that was damaged on its way.
     fn check_unchanged(&self, status: &Status) -> Result<()> {
-        let scan = &self.folder.scan;
+        let scan = self.scan;
         let named = scan
             .manifest
             .files()
@@ -168,7 +164,6 @@ impl Upload<'_> {
     }
 
     fn parts(&self, missing: Vec<v1::FilePart>) -> Vec<Part> {
-        let scan = &self.folder.scan;
         let mut offsets: HashMap<Digest, _> = missing
             .into_iter()
             .filter_map(|part| Some((part.digest.parse().ok()?, part.offset)))
@@ -176,13 +171,13 @@ impl Upload<'_> {
         let part = |(path, size, digest): (&str, u64, Digest)| {
             let offset = offsets.remove(&digest)?;
             Some(Part {
-                path: scan.root.join(path),
+                path: self.scan.root.join(path),
                 digest,
                 size,
                 offset: if offset < size { offset } else { 0 },
             })
         };
-        scan.manifest.files().filter_map(part).collect()
+        self.scan.manifest.files().filter_map(part).collect()
     }
 }
 
