@@ -69,7 +69,7 @@ impl Client {
     }
 
     /// A call's answer, or its failure in the user's terms.
-    pub fn answer<T>(&self, answer: std::result::Result<Response<T>, Status>) -> Result<T> {
+    pub fn answer<T>(&self, answer: Result<Response<T>, Status>) -> Result<T> {
         answer.map(Response::into_inner).map_err(|status| self.failure(status))
     }
 

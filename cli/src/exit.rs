@@ -31,7 +31,7 @@ impl From<Conclusion> for Exit {
     }
 }
 
-pub type Result<T = Exit> = std::result::Result<T, Failure>;
+pub type Result<T = Exit, E = Failure> = std::result::Result<T, E>;
 
 #[derive(Debug)]
 pub struct Failure {

@@ -47,7 +47,7 @@ pub fn read_power_cycles(path: &Path) -> Result<PowerCycleSettings> {
         .map_err(|(span, cause)| error_at(path, &text, span, &cause))
 }
 
-fn parse(text: &str, folder: &Path) -> std::result::Result<PowerCycleSettings, Fault> {
+fn parse(text: &str, folder: &Path) -> Result<PowerCycleSettings, Fault> {
     let document: Document = toml::from_str(text)
         .map_err(|error| (error.span().unwrap_or_default(), error.message().into()))?;
     let mut rules = PowerCycleSettings::new();
@@ -67,7 +67,7 @@ fn parse(text: &str, folder: &Path) -> std::result::Result<PowerCycleSettings, F
 }
 
 impl PowerCycleTable {
-    fn rule(&self, folder: &Path) -> std::result::Result<PowerCycleRule, Fault> {
+    fn rule(&self, folder: &Path) -> Result<PowerCycleRule, Fault> {
         let Words::List(words) = self.command.get_ref();
         let (program, arguments) = (words.split_first().filter(|(first, _)| !first.is_empty()))
             .ok_or((self.command.span(), "the command is empty; name a program".into()))?;
@@ -85,7 +85,7 @@ impl PowerCycleTable {
     }
 }
 
-fn time(text: &Option<Spanned<String>>, default: Duration) -> std::result::Result<Duration, Fault> {
+fn time(text: &Option<Spanned<String>>, default: Duration) -> Result<Duration, Fault> {
     let Some(text) = text else { return Ok(default) };
     match duration(text.get_ref()) {
         Ok(Duration::ZERO) => Err((text.span(), "the time must be more than 0".into())),
@@ -99,7 +99,7 @@ mod tests {
 
     const CLEAN: &str = "[[power_cycle]]\nagents = ['a', 'b']\ncommand = ['bin/pdu', '-v']\n";
 
-    fn read(content: &str) -> std::result::Result<PowerCycleSettings, String> {
+    fn read(content: &str) -> Result<PowerCycleSettings, String> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, content).unwrap();
         read_power_cycles(file.path()).map_err(|failure| failure.message)

@@ -176,7 +176,7 @@ struct Keep(Option<Duration>);
 impl FromStr for Keep {
     type Err = &'static str;
 
-    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
         (text != "forever").then(|| age(text)).transpose().map(Self)
     }
 }

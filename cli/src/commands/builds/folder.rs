@@ -58,7 +58,7 @@ pub fn read(command: PushCommand) -> Result<(PushRequest, Scan)> {
 }
 
 /// The library's path within the folder, be it given from there, from its `lib` or from here.
-fn library(given: &Path, root: &Path) -> std::result::Result<String, String> {
+fn library(given: &Path, root: &Path) -> Result<String, String> {
     let within = |path: PathBuf| {
         let path = std::path::absolute(path).ok().filter(|path| path.is_file())?;
         let folder = path.parent()?.canonicalize().ok()?;

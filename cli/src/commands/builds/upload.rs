@@ -137,7 +137,7 @@ impl Upload<'_> {
     }
 
     /// Asks what is missing, and sends that.
-    async fn round(&mut self) -> std::result::Result<Option<Build>, Setback> {
+    async fn round(&mut self) -> Result<Option<Build>, Setback> {
         let mut builds = self.client.connection.builds();
         let v1::PushResponse { build, missing } =
             builds.push(self.request.clone()).await?.into_inner();

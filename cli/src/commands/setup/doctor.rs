@@ -34,7 +34,7 @@ pub async fn run(place: &Place, options: DoctorOptions) -> Result {
     Ok(if problems == 0 { Exit::Success } else { Exit::Failures })
 }
 
-fn configuration(options: &DoctorOptions) -> std::result::Result<Config, String> {
+fn configuration(options: &DoctorOptions) -> Result<Config, String> {
     let mut config = options.agent.config(&options.suites).map_err(|failure| failure.message)?;
     config.name = options.name.clone().or(config.name);
     doctor::check(&config).map(|()| config)

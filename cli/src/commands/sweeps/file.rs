@@ -116,11 +116,7 @@ fn explain(refusal: &clap::Error) -> (String, String) {
 }
 
 /// The option that a key stands for, and the words that give it this value.
-fn arguments(
-    parser: &Command,
-    key: &str,
-    value: &Value,
-) -> std::result::Result<(String, Vec<String>), String> {
+fn arguments(parser: &Command, key: &str, value: &Value) -> Result<(String, Vec<String>), String> {
     let spelled = key.replace('_', "-");
     let repeats = |arg: &Arg| matches!(arg.get_action(), ArgAction::Append);
     let is_meant = |arg: &&Arg| {
@@ -141,7 +137,7 @@ fn arguments(
         (false, Value::Boolean(set)) => Vec::from_iter(set.then(|| format!("--{option}"))),
         (false, _) => return Err(format!("{key} takes true or false")),
         (true, Value::Array(values)) if repeats(arg) => {
-            values.iter().map(word).collect::<std::result::Result<_, _>>()?
+            values.iter().map(word).collect::<Result<_, _>>()?
         }
         (true, value) => vec![word(value)?],
     };
