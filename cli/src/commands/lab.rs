@@ -3,7 +3,7 @@
 use crate::args::{Place, TokenCommand};
 use crate::client::Client;
 use crate::exit::{Exit, Failure, Result};
-use crate::terminal::{show, show_json, style, tell};
+use crate::terminal::{present, show, tell};
 use farm_agent::{Agent, Config, StartError};
 use farm_model::{AgentStatus, Token, text};
 use farm_proto::{Wire, v1};
@@ -15,12 +15,7 @@ pub async fn devices(place: &Place, json: bool) -> Result {
         Some(client) => client.agents().await?,
         None => without_coordinator(place).await?,
     };
-    if json {
-        show_json(&farm_report::devices_json(&agents))?
-    } else {
-        show(&farm_report::devices(&agents, style()))?
-    }
-    Ok(Exit::Success)
+    present(&agents[..], json, farm_report::devices_json, farm_report::devices)
 }
 
 /// The agents that the state folder remembers; if there are none, what `farm run` would find here.
