@@ -52,7 +52,7 @@ impl AgentOptions {
         let mut config = file.unwrap_or_default();
         let (files, suites): (Vec<_>, Vec<_>) =
             suites.into_iter().partition(|s| SuiteFile::is_one(s));
-        let entries = SuiteFile::read_if_one(files)?.map(|file| file.entries).unwrap_or_default();
+        let entries = SuiteFile::read_if_one(files)?.entries;
         for entry in &entries {
             let offer = config.suites.entry(entry.suite.clone()).or_default();
             let allow_path_options = offer.allow_path_options;

@@ -29,7 +29,7 @@ pub use place::{LogFormat, Place, read_url};
 pub use results::{AttemptOptions, DiffOptions, MatrixOptions, ResultsCommand};
 pub use run::{Inputs, RunOptions};
 pub use setup::{DoctorOptions, SetupCommand};
-pub use suite_file::{SuiteFile, SuiteKind};
+pub use suite_file::{Entry, SuiteFile, SuiteKind};
 pub use sweeps::{NOT_FOR_SWEEPS, SweepAction, SweepOptions};
 pub use values::RunName;
 

@@ -129,19 +129,17 @@ pub struct Inputs {
 }
 
 impl RunOptions {
-    /// Checks the options and reads their files.
-    pub fn read(&self) -> Result<Inputs> {
+    /// Checks the options and reads their files. `known` is the suite file, if that is read already.
+    pub fn read(&self, known: Option<SuiteFile>) -> Result<Inputs> {
         for selector in &self.devices {
             selector.parse::<Selector>().map_err(Failure::usage)?;
         }
         farm_model::pattern_set(&self.tests)
             .map_err(|error| Failure::usage(farm_model::bad_pattern("--test", &error)))?;
         let list = self.list.as_deref().map(read_list).transpose()?;
-        let mut entries = Vec::new();
-        if let Some(file) = SuiteFile::read_if_one(&self.suites)? {
-            file.warnings.iter().for_each(|warning| tell(&format!("warning: {warning}")));
-            entries = file.entries.iter().map(|entry| entry.load()).collect::<Result<_>>()?;
-        }
+        let file = known.map_or_else(|| SuiteFile::read_if_one(&self.suites), Ok)?;
+        file.warnings.iter().for_each(|warning| tell(&format!("warning: {warning}")));
+        let entries = file.entries.iter().map(|entry| entry.load()).collect::<Result<Vec<_>>>()?;
         let sources = Sources {
             rows: rows_of_run(list.as_ref(), &entries)?,
             baselines: self.baselines.clone(),

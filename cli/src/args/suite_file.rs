@@ -64,6 +64,7 @@ struct Table {
 
 type Document<T> = BTreeMap<String, Vec<Spanned<T>>>;
 
+#[derive(Default)]
 pub struct SuiteFile {
     pub entries: Vec<Entry>,
     /// Of keys that deqp-runner ignores too.
@@ -86,11 +87,11 @@ impl SuiteFile {
         option.to_ascii_lowercase().ends_with(".toml") && !option.contains('=')
     }
 
-    /// The one among the values of `--suite`.
-    pub fn read_if_one<'a>(options: impl IntoIterator<Item = &'a String>) -> Result<Option<Self>> {
+    /// The one among the values of `--suite`. It has no entries only if there is none.
+    pub fn read_if_one<'a>(options: impl IntoIterator<Item = &'a String>) -> Result<Self> {
         match Vec::from_iter(options.into_iter().filter(|option| Self::is_one(option)))[..] {
-            [] => Ok(None),
-            [path] => Self::read(Path::new(path)).map(Some),
+            [] => Ok(Self::default()),
+            [path] => Self::read(Path::new(path)),
             _ => Err(Failure::usage("--suite takes one suite file; put all the entries in it")),
         }
     }
@@ -114,7 +115,7 @@ impl SuiteFile {
         let mut keys: Document<BTreeMap<Spanned<String>, IgnoredAny>> =
             toml::from_str(&text).map_err(refuse)?;
 
-        let mut file = Self { entries: Vec::new(), warnings: Vec::new() };
+        let mut file = Self::default();
         for (name, kind, path_key) in TABLES {
             for table in tables.remove(name).unwrap_or_default() {
                 file.add(kind, path_key, at(table.span().start), table.into_inner())?;

@@ -17,7 +17,7 @@ pub async fn run(place: &Place, options: &RunOptions, agent_options: &AgentOptio
     start_log(tracing::Level::WARN);
     let state = place.state()?;
     // Bad input is told before any driver is probed.
-    let inputs = options.read()?;
+    let inputs = options.read(None)?;
     let is_offer = |suite: &&String| suite.contains('=') || SuiteFile::is_one(suite);
     let offers: Vec<_> = options.suites.iter().filter(is_offer).collect();
     let follows_a_run = options.resume.is_some() || options.failed_in.is_some();

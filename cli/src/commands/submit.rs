@@ -26,14 +26,14 @@ pub fn read_for_lab(options: &RunOptions) -> Result<Inputs> {
         )));
     }
     let file = SuiteFile::read_if_one(&options.suites)?;
-    for entry in file.iter().flat_map(|file| &file.entries).filter(|e| !e.offer.env.is_empty()) {
+    for entry in file.entries.iter().filter(|entry| !entry.offer.env.is_empty()) {
         tell(&format!(
             "warning: {}: a submission sets no variables; this env holds only on agents whose \
              --suite names the same file",
             entry.origin
         ));
     }
-    options.read()
+    options.read(Some(file))
 }
 
 pub async fn submit(

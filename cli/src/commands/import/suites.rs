@@ -1,6 +1,6 @@
 //! Which suite an imported test belongs to. Other runners' files do not say.
 
-use crate::args::{ImportOptions, SuiteFile, SuiteKind, read_list, rows_of};
+use crate::args::{Entry, ImportOptions, SuiteFile, SuiteKind, read_list, rows_of};
 use crate::exit::Result;
 use farm_model::CtsRow;
 use regex::Regex;
@@ -10,7 +10,7 @@ pub struct Suites {
     /// For every test, if the user has named one.
     named: Option<String>,
     /// A suite file's entries, with the longest prefix first.
-    entries: Vec<(String, SuiteKind, String)>,
+    entries: Vec<Entry>,
     pub rows: Vec<CtsRow>,
 }
 
@@ -18,32 +18,28 @@ impl Suites {
     pub fn new(options: &ImportOptions) -> Result<Self> {
         let list = options.list.as_deref().map(read_list).transpose()?;
         let mut rows = rows_of(list.as_ref(), "")?;
-        let Some(file) = SuiteFile::read_if_one(&options.suite)? else {
-            return Ok(Self { named: options.suite.clone(), entries: Vec::new(), rows });
-        };
-        let mut entries = Vec::new();
-        for entry in &file.entries {
+        let mut entries = SuiteFile::read_if_one(&options.suite)?.entries;
+        for entry in &entries {
             rows.extend(entry.rows()?);
-            entries.push((entry.prefix().to_owned(), entry.kind, entry.suite.clone()));
         }
-        entries.sort_by_key(|(prefix, ..)| std::cmp::Reverse(prefix.len()));
-        Ok(Self { named: None, entries, rows })
+        entries.sort_by_key(|entry| std::cmp::Reverse(entry.prefix().len()));
+        Ok(Self { named: options.suite.clone().filter(|_| entries.is_empty()), entries, rows })
     }
 
     /// The suite of a row of the CTS.
     pub fn cts(&self) -> &str {
-        let entry = self.entries.iter().find(|(_, kind, _)| *kind == SuiteKind::Cts);
-        entry.map(|(.., suite)| suite).or(self.named.as_ref()).map_or("cts", |name| name)
+        let entry = self.entries.iter().find(|entry| entry.kind == SuiteKind::Cts);
+        entry.map(|entry| &entry.suite).or(self.named.as_ref()).map_or("cts", |name| name)
     }
 
     pub fn of(&self, test: &str) -> (&str, SuiteKind) {
         let told = self.named.as_ref().and_then(|name| name.parse().ok());
         let kind = told.unwrap_or_else(|| kind_of(test));
-        let entry = self.entries.iter().find(|(prefix, its_kind, _)| {
-            test.strip_prefix(prefix).is_some_and(|name| kind_of(name) == *its_kind)
+        let entry = self.entries.iter().find(|entry| {
+            test.strip_prefix(entry.prefix()).is_some_and(|name| kind_of(name) == entry.kind)
         });
         match entry {
-            Some((_, kind, suite)) => (suite.as_str(), *kind),
+            Some(entry) => (entry.suite.as_str(), entry.kind),
             None => (self.named.as_deref().unwrap_or(kind.into()), kind),
         }
     }
