@@ -43,10 +43,11 @@ pub struct Spool {
     pub changes: watch::Sender<()>,
 }
 
+#[derive(Default)]
 struct SpoolState {
     header: SpoolHeader,
-    /// Or why it cannot be written. Records are then kept in memory, and still sent.
-    file: Result<Arc<File>, String>,
+    /// None if it cannot be written. Records are then kept in memory, and still sent.
+    file: Option<Arc<File>>,
     appended_bytes: usize,
     unacknowledged: VecDeque<v1::Record>,
     /// The start records of leases under way. They outlive their acknowledgement.
@@ -64,7 +65,7 @@ impl SpoolState {
         self.unacknowledged.push_back(record);
     }
 
-    fn rewrite(&mut self, path: &Path) {
+    fn rewrite(&mut self, path: &Path) -> io::Result<()> {
         let first_kept = self.unacknowledged.front().map_or(u64::MAX, |record| record.number);
         let mut records: Vec<_> = self.started.values().filter(|r| r.number < first_kept).collect();
         records.sort_by_key(|record| record.number);
@@ -72,10 +73,10 @@ impl SpoolState {
         for record in records.into_iter().chain(&self.unacknowledged) {
             bytes.extend(entry(&record.encode_to_vec()));
         }
-        let file = farm_state::write_private(path, &bytes)
-            .and_then(|()| File::options().append(true).open(path));
-        (self.file, self.appended_bytes) =
-            (file.map(Arc::new).map_err(|error| error.to_string()), 0);
+        (self.file, self.appended_bytes) = (None, 0);
+        farm_state::write_private(path, &bytes)?;
+        self.file = Some(Arc::new(File::options().append(true).open(path)?));
+        Ok(())
     }
 }
 
@@ -93,14 +94,7 @@ impl Spool {
             }
             None => Err(io::Error::other(format!("{} is damaged; move it away", path.display())))?,
         };
-        let (unacknowledged, started) = Default::default();
-        let mut state = SpoolState {
-            header,
-            file: Err(String::new()),
-            appended_bytes: 0,
-            unacknowledged,
-            started,
-        };
+        let mut state = SpoolState { header, ..SpoolState::default() };
         entries
             .map_while(|entry| v1::Record::decode(entry).ok())
             .for_each(|record| state.keep(record));
@@ -111,8 +105,7 @@ impl Spool {
             state.keep(v1::Record::new(number, Record::Released(LeaseId(lease), death)));
         }
         state.header.boot_id = boot_id;
-        state.rewrite(&path);
-        state.file.as_ref().map_err(|cause| io::Error::other(cause.clone()))?;
+        state.rewrite(&path)?;
         let (synced, changes) = Default::default();
         Ok(Self { folder: folder.into(), state: Mutex::new(state), synced, changes })
     }
@@ -137,8 +130,8 @@ impl Spool {
             state.keep(record);
         }
         state.appended_bytes += bytes.len();
-        if let Ok(Err(error)) = state.file.as_deref().map(|mut file| file.write_all(&bytes)) {
-            state.file = Err(format!("cannot write to {}: {error}", self.folder.display()));
+        if state.file.as_deref().is_some_and(|mut file| file.write_all(&bytes).is_err()) {
+            state.file = None;
         }
         let last = state.header.last_number;
         // Those who wait for changes look at the state while they hold the channel's lock.
@@ -156,9 +149,8 @@ impl Spool {
         let state = lock(&self.state);
         let (file, last) = (state.file.clone(), state.header.last_number);
         drop(state);
-        if let Ok(Err(error)) = file.map(|file| file.sync_data()) {
-            lock(&self.state).file =
-                Err(format!("cannot write to {}: {error}", self.folder.display()));
+        if file.is_some_and(|file| file.sync_data().is_err()) {
+            lock(&self.state).file = None;
         }
         *synced = last;
     }
@@ -166,11 +158,10 @@ impl Spool {
     /// Why records cannot be stored at present. Tries to mend that first.
     pub fn fault(&self) -> Option<String> {
         let mut state = lock(&self.state);
-        if state.file.is_err() {
-            state.rewrite(&self.folder.join("records"));
-        }
+        let is_broken =
+            state.file.is_none() && state.rewrite(&self.folder.join("records")).is_err();
         let fault = || format!("cannot write to {}; is its disk full?", self.folder.display());
-        state.file.is_err().then(fault)
+        is_broken.then(fault)
     }
 
     /// The next message's worth of records after `number`.
@@ -195,7 +186,7 @@ impl Spool {
             uploads(&record).for_each(|attempt| drop(fs::remove_file(self.log_path(attempt))));
         }
         if state.appended_bytes > COMPACTION_BYTES {
-            state.rewrite(&self.folder.join("records"));
+            let _ = state.rewrite(&self.folder.join("records"));
         }
         drop(state);
         self.changes.send_replace(());
@@ -207,7 +198,7 @@ impl Spool {
         self.acknowledge(last);
         let mut state = lock(&self.state);
         state.header.lab_id = lab_id;
-        state.rewrite(&self.folder.join("records"));
+        let _ = state.rewrite(&self.folder.join("records"));
     }
 
     /// The leases that unacknowledged records speak of.
