@@ -39,7 +39,20 @@ impl ProcessEnd {
 
     /// `killed_at` is the time limit, if that has run out. It may have while a crash was looked at.
     pub fn exit(&self, killed_at: Option<Duration>) -> Result<Exit, String> {
-        self.how.clone().exit(killed_at.filter(|_| !self.has_crashed))
+        match (&self.how, killed_at.filter(|_| !self.has_crashed)) {
+            (Termination::Signal(signal), None) if self.how.is_from_outside() => {
+                Err(format!("{} from outside farm", Exit::Signal(*signal).describe()))
+            }
+            (Termination::Signal(libc::SIGXFSZ), _) => {
+                Err("it ran into the agent's limit on file size".into())
+            }
+            (Termination::Failed(cause), _) => Err(cause.clone()),
+            (Termination::Lost(cause), _) => Err(format!("its warden was lost: {cause}")),
+            (Termination::Code(code), _) => Ok(Exit::Code(*code)),
+            (_, Some(limit)) => Ok(Exit::TimedOut(limit)),
+            (Termination::Signal(signal), None) => Ok(Exit::Signal(*signal)),
+            (Termination::Unkillable, None) => Err("the process cannot be killed".into()),
+        }
     }
 
     /// For the crash or the hang that a test has ended in.
@@ -56,23 +69,5 @@ impl Termination {
     /// No fault of a driver's raises these signals: a person or an init system does.
     pub fn is_from_outside(&self) -> bool {
         matches!(self, Self::Signal(libc::SIGTERM | libc::SIGHUP | libc::SIGINT))
-    }
-
-    /// `killed_at` is the time limit, if that is why the process was killed.
-    fn exit(self, killed_at: Option<Duration>) -> Result<Exit, String> {
-        match (self, killed_at) {
-            (Self::Signal(signal), None) if Self::Signal(signal).is_from_outside() => {
-                Err(format!("{} from outside farm", Exit::Signal(signal).describe()))
-            }
-            (Self::Signal(libc::SIGXFSZ), _) => {
-                Err("it ran into the agent's limit on file size".into())
-            }
-            (Self::Failed(cause), _) => Err(cause),
-            (Self::Lost(cause), _) => Err(format!("its warden was lost: {cause}")),
-            (Self::Code(code), _) => Ok(Exit::Code(code)),
-            (_, Some(limit)) => Ok(Exit::TimedOut(limit)),
-            (Self::Signal(signal), None) => Ok(Exit::Signal(signal)),
-            (Self::Unkillable, None) => Err("the process cannot be killed".into()),
-        }
     }
 }
