@@ -24,7 +24,7 @@ pub fn examine(
     }
     let mut findings = vec![Finding::ok("the OpenCL loader", "libOpenCL.so.1 loads")];
     let registry = Registry::read(config);
-    findings.extend(registry.findings());
+    findings.extend(registry.findings.clone());
     let drivers: Vec<_> = drivers::declared(config).into_iter().map(probe).collect();
     findings.extend(drivers.iter().map(|driver| judge(driver, &registry)));
     let is_absent = |name: &&String| drivers.iter().all(|driver| driver.declared.name != **name);

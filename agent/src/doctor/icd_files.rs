@@ -3,14 +3,13 @@
 use super::{Finding, user};
 use crate::drivers::{Registration, is_icd, library_in};
 use crate::{Config, host};
-use std::io;
 use std::path::{Path, PathBuf};
 
 #[derive(Default)]
 pub struct Registry {
-    /// Of the folder itself.
-    findings: Vec<Finding>,
-    files: Vec<(PathBuf, io::Result<Vec<u8>>)>,
+    pub findings: Vec<Finding>,
+    /// Each with the library that it names.
+    files: Vec<(PathBuf, String)>,
 }
 
 impl Registry {
@@ -56,38 +55,31 @@ impl Registry {
     }
 
     fn read_file(&mut self, file: PathBuf) {
-        let content = std::fs::read(&file);
-        self.files.push((file, content));
-    }
-
-    pub fn findings(&self) -> Vec<Finding> {
-        let of_files = self.files.iter().filter_map(|(file, content)| judge(file, content));
-        self.findings.iter().cloned().chain(of_files).collect()
+        let shown = file.display();
+        let bytes = match std::fs::read(&file) {
+            Ok(bytes) => bytes,
+            Err(error) => {
+                let next = format!("make it a file that {} can read, or remove it", user());
+                let cause = format!("cannot be read: {error}");
+                return self.findings.push(Finding::problem(shown, cause, next));
+            }
+        };
+        let Some(library) = library_in(&bytes) else {
+            let next = "write the name of the driver's library into it, or remove it";
+            return self.findings.push(Finding::problem(shown, "names no library", next));
+        };
+        self.findings.extend(judge(&file, &bytes, &library));
+        self.files.push((file, library));
     }
 
     /// The file that registers a library.
     pub fn file_of(&self, library: &str) -> Option<&Path> {
-        let names_it = |bytes: &Vec<u8>| {
-            library_in(bytes).is_some_and(|named| Path::new(library).ends_with(named))
-        };
-        let found = self.files.iter().find(|(_, content)| content.as_ref().is_ok_and(names_it));
+        let found = self.files.iter().find(|(_, named)| Path::new(library).ends_with(named));
         found.map(|(file, _)| file.as_path())
     }
 }
 
-fn judge(file: &Path, content: &io::Result<Vec<u8>>) -> Option<Finding> {
-    let file = file.display();
-    let bytes = match content {
-        Ok(bytes) => bytes,
-        Err(error) => {
-            let next = format!("make it a file that {} can read, or remove it", user());
-            return Some(Finding::problem(file, format!("cannot be read: {error}"), next));
-        }
-    };
-    let Some(library) = library_in(bytes) else {
-        let next = "write the name of the driver's library into it, or remove it";
-        return Some(Finding::problem(file, "names no library", next));
-    };
+fn judge(file: &Path, bytes: &[u8], library: &str) -> Option<Finding> {
     let flaw = match bytes.split(|byte| *byte == b'\n').next()? {
         line if line == library.as_bytes() => return None,
         [0xef | 0xfe | 0xff, ..] => "a byte-order mark",
@@ -95,7 +87,7 @@ fn judge(file: &Path, content: &io::Result<Vec<u8>>) -> Option<Finding> {
         _ => "blanks around the name",
     };
     Some(Finding::warning(
-        file,
+        file.display(),
         format!("has {flaw}; farm copes, but other programs will not find the driver"),
         format!("save it as the one line {library}, in plain ASCII with a Unix line end"),
     ))
