@@ -162,7 +162,8 @@ impl Config {
         Ok(())
     }
 
-    pub(crate) fn check(&self) -> Result<(), String> {
+    /// Why an agent would refuse this configuration.
+    pub fn check(&self) -> Result<(), String> {
         self.name.iter().try_for_each(|name| check_name("an agent", name))?;
         self.suites.keys().try_for_each(|name| check_name("a suite", name))?;
         self.drivers.keys().try_for_each(|name| check_name("a driver", name))?;

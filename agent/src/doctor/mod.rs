@@ -36,11 +36,6 @@ pub fn examine(config: &Config, state: &Path, system: &Path) -> io::Result<Vec<F
     Ok(findings)
 }
 
-/// Why an agent would refuse this configuration.
-pub fn check(config: &Config) -> Result<(), String> {
-    config.check()
-}
-
 /// Opens each suite alone, so that one's fault does not hide another's.
 fn suites(config: &Config, scratch: &Path, supervisor: &Supervisor) -> Vec<Finding> {
     let examine = |(name, suite): (&String, &crate::SuiteOffer)| {

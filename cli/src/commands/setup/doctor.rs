@@ -37,7 +37,7 @@ pub async fn run(place: &Place, options: DoctorOptions) -> Result {
 fn configuration(options: &DoctorOptions) -> Result<Config, String> {
     let mut config = options.agent.config(&options.suites).map_err(|failure| failure.message)?;
     config.name = options.name.clone().or(config.name);
-    doctor::check(&config).map(|()| config)
+    config.check().map(|()| config)
 }
 
 /// `given` is a URL or its file. Without it, an agent would take the state folder's coordinator.
