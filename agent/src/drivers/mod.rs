@@ -93,10 +93,6 @@ impl Driver {
         driver
     }
 
-    pub fn pushed_as(self, copy: Arc<WorkingCopy>) -> Self {
-        Self { pushed: Some(copy), ..self }
-    }
-
     fn icd_file(&self) -> PathBuf {
         self.folder.join("driver.icd")
     }

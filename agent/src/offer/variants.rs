@@ -5,7 +5,7 @@ use super::{LocalDevice, give_slots, original_of, shared_hardware};
 use crate::drivers::{Declared, Driver};
 use crate::lock;
 use crate::machine::Machine;
-use crate::process::CACHE_VARIABLES;
+use crate::process::cache_in;
 use farm_model::{
     Device, DeviceId, Inventory, PUSHED_TARGET, VARIANT_MARK, Variant, check_name, model_target,
 };
@@ -104,10 +104,7 @@ fn probe(
     let folder = machine.folder.path().join(format!("variants/{}/{}", variant.id(), &key[..12]));
     // A compiler's cache may not go by the variables, and would answer with the plain driver's code.
     let (mut declared, cache) = (plain.declared.clone(), folder.join("compiled"));
-    let _ = std::fs::create_dir_all(&cache);
-    let caches =
-        CACHE_VARIABLES.iter().map(|name| ((*name).into(), cache.to_string_lossy().into()));
-    declared.env.extend(caches.chain(variant.env.clone()));
+    declared.env.extend(cache_in(&cache).chain(variant.env.clone()));
     let mut driver = Driver::load(declared, &folder, None, &machine.supervisor);
     driver.pushed = plain.pushed.clone();
     let driver = Arc::new(driver);

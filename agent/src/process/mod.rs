@@ -56,6 +56,12 @@ pub const CACHE_VARIABLES: &[&str] = &[
     "AMD_COMGR_CACHE_DIR",
 ];
 
+/// The variables that give a driver's compiler a cache of its own in this folder, which is made.
+pub fn cache_in(folder: &Path) -> impl Iterator<Item = (String, String)> {
+    let _ = std::fs::create_dir_all(folder);
+    CACHE_VARIABLES.iter().map(|name| (name.to_string(), folder.to_string_lossy().into()))
+}
+
 pub type Environment = BTreeMap<String, String>;
 
 /// The program that reads a process's stacks, or why they are not read.

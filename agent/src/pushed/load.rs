@@ -5,7 +5,7 @@ use super::{BuildFault, WorkingCopy};
 use crate::drivers::{Declared, Driver, Identities};
 use crate::machine::Machine;
 use crate::offer::{LocalDevice, Offer, Suite, give_slots, original_of, shared_hardware};
-use crate::process::CACHE_VARIABLES;
+use crate::process::cache_in;
 use farm_model::{BUILD_FOLDER, BuildId, BuildRole, Device, DeviceId};
 use farm_model::{PUSHED_TARGET, model_target, text};
 use farm_suites::SuiteConfig;
@@ -86,11 +86,7 @@ fn probe(
     let root = copy.files.root().to_string_lossy();
     let mut env = machine.config.env.clone();
     // A patched compiler keeps its version, and must not be answered from another's cache.
-    let compiled = copy.folder.join("compiled");
-    let _ = std::fs::create_dir_all(&compiled);
-    env.extend(
-        CACHE_VARIABLES.iter().map(|name| ((*name).into(), compiled.to_string_lossy().into())),
-    );
+    env.extend(cache_in(&copy.folder.join("compiled")));
     env.extend(own.iter().map(|(name, value)| (name.clone(), value.replace(BUILD_FOLDER, &root))));
     let declared = Declared {
         name: id.name.clone(),
@@ -98,8 +94,9 @@ fn probe(
         env,
         discovered: false,
     };
-    Driver::load(declared, &copy.folder.join("icd"), None, &machine.supervisor)
-        .pushed_as(copy.clone())
+    let mut driver = Driver::load(declared, &copy.folder.join("icd"), None, &machine.supervisor);
+    driver.pushed = Some(copy.clone());
+    driver
 }
 
 fn devices(
