@@ -88,27 +88,16 @@ impl From<Order> for coordinator_message::Body {
     }
 }
 
+// Its lease is in the record.
+message!(Results { attempts, process, late_fault, exit_unseen, coverage } |results| {} |wire| {
+    lease: LeaseId::default()
+});
+
 impl v1::Record {
     pub fn new(number: u64, record: Record) -> Self {
         let (lease, body) = match record {
             Record::Started(lease) => (lease, Body::Started(v1::Started {})),
-            Record::Results(Results {
-                lease,
-                attempts,
-                process,
-                late_fault,
-                exit_unseen,
-                coverage,
-            }) => {
-                let results = v1::Results {
-                    attempts: attempts.to_wire(),
-                    process: process.to_wire(),
-                    late_fault: late_fault.to_wire(),
-                    exit_unseen,
-                    coverage,
-                };
-                (lease, Body::Results(results))
-            }
+            Record::Results(results) => (results.lease, Body::Results(results.to_wire())),
             Record::Shortened(lease, positions) => {
                 (lease, Body::Shortened(v1::Shortened { positions }))
             }
@@ -125,14 +114,9 @@ impl v1::Record {
         let lease = LeaseId(self.lease);
         Some(match self.body? {
             Body::Started(_) => Record::Started(lease),
-            Body::Results(results) => Record::Results(Results {
-                lease,
-                attempts: Wire::from_wire(results.attempts),
-                process: Wire::from_wire(results.process),
-                late_fault: Wire::from_wire(results.late_fault),
-                exit_unseen: results.exit_unseen,
-                coverage: results.coverage,
-            }),
+            Body::Results(results) => {
+                Record::Results(Results { lease, ..Wire::from_wire(results) })
+            }
             Body::Shortened(shortened) => Record::Shortened(lease, shortened.positions),
             Body::Released(release) => Record::Released(lease, Wire::from_wire(release)),
             Body::Voided(voided) => Record::Voided(Wire::from_wire(voided.attempts)),

@@ -47,24 +47,28 @@ macro_rules! boxed {
     };
 }
 
-/// A struct whose fields each convert by themselves; `a as b` where the names differ. After `+`
-/// comes a field that only the message has, with the function that derives it.
+/// A struct whose fields each convert by themselves; `a as b` where the names differ. Fields that do
+/// not can follow, as they are written in the message and then in the model.
 macro_rules! message {
-    ($name:ident { $($fields:tt)* }) => {
-        message!(farm_model::$name, $crate::v1::$name { $($fields)* });
+    ($name:ident { $($fields:tt)* } $($rest:tt)*) => {
+        message!(farm_model::$name, $crate::v1::$name { $($fields)* } $($rest)*);
     };
-    ($model:path, $wire:path { $($field:ident $(as $renamed:ident)?),* $(+ $more:ident: $derive:expr)? }) => {
-        message!(@pairs $model, $wire { $(($field $($renamed)? $field))* } $($more $derive)?);
+    ($model:path, $wire:path { $($fields:tt)* }) => {
+        message!($model, $wire { $($fields)* } |model| {} |wire| {});
     };
-    (@pairs $model:path, $wire:path { $(($m:ident $w:ident $($_again:ident)?))* } $($more:ident $derive:expr)?) => {
+    ($model:path, $wire:path { $($field:ident $(as $renamed:ident)?),* } $($rest:tt)+) => {
+        message!(@pairs $model, $wire { $(($field $($renamed)? $field))* } $($rest)+);
+    };
+    (@pairs $model:path, $wire:path { $(($m:ident $w:ident $($_again:ident)?))* }
+        |$own:ident| { $($to:tt)* } |$sent:ident| { $($from:tt)* }) => {
         const _: () = {
             type Model = $model;
             type Message = $wire;
             by_hand!(
                 Model,
                 Message,
-                |model| Message { $($more: $derive(&model),)? $($w: model.$m.to_wire()),* },
-                |wire| Model { $($m: Wire::from_wire(wire.$w)),* }
+                |$own| Message { $($to)* $($w: $own.$m.to_wire()),* },
+                |$sent| Model { $($m: Wire::from_wire($sent.$w),)* $($from)* }
             );
             nested!(Model, Message);
         };

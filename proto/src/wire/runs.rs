@@ -2,7 +2,7 @@
 
 use super::Wire;
 use crate::v1;
-use farm_model::{Labels, RunId, RunSpec, Tally};
+use farm_model::{DEFAULT_DEVICE_WAIT, DEFAULT_RETRIES, Labels, RunId, RunSpec, Tally};
 use farm_results::{
     Change, Flakiness, HistoryEntry, Past, Reference, Signature, Status, TestResult,
 };
@@ -105,8 +105,7 @@ message!(TestResult, v1::TestResult {
     suite, name, group, found_in, column, outcome, verdict, reason, duration as duration_us,
     weakened, claims, measurements, diagnosis, past, attempts, reference, sums_up, unconfirmed,
     signature, note
-    + change: change
-});
+} |result| { change: change(&result), } |wire| {});
 message!(Signature, v1::Signature { text, first_run, former, known_test, known_note });
 boxed!(Signature, v1::Signature);
 message!(Cluster {
@@ -182,84 +181,29 @@ by_hand!(
     }
 );
 
-by_hand!(
-    Past,
-    v1::Past,
-    |past| v1::Past {
-        previous_run: past.previous.map(|(run, _)| run.0),
-        previous_failed: past.previous.is_some_and(|(_, failed)| failed),
-        last_pass: past.last_pass.to_wire(),
-        changes: past.changes,
-    },
-    |wire| Past {
-        previous: wire.previous_run.map(|run| (RunId(run), wire.previous_failed)),
-        last_pass: Wire::from_wire(wire.last_pass),
-        changes: wire.changes,
-    }
-);
+message!(Past, v1::Past { last_pass, changes } |past| {
+    previous_run: past.previous.map(|(run, _)| run.0),
+    previous_failed: past.previous.is_some_and(|(_, failed)| failed),
+} |wire| { previous: wire.previous_run.map(|run| (RunId(run), wire.previous_failed)) });
 
-by_hand!(
-    RunSpec,
-    v1::RunSpec,
-    |spec| v1::RunSpec {
-        suites: spec.suites,
-        listing: spec.listing.to_wire(),
-        entries: spec.entries.to_wire(),
-        tests: spec.tests,
-        only: spec.only.to_wire(),
-        devices: spec.devices,
-        each_device: spec.each_device,
-        timeout_us: spec.timeout.to_wire(),
-        retries: Some(spec.retries),
-        repeat: spec.repeat,
-        fraction: spec.fraction,
-        max_fails: spec.max_fails,
-        priority: spec.priority,
-        seed: spec.seed,
-        device_wait_us: Some(spec.device_wait.to_wire()),
-        expectations: spec.expectations.to_wire(),
-        resumes: spec.resumes.to_wire(),
-        with_drivers: spec.with_drivers,
-        builds: spec.builds.to_wire(),
-        picks: spec.picks,
-        labels: spec.labels.to_wire(),
-        supersede: spec.supersede,
-        against: spec.against.to_wire(),
-        against_driver: spec.against_driver,
-        budget_us: spec.budget.to_wire(),
-        variants: spec.variants.to_wire(),
-    },
-    |wire| {
-        let default = RunSpec::default();
-        RunSpec {
-            suites: if wire.suites.is_empty() { default.suites } else { wire.suites },
-            listing: Wire::from_wire(wire.listing),
-            entries: Wire::from_wire(wire.entries),
-            tests: wire.tests,
-            only: Wire::from_wire(wire.only),
-            devices: wire.devices,
-            each_device: wire.each_device,
-            timeout: Wire::from_wire(wire.timeout_us),
-            retries: wire.retries.unwrap_or(default.retries),
-            repeat: wire.repeat.max(1),
-            fraction: wire.fraction.max(1),
-            max_fails: wire.max_fails,
-            priority: wire.priority,
-            seed: wire.seed,
-            device_wait: wire.device_wait_us.map_or(default.device_wait, Wire::from_wire),
-            expectations: Wire::from_wire(wire.expectations),
-            resumes: Wire::from_wire(wire.resumes),
-            with_drivers: wire.with_drivers,
-            builds: Wire::from_wire(wire.builds),
-            picks: wire.picks,
-            labels: Labels { submitter: None, ..Wire::from_wire(wire.labels) },
-            supersede: wire.supersede,
-            against: Wire::from_wire(wire.against),
-            against_driver: wire.against_driver,
-            budget: Wire::from_wire(wire.budget_us),
-            variants: Wire::from_wire(wire.variants),
-            // The rest is for the coordinator alone to set.
-            ..RunSpec::default()
-        }
-    }
-);
+message!(RunSpec {
+    listing, entries, tests, only, devices, each_device, timeout as timeout_us, max_fails, priority,
+    seed, expectations, resumes, with_drivers, builds, picks, supersede, against, against_driver,
+    budget as budget_us, variants
+} |spec| {
+    suites: spec.suites,
+    retries: Some(spec.retries),
+    repeat: spec.repeat,
+    fraction: spec.fraction,
+    device_wait_us: Some(spec.device_wait.to_wire()),
+    labels: spec.labels.to_wire(),
+} |wire| {
+    suites: if wire.suites.is_empty() { RunSpec::default().suites } else { wire.suites },
+    retries: wire.retries.unwrap_or(DEFAULT_RETRIES),
+    repeat: wire.repeat.max(1),
+    fraction: wire.fraction.max(1),
+    device_wait: wire.device_wait_us.map_or(DEFAULT_DEVICE_WAIT, Wire::from_wire),
+    labels: Labels { submitter: None, ..Wire::from_wire(wire.labels) },
+    // The rest is for the coordinator alone to set.
+    ..RunSpec::default()
+});

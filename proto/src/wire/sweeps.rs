@@ -52,4 +52,3 @@ message!(TargetChanges {
 message!(ChangedTest { suite, test, before, before_run, after, reason });
 message!(Delivery { tries, next_try_at, delivered_at, failure });
 message!(Pin { run, pinned_at, note });
-nested!(farm_model::RunSpec, crate::v1::RunSpec);

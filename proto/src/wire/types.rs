@@ -2,7 +2,7 @@
 
 use super::Wire;
 use crate::v1;
-use farm_model::{CommandLine, Process};
+use farm_model::CommandLine;
 use std::collections::BTreeSet;
 
 enumeration!(Outcome { NotRun, Pass, Warn, Skip, Fail, Crash, Timeout });
@@ -98,29 +98,18 @@ by_hand!(BTreeSet<String>, v1::Words, |set| v1::Words { words: set.to_wire() }, 
     Wire::from_wire(wire.words)
 });
 
-by_hand!(
-    Process,
-    v1::Process,
-    |process| v1::Process {
-        number: process.number,
-        program: process.command.program,
-        arguments: process.command.arguments,
-        directory: process.command.directory,
-        environment: process.command.environment,
-        wall_time_us: process.wall_time.to_wire(),
-        cpu_time_us: process.cpu_time.to_wire(),
-        peak_memory_bytes: process.peak_memory_bytes,
-    },
-    |wire| Process {
-        number: wire.number,
-        command: CommandLine {
-            program: wire.program,
-            arguments: wire.arguments,
-            directory: wire.directory,
-            environment: wire.environment,
-        },
-        wall_time: Wire::from_wire(wire.wall_time_us),
-        cpu_time: Wire::from_wire(wire.cpu_time_us),
-        peak_memory_bytes: wire.peak_memory_bytes,
+message!(Process {
+    number, wall_time as wall_time_us, cpu_time as cpu_time_us, peak_memory_bytes
+} |process| {
+    program: process.command.program,
+    arguments: process.command.arguments,
+    directory: process.command.directory,
+    environment: process.command.environment,
+} |wire| {
+    command: CommandLine {
+        program: wire.program,
+        arguments: wire.arguments,
+        directory: wire.directory,
+        environment: wire.environment,
     }
-);
+});
