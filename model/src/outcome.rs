@@ -29,9 +29,9 @@ impl Outcome {
         matches!(self, Self::Fail | Self::Crash | Self::Timeout)
     }
 
-    /// A test has the outcome of its most severe piece. A piece that did not run leaves the test
-    /// without a pass, but takes no failure from it.
-    pub fn severity_as_piece(self) -> u8 {
+    /// A test has the outcome of its most severe piece or subtest. One that did not run leaves the
+    /// test without a pass, but takes no failure from it.
+    pub fn severity(self) -> u8 {
         match self {
             Self::Skip => 0,
             Self::Pass => 1,

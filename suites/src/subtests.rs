@@ -13,18 +13,6 @@ pub struct Subtests {
     positions: HashMap<String, usize>,
 }
 
-fn severity(outcome: Outcome) -> u8 {
-    match outcome {
-        Outcome::Skip => 0,
-        Outcome::Pass => 1,
-        Outcome::Warn => 2,
-        Outcome::NotRun => 3,
-        Outcome::Fail => 4,
-        Outcome::Timeout => 5,
-        Outcome::Crash => 6,
-    }
-}
-
 impl Subtests {
     /// A name that comes again keeps its worst outcome.
     pub fn add(&mut self, name: &str, outcome: Outcome, reason: Option<String>) {
@@ -34,7 +22,7 @@ impl Subtests {
         let subtest = Subtest { name: name.clone(), outcome, reason };
         let position = *self.positions.entry(name).or_insert(self.list.len());
         match self.list.get_mut(position) {
-            Some(known) if severity(outcome) > severity(known.outcome) => *known = subtest,
+            Some(known) if outcome.severity() > known.outcome.severity() => *known = subtest,
             Some(_) => {}
             None => self.list.push(subtest),
         }
@@ -45,7 +33,7 @@ impl Subtests {
     }
 
     pub fn worst(&self) -> Option<&Subtest> {
-        self.list.iter().rev().max_by_key(|subtest| severity(subtest.outcome))
+        self.list.iter().rev().max_by_key(|subtest| subtest.outcome.severity())
     }
 
     /// How many failed, and why the first did.

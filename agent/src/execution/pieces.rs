@@ -70,8 +70,7 @@ impl<'e> Execution<'e> {
         let mut pieces = pieces?;
 
         let covered = pieces.iter().fold(0_u32, |sum, p| sum.wrapping_add(p.test.coverage));
-        let worst =
-            (0..pieces.len()).max_by_key(|piece| pieces[*piece].outcome().severity_as_piece())?;
+        let worst = (0..pieces.len()).max_by_key(|piece| pieces[*piece].outcome().severity())?;
         let has_failed = pieces[worst].outcome().is_failure();
         let is_unkillable = pieces.iter().any(|piece| piece.end.how == Termination::Unkillable);
         let is_shown = cut.is_shared()

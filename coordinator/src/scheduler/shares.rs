@@ -22,8 +22,7 @@ impl Scheduler {
         let tries = column.cells[cell as usize].tries.iter().map(|tried| &tried.attempt);
         let tries = tries.filter(|attempt| ids.contains(&attempt.id.lease.0));
         let parts = tries.filter(|attempt| attempt.standing == Standing::Partial);
-        let worst =
-            parts.clone().max_by_key(|a| (a.reading.outcome.severity_as_piece(), a.duration));
+        let worst = parts.clone().max_by_key(|a| (a.reading.outcome.severity(), a.duration));
         let worst = worst.map(|attempt| (attempt.id, attempt.reading.outcome));
         let parts: Vec<AttemptId> = parts.map(|attempt| attempt.id).collect();
 
