@@ -11,7 +11,7 @@ use std::time::Duration;
 use tempfile::NamedTempFile;
 
 /// Such a program may load a whole project, on a slow board.
-const PROJECT_LISTING_LIMIT: Duration = Duration::from_secs(5 * 60);
+pub const PROJECT_LISTING_LIMIT: Duration = Duration::from_secs(5 * 60);
 const MOST_BYTES: u64 = 64 << 20;
 const KEPT: u64 = 256;
 
@@ -53,11 +53,12 @@ fn key(subject: &str, context: &Context) -> String {
 /// How a command ended, and what it wrote to the file whose path it was given.
 pub fn written(
     context: &Context,
+    limit: Duration,
     command: impl FnOnce(String) -> CommandLine,
 ) -> Result<(Captured, String), SuiteError> {
     let file = NamedTempFile::new_in(context.folder()?).map_err(|error| context.unusable(error))?;
     let command = command(file.path().display().to_string());
-    let captured = (context.capture)(&command, PROJECT_LISTING_LIMIT)?;
+    let captured = (context.capture)(&command, limit)?;
     if file.as_file().metadata().is_ok_and(|file| file.len() > MOST_BYTES) {
         let limit = MOST_BYTES >> 20;
         return Err(SuiteError::Lab(format!(
@@ -74,7 +75,7 @@ pub fn standard_output(
     command: CommandLine,
     context: &Context,
 ) -> Result<Result<String, String>, SuiteError> {
-    let (captured, output) = written(context, |path| {
+    let (captured, output) = written(context, PROJECT_LISTING_LIMIT, |path| {
         let shell = ["-c".into(), r#"exec "$@" >"$0""#.into(), path, command.program];
         let arguments = shell.into_iter().chain(command.arguments).collect();
         CommandLine { program: SHELL.into(), arguments, ..command }

@@ -43,9 +43,9 @@ struct JsonCase {
 }
 
 /// The file of `--gtest_output=json`, which nothing that the process prints can spoil.
-pub fn from_json(bytes: &[u8]) -> Result<Vec<Case>, String> {
-    let list: JsonList = serde_json::from_str(&String::from_utf8_lossy(bytes))
-        .map_err(|error| format!("its JSON is damaged: {error}"))?;
+pub fn from_json(json: &str) -> Result<Vec<Case>, String> {
+    let list: JsonList =
+        serde_json::from_str(json).map_err(|error| format!("its JSON is damaged: {error}"))?;
     let cases = list.testsuites.iter().flat_map(|suite| {
         suite.testsuite.iter().map(|case| {
             Case::new(&as_utf8(&suite.name), &as_utf8(&case.name), case.value_param.as_deref())

@@ -6,6 +6,7 @@ mod listing;
 mod reader;
 
 use crate::digest::Digests;
+use crate::listings;
 use crate::program::{self, LISTING_LIMIT};
 use crate::reason::quote;
 use crate::{Adapter, Batch, Captured, Context, Exit, Launch, SuiteConfig, hiding};
@@ -14,11 +15,9 @@ use farm_model::{CommandLine, ListRequest, Outcome, Reading, SuiteError, TestSpe
 use instances::{Cases, Instance};
 use listing::Case;
 use moka::sync::Cache;
-use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
-use tempfile::NamedTempFile;
 
 /// Linux allows 128 KiB for one argument. Cases beyond this get no reading, and so run later.
 const FILTER_LIMIT: usize = 100_000;
@@ -121,11 +120,9 @@ fn command(path: &Path, arguments: Vec<String>, context: &Context) -> CommandLin
 }
 
 fn list_cases(path: &Path, context: &Context) -> Result<Vec<Case>, SuiteError> {
-    let file = NamedTempFile::new_in(context.folder()?).map_err(|error| context.unusable(error))?;
-    let to_file = format!("--gtest_output=json:{}", file.path().display());
-    let command = command(path, vec!["--gtest_list_tests".into(), to_file], context);
-    let Captured { exit, output } = (context.capture)(&command, LISTING_LIMIT)?;
-    let json = fs::read(file.path()).map_err(|error| context.unusable(error))?;
+    let list = |file| vec!["--gtest_list_tests".into(), format!("--gtest_output=json:{file}")];
+    let (Captured { exit, output }, json) =
+        listings::written(context, LISTING_LIMIT, |file| command(path, list(file), context))?;
     let cases =
         if json.is_empty() { listing::from_text(&output) } else { listing::from_json(&json) };
     let cause = match cases {

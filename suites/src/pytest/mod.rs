@@ -3,7 +3,7 @@
 mod reader;
 
 use crate::digest::{Digests, FileSet};
-use crate::listings::{Listings, written};
+use crate::listings::{Listings, PROJECT_LISTING_LIMIT, written};
 use crate::program::{self, has_ending};
 use crate::reason::quote;
 use crate::{Adapter, Batch, Context, Exit, Launch, SuiteConfig, cache, hiding, settled};
@@ -148,7 +148,7 @@ impl Pytest {
 
     fn ask(&self, context: &Context) -> Result<BTreeMap<String, Listed>, SuiteError> {
         let mut command = self.command(context)?;
-        let (captured, json) = written(context, |path| {
+        let (captured, json) = written(context, PROJECT_LISTING_LIMIT, |path| {
             command.arguments.extend([
                 "--collect-only".into(),
                 "-qq".into(),
