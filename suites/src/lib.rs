@@ -20,6 +20,7 @@ pub use adapter::{Adapter, Batch, Captured, Context, Event, Exit, Launch, Reader
 pub use cts::{LoggedRow, RunnerLog};
 use farm_model::{CtsRow, ListRequest, SuiteError, TestList};
 pub use hiding::leads_elsewhere;
+pub use program::LIBRARY_PATH;
 
 type Open = fn(SuiteConfig) -> Result<Box<dyn Adapter>, SuiteError>;
 
@@ -85,12 +86,7 @@ pub fn steers_a_suite(variable_name: &str) -> bool {
     NAMES.contains(&variable_name) || PREFIXES.iter().any(|start| variable_name.starts_with(start))
 }
 
-/// Finds what is wrong with a list on any agent, and names its file, line and cause.
-pub fn check_list(list: &TestList) -> Result<(), SuiteError> {
-    cts::rows(list).map(drop)
-}
-
-/// A list's rows, for every type of device.
+/// A list's rows, for every type of device. An error names its file, line and cause.
 pub fn cts_rows(list: &TestList) -> Result<Vec<CtsRow>, SuiteError> {
     Ok(cts::rows(list)?.iter().map(|row| row.facts()).collect())
 }

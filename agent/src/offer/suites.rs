@@ -5,7 +5,7 @@ use crate::builtin::Builtin;
 use crate::drivers::Driver;
 use crate::pushed::WorkingCopy;
 use farm_model::{CommandLine, SuiteError};
-use farm_suites::{Adapter, Batch, SuiteConfig};
+use farm_suites::{Adapter, Batch, LIBRARY_PATH, SuiteConfig};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -49,7 +49,6 @@ impl Suite {
     /// Gives a command those of the suite's variables that neither it nor its driver sets. Lets it
     /// find the suite's libraries, after those of the driver that it runs on.
     pub fn link(&self, mut command: CommandLine, driver: &Driver) -> CommandLine {
-        const VARIABLE: &str = "LD_LIBRARY_PATH";
         for (name, value) in &self.env {
             if !driver.declared.env.contains_key(name) && !farm_suites::leads_elsewhere(name) {
                 command.environment.entry(name.clone()).or_insert_with(|| value.clone());
@@ -57,10 +56,11 @@ impl Suite {
         }
         if !self.library_folders.is_empty() {
             // A test's own value includes the driver's.
-            let own = command.environment.get(VARIABLE).or(driver.environment.get(VARIABLE));
+            let own =
+                command.environment.get(LIBRARY_PATH).or(driver.environment.get(LIBRARY_PATH));
             let own = own.filter(|path| !path.is_empty());
             let folders: Vec<_> = own.into_iter().chain(&self.library_folders).cloned().collect();
-            command.environment.insert(VARIABLE.into(), folders.join(":"));
+            command.environment.insert(LIBRARY_PATH.into(), folders.join(":"));
         }
         command
     }

@@ -29,7 +29,7 @@ pub fn error_at(path: &Path, text: &str, span: Range<usize>, cause: &str) -> Fai
 
 pub fn read_list(path: &Path) -> Result<TestList> {
     let list = TestList { file_name: path.display().to_string(), text: read_text(path)? };
-    farm_suites::check_list(&list).map_err(Failure::usage)?;
+    farm_suites::cts_rows(&list).map_err(Failure::usage)?;
     Ok(list)
 }
 

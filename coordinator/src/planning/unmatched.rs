@@ -66,11 +66,7 @@ pub fn targets(spec: &RunSpec, lab: &[AgentStatus]) -> Option<String> {
 }
 
 pub fn some_of(entries: &[&String]) -> String {
-    let named: Vec<_> = entries.iter().take(MOST_NAMED).map(|entry| entry.as_str()).collect();
-    match entries.len() - named.len() {
-        0 => named.join(", "),
-        more => format!("{}, and {more} more", named.join(", ")),
-    }
+    farm_report::wording::some_of(entries, MOST_NAMED)
 }
 
 fn note(what: &str, entries: &[&String], hint: Option<String>) -> Option<String> {

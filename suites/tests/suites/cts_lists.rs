@@ -66,7 +66,8 @@ fn what_is_ambiguous_gets_file_line_and_cause() {
         ("B,test_b gpu", "picks a device"),
         ("B,test_b --compilation-cache-path", "has no value"),
     ];
-    let check = |text| farm_suites::check_list(&TestList { file_name: "my.csv".into(), text });
+    let check =
+        |text| farm_suites::cts_rows(&TestList { file_name: "my.csv".into(), text }).map(drop);
     for (line, cause) in cases {
         let Err(SuiteError::BadInput(message)) = check(format!("#\r\nA,test_a\r\n{line}")) else {
             panic!("{line} is accepted");

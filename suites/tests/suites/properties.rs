@@ -153,7 +153,8 @@ fn no_list_leads_out_of_the_suite() {
     for_all(400, (path, rest), |(path, rest)| {
         let text = format!("R,{path}{rest}");
         let verdict =
-            farm_suites::check_list(&TestList { file_name: "list.csv".into(), text: text.clone() });
+            farm_suites::cts_rows(&TestList { file_name: "list.csv".into(), text: text.clone() })
+                .map(drop);
         assert_eq!(verdict, fixture.ask(Some(&text), true).map(drop));
         if let Ok(launch) = fixture.launch(&format!("{path}{rest}"), &["a"]) {
             let program = std::fs::canonicalize(&launch.command.program).unwrap();
