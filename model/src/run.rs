@@ -198,6 +198,10 @@ pub struct Gate {
 }
 
 impl Run {
+    pub fn is_open(&self) -> bool {
+        self.state == RunState::Running
+    }
+
     /// Whether it is held against a driver, which is asked only about its failures.
     pub fn has_base_driver(&self) -> bool {
         self.gate.as_ref().is_some_and(|gate| gate.is_driver)

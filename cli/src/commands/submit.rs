@@ -7,7 +7,7 @@ use crate::exit::{Exit, Failure, Result};
 use crate::pipeline;
 use crate::signals::Signals;
 use crate::terminal::{show, style, tell};
-use farm_model::{Column, Run, RunId, RunSpec, RunState, TestSpec};
+use farm_model::{Column, Run, RunId, RunSpec, TestSpec};
 use farm_proto::{Wire, v1};
 use farm_report::wording::count;
 use std::path::Path;
@@ -52,7 +52,7 @@ pub async fn submit(
     let mut spec = match (options.resume, options.failed_in) {
         (Some(name), _) => {
             let run = client.run(name).await?;
-            if run.state == RunState::Running {
+            if run.is_open() {
                 return see_through(client, run, false, detach, out, signals).await;
             }
             let spec = spec_of(client, run.id).await?;
@@ -111,7 +111,7 @@ async fn failures_of(
     on_another_driver: bool,
 ) -> Result<Option<RunSpec>> {
     let matrix = client.matrix(name, Wanted::default()).await?;
-    if matrix.run.state == RunState::Running {
+    if matrix.run.is_open() {
         return Err(Failure::incomplete(format!(
             "run {} has not ended; see farm watch",
             matrix.run.id

@@ -2,7 +2,7 @@
 
 use super::Lab;
 use crate::error::{Error, Result};
-use farm_model::{Run, RunId, RunState};
+use farm_model::{Run, RunId};
 use farm_results::Matrix;
 use std::sync::Arc;
 use tokio::task::block_in_place;
@@ -10,7 +10,7 @@ use tokio::task::block_in_place;
 impl Lab {
     /// For picking tests from, which an open run's is not fit for.
     pub async fn ended_matrix(&self, run: &Run) -> Result<Arc<Matrix>> {
-        if run.state == RunState::Running {
+        if run.is_open() {
             return Err(Error::failed_precondition(format!("run {} has not ended", run.id)));
         }
         self.matrices.current(run).await

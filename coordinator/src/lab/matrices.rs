@@ -61,7 +61,7 @@ impl Matrices {
     pub async fn recent(&self, run: &Run) -> Result<Snapshot> {
         let Some(kept) = self.kept.get(&key(run, true)).await else { return self.read(run).await };
         let age = farm_state::now().since(kept.read_at);
-        if run.state == RunState::Running && age > kept.took * (REST + 1) {
+        if run.is_open() && age > kept.took * (REST + 1) {
             if kept.took < PATIENCE {
                 return self.read(run).await;
             }
@@ -91,7 +91,7 @@ impl Matrices {
     /// Without references, as it is now.
     pub async fn bare(&self, run: &Run) -> Result<Arc<Matrix>> {
         let make = async {
-            let is_kept = run.state != RunState::Running && size_of_run(run) >= LARGE;
+            let is_kept = !run.is_open() && size_of_run(run) >= LARGE;
             if is_kept && let Some(matrix) = self.store.saved_matrix(run).await? {
                 return Ok(Arc::new(matrix));
             }
@@ -103,7 +103,7 @@ impl Matrices {
             }
             Ok(Arc::new(matrix))
         };
-        if run.state == RunState::Running {
+        if run.is_open() {
             return make.await;
         }
         Ok(self.keep(key(run, false), make).await?.matrix)

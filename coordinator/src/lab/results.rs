@@ -5,7 +5,7 @@ use super::triage::SignatureLookup;
 use crate::error::Result;
 use crate::scheduler::ColumnId;
 use crate::store::ResultQuery;
-use farm_model::{Outcome, Run, RunId, RunState};
+use farm_model::{Outcome, Run, RunId};
 use farm_results::{Cell, Matrix, Past, Scope, TestResult};
 use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
@@ -101,7 +101,7 @@ impl Annotator<'_> {
             Some(scope) => scope.clone(),
             None => {
                 let scope = matrices.scope(run.id).await?;
-                let is_sweeps = scope != Scope::Lab && run.state != RunState::Running;
+                let is_sweeps = scope != Scope::Lab && !run.is_open();
                 if is_sweeps && store.overtaken_by(run.id).await?.is_none() {
                     let lab_wide = matrices.with_references(self.matrix.clone(), Some(Scope::Lab));
                     self.lab_wide = Some(lab_wide.await?);

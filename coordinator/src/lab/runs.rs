@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::planning::{self, Hold};
 use crate::scheduler::{Event, Plan, Scheduler};
-use farm_model::{Alert, Column, Pin, Progress, Run, RunId, RunSpec, RunState};
+use farm_model::{Alert, Column, Pin, Progress, Run, RunId, RunSpec};
 use farm_model::{TestSpec, Timestamp};
 use std::time::Duration;
 
@@ -96,7 +96,7 @@ impl Lab {
         loop {
             endings.mark_unchanged();
             let run = self.run(Some(id)).await?;
-            if run.state != RunState::Running {
+            if !run.is_open() {
                 return Ok(run);
             }
             endings
@@ -160,7 +160,7 @@ impl Lab {
         let (progress, alerts) =
             if trouble.is_some() { snapshot.unwrap_or_default() } else { snapshot? };
         let stored = if progress.is_empty() { self.store.run(Some(id)).await? } else { None };
-        let ended = stored.filter(|run| run.state != RunState::Running);
+        let ended = stored.filter(|run| !run.is_open());
         if ended.is_none() && !self.engine.schedules {
             return Err(Error::failed_precondition(format!(
                 "run {id} is open, but no coordinator is running on this state folder; \

@@ -3,12 +3,12 @@
 use super::Lab;
 use crate::error::Result;
 use crate::scheduler::{RunningTest, UnreportedAttempt};
-use farm_model::{Run, RunState};
+use farm_model::Run;
 
 impl Lab {
     /// Empty where nothing schedules the run.
     pub async fn unreported_attempts(&self, run: &Run) -> Result<Vec<UnreportedAttempt>> {
-        if run.state != RunState::Running || !self.engine.schedules {
+        if !run.is_open() || !self.engine.schedules {
             return Ok(Vec::new());
         }
         let id = run.id;
@@ -17,7 +17,7 @@ impl Lab {
 
     /// Those on connected agents, the one that began first at the front.
     pub async fn running_tests(&self, run: &Run) -> Result<Vec<RunningTest>> {
-        if run.state != RunState::Running || !self.engine.schedules {
+        if !run.is_open() || !self.engine.schedules {
             return Ok(Vec::new());
         }
         let devices =

@@ -3,13 +3,13 @@
 use crate::error::Error;
 use crate::scheduler::{Carried, ColumnId, Part, Plan};
 use crate::store::Store;
-use farm_model::{Column, RunState, Verdict};
+use farm_model::{Column, Verdict};
 use std::collections::{BTreeSet, HashSet};
 
 /// Narrows the plan to the resumed run's columns, and notes which tests have a result there.
 pub async fn carry_over(store: &Store, plan: &mut Plan) -> Result<(), Error> {
     let Some(id) = plan.spec.resumes else { return Ok(()) };
-    let old = store.run(Some(id)).await?.filter(|run| run.state != RunState::Running);
+    let old = store.run(Some(id)).await?.filter(|run| !run.is_open());
     let old = old.ok_or(Error::not_found(format!("there is no ended run {id} to resume")))?;
     let mut planned = std::mem::take(&mut plan.columns);
     for (number, before) in (0..).zip(old.columns) {

@@ -6,7 +6,7 @@ use crate::lab::{BisectRequest, Lab, LiveLog, LiveLogRequest, RunUpdate};
 use crate::limits;
 use crate::scheduler::ColumnId;
 use crate::store::ResultQuery;
-use farm_model::{AttemptId, BisectionStep, LeaseId, Role, Run, RunId, RunSpec, RunState};
+use farm_model::{AttemptId, BisectionStep, LeaseId, Role, Run, RunId, RunSpec};
 use farm_proto::v1::{self, runs_server::Runs};
 use farm_proto::{Wire, pages};
 use std::time::Duration;
@@ -53,7 +53,7 @@ async fn send_results(
     request: v1::GetResultsRequest,
     sink: Sink<v1::ResultPage>,
 ) -> Result<(), Status> {
-    let unconfirmed = request.unconfirmed && run.state == RunState::Running;
+    let unconfirmed = request.unconfirmed && run.is_open();
     let query = ResultQuery { brief: request.brief, unconfirmed };
     let mut annotator = match request.without_references {
         true => None,

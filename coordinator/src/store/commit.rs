@@ -158,7 +158,7 @@ impl GatheredRows {
             }
             Write::Carry(from, to, again) => carry(from, to, &again, db).await?,
             Write::Run(run) => {
-                if run.state != RunState::Running {
+                if !run.is_open() {
                     self.leases.retain(|_, lease| lease.column.run != run.id);
                     self.unconfirmed.retain(|(column, _), _| column.run != run.id);
                 }

@@ -4,7 +4,7 @@ use super::forms::{ResultDetail, pack, read_part, to_json, unpack};
 use super::results::source;
 use super::{Result, Store, StoreError};
 use crate::scheduler::{Part, SKIPPED_BY_FILE};
-use farm_model::{Outcome, Run, RunId, RunState, TestId, Verdict};
+use farm_model::{Outcome, Run, RunId, TestId, Verdict};
 use farm_results::{Matrix, MatrixBuilder, Status};
 use futures_util::TryStreamExt;
 use sqlx::AssertSqlSafe;
@@ -46,7 +46,7 @@ fn unreadable() -> StoreError {
 impl Store {
     /// Without references or details. An open run's has its unconfirmed results.
     pub async fn make_matrix(&self, run: Run) -> Result<Matrix> {
-        let (id, is_open, columns) = (run.id, run.state == RunState::Running, run.columns.len());
+        let (id, is_open, columns) = (run.id, run.is_open(), run.columns.len());
         // Each test's row, and whether it is weakened.
         let (mut builder, mut tests) = (MatrixBuilder::new(run), HashMap::new());
         for column in 0..columns {

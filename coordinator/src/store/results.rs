@@ -5,7 +5,7 @@ use super::forms::{json, read_attempt, read_result};
 use super::{Connection, Query, Result, Row, Store, of_column};
 use crate::scheduler::{AttemptRecord, ColumnId, Part, ResultRow};
 use farm_model::text::without_nul;
-use farm_model::{Attempt, Run, RunState, Usage, from_micros};
+use farm_model::{Attempt, Run, Usage, from_micros};
 use farm_results::{Signature, TestResult};
 use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, Row as _, SqlSafeStr};
@@ -27,7 +27,7 @@ pub struct ResultQuery {
 impl ResultQuery {
     /// All that there is of a run.
     pub fn so_far(run: &Run) -> Self {
-        Self { brief: false, unconfirmed: run.state == RunState::Running }
+        Self { brief: false, unconfirmed: run.is_open() }
     }
 }
 

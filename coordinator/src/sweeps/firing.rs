@@ -121,7 +121,7 @@ impl Night<'_> {
         let is_late = |time: Timestamp| firing.deadline_at.is_some_and(|deadline| time >= deadline);
         let gone = || Error::internal(format!("run {id} is missing from the database"));
         let mut run = self.store.run(Some(id)).await?.ok_or_else(gone)?;
-        let cut_off = run.state == RunState::Running && is_late(self.clock.now);
+        let cut_off = run.is_open() && is_late(self.clock.now);
         if cut_off {
             lab.cancel(id).await?;
             run = self.store.run(Some(id)).await?.ok_or_else(gone)?;

@@ -20,7 +20,7 @@ impl Lab {
             Some(base) => Some(self.run(Some(base)).await?),
             None => None,
         };
-        if base.as_ref().is_some_and(|base| base.state == RunState::Running) {
+        if base.as_ref().is_some_and(|base| base.is_open()) {
             return Ok(());
         }
         let against: Vec<_> =

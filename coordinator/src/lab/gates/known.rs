@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::lab::Lab;
 use crate::planning::expectations_of;
 use crate::scheduler::{ColumnId, Plan, PlannedColumn};
-use farm_model::{BuildId, Column, Expected, Gate, Outcome, Run, RunId, RunSpec, RunState};
+use farm_model::{BuildId, Column, Expected, Gate, Outcome, Run, RunId, RunSpec};
 use farm_results::{Matrix, Status, counterparts, is_base_of};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -54,7 +54,7 @@ impl Lab {
 
     async fn in_run(&self, id: RunId, columns: Vec<Column>) -> Result<Vec<Option<Vec<ColumnId>>>> {
         let base = self.run(Some(id)).await?;
-        if base.state == RunState::Running {
+        if base.is_open() {
             return Err(Error::failed_precondition(format!(
                 "run {id} has not ended, so nothing can be held against it yet; see farm watch {id}"
             )));

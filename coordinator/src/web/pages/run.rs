@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 pub trait RunMarks {
-    fn is_open(&self) -> bool;
+    fn refresh(&self) -> Option<u32>;
     fn badge(&self) -> Badge;
     fn took(&self) -> String;
     /// A column's name as a reader would put it.
@@ -23,15 +23,11 @@ pub trait RunMarks {
     fn has_gone_wrong(&self) -> bool;
     /// The comparison of its first two targets, if it has two.
     fn targets_link(&self) -> Option<String>;
-
-    fn refresh(&self) -> Option<u32> {
-        self.is_open().then_some(BUSY)
-    }
 }
 
 impl RunMarks for Run {
-    fn is_open(&self) -> bool {
-        self.state == RunState::Running
+    fn refresh(&self) -> Option<u32> {
+        self.is_open().then_some(BUSY)
     }
 
     fn badge(&self) -> Badge {
