@@ -1,6 +1,6 @@
 //! Names for drivers and targets that survive upgrades.
 
-use regex::Regex;
+use regex::{Regex, regex};
 use std::sync::LazyLock;
 
 /// What Mesa adds to a model's name: its chip, among versions of compiler, kernel and DRM.
@@ -44,22 +44,19 @@ pub fn target_with_chip(target: &str, driver: &str, device_name: &str) -> Option
 /// What tells apart the devices that have one model's name: Mesa's chip, or an unusual backend of PoCL.
 fn chip(device_name: &str) -> Option<String> {
     static DETAILS: LazyLock<Regex> = LazyLock::new(|| pattern(MESA_DETAILS));
-    static OTHER: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^([0-9]|(LLVM|ACO|DRM|radeonsi|r600)\b)"));
+    let other = regex!(r"^([0-9]|(LLVM|ACO|DRM|radeonsi|r600)\b)");
     let backends = [("basic-", "basic"), ("cpu-minimal-", "basic"), ("tbb-", "tbb")];
     if let Some((_, backend)) = backends.iter().find(|(start, _)| device_name.starts_with(start)) {
         return Some((*backend).into());
     }
     let details = DETAILS.find(device_name)?.as_str().trim_matches(['(', ')']);
-    let chip = details.split([',', '/']).map(str::trim).find(|detail| !OTHER.is_match(detail))?;
+    let chip = details.split([',', '/']).map(str::trim).find(|detail| !other.is_match(detail))?;
     Some(slug(chip)).filter(|chip| !chip.is_empty())
 }
 
 /// A device's name less the versions of the kernel, which Mesa puts last.
 pub(crate) fn without_versions(device_name: &str) -> std::borrow::Cow<'_, str> {
-    static VERSIONS: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"\bDRM [0-9.]+((,| /) [0-9][^,)]*)?"));
-    VERSIONS.replace(device_name, "DRM")
+    regex!(r"\bDRM [0-9.]+((,| /) [0-9][^,)]*)?").replace(device_name, "DRM")
 }
 
 /// The name of the driver that an ICD library implements.

@@ -6,7 +6,7 @@ use crate::web::Site;
 use crate::web::page::BUSY;
 use crate::web::problem::{Problem, Result};
 use crate::web::visitor::Visitor;
-use farm_model::{Column, Pin, Progress, Run, RunState, Verdict, text};
+use farm_model::{Column, Pin, Progress, Run, Verdict, text};
 use farm_report::wording::{self, some_of};
 use farm_results::{Cell, Status, TestResult};
 use serde_json::{Value, json};
