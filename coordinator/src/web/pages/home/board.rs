@@ -5,6 +5,7 @@ use crate::web::pages::prelude::*;
 use farm_model::{Column, Comparison, Firing, Run, RunId, Verdict};
 use farm_report::wording::{self, some_of};
 use farm_results::{Age, Counts, Filter, Matrix, TestResult};
+use indexmap::IndexSet;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::slice;
@@ -98,8 +99,7 @@ impl RunBoard {
     pub fn headline(&self) -> String {
         let new = self.count(Age::New);
         let broken = self.vendors.iter().filter(|vendor| vendor.count(Age::New) > 0);
-        let mut drivers: Vec<_> = broken.map(|vendor| &vendor.driver).collect();
-        drivers.dedup();
+        let drivers = Vec::from_iter(IndexSet::<_>::from_iter(broken.map(|vendor| &vendor.driver)));
         let broke = format!("{} on {}", new.of("new failure"), some_of(&drivers, 3));
         match (self.count(Age::Unknown), self.count(Age::Old)) {
             (0, _) if new > 0 => broke,
