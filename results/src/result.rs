@@ -101,8 +101,8 @@ impl TestResult {
 /// What earlier runs say of an unexpected failure.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Past {
-    /// The run of its reference, and whether the failure is [`Age::Old`].
-    pub previous: Option<(RunId, bool)>,
+    /// The run of its reference, and what that says of the failure.
+    pub previous: Option<(RunId, Age)>,
     pub last_pass: Option<RunId>,
     /// What differs from `last_pass`: `driver version 3.1 → 3.2`.
     pub changes: Vec<String>,
@@ -111,12 +111,12 @@ pub struct Past {
 impl Past {
     /// As yet without its last pass. None unless the cell is an unexpected failure.
     pub fn of(cell: &Cell) -> Option<Self> {
-        let is_old = cell.age()? == Age::Old;
-        Some(Self { previous: cell.reference().map(|was| (was.run, is_old)), ..Self::default() })
+        let age = cell.age()?;
+        Some(Self { previous: cell.reference().map(|was| (was.run, age)), ..Self::default() })
     }
 
     pub fn is_new(&self) -> bool {
-        self.previous.is_none_or(|(_, is_old)| !is_old)
+        self.previous.is_none_or(|(_, age)| age != Age::Old)
     }
 }
 
@@ -125,8 +125,9 @@ impl fmt::Display for Past {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.previous {
             None => return f.write_str("no earlier result to compare it with"),
-            Some((run, true)) => write!(f, "not new: failed in run {run} too; ")?,
-            Some((_, false)) => f.write_str("new: ")?,
+            Some((run, Age::Old)) => write!(f, "not new: failed in run {run} too; ")?,
+            Some((run, Age::Unknown)) => write!(f, "may be new: it was a flake in run {run}; ")?,
+            Some((_, Age::New)) => f.write_str("new: ")?,
         }
         match self.last_pass {
             None => f.write_str("no earlier pass"),

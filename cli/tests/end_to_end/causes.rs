@@ -51,6 +51,14 @@ fn only_on_this_device() {
 }
 
 #[test]
+fn a_failure_after_a_flake_only_may_be_new() {
+    let lab = Lab::with("a: fail if every 2 ~/count");
+    lab.run("--repeat 2").exits(0).verdicts("a=flake");
+    lab.binary("api", "a: fail");
+    lab.run("--retries 0").exits(1).says("may be new: it was a flake in run 1");
+}
+
+#[test]
 fn new_or_not_and_what_has_changed() {
     let lab = Lab::with("a: fail if env BROKEN");
     lab.run("").exits(0);

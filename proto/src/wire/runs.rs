@@ -4,7 +4,7 @@ use super::Wire;
 use crate::v1;
 use farm_model::{DEFAULT_DEVICE_WAIT, DEFAULT_RETRIES, Labels, RunId, RunSpec, Tally};
 use farm_results::{
-    Change, Flakiness, HistoryEntry, Past, Reference, Signature, Status, TestResult,
+    Age, Change, Flakiness, HistoryEntry, Past, Reference, Signature, Status, TestResult,
 };
 
 enumeration!(Expected {
@@ -183,8 +183,15 @@ by_hand!(
 
 message!(Past, v1::Past { last_pass, changes } |past| {
     previous_run: past.previous.map(|(run, _)| run.0),
-    previous_failed: past.previous.is_some_and(|(_, failed)| failed),
-} |wire| { previous: wire.previous_run.map(|run| (RunId(run), wire.previous_failed)) });
+    previous_failed: past.previous.is_some_and(|(_, age)| age == Age::Old),
+    previous_flaked: past.previous.is_some_and(|(_, age)| age == Age::Unknown),
+} |wire| {
+    previous: wire.previous_run.map(|run| match (wire.previous_failed, wire.previous_flaked) {
+        (true, _) => (RunId(run), Age::Old),
+        (_, true) => (RunId(run), Age::Unknown),
+        _ => (RunId(run), Age::New),
+    })
+});
 
 message!(RunSpec {
     listing, entries, tests, only, devices, each_device, timeout as timeout_us, max_fails, priority,

@@ -102,7 +102,7 @@ pub fn mixed(padding: usize) -> Matrix {
                 status: result("API@binary_get", 1, Pass).status(),
             })),
             past: Some(Past {
-                previous: Some((RunId(6), false)),
+                previous: Some((RunId(6), farm_results::Age::New)),
                 last_pass: Some(RunId(6)),
                 changes,
             }),
