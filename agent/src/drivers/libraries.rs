@@ -50,21 +50,18 @@ fn named_in(trace: &str) -> impl Iterator<Item = PathBuf> {
 pub struct Libraries(BTreeMap<PathBuf, (Stamp, String)>);
 
 impl Libraries {
-    /// What one of these files has for `key`, and true. Or else what the first has, whose digests may
-    /// still serve, and false.
-    pub fn recall(files: &[PathBuf], key: &str) -> (Self, bool) {
-        let read = |file| serde_json::from_slice(&std::fs::read(file).ok()?).ok();
-        let mut all: Vec<(String, Self)> = files.iter().filter_map(read).collect();
-        let current = all.iter().position(|(old, one)| old == key && !one.have_changed());
-        (all.drain(current.unwrap_or(0)..).next().unwrap_or_default().1, current.is_some())
+    /// What the file has, whose digests may serve in any case, and whether all of it holds for `key`.
+    pub fn recall(file: &Path, key: &str) -> (Self, bool) {
+        let stored = std::fs::read(file).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        let (old_key, libraries): (String, Self) = stored.unwrap_or_default();
+        let holds = old_key == key && !libraries.have_changed();
+        (libraries, holds)
     }
 
-    /// Losing these files costs only time.
-    pub fn remember(&self, files: &[PathBuf], key: &str) {
-        for file in files {
-            let _ = file.parent().map(std::fs::create_dir_all);
-            let _ = serde_json::to_vec(&(key, self)).map(|json| write_private(file, &json));
-        }
+    /// Losing the file costs only time.
+    pub fn remember(&self, file: &Path, key: &str) {
+        let _ = file.parent().map(std::fs::create_dir_all);
+        let _ = serde_json::to_vec(&(key, self)).map(|json| write_private(file, &json));
     }
 
     /// Reads those of these files that are new here or have changed. A compiler is large, so each
@@ -89,6 +86,10 @@ impl Libraries {
             self.0.insert(path.clone(), read);
         }
         Ok(())
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.0.keys()
     }
 
     pub fn keep_only(&mut self, paths: &BTreeSet<PathBuf>) {

@@ -158,37 +158,49 @@ impl Driver {
     ) -> Result<(), String> {
         let mut variables = self.recorded_environment.clone();
         variables.retain(|name, _| !CACHE_VARIABLES.contains(&name.as_str()));
-        // It only names the folder that this file is in.
+        // It only names the agent's own folder.
         variables.remove("OCL_ICD_VENDORS");
         let names: Vec<_> =
             devices.iter().map(|device| (&device.name, &device.driver_version)).collect();
         let key = serde_json::json!((variables, names, &paths)).to_string();
         let key = blake3::hash(key.as_bytes()).to_string();
-        let shared = cache.map(|folder| folder.join(format!("{key}.json")));
-        let files = Vec::from_iter([self.folder.join("libraries.json")].into_iter().chain(shared));
-        let (mut libraries, is_current) = Libraries::recall(&files, &key);
-        if !is_current {
-            let (canaries, more) = traced(supervisor, &self.environment, |environment| {
-                let canary = |device| canary::run(supervisor, environment, device, true);
-                std::thread::scope(|scope| {
-                    let start =
-                        |device| scope.spawn(move || canary(device).map(|()| Instant::now()));
-                    let threads: Vec<_> = devices.iter().map(start).collect();
-                    libraries.add(&paths)?;
-                    Ok::<_, String>(threads.into_iter().flat_map(|thread| thread.join()).collect())
-                })
-            })
-            .map_err(|error| error.to_string())?;
-            self.canaries = canaries?;
-            paths.extend(more);
-            libraries.add(&paths)?;
-            libraries.keep_only(&paths);
-            // A canary that failed may not have come to load everything.
-            match self.canaries.iter().all(Result::is_ok) {
-                true => libraries.remember(&files, &key),
-                false => libraries.remember(&files[..1], ""),
-            }
+        let own = self.folder.join("libraries.json");
+        let (mut libraries, is_known) = Libraries::recall(&own, &key);
+        if is_known {
+            self.libraries = libraries;
+            return Ok(());
         }
+        let shared = cache.map(|folder| folder.join(format!("{key}.json")));
+        let is_cached = match shared.as_ref().map(|file| Libraries::recall(file, &key)) {
+            Some((cached, true)) => {
+                paths.extend(cached.paths().cloned());
+                libraries = cached;
+                true
+            }
+            _ => false,
+        };
+        let (canaries, more) = traced(supervisor, &self.environment, |environment| {
+            // Even with the list at hand, these devices have yet to show that they are well.
+            let canary = |device| match is_cached {
+                true => self.canary(supervisor, device),
+                false => canary::run(supervisor, environment, device, true),
+            };
+            std::thread::scope(|scope| {
+                let start = |device| scope.spawn(move || canary(device).map(|()| Instant::now()));
+                let threads: Vec<_> = devices.iter().map(start).collect();
+                libraries.add(&paths)?;
+                Ok::<_, String>(threads.into_iter().flat_map(|thread| thread.join()).collect())
+            })
+        })
+        .map_err(|error| error.to_string())?;
+        self.canaries = canaries?;
+        paths.extend(more);
+        libraries.add(&paths)?;
+        libraries.keep_only(&paths);
+        // A canary that failed may not have come to load everything.
+        let is_whole = self.canaries.iter().all(Result::is_ok);
+        libraries.remember(&own, if is_whole { &key } else { "" });
+        shared.filter(|_| is_whole && !is_cached).inspect(|file| libraries.remember(file, &key));
         self.libraries = libraries;
         Ok(())
     }

@@ -108,17 +108,15 @@ fn a_rebuilt_library_beneath_the_icd_is_another_driver() {
     assert_eq!(columns(&again, "driver_fingerprint"), columns(&new, "driver_fingerprint"));
 
     // Another agent takes the libraries from the user's cache, as long as they are the same.
-    let alone = |name: &str| {
-        let done = lab.farm(&format!("run --state {name} {options} --suite cts=cts --retries 0"));
-        let files = Command::new("find").arg(lab.path(name)).output().unwrap().stdout;
-        let has_looked = String::from_utf8(files).unwrap().contains("libraries.json");
-        (columns(&done, "driver_fingerprint") == columns(&new, "driver_fingerprint"), has_looked)
+    let is_same_driver = |state: &str| {
+        let done = lab.farm(&format!("run --state {state} {options} --suite cts=cts --retries 0"));
+        columns(&done, "driver_fingerprint") == columns(&new, "driver_fingerprint")
     };
-    assert_eq!(alone("same"), (true, false));
+    assert!(is_same_driver("same"));
 
     drop(agent);
     rebuild("int build = 3;");
-    assert_eq!(alone("rebuilt"), (false, true));
+    assert!(!is_same_driver("rebuilt"));
     lab.write("broken", "");
     let _agent = lab.agent("box1", &options);
     let changes =
@@ -128,6 +126,22 @@ fn a_rebuilt_library_beneath_the_icd_is_another_driver() {
         changes.contains("library libcompiler.so") && !changes.contains("libLLVM"),
         "{changes}"
     );
+}
+
+#[test]
+fn a_second_state_folder_learns_a_drivers_libraries_from_the_users_cache() {
+    let lab = Lab::with("a");
+    let run = |state: &str| {
+        let mut command = lab.command(&format!("run --state {state} {POCL} --suite cts=cts"));
+        command.env("XDG_CACHE_HOME", lab.path("cache"));
+        columns(&lab.spawn(command).end().exits(0), "device")[0]["libraries"].to_string()
+    };
+    // Only the linker loads this one, and a warm compiler cache starts no linker.
+    assert!(run("first").contains("libbfd"));
+    let file = lab.path("cache/farm/drivers").read_dir().unwrap().next().unwrap().unwrap();
+    let written = file.metadata().unwrap().modified().unwrap();
+    assert!(run("second").contains("libbfd") && run("third").contains("libbfd"));
+    assert_eq!(file.metadata().unwrap().modified().unwrap(), written);
 }
 
 #[test]
