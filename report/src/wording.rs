@@ -106,16 +106,15 @@ pub fn changes(matrix: &Matrix) -> Option<String> {
 
 /// `2 regressions, 1 fix`, if anything was compared.
 pub fn changed(total: &Counts) -> Option<String> {
-    let some = |number: u64| Some(number).filter(|number| *number > 0);
-    some(total.compared())?;
     let facts = [
-        some(total.with_change(Change::Regression)).map(|n| count(n, "regression")),
-        some(total.with_change(Change::Fix)).map(fixes),
-        some(total.with_change(Change::Other)).map(|n| count(n, "other change")),
-        some(total.of_age(Age::Unknown)).map(|n| count(n, "failure") + " that may be new"),
+        count_if_any(total.with_change(Change::Regression), "regression"),
+        count_if_any(total.with_change(Change::Fix), "fix"),
+        count_if_any(total.with_change(Change::Other), "other change"),
+        count_if_any(total.of_age(Age::Unknown), "failure").map(|some| some + " that may be new"),
     ];
     let facts: Vec<_> = facts.into_iter().flatten().collect();
-    Some(if facts.is_empty() { "nothing has changed".into() } else { facts.join(", ") })
+    let sentence = if facts.is_empty() { "nothing has changed".into() } else { facts.join(", ") };
+    (total.compared() > 0).then_some(sentence)
 }
 
 /// `pocl 3.1`, or `mine@3f1c0a7be2d4` if it was pushed. Each is named once.
@@ -177,15 +176,15 @@ pub fn tally(tally: &Tally) -> String {
     if counts.is_empty() { "no results".into() } else { counts.join(", ") }
 }
 
-/// `1 test`, `2 tests`.
+/// `1 test`, `2 tests`, `2 fixes`.
 pub fn count(count: impl ToString, noun: &str) -> String {
     let count = count.to_string();
-    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+    let plural = if noun.ends_with('x') { "es" } else { "s" };
+    format!("{count} {noun}{}", if count == "1" { "" } else { plural })
 }
 
-/// `1 fix`, `2 fixes`.
-pub(crate) fn fixes(count: u64) -> String {
-    format!("{count} {}", if count == 1 { "fix" } else { "fixes" })
+pub(crate) fn count_if_any(number: u64, noun: &str) -> Option<String> {
+    (number > 0).then(|| count(number, noun))
 }
 
 /// `a, b, c and 4 more`.
@@ -224,12 +223,11 @@ pub fn standing(run: &Run) -> RunStanding {
 /// What a run comes to, in one sentence.
 pub fn conclusion(run: &Run) -> String {
     let tally = run.tally();
-    let counted = |number, noun| (number > 0).then(|| count(number, noun));
     let facts = [
-        counted(tally.count(Verdict::NotRun), "result").map(|results| results + " not run"),
-        counted(tally.failures(), "unexpected failure"),
-        counted(tally.count(Verdict::UnexpectedImprovement), "unexpected improvement"),
-        counted(tally.count(Verdict::Flake), "flake"),
+        count_if_any(tally.count(Verdict::NotRun), "result").map(|results| results + " not run"),
+        count_if_any(tally.failures(), "unexpected failure"),
+        count_if_any(tally.count(Verdict::UnexpectedImprovement), "unexpected improvement"),
+        count_if_any(tally.count(Verdict::Flake), "flake"),
     ];
     let mut facts: Vec<_> = facts.into_iter().flatten().collect();
     if run.conclusion() == Conclusion::AsExpected || facts.is_empty() {

@@ -3,7 +3,7 @@
 mod for_ci;
 
 use crate::terminal::{Printout, Style, Tone};
-use crate::wording::{count, fixes, label, some_of, weakened_mark};
+use crate::wording::{count, label, some_of, weakened_mark};
 use farm_model::text::shorten;
 use farm_model::{Column, Run};
 use farm_results::{Diff, DiffList, Difference, is_same_target, setup_changes};
@@ -156,7 +156,7 @@ impl DiffReport<'_> {
             compared => format!(
                 "{} and {} in {} compared.",
                 count(diff.total(DiffList::Regressions), "regression"),
-                fixes(diff.total(DiffList::Fixes) as u64),
+                count(diff.total(DiffList::Fixes), "fix"),
                 count(compared, "result")
             ),
         };

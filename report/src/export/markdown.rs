@@ -3,7 +3,7 @@
 
 use crate::findings::{Section, fixed, sections};
 use crate::triage::{self, MOST_LEADING};
-use crate::wording::{self, count, urgency, word};
+use crate::wording::{self, count, count_if_any, urgency, word};
 use farm_model::text::{printable, shorten};
 use farm_model::{Conclusion, Run, Verdict};
 use farm_results::{Change, Matrix};
@@ -54,10 +54,7 @@ fn effect(matrix: &Matrix) -> String {
     if run.conclusion() == Conclusion::Incomplete {
         return "The run is incomplete, so what the change does is not known.".into();
     }
-    let broken = match run.tally().failures() {
-        0 => "no test".into(),
-        failures => count(failures, "test"),
-    };
+    let broken = count_if_any(run.tally().failures(), "test").unwrap_or("no test".into());
     let fixes = Some(total.with_change(Change::Fix)).filter(|fixes| *fixes > 0);
     let fixes = fixes.map(|fixes| format!(" and fixes {fixes}")).unwrap_or_default();
     format!("The change breaks {broken}{fixes}.")

@@ -8,7 +8,7 @@ pub use chat::message;
 pub use json::{firing_json, pins_json, sweep_json};
 pub use terminal::{applied, firing, list, next_time, pins, show};
 
-use crate::wording::{count, fixes};
+use crate::wording::count_if_any;
 use farm_model::{ChangedTest, Comparison, Firing, FiringState, TargetChanges};
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 
@@ -41,24 +41,19 @@ fn findings(comparison: &Comparison) -> String {
         let compared = comparison.total(|target| target.compared) > 0;
         facts.insert(0, if compared { "no regressions" } else { "nothing to compare" }.into());
     }
-    for (names, what) in [
-        (&comparison.missing_targets, "missing target"),
-        (&comparison.unmatched_selectors, "unmatched selector"),
-    ] {
-        facts.extend((!names.is_empty()).then(|| count(names.len(), what)));
-    }
+    facts.extend(count_if_any(comparison.missing_targets.len() as u64, "missing target"));
+    facts.extend(count_if_any(comparison.unmatched_selectors.len() as u64, "unmatched selector"));
     facts.join(", ")
 }
 
 /// Those that are not zero.
 fn counts(targets: &[TargetChanges]) -> Vec<String> {
-    let total =
-        |of: fn(&TargetChanges) -> u64| Some(targets.iter().map(of).sum()).filter(|n: &u64| *n > 0);
+    let total = |of: fn(&TargetChanges) -> u64| targets.iter().map(of).sum::<u64>();
     let counts = [
-        total(|target| target.regressions).map(|n| count(n, "regression")),
-        total(|target| target.new_failures).map(|n| count(n, "new failure")),
-        total(|target| target.fixes).map(fixes),
-        total(|target| target.not_run).map(|n| format!("{n} not run")),
+        count_if_any(total(|target| target.regressions), "regression"),
+        count_if_any(total(|target| target.new_failures), "new failure"),
+        count_if_any(total(|target| target.fixes), "fix"),
+        Some(total(|target| target.not_run)).filter(|n| *n > 0).map(|n| format!("{n} not run")),
     ];
     counts.into_iter().flatten().collect()
 }
