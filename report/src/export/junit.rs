@@ -4,7 +4,7 @@ use super::logs::SavedLogs;
 use crate::findings::{details, reason};
 use crate::wording::{self};
 use farm_model::text::{printable, printable_lines, shorten};
-use farm_model::{Conclusion, Labels, Run, Verdict};
+use farm_model::{Conclusion, Run, Verdict};
 use farm_results::TestResult;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use std::fs::File;
@@ -27,17 +27,14 @@ pub fn write(
     let mut logs_left = MOST_LOGS;
     for (column, results) in run.columns.iter().zip(columns) {
         let mut suite = TestSuite::new(line(&column.name));
-        suite.add_property(("driver_version".to_owned(), line(&column.info.driver_version)));
-        let Labels { title, tags, submitter } = &run.labels;
-        let left_out = (column.left_out > 0).then(|| column.left_out.to_string());
-        let own = [("title", title), ("submitter", submitter), ("left_out", &left_out)];
-        let own =
-            own.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value.as_ref()?)));
-        for (name, value) in
-            own.chain(tags.iter().map(|(key, value)| (format!("tag.{key}"), value)))
-        {
-            suite.add_property((line(&name), line(value)));
+        let mut add = |name: &str, value: &str| _ = suite.add_property((line(name), line(value)));
+        add("driver_version", &column.info.driver_version);
+        run.labels.title.iter().for_each(|title| add("title", title));
+        run.labels.submitter.iter().for_each(|name| add("submitter", name));
+        if column.left_out > 0 {
+            add("left_out", &column.left_out.to_string());
         }
+        run.labels.tags.iter().for_each(|(key, value)| add(&format!("tag.{key}"), value));
         suite.set_time(results.iter().map(|result| result.duration).sum());
         for result in results.iter().filter(|result| !result.sums_up) {
             let mut output = notes(result);
