@@ -3,12 +3,15 @@
 use farm_model::{DeviceId, RunId};
 use serde::Serialize;
 
-pub fn with_query(path: &str, query: impl Serialize) -> String {
-    match serde_urlencoded::to_string(query).expect("queries are flat") {
-        query if query.is_empty() => path.into(),
-        // These two are legal in a query, and in nearly every name.
-        query => format!("{path}?{}", query.replace("%2F", "/").replace("%40", "@")),
-    }
+pub fn query(fields: impl Serialize) -> String {
+    let query = serde_urlencoded::to_string(fields).expect("queries are flat");
+    // These two are legal in a query, and in nearly every name.
+    query.replace("%2F", "/").replace("%40", "@")
+}
+
+pub fn with_query(path: &str, fields: impl Serialize) -> String {
+    let query = query(fields);
+    if query.is_empty() { path.into() } else { format!("{path}?{query}") }
 }
 
 pub fn run(run: RunId) -> String {
@@ -16,15 +19,18 @@ pub fn run(run: RunId) -> String {
 }
 
 pub fn result(run: RunId, suite: &str, test: &str, target: &str) -> String {
-    about_result(&format!("/runs/{run}/result"), suite, test, target)
+    about_result(run, "result", suite, test, target)
 }
 
 pub fn live(run: RunId, suite: &str, test: &str, target: &str) -> String {
-    about_result(&format!("/runs/{run}/live"), suite, test, target)
+    about_result(run, "live", suite, test, target)
 }
 
-pub fn about_result(path: &str, suite: &str, test: &str, target: &str) -> String {
-    with_query(path, [("suite", suite), ("test", test), ("target", target)])
+pub fn about_result(run: RunId, page: &str, suite: &str, test: &str, target: &str) -> String {
+    with_query(
+        &format!("/runs/{run}/{page}"),
+        [("suite", suite), ("test", test), ("target", target)],
+    )
 }
 
 /// The place on the lab's page of an agent, or of a device's. Agents' names are safe in a URL.

@@ -16,10 +16,6 @@ use tokio::task::block_in_place;
 
 const EXCERPT_BYTES: usize = 128 << 10;
 
-pub fn link(run: RunId, attempt: AttemptId) -> String {
-    format!("/runs/{run}/logs/{attempt}")
-}
-
 pub async fn open(site: &Site, run: RunId, id: AttemptId) -> Result<impl Read + Send + use<>> {
     let failed = |error| Problem::internal(format!("cannot read the log of attempt {id}: {error}"));
     let mut packed = BufReader::new(site.lab.open_log(run, id).await?);

@@ -111,25 +111,23 @@ impl ResultPage {
         links::result(self.run.id, &self.result.suite, test, &self.column().name)
     }
 
+    /// One of the run's pages or actions, for this result.
+    fn link(&self, page: &str) -> String {
+        let TestResult { suite, name, .. } = &self.result;
+        links::about_result(self.run.id, page, suite, name, &self.column().name)
+    }
+
     fn attempt_link(&self, attempt: &Attempt) -> String {
-        format!("{}&attempt={}#log", self.link_to(&self.result.name), attempt.id)
+        format!("{}&attempt={}#log", self.link("result"), attempt.id)
     }
 
     fn log_link(&self, attempt: &Attempt) -> String {
-        logs::link(self.run.id, attempt.id)
+        format!("/runs/{}/logs/{}", self.run.id, attempt.id)
     }
 
     fn file_link(&self, attempt: &Attempt, file: &KeptFile) -> String {
-        let (TestResult { suite, name, .. }, id) = (&self.result, attempt.id.to_string());
-        let (target, file) = (&self.column().name, &file.name);
-        let query = [
-            ("suite", suite),
-            ("test", name),
-            ("target", target),
-            ("attempt", &id),
-            ("name", file),
-        ];
-        links::with_query(&format!("/runs/{}/file", self.run.id), query)
+        let name = links::query([("name", &file.name)]);
+        format!("{}&attempt={}&{name}", self.link("file"), attempt.id)
     }
 
     fn group_link(&self) -> String {
@@ -140,16 +138,14 @@ impl ResultPage {
 
     /// Where to ask for it to be run again, if the visitor may.
     fn again_link(&self) -> Option<String> {
-        let (path, result) = (format!("/runs/{}/again/test", self.run.id), &self.result);
-        (self.visitor.may(Action::Submit) && !self.run.is_open())
-            .then(|| links::about_result(&path, &result.suite, &result.name, &self.column().name))
+        (self.visitor.may(Action::Submit) && !self.run.is_open()).then(|| self.link("again/test"))
     }
 
     fn reference_link(&self, reference: &Reference) -> String {
         let TestResult { suite, name, found_in, .. } = &self.result;
         // What was found in a test may have had no result of its own there.
         match found_in {
-            Some(_) => format!("/runs/{}", reference.run),
+            Some(_) => links::run(reference.run),
             None => links::result(reference.run, suite, name, &reference.target),
         }
     }
