@@ -84,15 +84,21 @@ impl Page for Timeline {
             }
         }
         let is_partial = room == 0 || columns.len() < asked.len();
-        let mut page = block_in_place(|| Self::new(run, columns, is_partial, spans));
+        let page = block_in_place(|| Self::new(run, spans));
         let single = page.bars().filter(|bar| bar.attempts == 1).map(|bar| bar.span.test);
         let ids = single.chain(page.longest.iter().map(|(_, span)| span.test)).collect();
-        page.names =
-            store.named_tests(ids).await?.into_iter().map(|test| (test.id, test)).collect();
-        page.target = query.target;
-        page.has_previous = site.has_previous(&page.run).await?;
-        page.controls = site.controls(visitor, &page.run).await?;
-        Ok(page)
+        let names = store.named_tests(ids).await?.into_iter().map(|test| (test.id, test)).collect();
+        let has_previous = site.has_previous(&page.run).await?;
+        let controls = site.controls(visitor, &page.run).await?;
+        Ok(Self {
+            controls,
+            has_previous,
+            target: query.target,
+            columns,
+            is_partial,
+            names,
+            ..page
+        })
     }
 
     fn title(&self) -> String {
@@ -148,12 +154,7 @@ fn add_unreported(attempt: UnreportedAttempt, spans: &mut BTreeMap<DeviceId, Vec
 }
 
 impl Timeline {
-    fn new(
-        run: Run,
-        columns: Vec<usize>,
-        is_partial: bool,
-        spans: BTreeMap<DeviceId, Vec<Span>>,
-    ) -> Self {
+    fn new(run: Run, spans: BTreeMap<DeviceId, Vec<Span>>) -> Self {
         let all = || spans.values().flatten();
         let start = all().map(|span| span.started_at).min().unwrap_or(run.submitted_at);
         let length =
@@ -173,7 +174,7 @@ impl Timeline {
             lanes: lanes.into_iter().map(|lane| bars(lane, grain)).collect(),
         };
         let devices = laid_out.into_iter().map(device).collect();
-        Self { run, columns, is_partial, start, length, devices, longest, ..Self::default() }
+        Self { run, start, length, devices, longest, ..Self::default() }
     }
 
     fn bars(&self) -> impl Iterator<Item = &Bar> {
