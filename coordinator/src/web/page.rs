@@ -148,10 +148,6 @@ impl Frame {
     fn body(&self) -> askama::Result<&str> {
         self.body.as_deref().map_err(|_| askama::Error::Fmt)
     }
-
-    fn version(&self) -> &'static str {
-        &assets::VERSION
-    }
 }
 
 impl IntoResponse for Frame {

@@ -77,8 +77,10 @@ pub fn write_index<'a>(
     notable.sort_by_key(|r| (!r.verdict.is_failure(), r.cell().age(), urgency(r.verdict)));
     let mut findings = Vec::new();
     for &result in notable.iter().take(MOST_FINDINGS) {
-        let log =
-            log_of(result).map(|path| excerpt(&dir.join(path), result).map(|lines| (path, lines)));
+        let log = log_of(result).map(|path| {
+            let file = File::open(dir.join(path));
+            file.map(|file| (path, Lines::excerpt(file, LOG_BYTES, crate::reason(result))))
+        });
         findings.push(LoggedResult {
             result,
             column: &run.columns[result.column].name,
@@ -107,10 +109,6 @@ pub fn write_index<'a>(
         findings,
     };
     index.write_into(out)
-}
-
-fn excerpt(path: &Path, result: &TestResult) -> io::Result<Lines> {
-    Ok(Lines::excerpt(File::open(path)?, LOG_BYTES, crate::reason(result)))
 }
 
 /// Every test is counted, and the `room` most urgent are listed.

@@ -210,10 +210,6 @@ impl Compare {
         links::with_query("/compare", query)
     }
 
-    fn list_link(&self, target: &str, list: &DiffList) -> String {
-        self.link(target, Some(*list))
-    }
-
     /// The run and column of the later result, or of the earlier if there is no later.
     fn home_of(&self, entry: &Difference) -> (&Run, usize) {
         match (entry.after, self.diff().pairs[entry.column]) {
