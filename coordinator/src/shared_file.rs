@@ -18,7 +18,5 @@ pub fn get_or_make(path: &Path, make: impl FnOnce() -> io::Result<String>) -> io
         }
         std::fs::read_to_string(path)
     };
-    get_or_make().map_err(|error: io::Error| {
-        io::Error::new(error.kind(), format!("cannot use {}: {error}", path.display()))
-    })
+    get_or_make().map_err(farm_state::cannot("use", path))
 }

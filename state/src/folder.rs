@@ -65,7 +65,10 @@ pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
         file.persist(path)?;
         File::open(folder)?.sync_all()
     };
-    write().map_err(|error: io::Error| {
-        io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display()))
-    })
+    write().map_err(cannot("write", path))
+}
+
+/// Words an error as "cannot VERB PATH: cause", and keeps its kind.
+pub fn cannot(verb: &str, path: &Path) -> impl Fn(io::Error) -> io::Error {
+    move |error| io::Error::new(error.kind(), format!("cannot {verb} {}: {error}", path.display()))
 }

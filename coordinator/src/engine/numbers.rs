@@ -21,16 +21,14 @@ pub struct Numbers {
 
 impl Numbers {
     pub fn open(path: &Path, logs: &LogFiles) -> io::Result<Self> {
-        let named = |error: io::Error| {
-            io::Error::new(error.kind(), format!("cannot use {}: {error}", path.display()))
-        };
+        let named = farm_state::cannot("use", path);
         let file = File::options()
             .read(true)
             .write(true)
             .create(true)
             .truncate(false)
             .open(path)
-            .map_err(named)?;
+            .map_err(&named)?;
         let text = io::read_to_string(&file).map_err(named)?;
         let mut numbers = text.split_whitespace().filter_map(|word| word.parse().ok());
         let last_run = numbers.next().map_or_else(|| logs.last_run(), RunId);

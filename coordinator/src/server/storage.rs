@@ -51,9 +51,7 @@ impl Storage {
     pub(crate) fn make_files_folder(&self) -> io::Result<PathBuf> {
         let path = self.files();
         let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&path);
-        made.and_then(|()| fs::canonicalize(&path)).map_err(|error| {
-            io::Error::new(error.kind(), format!("cannot use {}: {error}", path.display()))
-        })
+        made.and_then(|()| fs::canonicalize(&path)).map_err(farm_state::cannot("use", &path))
     }
 
     /// So that a backup of the state folder cannot pass for one of the lab.
