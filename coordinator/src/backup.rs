@@ -3,11 +3,10 @@
 //! A backup is a state folder with a note that it is complete. Its database is an SQLite file,
 //! whatever the lab uses, in the schema that the lab had.
 
-use crate::log_files::unless_absent;
 use crate::server::{DATABASE, FILES_ID, Storage, files_id};
 use crate::server::{has_content, has_database, holds_logs_or_uploads};
 use crate::store::{Database, StoreError, copy_from_postgres, copy_sqlite, copy_to_postgres};
-use farm_state::{Folder, FolderError};
+use farm_state::{Folder, FolderError, unless_absent};
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::PermissionsExt;

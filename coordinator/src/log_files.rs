@@ -1,6 +1,7 @@
 //! Logs that are too large for the database.
 
 use farm_model::{AttemptId, RunId};
+use farm_state::unless_absent;
 use std::io;
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
@@ -60,10 +61,4 @@ impl LogFiles {
         file.persist(self.path(run, attempt))?;
         std::fs::File::open(self.0.join(run.to_string()))?.sync_all()
     }
-}
-
-/// What is not there need not be removed.
-pub fn unless_absent(removal: io::Result<()>) -> io::Result<()> {
-    removal
-        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }

@@ -2,7 +2,7 @@
 
 use backon::{BlockingRetryable, ConstantBuilder};
 use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, Write};
+use std::io::{self, ErrorKind::NotFound, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -66,6 +66,11 @@ pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
         File::open(folder)?.sync_all()
     };
     write().map_err(cannot("write", path))
+}
+
+/// What is not there need not be removed, and holds nothing.
+pub fn unless_absent<T: Default>(result: io::Result<T>) -> io::Result<T> {
+    result.or_else(|error| if error.kind() == NotFound { Ok(T::default()) } else { Err(error) })
 }
 
 /// Words an error as "cannot VERB PATH: cause", and keeps its kind.

@@ -4,7 +4,7 @@
 mod folder;
 mod stamp;
 
-pub use folder::{Folder, FolderError, cannot, user_folder, write_private};
+pub use folder::{Folder, FolderError, cannot, unless_absent, user_folder, write_private};
 pub use stamp::Stamp;
 
 use farm_model::Timestamp;

@@ -8,10 +8,11 @@ pub use receiver::Receiver;
 
 use crate::piece::spans;
 use crate::{Digest, Error, Manifest, Piece, Result, at, manifest};
+use farm_state::unless_absent;
 use reader::PieceReader;
 use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind::NotFound};
+use std::io::ErrorKind::NotFound;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -142,7 +143,7 @@ impl Vault {
             // On NFS, only a file that is open for writing can be locked.
             let locking = File::options().append(true).open(&path).map(|file| file.try_lock());
             if matches!(locking, Ok(Err(TryLockError::WouldBlock))) {
-                unless_gone(fs::remove_file(&path)).map_err(at(&path))?;
+                unless_absent(fs::remove_file(&path)).map_err(at(&path))?;
             }
         }
         Ok(())
@@ -159,7 +160,7 @@ impl Vault {
                 let written = path.metadata().and_then(|file| file.modified());
                 let age = written.ok().and_then(|time| time.elapsed().ok()).unwrap_or_default();
                 if digest.is_some_and(|digest| is_waste(digest, age)) {
-                    unless_gone(fs::remove_file(&path)).map_err(at(&path))?;
+                    unless_absent(fs::remove_file(&path)).map_err(at(&path))?;
                 }
             }
         }
@@ -167,12 +168,8 @@ impl Vault {
     }
 }
 
-fn unless_gone<T: Default>(result: io::Result<T>) -> io::Result<T> {
-    result.or_else(|error| if error.kind() == NotFound { Ok(T::default()) } else { Err(error) })
-}
-
 /// What a folder holds; nothing if there is no such folder.
 pub(crate) fn listing(folder: &Path) -> Result<Vec<PathBuf>> {
     let paths = fs::read_dir(folder).and_then(|entries| entries.map(|e| Ok(e?.path())).collect());
-    unless_gone(paths).map_err(at(folder))
+    unless_absent(paths).map_err(at(folder))
 }

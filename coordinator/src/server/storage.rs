@@ -1,8 +1,8 @@
 //! Where a lab keeps its database and its files.
 
 use super::{DATABASE, ELSEWHERE, FOLDER};
-use crate::log_files::unless_absent;
 use crate::store::Database;
+use farm_state::unless_absent;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
