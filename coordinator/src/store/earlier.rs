@@ -69,10 +69,8 @@ impl Store {
     }
 
     pub async fn changed_tests(&self, run: RunId) -> Result<Option<Vec<ChangedTests>>> {
-        let query =
-            sqlx::query_scalar("SELECT tests FROM changed_tests WHERE run = $1").bind(run.0);
-        let packed: Option<Vec<u8>> = query.fetch_optional(&self.readers).await?;
-        packed.map(|packed| unpack(&packed)).transpose()
+        let query = sqlx::query("SELECT tests FROM changed_tests WHERE run = $1").bind(run.0);
+        self.read_one(query, |row| unpack(row.try_get("tests")?)).await
     }
 
     pub async fn save_changed_tests(&self, run: RunId, tests: &Vec<ChangedTests>) -> Result<()> {
@@ -127,7 +125,6 @@ impl Store {
         // A test is stored by its own name, or as a part of its row if that has run whole.
         let row = if result.name.starts_with(&result.group) { &result.group } else { test };
         let query = query.bind(&result.name).bind(row);
-        let Some(row) = query.fetch_optional(&self.readers).await? else { return Ok(None) };
-        Ok(Some((RunId(row.try_get("run")?), json(&row, "detail")?)))
+        self.read_one(query, |row| Ok((RunId(row.try_get("run")?), json(row, "detail")?))).await
     }
 }

@@ -169,6 +169,14 @@ impl Store {
         Ok(all)
     }
 
+    async fn read_one<T>(
+        &self,
+        query: Query<'_>,
+        read: fn(&Row) -> Result<T>,
+    ) -> Result<Option<T>> {
+        query.fetch_optional(&self.readers).await?.as_ref().map(read).transpose()
+    }
+
     /// Returns whether the statement found a row to change.
     async fn change(&self, query: Query<'_>) -> Result<bool> {
         let mut transaction = self.write().await?;

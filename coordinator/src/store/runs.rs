@@ -3,7 +3,7 @@
 use super::forms::{RunDetail, json, unpack, word};
 use super::{Query, Result, Row, Store};
 use farm_model::{
-    AttemptId, LeaseId, Process, Run, RunId, RunSpec, RunState, Timestamp, from_micros,
+    AttemptId, Column, LeaseId, Process, Run, RunId, RunSpec, RunState, Timestamp, from_micros,
 };
 use farm_state::Folder;
 use futures_util::TryStreamExt;
@@ -18,10 +18,7 @@ impl Store {
             Some(id) => sqlx::query("SELECT * FROM runs WHERE id = $1").bind(id.0),
             None => sqlx::query("SELECT * FROM runs ORDER BY id DESC LIMIT 1"),
         };
-        match query.fetch_optional(&self.readers).await? {
-            Some(row) => self.with_columns(&row).await.map(Some),
-            None => Ok(None),
-        }
+        Ok(self.read_runs(query).await?.pop())
     }
 
     /// Newest first.
@@ -77,7 +74,7 @@ impl Store {
     async fn with_columns(&self, row: &Row) -> Result<Run> {
         let id: i64 = row.try_get("id")?;
         let columns = sqlx::query("SELECT detail FROM run_columns WHERE run = $1 ORDER BY number");
-        let columns = columns.bind(id).fetch_all(&self.readers).await?;
+        let columns = self.read_all(columns.bind(id), |row| json::<Column>(row, "detail")).await?;
         let RunDetail { suites, conformance, notes, labels, gate, base_for, .. } =
             json(row, "detail")?;
         let state = word(row, "state")?;
@@ -91,7 +88,7 @@ impl Store {
             finished_at: row.try_get::<Option<i64>, _>("finished_at")?.map(Timestamp),
             suites,
             conformance,
-            columns: columns.iter().map(|row| json(row, "detail")).collect::<Result<_>>()?,
+            columns,
             notes,
             labels,
             gate,
@@ -100,9 +97,8 @@ impl Store {
     }
 
     pub async fn spec(&self, run: RunId) -> Result<Option<RunSpec>> {
-        let query = sqlx::query_scalar("SELECT spec FROM specs WHERE run = $1").bind(run.0);
-        let packed: Option<Vec<u8>> = query.fetch_optional(&self.readers).await?;
-        packed.map(|packed| unpack(&packed)).transpose()
+        let query = sqlx::query("SELECT spec FROM specs WHERE run = $1").bind(run.0);
+        self.read_one(query, |row| unpack(row.try_get("spec")?)).await
     }
 
     /// A log that came inside its record.

@@ -1,23 +1,19 @@
 //! Tokens, by the hash of their secret.
 
 use super::forms::word;
-use super::{Result, Store};
+use super::{Result, Row, Store};
 use farm_model::{Timestamp, Token};
 use sqlx::Row as _;
 use std::collections::HashMap;
 
 impl Store {
     pub async fn tokens(&self) -> Result<HashMap<String, Token>> {
-        let mut tokens = HashMap::new();
-        for row in sqlx::query("SELECT * FROM tokens").fetch_all(&self.readers).await? {
-            let token = Token {
-                name: row.try_get("name")?,
-                role: word(&row, "role")?,
-                created_at: Timestamp(row.try_get("created_at")?),
-            };
-            tokens.insert(row.try_get("hash")?, token);
-        }
-        Ok(tokens)
+        let read = |row: &Row| {
+            let (name, role) = (row.try_get("name")?, word(row, "role")?);
+            let created_at = Timestamp(row.try_get("created_at")?);
+            Ok((row.try_get("hash")?, Token { name, role, created_at }))
+        };
+        self.read_all(sqlx::query("SELECT * FROM tokens"), read).await
     }
 
     /// Returns false if the name is taken.

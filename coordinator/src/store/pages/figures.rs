@@ -2,10 +2,9 @@
 
 use crate::scheduler::ColumnId;
 use crate::store::forms::{ResultDetail, json, word};
-use crate::store::{Result, Store};
+use crate::store::{Result, Row, Store, of_column};
 use farm_model::from_micros;
 use farm_results::TestResult;
-use futures_util::TryStreamExt;
 use sqlx::Row as _;
 
 /// Beyond this many, those that have slowed most are taken.
@@ -15,7 +14,7 @@ impl Store {
     /// The earlier and the later result, without attempts, of the tests that have measurements or
     /// take half a second longer. A diff decides which of them matter.
     pub async fn figures(&self, before: ColumnId, after: ColumnId) -> Result<Vec<[TestResult; 2]>> {
-        let query = sqlx::query(
+        let query = of_column(
             "SELECT t.suite, t.name, t.weakened, \
              a.outcome AS outcome0, a.verdict AS verdict0, a.duration AS duration0, a.detail AS detail0, \
              b.outcome AS outcome1, b.verdict AS verdict1, b.duration AS duration1, b.detail AS detail1 \
@@ -25,27 +24,25 @@ impl Store {
              AND (b.duration >= 500000 OR b.detail LIKE '%\"measurements\":%') \
              AND (b.duration - a.duration >= 500000 OR b.detail LIKE '%\"measurements\":%') \
              AND t.id = b.test ORDER BY a.duration - b.duration, b.test LIMIT $5",
+            before,
         );
-        let query = query.bind(before.run.0).bind(i64::from(before.number));
         let query = query.bind(after.run.0).bind(i64::from(after.number)).bind(MOST_PAIRS);
-        let (mut rows, mut pairs) = (query.fetch(&self.readers), Vec::new());
-        while let Some(row) = rows.try_next().await? {
-            let side = |side: u8| {
-                let detail: ResultDetail = json(&row, &format!("detail{side}"))?;
-                Result::Ok(TestResult {
-                    column: after.number as usize,
-                    suite: row.try_get("suite")?,
-                    name: row.try_get("name")?,
-                    weakened: row.try_get::<i64, _>("weakened")? != 0,
-                    outcome: word(&row, &format!("outcome{side}"))?,
-                    verdict: word(&row, &format!("verdict{side}"))?,
-                    duration: from_micros(row.try_get(&*format!("duration{side}"))?),
-                    measurements: detail.measurements,
-                    ..TestResult::default()
-                })
-            };
-            pairs.push([side(0)?, side(1)?]);
-        }
+        let side = |row: &Row, side: u8| {
+            let detail: ResultDetail = json(row, &format!("detail{side}"))?;
+            Result::Ok(TestResult {
+                column: after.number as usize,
+                suite: row.try_get("suite")?,
+                name: row.try_get("name")?,
+                weakened: row.try_get::<i64, _>("weakened")? != 0,
+                outcome: word(row, &format!("outcome{side}"))?,
+                verdict: word(row, &format!("verdict{side}"))?,
+                duration: from_micros(row.try_get(&*format!("duration{side}"))?),
+                measurements: detail.measurements,
+                ..TestResult::default()
+            })
+        };
+        let mut pairs: Vec<_> =
+            self.read_all(query, |row| Ok([side(row, 0)?, side(row, 1)?])).await?;
         pairs.sort_by(|[a, _], [b, _]| (&a.suite, &a.name).cmp(&(&b.suite, &b.name)));
         Ok(pairs)
     }

@@ -2,7 +2,7 @@
 
 use super::{SparedRuns, time};
 use crate::store::forms::{json, to_json, word};
-use crate::store::{Connection, Query, Result, Row, Store};
+use crate::store::{Connection, Result, Row, Store};
 use farm_model::{Comparison, Delivery, Firing, FiringId, FiringState, RunId, Timestamp, Trigger};
 use serde::{Deserialize, Serialize};
 use sqlx::Row as _;
@@ -59,10 +59,6 @@ pub async fn link_firing(firing: Option<FiringId>, run: RunId, db: &mut Connecti
 }
 
 impl Store {
-    async fn one_firing(&self, query: Query<'_>) -> Result<Option<Firing>> {
-        query.fetch_optional(&self.readers).await?.as_ref().map(read_firing).transpose()
-    }
-
     /// Newest first.
     pub async fn firings(&self, sweep: &str, limit: u32) -> Result<Vec<Firing>> {
         let query = sqlx::query("SELECT * FROM firings WHERE sweep = $1 ORDER BY id DESC LIMIT $2");
@@ -75,24 +71,23 @@ impl Store {
             "SELECT * FROM firings WHERE sweep = $1 AND run IS NOT NULL AND ended_at IS NOT NULL \
              ORDER BY id DESC LIMIT 1",
         );
-        self.one_firing(query.bind(sweep)).await
+        self.read_one(query.bind(sweep), read_firing).await
     }
 
     /// None unless a sweep started the run.
     pub async fn firing_of(&self, run: RunId) -> Result<Option<Firing>> {
         let query = sqlx::query("SELECT * FROM firings WHERE run = $1").bind(run.0);
-        self.one_firing(query).await
+        self.read_one(query, read_firing).await
     }
 
     pub async fn firing(&self, id: FiringId) -> Result<Option<Firing>> {
         let query = sqlx::query("SELECT * FROM firings WHERE id = $1").bind(id.0);
-        self.one_firing(query).await
+        self.read_one(query, read_firing).await
     }
 
     /// A sweep has at most one.
     pub async fn open_firing(&self, sweep: &str) -> Result<Option<Firing>> {
-        let query = sqlx::query(OPEN).bind(sweep);
-        self.one_firing(query).await
+        self.read_one(sqlx::query(OPEN).bind(sweep), read_firing).await
     }
 
     /// The latest firing that has ended, with a run or without.
@@ -101,7 +96,7 @@ impl Store {
             "SELECT * FROM firings WHERE sweep = $1 AND ended_at IS NOT NULL \
              ORDER BY ended_at DESC, id DESC LIMIT 1",
         );
-        self.one_firing(query.bind(sweep)).await
+        self.read_one(query.bind(sweep), read_firing).await
     }
 
     /// The messages that have yet to be delivered: each one's sweep, firing and next try.

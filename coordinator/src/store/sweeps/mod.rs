@@ -45,7 +45,7 @@ impl Store {
 
     pub async fn sweep(&self, name: &str) -> Result<Option<Sweep>> {
         let query = sqlx::query("SELECT * FROM sweeps WHERE name = $1").bind(name);
-        query.fetch_optional(&self.readers).await?.as_ref().map(read_sweep).transpose()
+        self.read_one(query, read_sweep).await
     }
 
     pub async fn webhook(&self, name: &str) -> Result<Option<Webhook>> {
