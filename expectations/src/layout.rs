@@ -13,19 +13,12 @@ pub const FLAKES: &str = "flakes.txt";
 /// Also as the end of a name, as in Mesa's `radeonsi-single-thread.txt`. For a target that such a
 /// file was not meant for, it costs only time.
 const SINGLE_THREAD: &str = "single-thread.txt";
-
-/// The files of one target, or of all.
-#[derive(Default)]
-pub struct FilePaths {
-    pub baselines: Vec<PathBuf>,
-    pub skips: Vec<PathBuf>,
-    pub flakes: Vec<PathBuf>,
-    pub single_thread: Vec<PathBuf>,
-}
+const KINDS: [&str; 4] = [FAILS, SKIPS, FLAKES, SINGLE_THREAD];
 
 #[derive(Default)]
 pub struct FolderScan {
-    pub targets: BTreeMap<Option<String>, FilePaths>,
+    /// The files of each target, or of all, in the order of `KINDS`.
+    pub targets: BTreeMap<Option<String>, [Vec<PathBuf>; 4]>,
     /// Files that look like expectations, but have no place in the layout.
     strays: Vec<PathBuf>,
 }
@@ -62,8 +55,7 @@ impl FolderScan {
         let drivers: Vec<_> =
             names.filter_map(|name| Some(name.rsplit_once('/')?.0.to_owned())).collect();
         for files in drivers.into_iter().filter_map(|driver| self.targets.remove(&Some(driver))) {
-            self.strays
-                .extend([files.baselines, files.skips, files.flakes, files.single_thread].concat());
+            self.strays.extend(files.concat());
         }
     }
 
@@ -74,18 +66,13 @@ impl FolderScan {
             None => (None, &*relative),
         };
         let plain = name.strip_suffix(".zst").unwrap_or(name);
-        let is_read = [FAILS, SKIPS, FLAKES].contains(&plain) || plain.ends_with(SINGLE_THREAD);
-        if !is_read || !target.is_none_or(is_target) {
+        let kind = if plain.ends_with(SINGLE_THREAD) { SINGLE_THREAD } else { plain };
+        let kind = KINDS.iter().position(|known| *known == kind);
+        let Some(kind) = kind.filter(|_| target.is_none_or(is_target)) else {
             self.strays.extend(looks_meant(name).then_some(path));
             return;
-        }
-        let files = self.targets.entry(target.map(Into::into)).or_default();
-        let list = match plain {
-            FAILS => &mut files.baselines,
-            SKIPS => &mut files.skips,
-            FLAKES => &mut files.flakes,
-            _ => &mut files.single_thread,
         };
+        let list = &mut self.targets.entry(target.map(Into::into)).or_default()[kind];
         list.push(path.with_file_name(plain));
         list.dedup();
     }

@@ -24,20 +24,19 @@ pub struct Sources {
 pub fn load(sources: &Sources) -> Result<Vec<ExpectationSet>, Error> {
     let mut layout =
         sources.directory.as_deref().map(FolderScan::scan).transpose()?.unwrap_or_default();
-    let shared = layout.targets.entry(None).or_default();
-    shared.baselines.extend_from_slice(&sources.baselines);
-    shared.skips.extend_from_slice(&sources.skips);
-    shared.flakes.extend_from_slice(&sources.flakes);
-    shared.single_thread.extend_from_slice(&sources.single_thread);
+    let [baselines, skips, flakes, single_thread] = layout.targets.entry(None).or_default();
+    baselines.extend_from_slice(&sources.baselines);
+    skips.extend_from_slice(&sources.skips);
+    flakes.extend_from_slice(&sources.flakes);
+    single_thread.extend_from_slice(&sources.single_thread);
 
     let mut read = BTreeSet::new();
     let mut sets = Vec::new();
-    for (target, paths) in &layout.targets {
+    for (target, [baselines, skips, flakes, single_thread]) in &layout.targets {
         let mut baseline_notes = BTreeMap::new();
-        let baseline =
-            merge_baselines(&paths.baselines, &sources.rows, &mut read, &mut baseline_notes)?;
-        let skips = merge_patterns(&paths.skips, &mut read)?;
-        let flakes = merge_patterns(&paths.flakes, &mut read)?;
+        let baseline = merge_baselines(baselines, &sources.rows, &mut read, &mut baseline_notes)?;
+        let skips = merge_patterns(skips, &mut read)?;
+        let flakes = merge_patterns(flakes, &mut read)?;
         sets.push(ExpectationSet {
             target: target.clone(),
             baseline,
@@ -48,7 +47,7 @@ pub fn load(sources: &Sources) -> Result<Vec<ExpectationSet>, Error> {
             flake_notes: flakes.notes,
             scope: None,
             baseline_notes,
-            single_thread: merge_patterns(&paths.single_thread, &mut read)?.patterns,
+            single_thread: merge_patterns(single_thread, &mut read)?.patterns,
         });
     }
     layout.check_strays(&read)?;
