@@ -26,6 +26,13 @@ impl FileSet {
         Self::under_except(root, |_| false, wanted)
     }
 
+    /// Adds what is [`Self::under`] a path, and watches the path itself, should it appear later.
+    pub fn add(&mut self, path: PathBuf, wanted: impl Fn(&Path) -> bool) {
+        let part = Self::under(&path, wanted);
+        self.files.extend(part.files);
+        self.folders.extend(part.folders.into_iter().chain([path]));
+    }
+
     /// As [`Self::under`], without the folders that are `foreign`.
     pub fn under_except(
         root: &Path,

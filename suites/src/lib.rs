@@ -20,7 +20,7 @@ pub use adapter::{Adapter, Batch, Captured, Context, Event, Exit, Launch, Reader
 pub use cts::{LoggedRow, RunnerLog};
 use farm_model::{CtsRow, ListRequest, SuiteError, TestList};
 pub use hiding::leads_elsewhere;
-pub use program::LIBRARY_PATH;
+pub use program::{LIBRARY_PATH, file_name};
 
 type Open = fn(SuiteConfig) -> Result<Box<dyn Adapter>, SuiteError>;
 

@@ -2,6 +2,7 @@
 
 use super::{Finding, user};
 use farm_model::{DeviceInfo, DeviceType};
+use farm_suites::file_name;
 use rustix::fs::Access;
 use rustix::io::Errno;
 use std::fs;
@@ -58,7 +59,7 @@ pub fn examine(system: &Path, devices: &[DeviceInfo]) -> Vec<Finding> {
     let cards = entries(&system.join("sys/bus/pci/devices"));
     let mut findings: Vec<_> = cards.iter().filter_map(|card| unserved(card, devices)).collect();
     for (folder, stem) in NODES {
-        let is_node = |node: &PathBuf| name_of(node).trim_end_matches(char::is_numeric) == *stem;
+        let is_node = |node: &PathBuf| file_name(node).trim_end_matches(char::is_numeric) == *stem;
         findings.extend(entries(&dev.join(folder)).into_iter().filter(is_node).map(|n| access(&n)));
     }
     if dev.join("nvidiactl").exists() && !dev.join("nvidia-uvm").exists() {
@@ -69,10 +70,6 @@ pub fn examine(system: &Path, devices: &[DeviceInfo]) -> Vec<Finding> {
         ));
     }
     findings
-}
-
-fn name_of(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
 /// A GPU on the PCI bus whose vendor has no OpenCL device here.
@@ -89,11 +86,11 @@ fn unserved(card: &Path, devices: &[DeviceInfo]) -> Option<Finding> {
     if !is_gpu || devices.iter().any(serves) {
         return None;
     }
-    let thing = format!("the {} GPU at {}", vendor.name, name_of(card));
+    let thing = format!("the {} GPU at {}", vendor.name, file_name(card));
     Some(match fs::read_link(card.join("driver")) {
         Ok(module) => Finding::warning(
             thing,
-            format!("has the kernel driver {}, but no OpenCL driver shows it", name_of(&module)),
+            format!("has the kernel driver {}, but no OpenCL driver shows it", file_name(&module)),
             format!("use {}; a container or job must also be given the GPU", vendor.drivers),
         ),
         Err(_) => Finding::warning(

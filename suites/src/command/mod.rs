@@ -9,7 +9,7 @@ mod values;
 
 use crate::digest::{Digests, FileSet};
 use crate::listings::{Listings, standard_output};
-use crate::program::{self, file_name};
+use crate::program::{self, entries, file_name};
 use crate::reason::quote;
 use crate::{Adapter, Batch, Context, Launch, SuiteConfig, hiding};
 use farm_model::{BUILD_FOLDER, CommandLine, Isolation, ListRequest, SuiteError, TestSpec};
@@ -17,7 +17,6 @@ use file::{Entry, SuiteFile};
 use moka::sync::Cache;
 use placeholders::{DEVICE_INDEX, Placeholders};
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -53,11 +52,11 @@ fn file_in(folder: &Path) -> Result<PathBuf, SuiteError> {
     if folder.join(PREFERRED).is_file() {
         return Ok(folder.join(PREFERRED));
     }
-    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let is_candidate = |name: &str| {
         name.ends_with(".toml") && program::stays_inside(name) && !OF_OTHER_TOOLS.contains(&name)
     };
-    let mut candidates: Vec<_> = paths.filter(|path| is_candidate(file_name(path))).collect();
+    let mut candidates: Vec<_> =
+        entries(folder).filter(|path| is_candidate(file_name(path))).collect();
     match candidates.len() {
         1 => Ok(candidates.remove(0)),
         count => Err(SuiteError::Lab(format!(
@@ -152,12 +151,7 @@ impl Commands {
             }
         }
         let mut all = FileSet::default();
-        for path in paths {
-            let part = FileSet::under(&path, |_| true);
-            all.files.extend(part.files);
-            // The path itself, should it appear later.
-            all.folders.extend(part.folders.into_iter().chain([path]));
-        }
+        paths.into_iter().for_each(|path| all.add(path, |_| true));
         all
     }
 

@@ -2,7 +2,7 @@
 
 use super::moved::mentions;
 use crate::digest::FileSet;
-use crate::program::{has_ending, is_executable, is_library};
+use crate::program::{entries, has_ending, is_executable, is_library};
 use farm_model::{SuiteError, text};
 use regex::regex;
 use std::collections::BTreeSet;
@@ -18,10 +18,6 @@ pub struct BuildFolder {
     /// What CMake's files call `root`.
     pub recorded_root: String,
     recorded_sources: Option<PathBuf>,
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 fn read(path: &Path) -> String {

@@ -56,13 +56,10 @@ impl Adapter for Piglit {
                 ("generated_tests/cl", ""),
             ];
             for (folder, start) in parts {
-                let part = FileSet::under(&self.root.join(folder), |path| {
+                all.add(self.root.join(folder), |path| {
                     let name = file_name(path);
                     name.starts_with(start) && name != "Makefile" && !name.ends_with(".cmake")
                 });
-                all.files.extend(part.files);
-                all.folders.extend(part.folders);
-                all.folders.push(self.root.join(folder));
             }
             Ok(all)
         })
