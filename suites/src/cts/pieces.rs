@@ -81,9 +81,14 @@ pub fn coverage_of(line: &str) -> u32 {
 
 /// Of a line such as `  2:     acos fp32  rlx....Wimp pass`, whose number differs in a piece.
 fn function_and_type(line: &str) -> Option<&str> {
-    let (number, rest) = line.split_once(": ")?;
-    number.trim().parse::<u32>().ok()?;
+    let rest = after_number(line)?;
     rest.get(..rest.find(" fp")? + " fp32  rlx".len())
+}
+
+/// What follows the number, if this is the line of one of `bruteforce`'s cases.
+pub fn after_number(line: &str) -> Option<&str> {
+    let (number, rest) = line.split_once(": ")?;
+    number.trim().parse::<u32>().is_ok().then_some(rest)
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@
 
 use super::invocation::Invocation;
 use super::options::IMAGE_BINARIES;
+use super::pieces::after_number;
 use crate::reason::quote;
 use farm_model::{DeviceInfo, NOTHING_TESTED};
 
@@ -141,12 +142,7 @@ fn work(binary: &str) -> fn(&str) -> bool {
     match binary {
         "api" => |line| line.starts_with("Testing cl_khr_"),
         "atomics" => |line| line.starts_with("\tlocal ") || line.starts_with("\tglobal "),
-        "bruteforce" => |line| {
-            let is_numbered = line
-                .split_once(": ")
-                .is_some_and(|(number, _)| number.trim().parse::<u32>().is_ok());
-            is_numbered || ["half", "double"].contains(&line)
-        },
+        "bruteforce" => |line| after_number(line).is_some() || ["half", "double"].contains(&line),
         "c11_atomics" => |line| line.starts_with('\t') && line.ends_with("..."),
         // With `-l` it only builds.
         "conversions" => |line| line.contains("Testing...") || line.starts_with("Building "),
