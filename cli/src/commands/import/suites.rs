@@ -3,8 +3,7 @@
 use crate::args::{Entry, ImportOptions, SuiteFile, SuiteKind, read_list, rows_of};
 use crate::exit::Result;
 use farm_model::CtsRow;
-use regex::Regex;
-use std::sync::LazyLock;
+use regex::regex;
 
 pub struct Suites {
     /// For every test, if the user has named one.
@@ -47,13 +46,10 @@ impl Suites {
 
 /// A prefix may stand before the name. The CTS's `api@clone_kernel` is no test of piglit's.
 fn kind_of(test: &str) -> SuiteKind {
-    static FORMS: LazyLock<[(Regex, SuiteKind); 2]> = LazyLock::new(|| {
-        let piglit = r"^[^@]*(api@cl[a-z ]+(@|$)|(custom|interop|program)@)";
-        let gtest = r"^[^ ]+\.[A-Za-z0-9_/]+$";
-        [(piglit, SuiteKind::Piglit), (gtest, SuiteKind::Gtest)]
-            .map(|(form, kind)| (Regex::new(form).expect("the pattern is constant"), kind))
-    });
-    FORMS.iter().find(|(form, _)| form.is_match(test)).map_or(SuiteKind::Cts, |(_, kind)| *kind)
+    let piglit = regex!(r"^[^@]*(api@cl[a-z ]+(@|$)|(custom|interop|program)@)");
+    let gtest = regex!(r"^[^ ]+\.[A-Za-z0-9_/]+$");
+    let forms = [(piglit, SuiteKind::Piglit), (gtest, SuiteKind::Gtest)];
+    forms.iter().find(|(form, _)| form.is_match(test)).map_or(SuiteKind::Cts, |(_, kind)| *kind)
 }
 
 #[cfg(test)]
