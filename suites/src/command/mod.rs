@@ -15,8 +15,9 @@ use crate::{Adapter, Batch, Context, Launch, SuiteConfig, hiding};
 use farm_model::{BUILD_FOLDER, CommandLine, Isolation, ListRequest, SuiteError, TestSpec};
 use file::{Entry, SuiteFile};
 use moka::sync::Cache;
-use placeholders::{DEVICE_INDEX, Placeholders};
+use placeholders::{DEVICE_INDEX, DEVICE_NAME, TEST, fill};
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -167,21 +168,21 @@ impl Commands {
             Err(_) if entry.mentions(DEVICE_INDEX) => None,
             hidden => hidden?,
         };
-        let placeholders = Placeholders {
-            test,
-            folder: &self.folder.to_string_lossy(),
-            device_name: &context.device.name,
-            platform_index: context.device.platform_index,
-            device_index: if hidden.is_some() { 0 } else { context.device.index },
-            seed,
-        };
+        let values: [(&str, &dyn Display); 6] = [
+            (TEST, &test),
+            (BUILD_FOLDER, &self.folder.to_string_lossy()),
+            (DEVICE_NAME, &context.device.name),
+            ("{platform_index}", &context.device.platform_index),
+            (DEVICE_INDEX, if hidden.is_some() { &0_u32 } else { &context.device.index }),
+            ("{seed}", &seed),
+        ];
         let directory: PathBuf =
-            self.folder.join(placeholders.fill(&entry.directory)).components().collect();
+            self.folder.join(fill(&entry.directory, &values)).components().collect();
         if !directory.is_dir() {
             let cause = format!("its directory {} does not exist", directory.display());
             return Err(SuiteError::Lab(cause));
         }
-        let mut words = words.iter().map(|word| placeholders.fill(word));
+        let mut words = words.iter().map(|word| fill(word, &values));
         let name = words.next().unwrap_or_default();
         let mut command = CommandLine {
             arguments: words.collect(),
@@ -190,7 +191,7 @@ impl Commands {
             ..CommandLine::default()
         };
         for (name, value) in &entry.env {
-            program::set_variable(&mut command, name, &placeholders.fill(value), context)?;
+            program::set_variable(&mut command, name, &fill(value, &values), context)?;
         }
         let search_path = command.environment.get("PATH").or(context.environment.get("PATH"));
         let Some(path) = program::find(&name, &directory, search_path) else {

@@ -2,38 +2,23 @@
 
 use farm_model::BUILD_FOLDER;
 use regex::{Captures, Regex};
+use std::fmt::Display;
 use std::sync::LazyLock;
 
 pub const TEST: &str = "{test}";
 pub const DEVICE_INDEX: &str = "{device_index}";
-const DEVICE_NAME: &str = "{device_name}";
+pub const DEVICE_NAME: &str = "{device_name}";
 
 /// A shell's `${test}` is matched too, so that it can be left alone.
 static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$?\{[a-z_]+\}").expect("valid"));
 
-pub struct Placeholders<'a> {
-    pub test: &'a str,
-    pub folder: &'a str,
-    pub device_name: &'a str,
-    pub platform_index: u32,
-    pub device_index: u32,
-    pub seed: u32,
-}
-
-impl Placeholders<'_> {
-    /// In one pass, so that a value is never searched again. Other braces stay as they are.
-    pub fn fill(&self, text: &str) -> String {
-        let value = |found: &Captures| match &found[0] {
-            TEST => self.test.to_owned(),
-            BUILD_FOLDER => self.folder.into(),
-            DEVICE_NAME => self.device_name.into(),
-            DEVICE_INDEX => self.device_index.to_string(),
-            "{platform_index}" => self.platform_index.to_string(),
-            "{seed}" => self.seed.to_string(),
-            other => other.into(),
-        };
-        WORD.replace_all(text, value).into_owned()
-    }
+/// In one pass, so that a value is never searched again. Other braces stay as they are.
+pub fn fill(text: &str, values: &[(&str, &dyn Display)]) -> String {
+    let value = |found: &Captures| {
+        let known = values.iter().find(|(placeholder, _)| *placeholder == &found[0]);
+        known.map_or_else(|| found[0].to_owned(), |(_, value)| value.to_string())
+    };
+    WORD.replace_all(text, value).into_owned()
 }
 
 pub fn mentions(text: &str, placeholder: &str) -> bool {
