@@ -38,6 +38,12 @@ pub fn show_json(value: &Value) -> io::Result<()> {
     show(&printable_json(&format!("{value:#}")))
 }
 
+/// Ends a command by printing its result.
+pub fn end_with(text: &str) -> Result {
+    show(text)?;
+    Ok(Exit::Success)
+}
+
 /// Ends a command that has `--json` by printing its result in one form or the other.
 pub fn present<T: ?Sized>(
     result: &T,

@@ -4,7 +4,7 @@ use super::results::columns_named;
 use crate::args::AttemptOptions;
 use crate::client::{Client, Wanted};
 use crate::exit::{Exit, Failure, Result};
-use crate::terminal::{show, tell, unless_closed};
+use crate::terminal::{end_with, show, tell, unless_closed};
 use farm_model::{Attempt, text};
 use farm_results::{Matrix, TestResult};
 use std::io::{self, Write};
@@ -125,8 +125,7 @@ pub async fn repro(client: &Client, options: &AttemptOptions) -> Result {
             options.test
         )));
     }
-    show(&recipes.join("\n"))?;
-    Ok(Exit::Success)
+    end_with(&recipes.join("\n"))
 }
 
 /// Spells out whatever a terminal would obey.

@@ -4,13 +4,12 @@ use super::{attempts, export, live_log};
 use crate::args::{DiffOptions, MatrixOptions, ResultsCommand, RunName};
 use crate::client::{Client, Wanted};
 use crate::exit::{Exit, Failure, Result};
-use crate::terminal::{present, show, style};
+use crate::terminal::{end_with, present, show, style};
 use farm_model::{Run, text};
 use farm_proto::{Wire, v1};
 use farm_report::{DiffReport, View};
 use farm_results::{Diff, DiffList, Filter, Flakiness, HistoryEntry, Matrix, counterparts};
 use std::collections::BTreeMap;
-use std::io;
 use std::path::Path;
 
 pub async fn execute(client: &Client, command: ResultsCommand) -> Result {
@@ -33,11 +32,6 @@ pub async fn execute(client: &Client, command: ResultsCommand) -> Result {
             baseline(client, run, &expectations).await
         }
     }
-}
-
-fn done(shown: io::Result<()>) -> Result {
-    shown?;
-    Ok(Exit::Success)
 }
 
 pub async fn runs(
@@ -76,7 +70,7 @@ async fn matrix(client: &Client, options: MatrixOptions) -> Result {
     ];
     let filters =
         filters.into_iter().filter_map(|(filter, is_on)| is_on.then_some(filter)).collect();
-    done(show(&farm_report::matrix(&matrix, &View { all, filters, tests: test }, style())))
+    end_with(&farm_report::matrix(&matrix, &View { all, filters, tests: test }, style()))
 }
 
 async fn triage(client: &Client, run: RunName, json: bool) -> Result {
@@ -153,13 +147,13 @@ async fn history(client: &Client, test: String, limit: u32) -> Result {
             "no run has a result named {test:?}; see farm matrix latest --all"
         )));
     }
-    done(show(&farm_report::history(&test, &entries, style())))
+    end_with(&farm_report::history(&test, &entries, style()))
 }
 
 async fn flaky(client: &Client, runs: u32) -> Result {
     let answer = client.connection.runs().list_flaky(v1::ListFlakyRequest { runs }).await;
     let ranking: Vec<Flakiness> = Wire::from_wire(client.answer(answer)?.tests);
-    done(show(&farm_report::flaky(&ranking, style())))
+    end_with(&farm_report::flaky(&ranking, style()))
 }
 
 async fn claims(client: &Client, run: RunName, json: bool) -> Result {
@@ -170,5 +164,5 @@ async fn claims(client: &Client, run: RunName, json: bool) -> Result {
 async fn baseline(client: &Client, run: RunName, folder: &Path) -> Result {
     let matrix = client.matrix(run, Wanted { only_confirmed: true, ..Wanted::default() }).await?;
     let update = farm_expectations::update(&matrix, folder).map_err(Failure::usage)?;
-    done(show(&text::printable_lines(&update.to_string())))
+    end_with(&text::printable_lines(&update.to_string()))
 }

@@ -6,7 +6,7 @@ use crate::client::{Client, Wanted};
 use crate::exit::{Exit, Failure, Result};
 use crate::pipeline;
 use crate::signals::Signals;
-use crate::terminal::{show, style, tell};
+use crate::terminal::{end_with, style, tell};
 use farm_model::{Column, Run, RunId, RunSpec, TestSpec};
 use farm_proto::{Wire, v1};
 use farm_report::wording::count;
@@ -137,8 +137,7 @@ async fn dry_run(client: &Client, spec: RunSpec) -> Result {
             tests.extend(Vec::<TestSpec>::from_wire(part.tests));
         }
     }
-    show(&farm_report::plan(&columns, estimate, style()))?;
-    Ok(Exit::Success)
+    end_with(&farm_report::plan(&columns, estimate, style()))
 }
 
 /// Follows a run that is this command's own, so that a signal cancels it.
@@ -154,8 +153,7 @@ async fn see_through(
     let pushed = farm_report::wording::pushed_builds(&run);
     pushed.inspect(|builds| tell(&format!("run {} tests the {builds}", run.id)));
     if detach && !stopped {
-        show(&run.id.to_string())?;
-        return Ok(Exit::Success);
+        return end_with(&run.id.to_string());
     }
     let tests = Vec::from_iter(run.columns.iter().map(|column| column.tests));
     let tests = match tests[..] {

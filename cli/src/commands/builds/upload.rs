@@ -2,8 +2,8 @@
 
 use super::meter::Meter;
 use crate::client::{Client, is_transient};
-use crate::exit::{Exit, Failure, Result};
-use crate::terminal::{show, tell};
+use crate::exit::{Failure, Result};
+use crate::terminal::{end_with, tell};
 use farm_builds::{Digest, PIECE_BYTES, Piece, Scan, pieces_of};
 use farm_model::{Build, ByteSize};
 use farm_proto::{Wire, describe, v1};
@@ -77,8 +77,7 @@ pub async fn push(client: &Client, request: v1::PushRequest, scan: &Scan) -> Res
         "{id} is a {role} for {}, of {bytes}; sent {new} of its {files}, in {sent}",
         id.arch
     ));
-    show(&farm_model::text::printable(&id.digest))?;
-    Ok(Exit::Success)
+    end_with(&farm_model::text::printable(&id.digest))
 }
 
 impl Upload<'_> {

@@ -5,7 +5,7 @@ use crate::client::{Client, is_transient};
 use crate::commands::watch;
 use crate::exit::{Exit, Failure, Result};
 use crate::signals::Signals;
-use crate::terminal::{show, style, tell};
+use crate::terminal::{end_with, show, style, tell};
 use farm_model::{Firing, FiringState};
 use farm_proto::{Wire, v1};
 use std::path::Path;
@@ -22,8 +22,7 @@ pub async fn run(client: &Client, name: String, detach: bool, out: Option<&Path>
         return Err(Failure::incomplete(farm_report::sweeps::summary(&firing)));
     };
     if detach {
-        show(&run.to_string())?;
-        return Ok(Exit::Success);
+        return end_with(&run.to_string());
     }
     tell(&format!("sweep {} has started run {run}", firing.sweep));
     let exit = watch::watch(client, RunName(Some(run)), out).await?;
