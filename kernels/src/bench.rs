@@ -200,12 +200,8 @@ impl<'a> Bench<'a> {
 
     pub fn measure(&self, name: &str, value: f64, detail: Option<String>) {
         assert!(value.is_finite());
-        self.record.borrow_mut().measurements.push(Measurement {
-            name: name.into(),
-            value,
-            detail,
-            ..Measurement::default()
-        });
+        let measurement = Measurement { detail, ..Measurement::new(name, value) };
+        self.record.borrow_mut().measurements.push(measurement);
     }
 
     /// Records one part of a test under its own name, and passes its result on.
@@ -219,11 +215,7 @@ impl<'a> Bench<'a> {
         let measurements = &mut self.record.borrow_mut().measurements;
         match measurements.iter_mut().find(|known| known.name == name) {
             Some(total) => total.value += seconds,
-            None => measurements.push(Measurement {
-                name: name.into(),
-                value: seconds,
-                ..Measurement::default()
-            }),
+            None => measurements.push(Measurement::new(name, seconds)),
         }
     }
 }

@@ -87,9 +87,13 @@ impl Measurement {
     pub const RESERVED: &[&str] =
         &[Self::COMPILE_SECONDS, Self::CORES, Self::DEVICE_SECONDS, Self::WORST_ULP];
 
+    pub fn new(name: &str, value: f64) -> Self {
+        Self { name: name.into(), value, ..Self::default() }
+    }
+
     /// How many a threaded or cut test was given. Its time compares only with times on as many.
     pub fn cores(count: u32) -> Self {
-        Self { name: Self::CORES.into(), value: count.into(), ..Self::default() }
+        Self::new(Self::CORES, count.into())
     }
 
     /// The one among these that measures the same thing.

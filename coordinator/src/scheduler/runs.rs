@@ -11,6 +11,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
+#[derive(Default)]
 pub struct OpenRun {
     /// Without columns, which the scheduler keeps apart.
     pub head: Run,
@@ -46,10 +47,7 @@ impl Scheduler {
             plan.columns.into_iter().map(|(column, plan)| (column, Arc::new(plan))).unzip();
         let run = Run {
             id,
-            state: RunState::Running,
-            interrupted: false,
             submitted_at: self.now,
-            finished_at: None,
             suites: spec.suites.clone(),
             conformance: spec.listing.conformance,
             columns,
@@ -57,6 +55,7 @@ impl Scheduler {
             labels: spec.labels.clone(),
             gate: plan.gate,
             base_for: spec.base_for,
+            ..Run::default()
         };
         self.decisions.writes.push(Write::Run(run.clone()));
         self.decisions.writes.push(Write::Plan(id, spec.clone(), plans.clone()));
@@ -105,18 +104,8 @@ impl Scheduler {
         // Planning has parsed the same selectors.
         let selectors = spec.devices.iter().filter_map(|text| text.parse().ok()).collect();
         let served = self.runs.values().map(|run| run.served).min().unwrap_or_default();
-        let ((stored_tallies, spent, is_short_of_time), counted_at) =
-            (Default::default(), self.now);
-        let run = OpenRun {
-            head,
-            spec,
-            selectors,
-            served,
-            stored_tallies,
-            spent,
-            counted_at,
-            is_short_of_time,
-        };
+        let run =
+            OpenRun { head, spec, selectors, served, counted_at: self.now, ..Default::default() };
         self.runs.insert(run.head.id, run);
     }
 
