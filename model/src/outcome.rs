@@ -138,11 +138,12 @@ impl FromIterator<Verdict> for Tally {
     }
 }
 
-/// What a whole run comes to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Conclusion {
-    AsExpected,
-    Failures,
-    OnlyImprovements,
-    Incomplete,
+words! {
+    /// What a whole run comes to.
+    Conclusion {
+        AsExpected,
+        Failures,
+        OnlyImprovements,
+        Incomplete,
+    }
 }

@@ -2,7 +2,7 @@
 
 use crate::terminal::{Style, Table, TableCell, Tone};
 use crate::wording::{self, RunStanding, time_json};
-use farm_model::{Conclusion, Labels, Run, Timestamp, Verdict};
+use farm_model::{Labels, Run, Timestamp, Verdict};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
@@ -66,16 +66,10 @@ pub fn runs_json(runs: &[Run]) -> Value {
 }
 
 pub fn run_json(run: &Run) -> Value {
-    let conclusion = match run.conclusion() {
-        Conclusion::AsExpected => "as_expected",
-        Conclusion::Failures => "failures",
-        Conclusion::OnlyImprovements => "only_improvements",
-        Conclusion::Incomplete => "incomplete",
-    };
     json!({
         "id": run.id,
         "state": if run.interrupted { "interrupted" } else { run.state.as_str() },
-        "conclusion": conclusion,
+        "conclusion": run.conclusion(),
         "summary": wording::conclusion(run),
         "submitted_at": time_json(run.submitted_at),
         "finished_at": time_json(run.finished_at),

@@ -77,9 +77,12 @@ macro_rules! message {
 
 /// An enum with the same variants on both sides. The first stands in for unknown values.
 macro_rules! enumeration {
-    ($name:ident { $fallback:ident, $($variant:ident),* }) => {
+    ($name:ident $variants:tt) => {
+        enumeration!(farm_model::$name, $name $variants);
+    };
+    ($model:ty, $name:ident { $fallback:ident, $($variant:ident),* }) => {
         by_hand!(
-            farm_model::$name,
+            $model,
             i32,
             |model| match model {
                 Self::$fallback => $crate::v1::$name::$fallback.into(),

@@ -18,6 +18,7 @@ enumeration!(Expected {
     CrashAtExit,
     TimeoutAtExit
 });
+enumeration!(Change, Change { NoReference, Regression, Fix, Other, Unchanged });
 enumeration!(RunState { Running, Finished, Cancelled });
 enumeration!(Verdict {
     NotRun,
@@ -105,7 +106,7 @@ message!(TestResult, v1::TestResult {
     suite, name, group, found_in, column, outcome, verdict, reason, duration as duration_us,
     weakened, claims, measurements, diagnosis, past, attempts, reference, sums_up, unconfirmed,
     signature, note
-} |result| { change: change(&result), } |wire| {});
+} |result| { change: result.cell().change().to_wire(), } |wire| {});
 message!(Signature, v1::Signature { text, first_run, former, known_test, known_note });
 boxed!(Signature, v1::Signature);
 message!(Cluster {
@@ -144,42 +145,24 @@ by_hand!(
     |wire| Tally(wire.into_iter().map(|c| (Wire::from_wire(c.verdict), c.count)).collect())
 );
 
-fn change(result: &TestResult) -> i32 {
-    let change = match result.cell().change() {
-        Change::Regression => v1::Change::Regression,
-        Change::Fix => v1::Change::Fix,
-        Change::Other => v1::Change::Other,
-        Change::Unchanged => v1::Change::Unchanged,
-        Change::NoReference => v1::Change::NoReference,
-    };
-    change.into()
-}
-
-by_hand!(
-    Box<Reference>,
-    v1::Reference,
-    |reference| {
-        let Reference { run, target, status } = *reference;
-        let Status { outcome, verdict, weakened, counted, any_failure, .. } = status;
-        let (outcome, verdict) = (outcome.to_wire(), verdict.to_wire());
-        v1::Reference {
-            run: run.0,
-            target,
-            outcome,
-            verdict,
-            weakened,
-            sums_up: !counted,
-            any_failure,
-        }
-    },
-    |wire| {
-        let (outcome, verdict) = (Wire::from_wire(wire.outcome), Wire::from_wire(wire.verdict));
-        let (weakened, counted) = (wire.weakened, !wire.sums_up);
-        let status = Status { outcome, verdict, weakened, counted, ran: true, ..Status::default() };
-        let status = Status { any_failure: wire.any_failure, ..status };
-        Box::new(Reference { run: RunId(wire.run), target: wire.target, status })
+message!(Reference, v1::Reference { run, target } |reference| {
+    outcome: reference.status.outcome.to_wire(),
+    verdict: reference.status.verdict.to_wire(),
+    weakened: reference.status.weakened,
+    sums_up: !reference.status.counted,
+    any_failure: reference.status.any_failure,
+} |wire| {
+    status: Status {
+        outcome: Wire::from_wire(wire.outcome),
+        verdict: Wire::from_wire(wire.verdict),
+        weakened: wire.weakened,
+        counted: !wire.sums_up,
+        any_failure: wire.any_failure,
+        ran: true,
+        ..Status::default()
     }
-);
+});
+boxed!(Reference, v1::Reference);
 
 message!(Past, v1::Past { last_pass, changes } |past| {
     previous_run: past.previous.map(|(run, _)| run.0),
