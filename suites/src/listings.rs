@@ -13,7 +13,7 @@ use tempfile::NamedTempFile;
 /// Such a program may load a whole project, on a slow board.
 pub const PROJECT_LISTING_LIMIT: Duration = Duration::from_secs(5 * 60);
 const MOST_BYTES: u64 = 64 << 20;
-const KEPT: u64 = 256;
+const KEPT: u64 = 1024;
 
 /// By target and build. Never on disk, since they depend on what else is installed.
 pub struct Listings<T>(Cache<String, Arc<T>>);

@@ -5,12 +5,12 @@
 //! to attach to it.
 
 use farm_model::CommandLine;
+use farm_state::Stamp;
 use object::{Object, ObjectSection, ReadCache};
 use rustix::process::Pid;
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::c_int;
 use std::fs::{self, File};
-use std::os::unix::fs::MetadataExt;
 
 /// What a fault in a program raises.
 const FAULTS: [c_int; 7] = [
@@ -45,9 +45,9 @@ pub struct Tracer<'a> {
     pub excuse: Option<&'static str>,
 }
 
-/// Whether each program has a sanitizer, by its file's identity and time.
+/// Whether each program has a sanitizer, by its file's stamp.
 #[derive(Default)]
-pub struct Programs(HashMap<(u64, u64, i64, i64), Option<bool>>);
+pub struct Programs(HashMap<Stamp, Option<bool>>);
 
 fn ptrace(request: c_int, thread: c_int, data: usize) -> bool {
     // SAFETY: of the requests made here, only one writes, and its `data` points to room for that.
@@ -157,9 +157,7 @@ impl<'a> Tracer<'a> {
 impl Programs {
     /// None if it cannot be read as a program, as a script cannot.
     fn has_sanitizer(&mut self, path: &str) -> Option<bool> {
-        let identity = fs::metadata(path).ok()?;
-        let key = (identity.dev(), identity.ino(), identity.ctime(), identity.ctime_nsec());
-        *self.0.entry(key).or_insert_with(|| {
+        *self.0.entry(Stamp::of(path.as_ref())?).or_insert_with(|| {
             // This table names both the libraries that it needs and the functions that it exports.
             let data = ReadCache::new(File::open(path).ok()?);
             let program = object::File::parse(&data).ok()?;

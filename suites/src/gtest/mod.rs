@@ -6,7 +6,7 @@ mod listing;
 mod reader;
 
 use crate::digest::Digests;
-use crate::listings;
+use crate::listings::{self, Listings};
 use crate::program::{self, LISTING_LIMIT};
 use crate::reason::quote;
 use crate::{Adapter, Batch, Captured, Context, Exit, Launch, SuiteConfig, hiding};
@@ -14,26 +14,22 @@ use binaries::Binaries;
 use farm_model::{CommandLine, ListRequest, Outcome, Reading, SuiteError, TestSpec};
 use instances::{Cases, Instance};
 use listing::Case;
-use moka::sync::Cache;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 /// Linux allows 128 KiB for one argument. Cases beyond this get no reading, and so run later.
 const FILTER_LIMIT: usize = 100_000;
-const KEPT_LISTINGS: u64 = 1024;
 
 struct GoogleTest {
     binaries: Binaries,
     digests: Digests,
-    /// By `listing_key`. Never on disk, since the names depend on the devices in sight.
-    listings: Cache<String, Arc<Cases>>,
+    listings: Listings<Cases>,
 }
 
 pub fn open(config: SuiteConfig) -> Result<Box<dyn Adapter>, SuiteError> {
     let digests = Digests::new(&config.cache);
     let binaries = Binaries::open(&config, &digests)?;
-    Ok(Box::new(GoogleTest { binaries, digests, listings: Cache::new(KEPT_LISTINGS) }))
+    Ok(Box::new(GoogleTest { binaries, digests, listings: Listings::new() }))
 }
 
 impl Adapter for GoogleTest {
@@ -55,7 +51,10 @@ impl Adapter for GoogleTest {
             };
             let start =
                 if self.binaries.is_folder() { format!("{binary}@") } else { String::new() };
-            match self.ask(&self.binaries.root.join(&binary), context) {
+            let path = self.binaries.root.join(&binary);
+            let renew =
+                |subject: String| self.listings.renew(&subject, context, || ask(&path, context));
+            match self.subject(&path, context).and_then(renew) {
                 Err(error) => tests.push(TestSpec { obstacle: Some(error.to_string()), ..whole }),
                 Ok(cases) => tests.extend(cases.iter().map(|(case, instance)| TestSpec {
                     name: format!("{start}{case}"),
@@ -79,8 +78,8 @@ impl Adapter for GoogleTest {
                 quote(batch.command)
             )));
         };
-        let kept = self.listings.get(&self.listing_key(&path, context)?);
-        let cases = kept.map_or_else(|| self.ask(&path, context), Ok)?;
+        let cases =
+            self.listings.get(&self.subject(&path, context)?, context, || ask(&path, context))?;
 
         // Only names that the binary has listed reach the filter.
         let mut filter = String::new();
@@ -141,17 +140,13 @@ fn unlisted(case: &str) -> String {
 }
 
 impl GoogleTest {
-    fn listing_key(&self, path: &Path, context: &Context) -> Result<String, SuiteError> {
-        let Context { device, siblings, cache, .. } = context;
-        Ok(format!("{:?}", (path, self.digests.file(path)?, cache, device, siblings)))
+    /// What a listing is of. Its names depend on the devices in sight.
+    fn subject(&self, path: &Path, context: &Context) -> Result<String, SuiteError> {
+        Ok(format!("{:?}", (path, self.digests.file(path)?, context.device, context.siblings)))
     }
+}
 
-    fn ask(&self, path: &Path, context: &Context) -> Result<Arc<Cases>, SuiteError> {
-        let key = self.listing_key(path, context)?;
-        let sees_a_twin = context.shares_its_name() && hiding_variable(context).is_none();
-        let cases =
-            Arc::new(instances::of_device(&list_cases(path, context)?, context, sees_a_twin));
-        self.listings.insert(key, cases.clone());
-        Ok(cases)
-    }
+fn ask(path: &Path, context: &Context) -> Result<Cases, SuiteError> {
+    let sees_a_twin = context.shares_its_name() && hiding_variable(context).is_none();
+    Ok(instances::of_device(&list_cases(path, context)?, context, sees_a_twin))
 }
