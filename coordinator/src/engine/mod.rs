@@ -146,7 +146,7 @@ impl Task {
     async fn load(&self) -> Result<EngineState, StoreError> {
         let mut saved = self.store.saved().await?;
         saved.open_runs.retain(|_| !matches!(self.mode, Mode::Planning));
-        let mut last_run = self.store.run(None).await?.map(|run| run.id).unwrap_or_default();
+        let mut last_run = self.store.last_run().await?;
         let (lease_time, numbers) = match &self.mode {
             Mode::Scheduling { lease_time, numbers } => {
                 last_run = last_run.max(numbers.last_run);

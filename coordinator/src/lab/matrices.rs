@@ -142,7 +142,7 @@ impl Matrices {
         }
         while endings.changed().await.is_ok() {
             for id in self.store.runs_ended_since(last_end).await.unwrap_or_default() {
-                let Ok(Some(run)) = self.store.run(Some(id)).await else { continue };
+                let Ok(Some(run)) = self.store.run(id).await else { continue };
                 last_end = last_end.max(run.finished_at.unwrap_or_default());
                 let Ok(matrix) = self.current(&run).await else { continue };
                 if matrix.rows().any(|row| !matrix.claims(row).is_empty()) {
@@ -154,7 +154,7 @@ impl Matrices {
 
     async fn recount(&self) -> Result<()> {
         for id in self.store.runs_to_recount().await? {
-            let Some(mut run) = self.store.run(Some(id)).await? else { continue };
+            let Some(mut run) = self.store.run(id).await? else { continue };
             if run.columns.iter().any(|column| column.tally.total() > column.tests) {
                 run = self.bare(&run).await?.run.clone();
             }

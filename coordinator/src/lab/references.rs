@@ -94,7 +94,7 @@ impl Matrices {
         let mut known = LastKnown::new(against.len());
         let ids = block_in_place(|| known.ids_of(matrix));
         for id in BTreeSet::from_iter(against.iter().flatten().map(|id| id.run)).into_iter().rev() {
-            let Some(run) = self.store.run(Some(id)).await? else { continue };
+            let Some(run) = self.store.run(id).await? else { continue };
             let numbers = |ids: &Vec<ColumnId>| {
                 ids.iter().filter(|column| column.run == id).map(|c| c.number as usize).collect()
             };
@@ -132,7 +132,7 @@ impl Matrices {
 
     /// Every test's last known result on the driver builds of these columns.
     pub async fn last_known_on_builds(&self, columns: &[Column]) -> Result<LastKnown> {
-        let run = RunId(self.store.run(None).await?.unwrap_or_default().id.0 + 1);
+        let run = RunId(self.store.last_run().await?.0 + 1);
         let (scope, ignored) = (Scope::Build, BTreeSet::new());
         let search = Search { scope, columns, run, suites: &[], ignored, spare_results: 0 };
         let mut known = LastKnown::new(columns.len());
@@ -172,7 +172,7 @@ impl Matrices {
             }
             let shares_a_suite =
                 |run: &Run| suites.is_empty() || suites.iter().any(|s| run.suites.contains(s));
-            let Some(run) = self.store.run(Some(id)).await?.filter(shares_a_suite) else {
+            let Some(run) = self.store.run(id).await?.filter(shares_a_suite) else {
                 continue;
             };
             let mut sources: Vec<_> = columns.iter().map(|c| scope.sources(c, &run)).collect();
@@ -214,7 +214,7 @@ impl Matrices {
         let previous = || (0..matrix.run.columns.len()).map(|column| matrix.previous(column));
         let mut runs = BTreeMap::new();
         for id in BTreeSet::from_iter(previous().flatten().map(|(run, _)| *run)) {
-            runs.extend(self.store.run(Some(id)).await?.map(|run| (id, run)));
+            runs.extend(self.store.run(id).await?.map(|run| (id, run)));
         }
         let find = |(run, name): &(RunId, String)| {
             let (number, column) =

@@ -71,9 +71,7 @@ impl Annotator<'_> {
         let store = &self.lab.store;
         let run = match self.earlier_runs.entry(was.run) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(place) => {
-                place.insert(store.run(Some(was.run)).await?.unwrap_or_default())
-            }
+            Entry::Vacant(place) => place.insert(store.run(was.run).await?.unwrap_or_default()),
         };
         let Some(earlier) = run.columns.iter().find(|column| column.name == was.target) else {
             return Ok(Some(past));

@@ -121,7 +121,7 @@ impl Lab {
     /// A run below the latest was there once.
     async fn missing_run(&self, id: Option<RunId>) -> Error {
         let Some(id) = id else { return Error::not_found("there are no runs yet") };
-        let latest = self.store.run(None).await.ok().flatten().unwrap_or_default().id;
+        let latest = self.store.last_run().await.unwrap_or_default();
         Error::not_found(match (1..latest.0).contains(&id.0) {
             true => format!(
                 "run {id} has expired, or is newer than a backup that was restored; farm pin keeps a run from retention"
@@ -159,7 +159,7 @@ impl Lab {
         let trouble = self.engine.trouble.borrow().clone();
         let (progress, alerts) =
             if trouble.is_some() { snapshot.unwrap_or_default() } else { snapshot? };
-        let stored = if progress.is_empty() { self.store.run(Some(id)).await? } else { None };
+        let stored = if progress.is_empty() { self.store.run(id).await? } else { None };
         let ended = stored.filter(|run| !run.is_open());
         if ended.is_none() && !self.engine.schedules {
             return Err(Error::failed_precondition(format!(

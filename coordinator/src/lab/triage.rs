@@ -69,7 +69,7 @@ impl SignatureLookup {
             Entry::Occupied(known) => return Ok(known.into_mut()),
             Entry::Vacant(place) => place,
         };
-        let columns = store.run(Some(was.run)).await?.unwrap_or_default().columns;
+        let columns = store.run(was.run).await?.unwrap_or_default().columns;
         let mut signatures = ByTest::new();
         if let Some(number) = columns.iter().position(|column| column.name == was.target) {
             let id = ColumnId { run: was.run, number: number as u32 };

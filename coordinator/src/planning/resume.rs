@@ -9,7 +9,7 @@ use std::collections::{BTreeSet, HashSet};
 /// Narrows the plan to the resumed run's columns, and notes which tests have a result there.
 pub async fn carry_over(store: &Store, plan: &mut Plan) -> Result<(), Error> {
     let Some(id) = plan.spec.resumes else { return Ok(()) };
-    let old = store.run(Some(id)).await?.filter(|run| !run.is_open());
+    let old = store.run(id).await?.filter(|run| !run.is_open());
     let old = old.ok_or(Error::not_found(format!("there is no ended run {id} to resume")))?;
     let mut planned = std::mem::take(&mut plan.columns);
     for (number, before) in (0..).zip(old.columns) {

@@ -45,7 +45,7 @@ impl Store {
             Ok(LeaseRecord { id: LeaseId(row.try_get("id")?), column, ..json(row, "detail")? })
         };
         let mut saved = SavedRun {
-            run: self.run(Some(id)).await?.ok_or_else(missing)?,
+            run: self.run(id).await?.ok_or_else(missing)?,
             spec: Arc::new(self.spec(id).await?.ok_or_else(missing)?),
             plans: self.read_all(plans, |row| unpack(row.try_get("plan")?)).await?,
             leases: self.read_all(leases, read_lease).await?,

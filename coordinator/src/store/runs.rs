@@ -12,12 +12,16 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 impl Store {
-    /// The run with this id, or the latest.
-    pub async fn run(&self, id: Option<RunId>) -> Result<Option<Run>> {
-        let query = match id {
-            Some(id) => sqlx::query("SELECT * FROM runs WHERE id = $1").bind(id.0),
-            None => sqlx::query("SELECT * FROM runs ORDER BY id DESC LIMIT 1"),
-        };
+    /// The highest number so far, or 0.
+    pub async fn last_run(&self) -> Result<RunId> {
+        let query = sqlx::query_scalar("SELECT coalesce(max(id), 0) FROM runs");
+        Ok(RunId(query.fetch_one(&self.readers).await?))
+    }
+
+    /// None if there is no id, or no such run.
+    pub async fn run(&self, id: impl Into<Option<RunId>>) -> Result<Option<Run>> {
+        let Some(id) = id.into() else { return Ok(None) };
+        let query = sqlx::query("SELECT * FROM runs WHERE id = $1").bind(id.0);
         Ok(self.read_runs(query).await?.pop())
     }
 

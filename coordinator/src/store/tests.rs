@@ -151,7 +151,7 @@ async fn a_deposed_store_writes_nothing(database: &Database) {
         ];
         assert!(refusals.iter().all(|r| matches!(r, Err(StoreError::Deposed))), "{refusals:?}");
     }
-    assert_eq!(new.run(None).await.unwrap(), None);
+    assert_eq!(new.last_run().await.unwrap(), RunId(0));
     assert_eq!(new.tokens().await.unwrap().into_values().collect::<Vec<_>>(), [token]);
 }
 
@@ -160,7 +160,7 @@ async fn a_commit_is_whole_or_absent(database: &Database) {
     let twice = [1, 1].map(|test| tested(1, TestId(test), Outcome::Pass)).into_iter().flatten();
     let error = commit(&store, twice.chain([run(1, RunState::Finished)]).collect()).await;
     assert!(!error.unwrap_err().is_transient());
-    assert_eq!(store.run(None).await.unwrap(), None);
+    assert_eq!(store.last_run().await.unwrap(), RunId(0));
     assert!(store.spools().await.unwrap().is_empty());
     commit(&store, vec![run(1, RunState::Finished)]).await.unwrap();
 }
@@ -286,7 +286,10 @@ async fn totals_that_counted_a_failure_twice_are_mended_after_an_upgrade(databas
     let store = lead(database).await;
     let (_, no_endings) = tokio::sync::watch::channel(());
     crate::lab::Matrices::new(store.clone(), Some(Timestamp(0))).prepare(no_endings).await;
-    assert_eq!(store.run(None).await.unwrap().unwrap().tally().failures(), 1);
+    assert_eq!(
+        store.run(store.last_run().await.unwrap()).await.unwrap().unwrap().tally().failures(),
+        1
+    );
     assert_eq!(store.runs_to_recount().await.unwrap(), []);
 }
 

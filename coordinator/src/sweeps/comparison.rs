@@ -43,10 +43,7 @@ pub async fn compare(
         targets.push(TargetChanges { changes, ..target });
     }
 
-    let before = match previous {
-        Some(_) => store.run(previous).await?.unwrap_or_default().columns,
-        None => Vec::new(),
-    };
+    let before = store.run(previous).await?.unwrap_or_default().columns;
     let is_renamed = |was: &&farm_model::Column| {
         run.columns
             .iter()

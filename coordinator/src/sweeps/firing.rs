@@ -83,10 +83,7 @@ impl Night<'_> {
 
     async fn start(&self, lab: &impl Runner, stored: Firing) -> Result<(), Error> {
         let (spec, begun) = (&self.sweep.spec, readiness::begun(&stored, self.clock));
-        let previous = match self.previous_run().await? {
-            Some(run) => self.store.run(Some(run)).await?,
-            None => None,
-        };
+        let previous = self.store.run(self.previous_run().await?).await?;
         let agents = lab.agents().await?;
         let reason = readiness::awaited(spec, &stored, previous.as_ref(), &agents, self.clock);
         let deadline_at = spec.deadline.filter(|_| reason.is_none()).map(|limit| begun + limit);
@@ -120,11 +117,11 @@ impl Night<'_> {
         let Some(id) = firing.run else { return Ok(()) };
         let is_late = |time: Timestamp| firing.deadline_at.is_some_and(|deadline| time >= deadline);
         let gone = || Error::internal(format!("run {id} is missing from the database"));
-        let mut run = self.store.run(Some(id)).await?.ok_or_else(gone)?;
+        let mut run = self.store.run(id).await?.ok_or_else(gone)?;
         let cut_off = run.is_open() && is_late(self.clock.now);
         if cut_off {
             lab.cancel(id).await?;
-            run = self.store.run(Some(id)).await?.ok_or_else(gone)?;
+            run = self.store.run(id).await?.ok_or_else(gone)?;
         }
         let state = match run.state {
             RunState::Running => return Ok(()),

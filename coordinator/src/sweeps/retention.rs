@@ -71,7 +71,7 @@ async fn thin(
     now: Duration,
 ) -> Result<(), Error> {
     // A submission to Khronos is made of the logs of passing tests.
-    let Some(run) = store.run(Some(id)).await?.filter(|run| !run.conformance) else {
+    let Some(run) = store.run(id).await?.filter(|run| !run.conformance) else {
         return Ok(());
     };
     if !store.begin_thinning(id, before, now).await? {

@@ -45,7 +45,7 @@ pub async fn deliver(
     // Counted first: a coordinator that cannot write must not post the same message over and over.
     let begun = next_try(before, now);
     note(Some(begun.clone())).await?;
-    let run = if firing.run.is_some() { store.run(firing.run).await? } else { None };
+    let run = store.run(firing.run).await?;
     let body = farm_report::sweeps::message(&firing, run.as_ref(), &pages.to_string()).to_string();
     let ended = match post(webhook, id, body).await {
         Ok(()) => Delivery { next_try_at: None, delivered_at: Some(now), failure: None, ..begun },

@@ -93,7 +93,7 @@ impl Lab {
     }
 
     async fn keep_builds_of(&self, run: RunId, spec: &mut RunSpec) -> Result<()> {
-        let old = self.store.run(Some(run)).await?.unwrap_or_default();
+        let old = self.store.run(run).await?.unwrap_or_default();
         let used: BTreeSet<_> = old.columns.into_iter().flat_map(|column| column.pushed).collect();
         spec.builds = Vec::from_iter(used);
         spec.base_builds = self.store.spec(run).await?.unwrap_or_default().base_builds;

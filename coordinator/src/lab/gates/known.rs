@@ -34,7 +34,7 @@ impl Lab {
             let expectations = expectations_of(&plan.spec, column);
             let mut seen = BTreeSet::new();
             for source in &sources {
-                let Some(run) = self.store.run(Some(source.run)).await? else { continue };
+                let Some(run) = self.store.run(source.run).await? else { continue };
                 let matrix = self.matrices.bare(&run).await?;
                 let known = known_results(&matrix, source.number as usize, planned);
                 for (name, expected) in
@@ -86,7 +86,7 @@ impl Lab {
 
     /// Whether a stored column has run its tests just as the base would now.
     async fn is_reusable(&self, id: ColumnId, base: &Column, spec: &RunSpec) -> Result<bool> {
-        let run = self.store.run(Some(id.run)).await?.unwrap_or_default();
+        let run = self.store.run(id.run).await?.unwrap_or_default();
         let Some(column) = run.columns.get(id.number as usize) else { return Ok(false) };
         let shared = || base.builds.iter().filter(|(suite, _)| column.builds.contains_key(*suite));
         let same_suites =

@@ -105,7 +105,7 @@ impl Bench {
 
     /// Ends the latest run. `results` is `name=outcome` for each test, the same in each column.
     async fn finish(&self, results: &str) {
-        let run = self.store.run(None).await.unwrap().unwrap();
+        let run = self.store.run(self.store.last_run().await.unwrap()).await.unwrap().unwrap();
         let results: Vec<_> =
             results.split_whitespace().map(|r| r.split_once('=').unwrap()).collect();
         let planned = |(name, _): &(&str, &str)| {
@@ -194,7 +194,7 @@ impl Runner for Bench {
         if columns.is_empty() {
             return Err(Error::failed_precondition("no agent is connected"));
         }
-        let id = RunId(self.store.run(None).await?.unwrap_or_default().id.0 + 1);
+        let id = RunId(self.store.last_run().await?.0 + 1);
         let conformance = spec.listing.conformance;
         let run = Run { id, columns, conformance, submitted_at: self.clock.now, ..Run::default() };
         self.commit(vec![Write::Run(run), Write::Plan(id, Arc::new(spec), Vec::new())]).await;
@@ -202,7 +202,7 @@ impl Runner for Bench {
     }
 
     async fn cancel(&self, run: RunId) -> Result<(), Error> {
-        self.end(self.store.run(Some(run)).await?.unwrap(), RunState::Cancelled, Vec::new()).await;
+        self.end(self.store.run(run).await?.unwrap(), RunState::Cancelled, Vec::new()).await;
         Ok(())
     }
 }

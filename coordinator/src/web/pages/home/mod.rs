@@ -69,7 +69,7 @@ impl Page for Home {
             };
             if let Some(board) = shown.iter().find(is_it) {
                 boards.push(board.clone());
-            } else if let Some(run) = store.run(Some(id)).await? {
+            } else if let Some(run) = store.run(id).await? {
                 boards.push(Arc::new(RunBoard::new(site, run, firing).await?));
             }
         }
