@@ -108,8 +108,9 @@ impl AttemptRecord {
 }
 
 /// Which of the results found by running a test is meant.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
+    #[default]
     Test,
     Subtest(String),
     LateFault,
@@ -164,7 +165,7 @@ impl Part {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct ResultRow {
     pub test: TestId,
     pub part: Part,
@@ -180,20 +181,7 @@ pub struct ResultRow {
 
 impl ResultRow {
     pub fn new(test: TestId, part: Part, outcome: Outcome, reason: Option<String>) -> Self {
-        let (verdict, duration) = (outcome.into(), Duration::ZERO);
-        let (measurements, diagnosis, signature, note) = Default::default();
-        Self {
-            test,
-            part,
-            outcome,
-            verdict,
-            reason,
-            duration,
-            measurements,
-            diagnosis,
-            signature,
-            note,
-        }
+        Self { test, part, outcome, verdict: outcome.into(), reason, ..Self::default() }
     }
 }
 

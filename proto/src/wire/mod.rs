@@ -29,15 +29,6 @@ macro_rules! by_hand {
     };
 }
 
-/// Lets a message be a field of another, where protobuf makes it optional.
-macro_rules! nested {
-    ($model:ty, $wire:ty) => {
-        by_hand!($model, Option<$wire>, |model| Some(model.to_wire()), |wire| {
-            Wire::from_wire(wire.unwrap_or_default())
-        });
-    };
-}
-
 /// For a message that the model keeps in a box, since it is mostly absent.
 macro_rules! boxed {
     ($model:ty, $wire:ty) => {
@@ -70,7 +61,10 @@ macro_rules! message {
                 |$own| Message { $($to)* $($w: $own.$m.to_wire()),* },
                 |$sent| Model { $($m: Wire::from_wire($sent.$w),)* $($from)* }
             );
-            nested!(Model, Message);
+            // As a field of another message, protobuf makes it optional.
+            by_hand!(Model, Option<Message>, |model| Some(model.to_wire()), |wire| {
+                Wire::from_wire(wire.unwrap_or_default())
+            });
         };
     };
 }

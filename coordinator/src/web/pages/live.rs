@@ -1,33 +1,26 @@
 //! A test that is running or has yet to, with its log so far. It gives way to its result.
 
 use super::prelude::*;
+use super::result::ResultQuery;
 use super::run::column_named;
 use crate::lab::{LiveLog, LiveLogRequest};
 use farm_model::{AttemptId, DeviceId, LogPart, Run};
-
-#[derive(Deserialize)]
-pub struct Query {
-    test: String,
-    target: String,
-    #[serde(default)]
-    suite: String,
-}
 
 #[derive(Template)]
 #[template(path = "live.html")]
 pub struct LivePage {
     run: Run,
     column: usize,
-    query: Query,
+    query: ResultQuery,
     running: Option<(AttemptId, DeviceId, LogPart)>,
 }
 
 impl Page for LivePage {
-    type Query = Query;
+    type Query = ResultQuery;
     const SECTION: &'static str = "/runs";
 
-    async fn load(site: &Site, _: &Visitor, run: &str, query: Query) -> Result<Self> {
-        let (run, Query { test, target, suite }) = (site.run(run).await?, &query);
+    async fn load(site: &Site, _: &Visitor, run: &str, query: ResultQuery) -> Result<Self> {
+        let (run, ResultQuery { test, target, suite, .. }) = (site.run(run).await?, &query);
         let column = column_named(&run, target)?;
         let (columns, attempt, offset) = (vec![column as u32], None, 0);
         let request = LiveLogRequest { run: run.id, test: test.clone(), columns, attempt, offset };
@@ -64,7 +57,7 @@ impl Page for LivePage {
     }
 
     fn source(&self) -> Option<String> {
-        let Query { test, target, suite } = &self.query;
+        let ResultQuery { test, target, suite, .. } = &self.query;
         Some(links::live(self.run.id, suite, test, target))
     }
 }

@@ -14,10 +14,10 @@ const MOST_ATTEMPTS: usize = 200;
 
 #[derive(Deserialize)]
 pub struct ResultQuery {
-    test: String,
-    target: String,
+    pub test: String,
+    pub target: String,
     #[serde(default)]
-    suite: String,
+    pub suite: String,
     attempt: Option<String>,
 }
 
