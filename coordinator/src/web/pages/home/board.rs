@@ -242,3 +242,23 @@ async fn describe(site: &Site, matrix: &Matrix, failing: &[Failing]) -> Result<V
     }
     Ok(failures)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_headline_names_a_driver_with_two_vendors_once() {
+        let vendor = |driver: &str| {
+            let mut counts = Counts::default();
+            counts.ages[Age::New as usize] = 1;
+            let targets = vec![TargetSummary { column: 0, counts, changes: Vec::new() }];
+            let (name, failures, more, not_run) = Default::default();
+            VendorSummary { driver: driver.into(), name, targets, failures, more, not_run }
+        };
+        let vendors = ["rusticl", "pocl", "rusticl"].map(vendor).into();
+        let (run, sweep, swept, previous) = Default::default();
+        let board = RunBoard { run, sweep, swept, previous, vendors };
+        assert_eq!(board.headline(), "3 new failures on rusticl, pocl");
+    }
+}
