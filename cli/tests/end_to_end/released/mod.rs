@@ -1,7 +1,7 @@
 //! What released versions stored and said, which this one must still read.
 //!
-//! Each folder of `cli/tests/released/` is one version's, and never changes. To add one:
-//! `FARM_RECORD=NAME cargo test --workspace --test end_to_end released -- --ignored`
+//! Each folder of `cli/tests/released/` is one version's, and never changes. To add that of 0.N:
+//! `FARM_RECORD=N cargo test --workspace --test end_to_end released -- --ignored`
 
 mod conversation;
 mod protocol;

@@ -44,8 +44,8 @@ fn upgrade(version: &Path, postgres: Option<&Postgres>) {
             _ => panic!("this test does not know the step {step:?}"),
         }
     }
-    assert_eq!(versions.len(), 2);
-    assert!(versions[0] != versions[1] && versions[1] == env!("CARGO_PKG_VERSION"), "{versions:?}");
+    let released = format!("0.{}.0", version.file_name().unwrap().display());
+    assert_eq!(versions, [&released, env!("CARGO_PKG_VERSION")]);
     assert_shows_the_same(&lab);
     lab.farm("watch 3").exits(0).verdicts("late=pass");
     drop(upgraded);
