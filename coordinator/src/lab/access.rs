@@ -121,9 +121,12 @@ impl Caller {
         self.tokens.borrow().get(&self.hash).map(|t| t.name.clone()).filter(|name| !name.is_empty())
     }
 
-    /// Waits until the caller's token is revoked.
+    /// Waits until the caller's token is revoked, or the coordinator has stopped.
     pub async fn revoked(&mut self) -> Error {
-        let _ = self.tokens.wait_for(|tokens| !tokens.contains_key(&self.hash)).await;
+        // The tokens also go when a term ends. An agent would take that for a refusal, and exit.
+        if self.tokens.wait_for(|tokens| !tokens.contains_key(&self.hash)).await.is_err() {
+            return Error::unavailable("the coordinator is stopping");
+        }
         Error::unauthenticated("the URL's token has been revoked")
     }
 }
@@ -143,5 +146,13 @@ mod tests {
         store.remove_token("ci").await.unwrap();
         assert!(access.revoke("ci").await.unwrap() && !access.revoke("").await.unwrap());
         assert_eq!([named, nameless].map(|one| access.role_of(&one)), [None, Some(Role::Admin)]);
+    }
+
+    #[tokio::test]
+    async fn a_coordinator_that_has_stopped_has_revoked_no_token() {
+        let (access, tokens) = watch::channel(HashMap::from([("a".into(), Token::default())]));
+        drop(access);
+        let error = Caller { hash: "a".into(), tokens }.revoked().await;
+        assert_eq!(error.kind, crate::error::ErrorKind::Unavailable);
     }
 }
