@@ -88,10 +88,6 @@ impl Libraries {
         Ok(())
     }
 
-    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.0.keys()
-    }
-
     pub fn keep_only(&mut self, paths: &BTreeSet<PathBuf>) {
         self.0.retain(|path, _| paths.contains(path));
     }

@@ -171,38 +171,32 @@ impl Driver {
             return Ok(());
         }
         let shared = cache.map(|folder| folder.join(format!("{key}.json")));
-        let is_cached = match shared.as_ref().map(|file| Libraries::recall(file, &key)) {
-            Some((cached, true)) => {
-                paths.extend(cached.paths().cloned());
-                libraries = cached;
-                true
-            }
-            _ => false,
-        };
-        let (canaries, more) = traced(supervisor, &self.environment, |environment| {
+        if let Some((cached, true)) = shared.as_ref().map(|file| Libraries::recall(file, &key)) {
             // Even with the list at hand, these devices have yet to show that they are well.
-            let canary = |device| match is_cached {
-                true => self.canary(supervisor, device),
-                false => canary::run(supervisor, environment, device, true),
-            };
-            std::thread::scope(|scope| {
-                let start = |device| scope.spawn(move || canary(device).map(|()| Instant::now()));
-                let threads: Vec<_> = devices.iter().map(start).collect();
-                libraries.add(&paths)?;
-                Ok::<_, String>(threads.into_iter().flat_map(|thread| thread.join()).collect())
+            self.canaries = on_each(devices, |device| self.canary(supervisor, device), || Ok(()))?;
+            libraries = cached;
+        } else {
+            let (canaries, more) = traced(supervisor, &self.environment, |environment| {
+                let canary = |device: &_| canary::run(supervisor, environment, device, true);
+                on_each(devices, canary, || libraries.add(&paths))
             })
-        })
-        .map_err(|error| error.to_string())?;
-        self.canaries = canaries?;
-        paths.extend(more);
-        libraries.add(&paths)?;
-        libraries.keep_only(&paths);
-        // A canary that failed may not have come to load everything.
-        let is_whole = self.canaries.iter().all(Result::is_ok);
-        libraries.remember(&own, if is_whole { &key } else { "" });
-        shared.filter(|_| is_whole && !is_cached).inspect(|file| libraries.remember(file, &key));
+            .map_err(|error| error.to_string())?;
+            self.canaries = canaries?;
+            paths.extend(more);
+            libraries.add(&paths)?;
+            libraries.keep_only(&paths);
+            shared
+                .filter(|_| self.passed_canaries())
+                .inspect(|file| libraries.remember(file, &key));
+        }
+        libraries.remember(&own, if self.passed_canaries() { &key } else { "" });
         self.libraries = libraries;
         Ok(())
+    }
+
+    /// A canary that failed may not have come to load everything, so its list is not to be trusted.
+    fn passed_canaries(&self) -> bool {
+        self.canaries.iter().all(Result::is_ok)
     }
 
     /// A second try with an empty cache keeps a damaged cache from condemning the device.
@@ -270,4 +264,19 @@ impl Driver {
         let parts = (&device.driver_version, &device.platform_version, digest, env);
         blake3::hash(serde_json::json!(parts).to_string().as_bytes()).to_string()
     }
+}
+
+/// Runs a canary on all devices at once, and `meanwhile` beside them. Says when each one passed.
+fn on_each(
+    devices: &[DeviceInfo],
+    canary: impl Fn(&DeviceInfo) -> Result<(), CanaryFault> + Sync,
+    meanwhile: impl FnOnce() -> Result<(), String>,
+) -> Result<Vec<Result<Instant, CanaryFault>>, String> {
+    let canary = &canary;
+    std::thread::scope(|scope| {
+        let start = |device| scope.spawn(move || canary(device).map(|()| Instant::now()));
+        let threads: Vec<_> = devices.iter().map(start).collect();
+        meanwhile()?;
+        Ok(threads.into_iter().flat_map(|thread| thread.join()).collect())
+    })
 }
