@@ -286,10 +286,8 @@ async fn totals_that_counted_a_failure_twice_are_mended_after_an_upgrade(databas
     let store = lead(database).await;
     let (_, no_endings) = tokio::sync::watch::channel(());
     crate::lab::Matrices::new(store.clone(), Some(Timestamp(0))).prepare(no_endings).await;
-    assert_eq!(
-        store.run(store.last_run().await.unwrap()).await.unwrap().unwrap().tally().failures(),
-        1
-    );
+    let last = store.last_run().await.unwrap();
+    assert_eq!(store.run(last).await.unwrap().unwrap().tally().failures(), 1);
     assert_eq!(store.runs_to_recount().await.unwrap(), []);
 }
 

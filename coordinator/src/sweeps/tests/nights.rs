@@ -45,17 +45,8 @@ async fn downtime_is_caught_up_on_once_and_with_the_whole_lab() {
     bench.wait(SECOND).await;
     bench.wait(HOUR - MINUTE).await;
     assert_eq!(bench.history().await, ["run 1 is under way"]);
-    assert_eq!(
-        bench
-            .store
-            .run(bench.store.last_run().await.unwrap())
-            .await
-            .unwrap()
-            .unwrap()
-            .columns
-            .len(),
-        2
-    );
+    let last = bench.store.last_run().await.unwrap();
+    assert_eq!(bench.store.run(last).await.unwrap().unwrap().columns.len(), 2);
     assert_eq!(bench.store.firing_of(RunId(1)).await.unwrap().unwrap().trigger, Trigger::CatchUp);
     assert_eq!(bench.store.sweeps().await.unwrap()[0].next_at, Some(at("2027-01-09T02:00Z")));
 }
